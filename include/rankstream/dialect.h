@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rankstream {
+
+enum class TextFormat { csv, libsvm };
+enum class DateOrder { day_first, month_first };
+
+/// How a text file is spelled. Whatever is left unset is detected from the file.
+struct Dialect {
+  std::optional<TextFormat> format = {};
+  std::optional<char> separator = {};         ///< A space stands for any run of spaces and tabs.
+  std::optional<char> decimal = {};           ///< '.' or ','. The other one then marks thousands.
+  std::optional<bool> header = {};            ///< Whether a row names the columns.
+  std::optional<std::size_t> skip_rows = {};  ///< Lines above the table and its header.
+  std::optional<std::string> encoding = {};   ///< Any name that iconv knows.
+  std::optional<DateOrder> date_order = {};   ///< For dates such as 01/02/2024.
+  /// The texts that mean "no value", besides an empty cell. They replace NA, N/A, null and so on.
+  std::optional<std::vector<std::string>> missing = {};
+};
+
+}  // namespace rankstream

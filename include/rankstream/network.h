@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rankstream/activation.h"
+#include "rankstream/dataset.h"
+
+namespace rankstream {
+
+/// y = activation(weight x + bias).
+struct Layer {
+  std::size_t inputs = 0;
+  std::size_t outputs = 0;
+  std::vector<float> weight = {};  ///< Outputs x inputs, row-major.
+  std::vector<float> bias = {};
+  Activation activation = Activation::identity;
+};
+
+/// Dense layers with the preprocessing that their inputs need. Copies share the weights.
+class Network {
+ public:
+  struct Contents;
+
+  /// A network without preprocessing. If it ends in softmax, its classes are 0, 1, 2, ...
+  explicit Network(std::vector<Layer> layers);
+  explicit Network(std::shared_ptr<const Contents> contents);
+
+  /// Reads a safetensors file.
+  [[nodiscard]] static Network load(const std::filesystem::path& path);
+  /// Writes a safetensors file in one step, so that a failure leaves an older file whole.
+  void save(const std::filesystem::path& path) const;
+
+  /// They act on preprocessed inputs.
+  [[nodiscard]] const std::vector<Layer>& layers() const;
+  [[nodiscard]] Task task() const;
+  /// The labels as they were spelled in training, in the order of the outputs.
+  [[nodiscard]] std::vector<std::string> classes() const;
+  [[nodiscard]] const std::vector<std::string>& target_names() const;
+  /// The JSON that is saved with the tensors: columns, classes, preprocessing and the report.
+  [[nodiscard]] std::string metadata() const;
+
+  /// For the library's own use.
+  [[nodiscard]] const Contents& contents() const { return *contents_; }
+
+ private:
+  std::shared_ptr<const Contents> contents_;
+};
+
+/// How well a network did on the rows that have a target. Every row counts once.
+struct Score {
+  std::size_t rows = 0;
+  std::optional<double> accuracy = {};  ///< A share. An unknown label counts as wrong.
+  std::vector<std::vector<std::size_t>> confusion = {};  ///< [true class][predicted class].
+  std::optional<double> rmse = {};                       ///< Over all targets, in their own units.
+  std::optional<double> r2 = {};  ///< The mean over targets; unset if one of them is constant.
+};
+
+struct Predictions {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::vector<double> values = {};  ///< Row-major: probabilities, or targets in their own units.
+  std::vector<std::size_t> classes = {};  ///< For a classifier, an index into Network::classes().
+  std::optional<Score> score = {};        ///< Set if the data has targets.
+  std::vector<std::string> warnings = {};
+};
+
+/// Reads rows for `network`, with or without the target. Of the options, `labels` and `dialect`
+/// apply.
+[[nodiscard]] Dataset read_dataset(const std::filesystem::path& path, const Network& network,
+                                   const ReadOptions& options = {});
+
+/// Columns are matched by name if both sides have names, else by position. `threads` 0 is all
+/// cores.
+[[nodiscard]] Predictions predict(const Network& network, const Dataset& data,
+                                  std::size_t threads = 0);
+
+}  // namespace rankstream

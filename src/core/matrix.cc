@@ -1,0 +1,105 @@
+#include "core/matrix.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+#include <new>
+#include <utility>
+
+namespace rankstream {
+namespace {
+
+// Rows that lie a multiple of 512 bytes apart compete for a few cache sets.
+std::size_t stride_for(std::size_t columns) {
+  const std::size_t padded = round_up(columns, vector_floats);
+  return padded > 0 && padded % 128 == 0 ? padded + vector_floats : padded;
+}
+
+float* allocate(std::size_t bytes) {
+  // Batches pick rows at random from large matrices, and would miss the TLB on every row.
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  const std::size_t alignment = bytes >= huge_page ? huge_page : vector_floats * sizeof(float);
+  const std::size_t size = round_up(std::max(bytes, alignment), alignment);
+  void* memory = std::aligned_alloc(alignment, size);
+  if (memory == nullptr) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+  if (alignment == huge_page) madvise(memory, size, MADV_HUGEPAGE);
+#endif
+  return static_cast<float*>(memory);
+}
+
+}  // namespace
+
+void Matrix::Release::operator()(float* memory) const { std::free(memory); }
+
+Matrix Matrix::for_overwrite(std::size_t rows, std::size_t columns) {
+  const std::size_t stride = stride_for(columns);
+  if (stride > 0 && rows > std::numeric_limits<std::size_t>::max() / 8 / stride) {
+    throw std::bad_alloc();
+  }
+  Matrix matrix;
+  matrix.memory_.reset(allocate(rows * stride * sizeof(float)));
+  matrix.view_ = {matrix.memory_.get(), rows, columns, stride};
+  return matrix;
+}
+
+Matrix::Matrix(std::size_t rows, std::size_t columns) : Matrix(for_overwrite(rows, columns)) {
+  std::ranges::fill(storage(), 0.0F);
+}
+
+Matrix::Matrix(ConstView values) : Matrix(values.rows, values.columns) { copy(values, view_); }
+
+Matrix::Matrix(const Matrix& other) : Matrix(other.view()) {}
+
+Matrix::Matrix(Matrix&& other) noexcept
+    : memory_(std::move(other.memory_)), view_(std::exchange(other.view_, {})) {}
+
+Matrix& Matrix::operator=(const Matrix& other) {
+  if (this != &other) *this = Matrix(other);
+  return *this;
+}
+
+Matrix& Matrix::operator=(Matrix&& other) noexcept {
+  memory_ = std::move(other.memory_);
+  view_ = std::exchange(other.view_, {});
+  return *this;
+}
+
+void copy(ConstView from, View to) {
+  for (std::size_t i = 0; i < from.rows; ++i) std::copy_n(from.row(i), from.columns, to.row(i));
+}
+
+void fill(View values, float value) {
+  for (std::size_t i = 0; i < values.rows; ++i) std::fill_n(values.row(i), values.columns, value);
+}
+
+void blend(float keep, View to, float weight, ConstView from) {
+  for (std::size_t i = 0; i < to.rows; ++i) {
+    for (std::size_t j = 0; j < to.columns; ++j) to(i, j) = keep * to(i, j) + weight * from(i, j);
+  }
+}
+
+double dot(ConstView a, ConstView b) {
+  constexpr std::size_t ways = 8;  // Separate sums, which the compiler may keep in vectors.
+  std::array<double, ways> sums{};
+  double total = 0;
+  for (std::size_t i = 0; i < a.rows; ++i) {
+    const float* x = a.row(i);
+    const float* y = b.row(i);
+    std::size_t j = 0;
+    for (; j + ways <= a.columns; j += ways) {
+      for (std::size_t k = 0; k < ways; ++k) sums[k] += double{x[j + k]} * y[j + k];
+    }
+    for (; j < a.columns; ++j) total += double{x[j]} * y[j];
+  }
+  for (const double sum : sums) total += sum;
+  return total;
+}
+
+double norm(ConstView values) { return std::sqrt(dot(values, values)); }
+
+}  // namespace rankstream

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "rankstream/train.h"
+
+namespace rankstream {
+
+/// The words for an enumeration's values, in their order. Flags, JSON and files all use these.
+template <class Enum>
+inline constexpr std::nullptr_t names = nullptr;
+
+template <>
+inline constexpr std::array names<Activation>{"identity", "relu",    "tanh", "sigmoid",
+                                              "gelu",     "softmax", "exp",  "threshold"};
+template <>
+inline constexpr std::array names<Task>{"classify", "regress"};
+template <>
+inline constexpr std::array names<Scale>{"standard", "shared", "none"};
+template <>
+inline constexpr std::array names<Optimizer>{"adam", "sgd", "gd"};
+template <>
+inline constexpr std::array names<Schedule>{"constant", "linear", "cosine"};
+template <>
+inline constexpr std::array names<Remainder>{"carry", "drop"};
+template <>
+inline constexpr std::array names<Evidence>{"proved", "conditional", "measured"};
+template <>
+inline constexpr std::array names<Stop>{"finished", "stalled", "cancelled"};
+template <>
+inline constexpr std::array names<TextFormat>{"csv", "libsvm"};
+template <>
+inline constexpr std::array names<DateOrder>{"dmy", "mdy"};
+
+template <class Enum>
+constexpr const char* name_of(Enum value) {
+  return names<Enum>.at(static_cast<std::size_t>(value));
+}
+
+template <class Enum>
+constexpr std::optional<Enum> value_named(std::string_view name) {
+  const auto found = std::ranges::find(names<Enum>, name);
+  if (found == names<Enum>.end()) return std::nullopt;
+  return static_cast<Enum>(found - names<Enum>.begin());
+}
+
+}  // namespace rankstream

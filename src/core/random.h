@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace rankstream {
+
+/// Each use of randomness has a stream of its own. The numbers are part of what a seed means.
+enum class Stream : std::uint32_t { weights = 1, batches = 2, basis = 3, checks = 4, split = 5 };
+
+/// Philox counter-based numbers: a sequence depends on the seed, the stream and the round (an
+/// epoch, a layer), and on nothing that happened before. It is the same on every platform.
+class Random {
+ public:
+  Random(std::uint64_t seed, Stream stream, std::uint64_t round = 0)
+      : seed_(seed), stream_(stream), round_(round) {}
+
+  [[nodiscard]] std::uint32_t bits();
+  /// Uniform on (-1, 1).
+  [[nodiscard]] float symmetric();
+  /// The numbers below `count` in a random order.
+  [[nodiscard]] std::vector<std::uint32_t> permutation(std::size_t count);
+
+ private:
+  std::uint64_t seed_;
+  Stream stream_;
+  std::uint64_t round_;
+  std::uint64_t position_ = 0;
+  std::array<std::uint32_t, 4> block_{};
+};
+
+}  // namespace rankstream

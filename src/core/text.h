@@ -1,0 +1,61 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "rankstream/error.h"
+
+namespace rankstream {
+
+/// Throws an InputError with a formatted message.
+template <class... Arguments>
+[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw InputError(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Without the spaces, tabs, no-break spaces and NULs around it.
+[[nodiscard]] std::string_view trim(std::string_view text);
+
+/// Whether `text` is `lower` apart from the case of ASCII letters.
+[[nodiscard]] bool same_word(std::string_view text, std::string_view lower);
+
+/// A user's text made safe for a terminal: control characters are escaped, and it is cut if long.
+[[nodiscard]] std::string printable(std::string_view text);
+
+/// `printable`, in quotes.
+[[nodiscard]] std::string in_quotes(std::string_view text);
+
+/// "1 row", "2 rows".
+[[nodiscard]] std::string counted(std::size_t count, std::string_view noun);
+
+/// The first few items, with commas, and how many more there are.
+[[nodiscard]] std::string some_of(const std::vector<std::string>& items);
+
+/// Removes `prefix` from the front of `text`, if it is there.
+inline bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+inline bool take_suffix(std::string_view& text, std::string_view suffix) {
+  if (!text.ends_with(suffix)) return false;
+  text.remove_suffix(suffix.size());
+  return true;
+}
+
+/// Removes and returns everything up to the next line feed.
+inline std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
+
+}  // namespace rankstream

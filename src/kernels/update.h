@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace rankstream::kernels {
+
+/// One optimizer step. With g = gradient_scale * (the sum of the partial gradients) + l2 * w:
+///   no moments     w -= rate * g
+///   first alone    m = first_decay * m + g;  w -= rate * m
+///   both           Adam's running means m and v;  w -= rate * m / (root_scale * sqrt(v) + epsilon)
+struct UpdateRule {
+  float gradient_scale = 1;
+  float l2 = 0;
+  float rate = 0;
+  float first_decay = 0;
+  float second_decay = 0;
+  float root_scale = 1;
+  float epsilon = 1e-8F;
+};
+
+/// Arrays of one layout. A moment that the optimizer does not keep is null.
+struct UpdateArrays {
+  float* weights = nullptr;
+  float* first = nullptr;
+  float* second = nullptr;
+  std::span<const float* const> gradients = {};
+};
+
+/// Updates positions `begin` to `end`, both multiples of `vector_floats`, in one pass over memory.
+void update(const UpdateRule& rule, const UpdateArrays& arrays, std::size_t begin, std::size_t end);
+
+}  // namespace rankstream::kernels
