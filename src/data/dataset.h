@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/schema.h"
+#include "rankstream/dataset.h"
+
+namespace rankstream {
+
+struct Dataset::Contents {
+  data::Table table;
+  std::optional<data::Table> labels;  ///< The targets, if they are not in `table`.
+  data::Schema schema;                ///< Of `table`.
+  std::vector<std::size_t> kept;      ///< Columns never to be taken for identifiers.
+  std::vector<double> weights;        ///< Empty, or one for each row.
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+namespace data {
+
+/// The columns that hold a data set's targets; none if it has no targets.
+struct TargetColumns {
+  const Table* table = nullptr;
+  std::vector<std::size_t> columns = {};
+};
+
+/// `in_table` are the target columns to use if there is no separate table of labels.
+[[nodiscard]] TargetColumns target_columns(const Dataset::Contents& data,
+                                           const std::vector<std::size_t>& in_table);
+
+/// Reads a file whose columns should be those of `schema`.
+[[nodiscard]] Dataset read_like(const std::filesystem::path& path, const Schema& schema,
+                                const ReadOptions& options);
+
+}  // namespace data
+}  // namespace rankstream

@@ -1,0 +1,238 @@
+#include "data/prepare.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/text.h"
+#include "data/fit_inputs.h"
+#include "data/scaling.h"
+#include "data/split.h"
+
+namespace rankstream::data {
+namespace {
+
+class Preparer {
+ public:
+  Preparer(const Dataset::Contents& data, const PrepareOptions& options, Team& team,
+           Workers& workers, Warnings& warnings)
+      : data_(data),
+        options_(options),
+        team_(team),
+        workers_(workers),
+        warnings_(warnings),
+        targets_(target_columns(data, data.schema.targets)) {}
+
+  Prepared run() && {
+    const RowList rows = usable_rows();
+    if (options_.given != nullptr) {
+      adopt(*options_.given, rows);
+    } else {
+      choose_task(rows);
+    }
+    Split split = hold_out(rows);
+    const Subset training{data_.table, split.training, data_.weights};
+    const std::vector<Summary> summaries = summarize(training, team_, workers_);
+    if (options_.given == nullptr) {
+      plan_->inputs =
+          fit_inputs(training, summaries, data_.kept, options_.scale, plan_->schema, warnings_);
+      if (!classifies()) fit_target_scale(split.training);
+    }
+    weigh_classes(split.training);
+
+    Prepared prepared;
+    for (const std::size_t row : split.training) prepared.training_weight += training.weight(row);
+    prepared.training_weight = workers_.total(prepared.training_weight);
+    prepared.training = label(split.training, summaries);
+    if (!split.validation.empty()) {
+      prepared.validation =
+          label(split.validation, summarize({data_.table, split.validation}, team_, workers_));
+    }
+    prepared.target_columns = targets_;
+    prepared.preprocessing = std::move(plan_);
+    return prepared;
+  }
+
+ private:
+  [[nodiscard]] bool classifies() const { return plan_->targets.task == Task::classify; }
+
+  RowList usable_rows() {
+    if (targets_.columns.empty()) {
+      refuse("{}: has no targets. Give --target or --labels.", data_.table.source);
+    }
+    const Table& table = *targets_.table;
+    if (data_.schema.inputs.empty()) {
+      refuse(
+          "{}: has no column besides the target. If it has several, name the separator with "
+          "--separator; if its labels are elsewhere, give --labels.",
+          data_.table.source);
+    }
+    RowList rows = rows_with_targets(targets_);
+    if (rows.empty()) {
+      refuse("{}, {}: no row has a target. Name the target with --target.", table.source,
+             table.column_name(targets_.columns[0]));
+    }
+    if (rows.size() < table.rows()) {
+      std::size_t first = 0;
+      while (first < rows.size() && rows[first] == first) ++first;
+      warnings_.add("{}: skipped {} without a target, the first on {}.", table.source,
+                    counted(table.rows() - rows.size(), "row"), table.row_name(first));
+    }
+    if (!data_.weights.empty()) {
+      std::erase_if(rows, [&](std::size_t row) { return data_.weights[row] == 0; });
+      if (rows.empty()) refuse("{}: every weight is 0. Give some rows more.", data_.table.source);
+    }
+    return rows;
+  }
+
+  void choose_task(const RowList& rows) {
+    plan_->schema = data_.schema;
+    if (data_.schema.target_kind == Kind::date) {
+      refuse("{}, {}: holds dates, which cannot be predicted. Name the target with --target.",
+             targets_.table->source, targets_.table->column_name(targets_.columns.back()));
+    }
+    plan_->targets.task = options_.task ? *options_.task : infer_task(targets_, rows);
+    if (classifies()) {
+      plan_->targets.classes = find_classes(targets_, rows, warnings_);
+    } else {
+      require_numbers(targets_);
+    }
+  }
+
+  void adopt(const Preprocessing& given, const RowList& rows) {
+    *plan_ = given;
+    const Table& table = *targets_.table;
+    if (targets_.columns.size() != given.schema.target_names.size()) {
+      refuse("{}: has {}, but the model of --init has {}. Name them with --target.", table.source,
+             counted(targets_.columns.size(), "target"), given.schema.target_names.size());
+    }
+    for (const std::size_t column : match_columns(given.schema, data_.table).inputs) {
+      if (std::ranges::count(data_.schema.targets, column) == 0) continue;
+      refuse(
+          "{}, {}: is the target here, but an input of the model of --init. Name the model's "
+          "target with --target.",
+          table.source, table.column_name(column));
+    }
+    if (!classifies()) {
+      require_numbers(targets_);
+      return;
+    }
+    const std::vector<std::uint32_t> labels = class_indices(targets_, rows, given.targets.classes);
+    if (const auto stranger = std::ranges::find(labels, unknown_class); stranger != labels.end()) {
+      refuse("{}: this label is not a class of the model of --init. Drop such rows, or train anew.",
+             table.place(rows[static_cast<std::size_t>(stranger - labels.begin())],
+                         targets_.columns[0]));
+    }
+  }
+
+  [[nodiscard]] Split hold_out(const RowList& rows) const {
+    if (options_.validation == 0) return {.training = rows};
+    std::vector<double> strata;
+    if (classifies()) {
+      const auto labels = class_indices(targets_, rows, plan_->targets.classes);
+      strata.assign(labels.begin(), labels.end());
+    } else {
+      for (const std::size_t row : rows)
+        strata.push_back(targets_.table->at(row, targets_.columns[0]));
+    }
+    // However few the rows, one is held out if any can be spared.
+    const double share = std::max(options_.validation, 1 / static_cast<double>(rows.size()));
+    Split split = split_rows(rows, strata, classifies(), share, options_.seed);
+    if (split.validation.empty()) {
+      refuse("{}: {} are too few to hold any out. Train without --validation and --early-stopping.",
+             data_.table.source, counted(rows.size(), "row"));
+    }
+    return split;
+  }
+
+  // A copy of the targets alone spares a second pass over a wide table.
+  void fit_target_scale(const RowList& rows) {
+    const std::size_t width = targets_.columns.size();
+    std::vector<double> values(targets_.table->rows() * width);
+    for (const std::size_t row : rows) {
+      for (std::size_t k = 0; k < width; ++k) {
+        values[row * width + k] = targets_.table->at(row, targets_.columns[k]);
+      }
+    }
+    const Table table =
+        formats::numeric_table("targets", {values.data(), targets_.table->rows(), width});
+    std::vector<Summary> summaries = summarize({table, rows, data_.weights}, team_, workers_);
+    for (Summary& summary : summaries) summary.indicator = false;
+    fit_scale(summaries, plan_->inputs.scale == Scale::none ? Scale::none : Scale::standard,
+              plan_->targets.offset, plan_->targets.factor);
+  }
+
+  void weigh_classes(const RowList& rows) {
+    if (!options_.balance_classes && options_.class_weights.empty()) return;
+    if (!classifies()) refuse("--class-weights needs classes, but the task is regression.");
+    const std::vector<Label>& classes = plan_->targets.classes;
+    class_weights_.assign(classes.size(), options_.balance_classes ? 0 : 1);
+    if (options_.balance_classes) {
+      const Subset subset{data_.table, rows, data_.weights};
+      const auto labels = class_indices(targets_, rows, classes);
+      for (std::size_t i = 0; i < rows.size(); ++i)
+        class_weights_[labels[i]] += subset.weight(rows[i]);
+      workers_.sum(class_weights_);
+      for (double& weight : class_weights_) weight = weight > 0 ? 1 / weight : 0;
+    }
+    for (const auto& [label, weight] : options_.class_weights) {
+      const std::uint32_t index = find_class(classes, label);
+      if (index == unknown_class) {
+        std::vector<std::string> known(classes.size());
+        std::ranges::transform(classes, known.begin(), [](auto& c) { return in_quotes(c.text); });
+        refuse("--class-weights names {}, which is no class. The classes are {}.", in_quotes(label),
+               some_of(known));
+      }
+      class_weights_[index] *= weight;
+    }
+  }
+
+  Labelled label(const RowList& rows, const std::vector<Summary>& summaries) {
+    Labelled labelled{std::make_unique<TableSource>(data_.table, rows, *plan_), {}};
+    labelled.rows->audit(summaries, warnings_);
+    Targets& targets = labelled.targets;
+    if (classifies()) {
+      targets.labels = class_indices(targets_, rows, plan_->targets.classes);
+    } else {
+      targets.values = scaled_targets(targets_, rows, plan_->targets);
+    }
+    if (data_.weights.empty() && class_weights_.empty()) return labelled;
+
+    const Subset subset{data_.table, rows, data_.weights};
+    std::vector<double> weights(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      weights[i] =
+          subset.weight(rows[i]) * (class_weights_.empty() ? 1 : class_weights_[targets.labels[i]]);
+    }
+    const double mean = workers_.total(std::accumulate(weights.begin(), weights.end(), 0.0)) /
+                        workers_.total(static_cast<double>(rows.size()));
+    if (!(mean > 0 && std::isfinite(mean))) {
+      refuse(
+          "The rows' weights have a mean of {}. Give --weights and --class-weights ordinary "
+          "positive numbers.",
+          mean);
+    }
+    for (const double weight : weights)
+      targets.weights.push_back(static_cast<float>(weight / mean));
+    return labelled;
+  }
+
+  const Dataset::Contents& data_;
+  const PrepareOptions& options_;
+  Team& team_;
+  Workers& workers_;
+  Warnings& warnings_;
+  TargetColumns targets_;
+  std::unique_ptr<Preprocessing> plan_ = std::make_unique<Preprocessing>();
+  std::vector<double> class_weights_;
+};
+
+}  // namespace
+
+Prepared prepare(const Dataset::Contents& data, const PrepareOptions& options, Team& team,
+                 Workers& workers, Warnings& warnings) {
+  return Preparer(data, options, team, workers, warnings).run();
+}
+
+}  // namespace rankstream::data

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/team.h"
+#include "core/warnings.h"
+#include "core/workers.h"
+#include "data/dataset.h"
+#include "data/table_source.h"
+#include "data/targets.h"
+
+namespace rankstream::data {
+
+struct PrepareOptions {
+  std::optional<Task> task = {};
+  std::optional<Scale> scale = {};
+  const Preprocessing* given = nullptr;  ///< Use this instead of learning one.
+  double validation = 0;
+  bool balance_classes = false;
+  std::map<std::string, double> class_weights = {};
+  std::uint64_t seed = 0;
+};
+
+/// Rows with their targets.
+struct Labelled {
+  std::unique_ptr<TableSource> rows;
+  Targets targets;
+};
+
+/// A data set made ready for training. It refers to the data set's tables.
+struct Prepared {
+  std::unique_ptr<const Preprocessing> preprocessing;
+  TargetColumns target_columns;
+  Labelled training;
+  std::optional<Labelled> validation;
+  double training_weight = 0;  ///< The sum of the rows' weights, before any class weights.
+};
+
+/// Drops rows without a target or weight, splits the rest, and learns the preprocessing from the
+/// training rows alone.
+[[nodiscard]] Prepared prepare(const Dataset::Contents& data, const PrepareOptions& options,
+                               Team& team, Workers& workers, Warnings& warnings);
+
+}  // namespace rankstream::data

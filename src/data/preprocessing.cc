@@ -1,0 +1,58 @@
+#include "data/preprocessing.h"
+
+#include <numeric>
+
+namespace rankstream::data {
+
+Preprocessing no_preprocessing(std::size_t features, std::size_t outputs, Task task) {
+  Preprocessing plain;
+  plain.schema.fields.resize(features);
+  plain.schema.inputs.resize(features);
+  std::iota(plain.schema.inputs.begin(), plain.schema.inputs.end(), 0);
+  plain.schema.target_names.resize(task == Task::classify ? 1 : outputs);
+  plain.inputs.fill.assign(features, 0);
+  plain.inputs.offset.assign(features, 0);
+  plain.inputs.factor.assign(features, 1);
+  plain.targets.task = task;
+  for (std::size_t k = 0; k < outputs; ++k) {
+    if (task == Task::classify) {
+      plain.targets.classes.push_back({std::to_string(k), static_cast<double>(k)});
+    } else {
+      plain.targets.offset.push_back(0);
+      plain.targets.factor.push_back(1);
+    }
+  }
+  return plain;
+}
+
+std::vector<std::string> feature_names(const Preprocessing& preprocessing) {
+  const Schema& schema = preprocessing.schema;
+  std::vector<std::string> names;
+  auto categories = preprocessing.inputs.categories.begin();
+  for (const std::size_t field : schema.inputs) {
+    const std::string name = schema.field_name(field);
+    if (schema.fields[field].kind != Kind::text) {
+      names.push_back(name);
+      continue;
+    }
+    const std::string prefix = name + "=";
+    for (const std::string& level : categories->levels) names.push_back(prefix + level);
+    if (categories->pooled) names.push_back(prefix + "(any other)");
+    ++categories;
+  }
+  return names;
+}
+
+std::vector<std::string> output_names(const Preprocessing& preprocessing) {
+  std::vector<std::string> names;
+  for (const Label& label : preprocessing.targets.classes) names.push_back(label.text);
+  return names.empty() ? preprocessing.schema.target_names : names;
+}
+
+RowList every_row(const Table& table) {
+  RowList rows(table.rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+}  // namespace rankstream::data

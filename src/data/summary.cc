@@ -1,0 +1,131 @@
+#include "data/summary.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "core/text.h"
+#include "kernels/cells.h"
+
+namespace rankstream::data {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// Laid out so that the workers add up one array and take the maximum of another.
+class RunningTotals {
+ public:
+  explicit RunningTotals(std::size_t width)
+      : width_(width), sums_(3 * width + 1), peaks_(3 * width) {
+    std::fill_n(lowest(), width, infinity);
+    std::fill_n(lowest() + width, width, -infinity);
+  }
+
+  void add(const Subset& subset, Range range, const std::vector<double>& shift) {
+    const kernels::Totals totals{
+        shift.data(), sums_.data(),      sums_.data() + width_, sums_.data() + 2 * width_,
+        lowest(),     lowest() + width_, lowest() + 2 * width_};
+    constexpr std::size_t at_once = 12;
+    std::array<std::vector<double>, at_once> scratch;
+    std::array<kernels::WeightedRow, at_once> rows{};
+    double total = 0;
+    for (std::size_t first = range.first; first < range.end(); first += at_once) {
+      const std::size_t count = std::min(at_once, range.end() - first);
+      for (std::size_t i = 0; i < count; ++i) {
+        const std::size_t row = subset.rows[first + i];
+        rows[i] = {subset.table.row(row, scratch[i]), subset.weight(row)};
+        total += rows[i].weight;
+      }
+      kernels::add_cells(std::span(rows).first(count), width_, totals);
+    }
+    sums_.back() = total;
+    for (double& value : std::span(lowest(), width_)) value = -value;
+  }
+
+  void merge(const RunningTotals& other) {
+    for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] += other.sums_[i];
+    for (std::size_t i = 0; i < peaks_.size(); ++i)
+      peaks_[i] = std::max(peaks_[i], other.peaks_[i]);
+  }
+
+  void merge(Workers& workers) {
+    workers.sum(sums_);
+    workers.maximum(peaks_);
+  }
+
+  [[nodiscard]] Summary column(std::size_t j, double shift) const {
+    const double weight = sums_[j];
+    if (weight == 0) return {.gaps = true};
+    const double mean = sums_[width_ + j] / weight;
+    Summary summary{
+        .mean = shift + mean,
+        .deviation = std::sqrt(std::max(sums_[2 * width_ + j] / weight - mean * mean, 0.0)),
+        .lowest = -peaks_[j],
+        .highest = peaks_[width_ + j],
+        .indicator = peaks_[2 * width_ + j] == 0,
+        .empty = false,
+        .gaps = weight < sums_.back()};
+    if (summary.lowest == summary.highest) {
+      summary.mean = summary.lowest;
+      summary.deviation = 0;
+    }
+    return summary;
+  }
+
+ private:
+  double* lowest() { return peaks_.data(); }
+
+  std::size_t width_;
+  std::vector<double> sums_;   // Weights, sums and squares by column; then the weight of all rows.
+  std::vector<double> peaks_;  // Negated minima, maxima, and distances from 0 and 1.
+};
+
+// Squares are taken about a value from the column, as those about zero would cancel.
+std::vector<double> shifts(const Subset& subset, Workers& workers) {
+  std::vector<double> shift(subset.table.columns.size(), -infinity);
+  for (std::size_t j = 0; j < shift.size(); ++j) {
+    const auto found = std::ranges::find_if(
+        subset.rows, [&](std::size_t row) { return std::isfinite(subset.table.at(row, j)); });
+    if (found != subset.rows.end()) shift[j] = subset.table.at(*found, j);
+  }
+  workers.maximum(shift);
+  std::ranges::replace(shift, -infinity, 0.0);
+  return shift;
+}
+
+}  // namespace
+
+std::vector<Summary> summarize(const Subset& subset, Team& team, Workers& workers) {
+  const std::size_t width = subset.table.columns.size();
+  const std::vector<double> shift = shifts(subset, workers);
+  // The parts depend on the rows alone, so that an unused column cannot change the rounding.
+  constexpr std::size_t rows_per_part = 2048;
+  const std::size_t parts =
+      std::clamp<std::size_t>(subset.rows.size() / rows_per_part, 1, team.parts());
+  std::vector<RunningTotals> totals(parts, RunningTotals(width));
+  team.run(parts, [&](std::size_t part) {
+    totals[part].add(subset, share(subset.rows.size(), parts, part), shift);
+  });
+  for (std::size_t part = 1; part < parts; ++part) totals[0].merge(totals[part]);
+  totals[0].merge(workers);
+
+  std::vector<Summary> summaries(width);
+  for (std::size_t j = 0; j < width; ++j) summaries[j] = totals[0].column(j, shift[j]);
+  return summaries;
+}
+
+void require_within(const Subset& subset, std::size_t column, const Summary& summary,
+                    double limit) {
+  if (std::max(-summary.lowest, summary.highest) < limit) return;
+  for (const std::size_t row : subset.rows) {
+    const double value = subset.table.at(row, column);
+    if (std::abs(value) >= limit) {
+      refuse("{}: {} is {}. Correct it, or mark it as missing (an empty cell, or NaN).",
+             subset.table.place(row, column), value,
+             std::isinf(value) ? "infinite" : "too large to compute with");
+    }
+  }
+}
+
+}  // namespace rankstream::data

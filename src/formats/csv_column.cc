@@ -1,0 +1,183 @@
+#include "formats/csv_column.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "formats/csv_cell.h"
+#include "formats/date.h"
+#include "formats/number.h"
+
+namespace rankstream::formats {
+namespace {
+
+constexpr double gap = std::numeric_limits<double>::quiet_NaN();
+
+}  // namespace
+
+double ColumnReader::read_text(std::string_view cell, std::size_t line) {
+  auto level = levels_.find(cell);
+  if (level == levels_.end()) {
+    if (is_missing(trim(cell), *dialect_)) return gap;
+    level = levels_.emplace(cell, levels_.size()).first;
+    (parse_number(trim(cell), reading_.decimal) ? numbers_ : words_).add(cell, line);
+  }
+  return static_cast<double>(level->second);
+}
+
+double ColumnReader::read_value(std::string_view cell, std::size_t line) {
+  if (cell.empty() || (dialect_->missing && is_missing(cell, *dialect_))) return gap;
+  const std::optional<double> value = parse_number(cell, reading_.decimal);
+  if (!value) return read_other(cell, line);
+  note_number(cell, *value, line);
+  return std::isinf(*value) ? gap : *value;
+}
+
+void ColumnReader::note_number(std::string_view cell, double value, std::size_t line) {
+  numbers_.add(cell, line);
+  if (std::isinf(value)) infinite_.add(cell, line);
+  if (sure_mark_.count > 0) {
+    ++sure_mark_.count;
+  } else if (cell.find_first_of(".,") != std::string_view::npos) {
+    const char other = other_mark(reading_.decimal);
+    (parse_number(cell, other) ? either_mark_ : sure_mark_).add(cell, line);
+    if (cell.find(other) != std::string_view::npos) grouped_.add(cell, line);
+  }
+  constexpr std::size_t most_spellings = 10000;
+  if (wish_.keep_spellings && spellings_.size() < most_spellings) {
+    const auto [known, added] = spellings_.try_emplace(value, cell);
+    // Identifiers too long for a double would be merged into one class.
+    long_labels_ = long_labels_ || (!added && std::abs(value) >= 0x1p53 && known->second != cell);
+  }
+}
+
+double ColumnReader::read_other(std::string_view cell, std::size_t line) {
+  if (parse_number(cell, other_mark(reading_.decimal))) {
+    other_mark_.add(cell, line);
+    return gap;
+  }
+  const std::optional<double> date = parse_date(cell, reading_.order);
+  const bool year_first = cell.size() > 4 && std::ranges::all_of(cell.substr(0, 4), is_digit);
+  const auto swapped = year_first ? date : parse_date(cell, other_order(reading_.order));
+  if (date) {
+    dates_.add(cell, line);
+    if (swapped != date) (swapped ? either_order_ : sure_order_).add(cell, line);
+    return *date;
+  }
+  if (swapped) {
+    other_order_.add(cell, line);
+  } else if (!is_missing_number(cell, *dialect_)) {
+    words_.add(cell, line);
+  } else if (!is_missing(cell, *dialect_)) {
+    placeholders_.add(cell, line);
+  }
+  return gap;
+}
+
+// A few words among many numbers are mistakes to report, not categories.
+bool ColumnReader::looks_like_text() const {
+  if (reading_.as_text || wish_.kind) return reading_.as_text;
+  const std::size_t values = value_count();
+  if (values == infinite_.count) return words_.count + placeholders_.count > 0;
+  return long_labels_ || (words_.count * 9 > values && (words_.count > 1 || values < 2));
+}
+
+void ColumnReader::add_habits(Habits& habits) const {
+  if (looks_like_text()) return;
+  const bool points = reading_.decimal == '.';
+  (points ? habits.points : habits.commas) |= sure_mark_.count > 0;
+  (points ? habits.commas : habits.points) |= other_mark_.count > 0;
+  const bool days = reading_.order == DateOrder::day_first;
+  (days ? habits.days_first : habits.months_first) |= sure_order_.count > 0;
+  (days ? habits.months_first : habits.days_first) |= other_order_.count > 0;
+}
+
+std::optional<char> ColumnReader::decimal_mark(const Habits& habits, char separator) const {
+  if (dialect_->decimal) return dialect_->decimal;
+  if (other_mark_.count > 0 && sure_mark_.count == 0) return other_mark(reading_.decimal);
+  if (sure_mark_.count > 0 || either_mark_.count == 0) return reading_.decimal;
+  if (habits.points != habits.commas) return habits.points ? '.' : ',';
+  // Nothing but numbers such as 1.234 or 1,234. Commas between cells imply decimal points, and
+  // semicolons are what spreadsheets use when they do not.
+  const bool has_commas = either_mark_.cell.find(',') != std::string::npos;
+  if (separator == ',' || (separator != ';' && !has_commas)) return '.';
+  return std::nullopt;
+}
+
+std::optional<DateOrder> ColumnReader::date_order(const Habits& habits) const {
+  if (dialect_->date_order) return dialect_->date_order;
+  if (other_order_.count > 0 && sure_order_.count == 0) return other_order(reading_.order);
+  if (sure_order_.count > 0 || either_order_.count == 0) return reading_.order;
+  if (habits.days_first == habits.months_first) return std::nullopt;
+  return habits.days_first ? DateOrder::day_first : DateOrder::month_first;
+}
+
+Reading ColumnReader::best_reading(const Habits& habits, char separator) const {
+  if (looks_like_text()) return {true, reading_.decimal, reading_.order};
+  return {false, decimal_mark(habits, separator).value_or(reading_.decimal),
+          date_order(habits).value_or(reading_.order)};
+}
+
+std::string ColumnReader::problem(const Habits& habits, char separator,
+                                  const std::function<std::string(const Sighting&)>& at) const {
+  const bool dated = wish_.kind ? wish_.kind == Kind::date : dates_.count > numbers_.count;
+  const char* expected = dated ? "a date" : "a number";
+  const Sighting& stray = words_.count > 0 ? words_ : (dated ? numbers_ : dates_);
+  if (stray.count > 0) {
+    return fmt::format(
+        "{} is not {}{}. Correct it, name it with --missing if it means no value, or {}", at(stray),
+        expected, wish_.kind ? ", as the column was in training" : " like the rest of the column",
+        wish_.kind ? "empty the cell."
+                   : "give the column to --categorical or --ignore. If the line names the "
+                     "columns, add --header.");
+  }
+  if (infinite_.count > 0) {
+    return at(infinite_) + " is infinite or too large. Correct it, or empty the cell.";
+  }
+  if (other_mark_.count > 0) {
+    return fmt::format("{} does not use the column's decimal mark, '{}'. Use one mark throughout.",
+                       at(other_mark_), reading_.decimal);
+  }
+  if (other_order_.count > 0) {
+    return at(other_order_) +
+           " has its day and month in another order than the column's. Write dates as 2024-01-31.";
+  }
+  if (!decimal_mark(habits, separator)) {
+    return at(either_mark_) +
+           " is ambiguous: its mark may stand before decimals or thousands. Give --decimal . or "
+           "--decimal ,";
+  }
+  if (!date_order(habits)) {
+    return at(either_order_) +
+           " is ambiguous: the day or the month may come first. Give --date-order dmy or mdy.";
+  }
+  return {};
+}
+
+void ColumnReader::finish(const Habits& habits, char separator, Table& table, std::size_t index) {
+  Column& column = table.columns[index];
+  const auto at = [&](const Sighting& seen) {
+    return fmt::format("{}, line {}, {}: {}", table.source, seen.line, table.column_name(index),
+                       in_quotes(seen.cell));
+  };
+  if (reading_.as_text) {
+    column.kind = Kind::text;
+    column.levels.resize(levels_.size());
+    for (const auto& [level, code] : levels_) column.levels[code] = level;
+    if (!wish_.kind && words_.count > 0 && numbers_.count > words_.count) {
+      column.doubt = at(words_) +
+                     " is not a number, so the whole column is read as text. If it means no "
+                     "value, name it with --missing.";
+    }
+    return;
+  }
+  column.kind = wish_.kind.value_or(dates_.count > numbers_.count ? Kind::date : Kind::number);
+  column.problem = problem(habits, separator, at);
+  column.spellings = std::move(spellings_);
+  // A label is written back into comma-separated files, where only plain numbers stay numbers.
+  std::erase_if(column.spellings,
+                [](const auto& entry) { return parse_plain_number(entry.second) != entry.first; });
+}
+
+}  // namespace rankstream::formats

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "core/text.h"
+#include "formats/request.h"
+
+namespace rankstream::formats {
+
+/// How the cells of a column are turned into numbers.
+struct Reading {
+  bool as_text = false;
+  char decimal = '.';
+  DateOrder order = DateOrder::day_first;
+
+  bool operator==(const Reading&) const = default;
+};
+
+/// The habits that the file shows beyond doubt, which settle columns that show none.
+struct Habits {
+  bool points = false;
+  bool commas = false;
+  bool days_first = false;
+  bool months_first = false;
+};
+
+/// Reads one column under an assumed Reading, and gathers the evidence on whether it was right.
+class ColumnReader {
+ public:
+  ColumnReader(const Dialect& dialect, Wish wish, Reading reading)
+      : dialect_(&dialect),
+        wish_(wish),
+        reading_(reading),
+        quick_(!reading.as_text && !wish.keep_spellings && !dialect.missing) {}
+
+  /// The cell's number, its date in days, or the index of its text; NaN if it is missing.
+  double read(std::string_view cell, std::size_t line) {
+    // Short whole numbers are most of the cells in large files.
+    if (quick_ && !cell.empty() && cell.size() <= 9) {
+      unsigned value = 0;
+      std::size_t i = 0;
+      for (; i < cell.size() && is_digit(cell[i]); ++i) {
+        value = value * 10 + static_cast<unsigned>(cell[i] - '0');
+      }
+      if (i == cell.size() && numbers_.count > 0) {
+        ++numbers_.count;
+        return value;
+      }
+    }
+    return reading_.as_text ? read_text(cell, line) : read_value(trim(cell), line);
+  }
+
+  [[nodiscard]] const Reading& reading() const { return reading_; }
+  void add_habits(Habits& habits) const;
+  /// The reading that the cells so far call for.
+  [[nodiscard]] Reading best_reading(const Habits& habits, char separator) const;
+  /// Fills in column `index` of `table`, once the reading is settled.
+  void finish(const Habits& habits, char separator, Table& table, std::size_t index);
+  /// How many cells were numbers or dates, in any spelling.
+  [[nodiscard]] std::size_t value_count() const {
+    return numbers_.count + dates_.count + other_mark_.count + other_order_.count;
+  }
+  /// Whether cells were read with thousands marks that could have been decimal marks.
+  [[nodiscard]] bool saw_thousands() const { return grouped_.count > 0; }
+
+ private:
+  // How often something was seen, and where first.
+  struct Sighting {
+    std::size_t count = 0;
+    std::size_t line = 0;
+    std::string cell;
+
+    void add(std::string_view text, std::size_t at) {
+      if (count++ > 0) return;
+      line = at;
+      cell = text;
+    }
+  };
+  struct Hash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view text) const {
+      return std::hash<std::string_view>()(text);
+    }
+  };
+
+  double read_text(std::string_view cell, std::size_t line);
+  double read_value(std::string_view cell, std::size_t line);
+  void note_number(std::string_view cell, double value, std::size_t line);
+  double read_other(std::string_view cell, std::size_t line);
+  [[nodiscard]] std::optional<char> decimal_mark(const Habits& habits, char separator) const;
+  [[nodiscard]] std::optional<DateOrder> date_order(const Habits& habits) const;
+  [[nodiscard]] bool looks_like_text() const;
+  [[nodiscard]] std::string problem(const Habits& habits, char separator,
+                                    const std::function<std::string(const Sighting&)>& at) const;
+
+  const Dialect* dialect_;
+  Wish wish_;
+  Reading reading_;
+  bool quick_;
+  Sighting numbers_;
+  Sighting dates_;
+  Sighting words_;
+  Sighting infinite_;
+  Sighting placeholders_;  ///< Such as "-" or "none": gaps among numbers, else categories.
+  Sighting sure_mark_;     ///< Numbers that only the assumed decimal mark can read.
+  Sighting other_mark_;    ///< Numbers that only the other one can.
+  Sighting either_mark_;   ///< Numbers such as 1.234, seen before any sure one.
+  Sighting grouped_;
+  Sighting sure_order_;
+  Sighting other_order_;
+  Sighting either_order_;
+  bool long_labels_ = false;
+  std::map<double, std::string> spellings_;
+  std::unordered_map<std::string, std::size_t, Hash, std::equal_to<>> levels_;
+};
+
+}  // namespace rankstream::formats

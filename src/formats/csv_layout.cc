@@ -1,0 +1,253 @@
+#include "formats/csv_layout.h"
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <set>
+#include <span>
+
+#include "core/text.h"
+#include "formats/csv_cell.h"
+#include "formats/csv_separator.h"
+#include "formats/number.h"
+#include "formats/unicode.h"
+
+namespace rankstream::formats {
+namespace {
+
+// Tells headers, titles and data apart by comparing a record with the rows further down.
+class Judge {
+ public:
+  Judge(const Sample& sample, const Request& request)
+      : records_(sample.records), width_(sample.width), request_(request), numeric_(width_) {
+    std::vector<int> votes(width_);
+    constexpr std::size_t most_rows = 24;
+    const std::size_t body = std::min((records_.size() + 1) / 2, most_rows);
+    for (const Record& record : records_.last(body)) {
+      for (std::size_t j = 0; j < width_ && fits(record); ++j) {
+        const Look kind = look(record, j);
+        votes[j] += kind == Look::missing ? 0 : (kind == Look::value ? 1 : -1);
+      }
+    }
+    for (std::size_t j = 0; j < width_; ++j) numeric_[j] = votes[j] > 0;
+    for (const std::string& name : request.names) expected_.insert(fold(name));
+    expected_.erase("");
+  }
+
+  [[nodiscard]] bool fits(const Record& record) const {
+    return record.size() >= width_ - (width_ > 2 ? 1 : 0) && record.extent() <= width_;
+  }
+
+  // A title, a note or a comment, which cannot be a row of this table, nor its header.
+  [[nodiscard]] bool is_title(const Record& record) const {
+    const Tally all = tally(record, false);
+    if (width_ == 1) return record[0].starts_with("# ") && records_.size() > 1 && !numeric_[0];
+    if (record[0].starts_with('#') && (!fits(record) || record.size() == 1)) return true;
+    if (all.texts == 0) return false;
+    if (!fits(record)) return all.texts >= all.values && (record.size() < width_ || all.values > 0);
+    return record.filled() == 1 && look(record, 0) == Look::text &&
+           (width_ > 2 || record.size() == 1 || numeric_[0] || numeric_[1]);
+  }
+
+  // Words where the rows below have numbers.
+  [[nodiscard]] bool is_wordy(const Record& record) const {
+    const Tally over_numbers = tally(record, true);
+    return over_numbers.texts > 0 &&
+           (over_numbers.values == 0 ||
+            (over_numbers.texts >= 2 && over_numbers.texts >= over_numbers.values));
+  }
+
+  // Export details such as "Created,2024-01-31,,": a few cells at the left of a wider table.
+  [[nodiscard]] bool is_detail(const Record& record) const {
+    return look(record, 0) == Look::text && record.extent() <= 2 && record.extent() < width_;
+  }
+
+  [[nodiscard]] bool has_expected_names(const Record& record) const {
+    std::size_t found = 0;
+    for (std::size_t j = 0; j < record.size() && !expected_.empty(); ++j) {
+      found += expected_.count(fold(record[j]));
+    }
+    return found > 0 && found * 2 >= std::min(expected_.size(), record.filled());
+  }
+
+  // A header that words over numbers do not give away: wavelengths, years or positions as names,
+  // or names over nothing but text.
+  [[nodiscard]] bool is_quiet_header(std::size_t row) const {
+    if (row + 1 >= records_.size()) return false;
+    const Record& record = records_[row];
+    const auto below = records_.subspan(row + 1);
+    const Tally over_numbers = tally(record, true);
+    if (over_numbers.values == 0) {
+      return std::ranges::none_of(numeric_, std::identity()) && expected_.empty() &&
+             new_words(record, below) == record.filled();
+    }
+    const std::vector<double> values = numbers(record);
+    const auto ordered = [](const Record& other) { return is_ordered(numbers(other)); };
+    const auto others = static_cast<std::size_t>(std::ranges::count_if(below, ordered));
+    if (!is_ordered(values) || others * 2 > below.size()) return false;
+    if (over_numbers.texts > 0 && look(record, record.extent() - 1) == Look::text &&
+        numeric_[std::min(record.extent(), width_) - 1]) {
+      return true;
+    }
+    constexpr std::size_t beyond_chance = 10;
+    if (values.size() >= beyond_chance && others == 0) return true;
+    return is_positions(record) && std::ranges::any_of(below, [&](const Record& other) {
+             return other[1].find_first_of(".,") != std::string_view::npos;
+           });
+  }
+
+ private:
+  struct Tally {
+    std::size_t values = 0;
+    std::size_t texts = 0;
+  };
+
+  [[nodiscard]] Look look(const Record& record, std::size_t j) const {
+    return look_of(trim(record[j]), request_.dialect);
+  }
+
+  [[nodiscard]] Tally tally(const Record& record, bool only_numeric_columns) const {
+    Tally found;
+    for (std::size_t j = 0; j < record.size(); ++j) {
+      if (only_numeric_columns && (j >= width_ || !numeric_[j])) continue;
+      const Look kind = look(record, j);
+      found.values += kind == Look::value ? 1 : 0;
+      found.texts += kind == Look::text ? 1 : 0;
+    }
+    return found;
+  }
+
+  static std::size_t new_words(const Record& record, std::span<const Record> below) {
+    std::size_t count = 0;
+    for (std::size_t j = 0; j < record.size(); ++j) {
+      const std::string word = fold(record[j]);
+      const auto same = [&](const Record& other) { return fold(other[j]) == word; };
+      count += word.empty() || std::ranges::any_of(below, same) ? 0 : 1;
+    }
+    return count;
+  }
+
+  static std::vector<double> numbers(const Record& record) {
+    std::vector<double> values;
+    for (std::size_t j = 0; j < record.size(); ++j) {
+      auto value = parse_number(trim(record[j]), '.');
+      if (!value) value = parse_number(trim(record[j]), ',');
+      if (value) values.push_back(*value);
+    }
+    return values;
+  }
+
+  static bool is_ordered(const std::vector<double>& values) {
+    return values.size() >= 2 &&
+           (std::ranges::adjacent_find(values, std::greater_equal()) == values.end() ||
+            std::ranges::adjacent_find(values, std::less_equal()) == values.end());
+  }
+
+  // 0, 1, 2, ... as pandas names the columns of an array, perhaps after an index or before a name.
+  [[nodiscard]] bool is_positions(const Record& record) const {
+    const std::size_t first = trim(record[0]).empty() ? 1 : 0;
+    std::size_t count = 0;
+    while (trim(record[first + count]) == std::to_string(count)) ++count;
+    return count >= 2 && (first + count == record.extent() ||
+                          (first + count + 1 == record.extent() &&
+                           look(record, first + count) == Look::text && count >= 3));
+  }
+
+  std::span<const Record> records_;
+  std::size_t width_;
+  const Request& request_;
+  std::vector<bool> numeric_;
+  std::set<std::string> expected_;
+};
+
+struct Top {
+  std::optional<std::size_t> header;
+  std::size_t first_data = 0;
+};
+
+Top find_top(const Sample& sample, const Request& request) {
+  const std::vector<Record>& records = sample.records;
+  const Dialect& dialect = request.dialect;
+  if (dialect.skip_rows && dialect.header) {
+    return *dialect.header ? Top{0, 1} : Top{};
+  }
+  const Judge judge(sample, request);
+  std::size_t row = 0;
+  const auto before_header = [&](std::size_t i) {
+    if (judge.is_title(records[i])) return true;
+    if (!judge.is_detail(records[i])) return false;
+    const auto next = std::find_if(records.begin() + static_cast<std::ptrdiff_t>(i), records.end(),
+                                   [&](const Record& r) { return !judge.is_detail(r); });
+    return next != records.end() && judge.is_wordy(*next) && next->filled() > 2;
+  };
+  while (!dialect.skip_rows && row + 1 < records.size() && before_header(row)) ++row;
+  if (dialect.header == false) return {.header = {}, .first_data = row};
+
+  // Of several wordy rows (groups, names, units), the fullest names the columns.
+  constexpr std::size_t most_header_rows = 3;
+  Top top{.header = {}, .first_data = row};
+  for (std::size_t i = row; i < std::min(records.size(), row + most_header_rows); ++i) {
+    if (judge.has_expected_names(records[i])) {
+      top = {i, i + 1};
+      row = i;
+    } else if (judge.is_wordy(records[i]) && (i == row || sample.width > 2)) {
+      const bool known = top.header && judge.has_expected_names(records[*top.header]);
+      if (!top.header || (!known && records[i].filled() > records[*top.header].filled())) {
+        top.header = i;
+      }
+      top.first_data = i + 1;
+    } else {
+      break;
+    }
+  }
+  if (!top.header && (dialect.header == true || judge.is_quiet_header(row))) return {row, row + 1};
+  return top;
+}
+
+void take_names(const Record& header, std::span<const Record> data, Layout& layout) {
+  // R leaves the column of row names out of the header.
+  const bool row_names = header.size() + 1 == layout.width && !data.empty() &&
+                         std::ranges::all_of(data, [&](const Record& record) {
+                           return record.extent() == layout.width;
+                         });
+  if (row_names) layout.names.emplace_back();
+  for (std::size_t j = 0; j < header.size(); ++j) {
+    std::string_view name = header[j];
+    if (j == 0) take_prefix(name, "# ");  // numpy.savetxt writes the header as a comment.
+    if (j > 0 || layout.separator != ' ' || name != "#") layout.names.push_back(tidy(name));
+  }
+  layout.header_line = header.line();
+}
+
+}  // namespace
+
+Layout find_layout(std::string_view text, const Request& request, std::string_view source) {
+  const Sample sample = sample_records(text, request.dialect, source);
+  if (sample.records.empty()) require_shape(0, 0, source);
+  const Top top = find_top(sample, request);
+  const auto data = std::span(sample.records).subspan(top.first_data);
+  if (data.empty()) require_shape(0, 0, source);
+
+  Layout layout{.separator = sample.separator, .width = sample.width, .first_line = data[0].line()};
+  for (std::size_t i = 0; i < top.first_data; ++i) {
+    if (i != top.header) layout.skipped_lines.push_back(sample.records[i].line());
+  }
+  if (top.header) {
+    take_names(sample.records[*top.header], data, layout);
+    while (!layout.names.empty() && layout.names.back().empty()) layout.names.pop_back();
+  }
+
+  // A separator at the end of every row makes no column. The header sets the width, so that a row
+  // with a cell too many or too few is reported, unless unnamed columns hold data.
+  std::size_t used = layout.names.size();
+  for (const Record& record : data) {
+    if (record.size() == sample.width) used = std::max(used, record.extent());
+  }
+  if (top.header && sample.records[*top.header].size() < sample.width) used = layout.names.size();
+  const bool expected = !top.header && std::ranges::count(request.widths, sample.width) > 0;
+  if (!expected && used > 0) layout.width = used;
+  if (top.header) layout.names.resize(layout.width);
+  return layout;
+}
+
+}  // namespace rankstream::formats

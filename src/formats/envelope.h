@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string_view>
+
+#include "formats/json.h"
+
+namespace rankstream::formats {
+
+/// The version of everything that this program saves.
+inline constexpr std::size_t current_format = 1;
+
+/// Parses a saved file's metadata, and refuses another `kind` (unless that is empty) or a format
+/// that is newer than this program.
+inline Json open_envelope(std::string_view metadata, std::string_view kind,
+                          std::string_view source) {
+  Json envelope = parse_json(metadata, source);
+  const std::size_t format = count_from(envelope.at("format"));
+  if (format == 0 || format > current_format) {
+    refuse(
+        "{}: is in format {}, but this version of rankstream reads format {}. Upgrade rankstream.",
+        source, format, current_format);
+  }
+  const auto found = envelope.at("kind").get<std::string>();
+  if (!kind.empty() && found != kind) {
+    refuse("{}: holds a {}, but a {} is needed.{}", source, printable(found), kind,
+           found == "checkpoint" ? " Finish its run with `rankstream train ... --resume`."
+                                 : " Check the path.");
+  }
+  return envelope;
+}
+
+/// Runs `read`, and turns a JSON value that is absent or of the wrong type into a refusal.
+template <class Read>
+auto reading_metadata(std::string_view source, const Read& read) {
+  try {
+    return read();
+  } catch (const Json::exception& failure) {
+    const std::string_view cause = failure.what();
+    refuse("{}: its metadata is corrupt ({}). Copy or make the file again.", source,
+           printable(cause.substr(cause.find(']') + 2)));
+  }
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+}  // namespace rankstream::formats

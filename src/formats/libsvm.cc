@@ -1,0 +1,127 @@
+#include "formats/libsvm.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "core/text.h"
+#include "formats/limits.h"
+#include "formats/number.h"
+
+namespace rankstream::formats {
+namespace {
+
+using Entry = std::pair<std::size_t, double>;
+
+std::string_view take_word(std::string_view& line) {
+  const auto blank = [](char c) { return c == ' ' || c == '\t'; };
+  const auto* start = std::ranges::find_if_not(line, blank);
+  const std::string_view word(start, std::find_if(start, line.end(), blank));
+  line = {word.end(), line.end()};
+  return word;
+}
+
+std::string_view take_uncommented(std::string_view& text) {
+  const std::string_view line = take_line(text);
+  return trim(line.substr(0, line.find('#')));
+}
+
+std::optional<Entry> parse_entry(std::string_view word) {
+  std::size_t index = 0;
+  const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), index);
+  word.remove_prefix(static_cast<std::size_t>(end - word.data()));
+  if (failure != std::errc() || !take_prefix(word, ":")) return std::nullopt;
+  const auto value = parse_plain_number(word);
+  return value ? std::optional(Entry{index, *value}) : std::nullopt;
+}
+
+void parse_entries(std::string_view line, std::string_view source, std::size_t number,
+                   std::vector<Entry>& entries) {
+  entries.clear();
+  for (std::string_view word = take_word(line); !word.empty(); word = take_word(line)) {
+    if (word.starts_with("qid:")) continue;
+    const auto entry = parse_entry(word);
+    if (!entry || std::isinf(entry->second)) {
+      refuse("{}, line {}: {} is not a LIBSVM pair of an index and a finite number. Correct it.",
+             source, number, in_quotes(word));
+    }
+    if (entry->first >= max_columns - 1) {
+      refuse("{}, line {}: index {} is past the limit of {} columns. Renumber the features.",
+             source, number, entry->first, max_columns);
+    }
+    entries.push_back(*entry);
+  }
+  std::ranges::sort(entries, {}, &Entry::first);
+  if (const auto twice = std::ranges::adjacent_find(entries, {}, &Entry::first);
+      twice != entries.end()) {
+    refuse("{}, line {}: index {} appears twice. Keep one.", source, number, twice->first);
+  }
+}
+
+}  // namespace
+
+bool is_libsvm(std::string_view text) {
+  for (int seen = 0; seen < 1000 && !text.empty(); ++seen) {
+    std::string_view line = take_uncommented(text);
+    const std::string_view first = take_word(line);
+    const std::string_view second = take_word(line);
+    if (first.empty() || (second.empty() && parse_plain_number(first))) continue;
+    // In "1 12:30 5" the pair is a time of day, so every word must be a pair.
+    for (std::string_view word = second; !word.empty(); word = take_word(line)) {
+      if (word.find(':') == std::string_view::npos) return false;
+    }
+    return parse_plain_number(first.substr(0, first.find(','))) &&
+           (parse_entry(second) || second.starts_with("qid:"));
+  }
+  return false;
+}
+
+Table read_libsvm(std::string_view text, const std::string& source) {
+  const auto cells = std::make_shared<SparseCells>();
+  Column labels{.name = "label"};
+  std::vector<std::size_t> lines;
+  std::vector<Entry> entries;
+  std::size_t lowest = 1;
+  std::size_t highest = 0;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    std::string_view line = take_uncommented(text);
+    const std::string_view word = take_word(line);
+    if (word.empty()) continue;
+    const auto label = parse_plain_number(word);
+    if (!label || !std::isfinite(*label)) {
+      refuse("{}, line {}: {} is not a LIBSVM label. Start each line with one number.", source,
+             number, in_quotes(word));
+    }
+    constexpr std::size_t most_spellings = 10000;
+    if (labels.spellings.size() < most_spellings) labels.spellings.try_emplace(*label, word);
+    parse_entries(line, source, number, entries);
+    for (const auto& [index, value] : entries) {
+      lowest = std::min(lowest, index);
+      highest = std::max(highest, index);
+      cells->columns.push_back(static_cast<std::uint32_t>(index));
+      cells->values.push_back(value);
+    }
+    cells->columns.push_back(max_columns);  // The label's place is not known until the end.
+    cells->values.push_back(*label);
+    cells->starts.push_back(cells->values.size());
+    lines.push_back(number);
+  }
+  for (std::uint32_t& column : cells->columns) {
+    column = static_cast<std::uint32_t>(std::min<std::size_t>(column, highest + 1) - lowest);
+  }
+
+  Table table = numeric_table(source, {.rows = lines.size(), .columns = highest + 2 - lowest});
+  for (std::size_t j = 0; j < table.columns.size(); ++j) {
+    table.columns[j].name = std::to_string(j + lowest);
+  }
+  table.columns.back() = std::move(labels);
+  table.named = true;
+  table.sparse = cells;
+  table.lines = std::move(lines);
+  table.description = "LIBSVM";
+  return table;
+}
+
+}  // namespace rankstream::formats

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "formats/bytes.h"
+#include "formats/request.h"
+#include "formats/table.h"
+
+namespace rankstream::formats {
+
+/// Reads CSV, LIBSVM, npy or IDX, plain or gzipped. The contents decide, never the file's name.
+[[nodiscard]] Table parse_table(Bytes bytes, const Request& request, const std::string& source);
+
+[[nodiscard]] inline Table read_table(const std::filesystem::path& path, const Request& request) {
+  return parse_table(read_file(path), request, source_name(path));
+}
+
+}  // namespace rankstream::formats

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <csv.h>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rankstream::formats {
+
+/// One row of a CSV file, without its quotes.
+class Record {
+ public:
+  [[nodiscard]] std::size_t line() const { return line_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  /// Empty past the end.
+  [[nodiscard]] std::string_view operator[](std::size_t i) const {
+    if (i >= size_) return {};
+    return {text_.data() + ends_[i], ends_[i + 1] - ends_[i]};
+  }
+  /// How many cells hold more than spaces.
+  [[nodiscard]] std::size_t filled() const;
+  /// The number of cells up to the last filled one.
+  [[nodiscard]] std::size_t extent() const;
+
+ private:
+  friend class RecordReader;
+
+  std::size_t line_ = 0;
+  std::size_t size_ = 0;
+  std::string text_;
+  std::vector<std::size_t> ends_ = {0};
+};
+
+/// Splits text into records with libcsv, feeding it a line at a time so that places are known.
+class RecordReader {
+ public:
+  /// `text` ends its lines with line feeds. The first `skipped` lines are passed over.
+  RecordReader(std::string_view text, char separator, std::size_t skipped, std::string_view source);
+  RecordReader(const RecordReader&) = delete;
+  RecordReader& operator=(const RecordReader&) = delete;
+  ~RecordReader();
+
+  /// Reads the next record that has a filled cell; false at the end. Bad quoting is refused.
+  bool next(Record& record);
+  [[nodiscard]] std::size_t unread_bytes() const { return rest_.size(); }
+  [[nodiscard]] std::size_t empty_rows() const { return empty_rows_; }
+
+ private:
+  void read_one(Record& record);
+  void feed(std::string_view text);
+  void configure(csv_parser& parser, unsigned char options) const;
+  [[nodiscard]] bool is_well_quoted(std::string_view text) const;
+
+  std::string_view rest_;
+  std::string_view source_;
+  char separator_;
+  bool spaces_before_quotes_;
+  std::size_t line_;
+  std::size_t empty_rows_ = 0;
+  csv_parser parser_{};
+  Record* record_ = nullptr;
+  bool ended_ = false;
+  std::string untabbed_;
+};
+
+}  // namespace rankstream::formats

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/table.h"
+#include "rankstream/dialect.h"
+
+namespace rankstream::formats {
+
+/// What the caller already knows about a column of a text file.
+struct Wish {
+  std::optional<Kind> kind = {};
+  bool keep_spellings = false;
+};
+
+struct Request {
+  Dialect dialect = {};
+  /// Names and widths that the file is expected to have. They settle doubtful layouts.
+  std::vector<std::string> names = {};
+  std::vector<std::size_t> widths = {};
+  /// Given a table with its columns' names but no rows, returns a wish for each column.
+  std::function<std::vector<Wish>(const Table&)> wishes = {};
+};
+
+}  // namespace rankstream::formats

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/bytes.h"
+
+namespace rankstream::formats {
+
+struct Text {
+  Bytes bytes;            ///< UTF-8 without a byte-order mark; every line ends in a line feed.
+  std::string encoding;   ///< What the file was in.
+  std::string line_ends;  ///< "LF", "CRLF" or "CR".
+};
+
+/// Without `encoding`, a byte-order mark decides; then UTF-16 by its zero bytes, UTF-8 if valid,
+/// and Windows-1252 last.
+[[nodiscard]] Text decode(Bytes bytes, const std::optional<std::string>& encoding,
+                          std::string_view source);
+
+/// The key under which names and labels are compared: trimmed, case-folded and composed (NFC).
+[[nodiscard]] std::string fold(std::string_view text);
+
+/// Trimmed and composed, with its case kept.
+[[nodiscard]] std::string tidy(std::string_view text);
+
+}  // namespace rankstream::formats
