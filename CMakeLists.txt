@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.25)
+project(rankstream VERSION 0.1.0 DESCRIPTION "Rank-K training with a reported error" LANGUAGES CXX)
+
+option(RANKSTREAM_TESTS "Build the tests" OFF)
+option(RANKSTREAM_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
+option(RANKSTREAM_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(cmake/dependencies.cmake)
+
+# Designated initializers leave out the members that keep their defaults. Contracting a * b + c
+# would make results depend on what the optimizer happened to inline.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
+                    -fno-semantic-interposition $<$<BOOL:${RANKSTREAM_WERROR}>:-Werror>)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 raises these falsely inside std::string and std::optional.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cc)
+add_library(rankstream STATIC ${library_sources})
+add_library(rankstream::rankstream ALIAS rankstream)
+target_compile_features(rankstream PUBLIC cxx_std_20)
+target_include_directories(rankstream PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(rankstream PRIVATE $<BUILD_INTERFACE:rankstream_internal>
+                                         ${rankstream_linked_libraries})
+
+# What the library shares with its own front ends and tests, and never installs.
+add_library(rankstream_internal INTERFACE)
+target_include_directories(rankstream_internal INTERFACE src)
+target_link_libraries(rankstream_internal INTERFACE ${rankstream_linked_libraries}
+                                                    ${rankstream_header_libraries})
+# Tiles keep arrays of vectors, which sizeless vector types forbid. The other two targets add
+# nothing for floats.
+target_compile_definitions(
+  rankstream_internal
+  INTERFACE RANKSTREAM_VERSION="${PROJECT_VERSION}"
+            "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_AVX3_DL|HWY_SSSE3)")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(rankstream_cli ${cli_sources})
+set_target_properties(rankstream_cli PROPERTIES OUTPUT_NAME rankstream)
+target_link_libraries(rankstream_cli PRIVATE rankstream rankstream_internal CLI11::CLI11)
+
+include(cmake/install.cmake)
+
+if(RANKSTREAM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(RANKSTREAM_FUZZERS)
+  add_subdirectory(tests/fuzz)
+endif()

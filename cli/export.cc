@@ -1,0 +1,58 @@
+#include "rankstream/export.h"
+
+#include <memory>
+
+#include "flags.h"
+#include "network/network.h"
+#include "terminal.h"
+#include "text_report.h"
+
+namespace rankstream::cli {
+namespace {
+
+struct Arguments {
+  std::string model;
+  std::string output;
+  bool json = false;
+};
+
+Exit run(const Arguments& arguments) {
+  require_output(arguments.output, {arguments.model});
+  const Network network = Network::load(arguments.model);
+  export_network(network, arguments.output);
+
+  const data::Preprocessing& preprocessing = network.contents().preprocessing;
+  const std::vector<std::string> inputs = data::feature_names(preprocessing);
+  const bool classes = network.task() == Task::classify;
+  if (!preprocessing.inputs.categories.empty()) {
+    say("note", "A text column goes in as indicators: 1 for its level and 0 for the others.");
+  }
+  if (std::ranges::any_of(preprocessing.schema.inputs, [&](std::size_t field) {
+        return preprocessing.schema.fields[field].kind == data::Kind::date;
+      })) {
+    say("note", "A date goes in as days since 1970-01-01.");
+  }
+  if (arguments.json) {
+    print(json_text({{"inputs", inputs}, {"outputs", data::output_names(preprocessing)}}));
+    return done;
+  }
+  print(entry("Wrote", arguments.output) + entry("Inputs", list_text(inputs)) +
+        entry("Outputs", classes
+                             ? "the probabilities of " + list_text(network.classes())
+                             : counted(network.target_names().size(), "target") + ", unscaled"));
+  return done;
+}
+
+}  // namespace
+
+Action export_command(CLI::App& app) {
+  const auto arguments = std::make_shared<Arguments>();
+  Flags flags(app);
+  flags.example("rankstream export model.safetensors -o model.onnx");
+  flags.required("MODEL", arguments->model, "A file that `rankstream train` wrote");
+  flags.required("-o,--output", arguments->output, "Its extension sets the format: .onnx or .c");
+  flags.toggle("--json", arguments->json, "Print the inputs and outputs as one JSON object");
+  return [arguments] { return run(*arguments); };
+}
+
+}  // namespace rankstream::cli

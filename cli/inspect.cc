@@ -1,0 +1,103 @@
+#include <memory>
+
+#include "flags.h"
+#include "formats/bytes.h"
+#include "formats/envelope.h"
+#include "network/metadata.h"
+#include "network/model_file.h"
+#include "terminal.h"
+#include "text_report.h"
+#include "train/checkpoint.h"
+
+namespace rankstream::cli {
+namespace {
+
+using formats::Json;
+
+struct Arguments {
+  std::string file;
+  bool json = false;
+};
+
+std::string network_text(const Network& network, const Json& metadata) {
+  const bool bare = network.contents().bare;
+  std::string text =
+      entry("Kind", bare ? "tensors without metadata, usable with --init"
+                         : fmt::format("network, format {}", metadata["format"].dump()));
+  for (std::size_t i = 0; i < network.layers().size(); ++i) {
+    const Layer& layer = network.layers()[i];
+    text +=
+        entry(fmt::format("Layer {}", i), fmt::format("{} -> {} {}", layer.inputs, layer.outputs,
+                                                      bare ? "" : name_of(layer.activation)));
+  }
+  text += entry("Parameters", metadata["parameters"].dump());
+  if (bare) return text;
+
+  const data::Preprocessing& preprocessing = network.contents().preprocessing;
+  text += entry("Inputs", list_text(data::feature_names(preprocessing))) +
+          entry("Scale", name_of(preprocessing.inputs.scale)) +
+          entry("Task", name_of(network.task()));
+  if (!network.target_names()[0].empty())
+    text += entry("Target", list_text(network.target_names()));
+  if (network.task() == Task::classify) text += entry("Classes", list_text(network.classes()));
+  if (metadata.contains("report") && metadata["report"].contains("settings")) {
+    text += entry("Trained on", counted(metadata["report"].at("rows"), "row")) +
+            outcome_text(metadata["report"]);
+  }
+  return text;
+}
+
+std::string inspect_network(formats::TensorFile file, const std::string& source, bool json) {
+  const Network network = network::from_file(std::move(file), source);
+  Json metadata =
+      network.contents().bare ? Json{{"kind", "tensors"}} : network::describe(network.contents());
+  std::size_t parameters = 0;
+  for (const Layer& layer : network.layers()) {
+    metadata["layers"].push_back({{"inputs", layer.inputs}, {"outputs", layer.outputs}});
+    parameters += layer.weight.size() + layer.bias.size();
+  }
+  metadata["parameters"] = parameters;
+  metadata["features"] = data::feature_names(network.contents().preprocessing);
+  return json ? json_text(metadata) : network_text(network, metadata);
+}
+
+std::string inspect_checkpoint(formats::TensorFile file, const Json& metadata,
+                               const std::string& source, bool json) {
+  const training::Checkpoint verified(std::move(file), source);
+  if (json) return json_text(metadata);
+  const Json& data = metadata.at("data");
+  return entry("Kind", fmt::format("checkpoint, format {}", metadata["format"].dump())) +
+         entry("Data", fmt::format("{}, {}", counted(data.at("rows"), "row"),
+                                   counted(data.at("features"), "feature"))) +
+         entry("Optimizer", settings_text(metadata.at("settings"))) +
+         entry("Progress", counted(metadata.at("counters").at("step"), "step"));
+}
+
+Exit run(const Arguments& arguments) {
+  const std::string source = formats::source_name(arguments.file);
+  formats::TensorFile file =
+      formats::parse_safetensors(formats::read_file(arguments.file).view(), source);
+  print(formats::reading_metadata(source, [&] {
+    if (!file.metadata.empty()) {
+      const Json metadata = formats::open_envelope(file.metadata, "", source);
+      if (metadata["kind"] == "checkpoint") {
+        return inspect_checkpoint(std::move(file), metadata, source, arguments.json);
+      }
+    }
+    return inspect_network(std::move(file), source, arguments.json);
+  }));
+  return done;
+}
+
+}  // namespace
+
+Action inspect_command(CLI::App& app) {
+  const auto arguments = std::make_shared<Arguments>();
+  Flags flags(app);
+  flags.example("rankstream inspect model.safetensors");
+  flags.required("FILE", arguments->file, "A model or a checkpoint");
+  flags.toggle("--json", arguments->json, "Print all of its metadata as one JSON object");
+  return [arguments] { return run(*arguments); };
+}
+
+}  // namespace rankstream::cli

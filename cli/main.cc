@@ -1,0 +1,80 @@
+#include <CLI/CLI.hpp>
+#include <array>
+#include <csignal>
+#include <exception>
+#include <new>
+#include <string>
+#include <vector>
+
+#include "command.h"
+#include "core/text.h"
+#include "linalg/blas_threads.h"
+#include "terminal.h"
+
+namespace rankstream::cli {
+namespace {
+
+struct Command {
+  const char* name;
+  const char* summary;
+  Action (*describe)(CLI::App&);
+};
+
+constexpr std::array commands{
+    Command{"train", "Train a network on a table or on images", train_command},
+    Command{"predict", "Apply a network to new rows", predict_command},
+    Command{"inspect", "Show what a saved file holds", inspect_command},
+    Command{"export", "Write a network as ONNX or C", export_command},
+};
+
+Exit run(int count, char** arguments) {
+  CLI::App app("Trains networks with rank-K steps, and reports the error that this made.",
+               "rankstream");
+  app.set_version_flag("--version", "rankstream " RANKSTREAM_VERSION);
+  app.footer(
+      "Example:\n  rankstream train table.csv -o model.safetensors\n\n"
+      "Exit status: 0 done, 1 failed on the way, 2 bad usage or input, 3 a tolerance that\n"
+      "you gave was not met, 130 interrupted.");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+  std::vector<Action> actions;
+  actions.reserve(commands.size());
+  for (const Command& command : commands) {
+    actions.push_back(command.describe(*app.add_subcommand(command.name, command.summary)));
+  }
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return done;
+  } catch (const CLI::ParseError& problem) {
+    const auto chosen = app.get_subcommands();
+    refuse("{}. `rankstream {}--help` shows the usage.", problem.what(),
+           chosen.empty() ? "" : chosen[0]->get_name() + " ");
+  }
+  for (std::size_t i = 0; i < commands.size(); ++i) {
+    if (app.got_subcommand(commands[i].name)) return actions[i]();
+  }
+  refuse("A command is needed.\n\n{}", app.help());
+}
+
+}  // namespace
+}  // namespace rankstream::cli
+
+int main(int count, char** arguments) {
+  using namespace rankstream::cli;
+  // A limit on file sizes then fails a write like a full disk, instead of killing the process.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  rankstream::linalg::end_blas_threads();
+  try {
+    return run(count, arguments);
+  } catch (const rankstream::InputError& problem) {
+    say("error", problem.what());
+    return bad_input;
+  } catch (const std::bad_alloc&) {
+    say("error", "Out of memory. Use fewer rows, a smaller network, or a machine with more.");
+  } catch (const std::exception& problem) {
+    say("error", problem.what());
+  }
+  return failed;
+}

@@ -1,0 +1,97 @@
+#include "terminal.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+#include "rankstream/error.h"
+
+namespace rankstream::cli {
+namespace {
+
+std::atomic<bool> interruption_requested = false;
+
+bool write(std::FILE* stream, std::string_view text) noexcept {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
+         std::fflush(stream) == 0;
+}
+
+void handle_signals(void (*handler)(int)) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+}
+
+std::size_t terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (write(stdout, text)) return;
+  throw RunError(fmt::format("standard output: writing failed: {}. Free some space and run again.",
+                             std::generic_category().message(errno)));
+}
+
+void say(std::string_view level, std::string_view message) noexcept {
+  for (const std::string_view piece : {level, {": "}, message, {"\n"}}) write(stderr, piece);
+}
+
+void announce(const Dataset& data) {
+  for (const std::string& note : data.notes()) say("read", note);
+  for (const std::string& warning : data.warnings()) say("warning", warning);
+}
+
+Interruption::Interruption() {
+  handle_signals([](int) { interruption_requested = true; });
+}
+
+Interruption::~Interruption() { handle_signals(SIG_DFL); }
+
+bool Interruption::is_requested() { return interruption_requested; }
+
+ProgressBar::ProgressBar(std::string label)
+    : label_(std::move(label)), on_terminal_(isatty(STDERR_FILENO) == 1) {}
+
+void ProgressBar::show(const TrainProgress& progress) {
+  if (!on_terminal_) return;
+  const auto now = Clock::now();
+  if (now < due_) return;
+  if (due_ == Clock::time_point()) {
+    began_ = now;
+    first_step_ = progress.step;
+  }
+  due_ = now + std::chrono::milliseconds(100);
+
+  constexpr std::size_t cells = 20;
+  const std::size_t full = cells * progress.step / progress.steps;
+  std::string line =
+      fmt::format("{} [{}{}] {:3}%  loss {:.4g}  {}", label_, std::string(full, '#'),
+                  std::string(cells - full, '.'), 100 * progress.step / progress.steps,
+                  progress.loss, progress.rank ? fmt::format("rank {}", *progress.rank) : "dense");
+  if (progress.step > first_step_) {
+    line += fmt::format("  {:.0f} s left", std::chrono::duration<double>(now - began_).count() *
+                                               static_cast<double>(progress.steps - progress.step) /
+                                               static_cast<double>(progress.step - first_step_));
+  }
+  line.resize(std::min(line.size(), terminal_width() - 1));
+  write(stderr, fmt::format("\r{}\x1B[K", line));
+  visible_ = true;
+}
+
+void ProgressBar::erase() {
+  if (std::exchange(visible_, false)) write(stderr, "\r\x1B[K");
+}
+
+}  // namespace rankstream::cli

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "rankstream/dataset.h"
+#include "rankstream/train.h"
+
+namespace rankstream::cli {
+
+/// Writes a result to standard output. A failed write is a RunError.
+void print(std::string_view text);
+
+/// Writes "level: message" to standard error.
+void say(std::string_view level, std::string_view message) noexcept;
+
+/// Says what was detected in the data, and its warnings.
+void announce(const Dataset& data);
+
+/// While it lives, Ctrl-C and SIGTERM only raise a flag, so that work can be saved. A second one
+/// ends the process.
+class Interruption {
+ public:
+  Interruption();
+  Interruption(const Interruption&) = delete;
+  Interruption& operator=(const Interruption&) = delete;
+  ~Interruption();
+
+  [[nodiscard]] static bool is_requested();
+};
+
+/// One line on standard error, if that is a terminal. It is erased at the end.
+class ProgressBar {
+ public:
+  explicit ProgressBar(std::string label);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { erase(); }
+
+  void show(const TrainProgress& progress);
+  void erase();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string label_;
+  bool on_terminal_;
+  bool visible_ = false;
+  std::size_t first_step_ = 0;
+  Clock::time_point began_;
+  Clock::time_point due_;
+};
+
+}  // namespace rankstream::cli

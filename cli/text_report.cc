@@ -1,0 +1,114 @@
+#include "text_report.h"
+
+#include <algorithm>
+
+namespace rankstream::cli {
+namespace {
+
+using formats::Json;
+
+std::string word(const Json& object, const char* key) {
+  return printable(object.at(key).get<std::string>());
+}
+double real(const Json& object, const char* key) { return object.at(key).get<double>(); }
+std::size_t count(const Json& object, const char* key) { return object.at(key).get<std::size_t>(); }
+
+std::string rank_text(const Json& report) {
+  const std::size_t streamed = count(report, "streamed_steps");
+  const std::string share =
+      fmt::format("{} of {} steps streamed", streamed, count(report, "steps"));
+  if (!report.at("rank").is_null()) return fmt::format("{} ({})", count(report, "rank"), share);
+  return streamed == 0 ? "dense" : fmt::format("dense at the end ({})", share);
+}
+
+std::string error_text(const Json& report) {
+  if (count(report, "streamed_steps") == 0) return "0 (every step was exact)";
+  return fmt::format("{:.3g}, {} the tolerance {:g} ({} at {}; the worst was {:.3g})",
+                     real(report, "error"), report.at("tolerance_met") == true ? "within" : "ABOVE",
+                     real(report, "tolerance"), word(report, "evidence"),
+                     counted(count(report, "checks"), "check"), real(report, "worst_error"));
+}
+
+}  // namespace
+
+std::string entry(std::string_view name, std::string_view value) {
+  return fmt::format("{:<11} {}\n", name, value);
+}
+
+std::string list_text(std::vector<std::string> items) {
+  for (std::string& item : items) item = printable(item);
+  return some_of(items);
+}
+
+std::string settings_text(const Json& settings) {
+  return fmt::format("{}, {} of batch {}, rate {:g} ({}), l2 {:.3g}, seed {}",
+                     word(settings, "optimizer"), counted(count(settings, "epochs"), "epoch"),
+                     count(settings, "batch_size"), real(settings, "learning_rate"),
+                     word(settings, "schedule"), real(settings, "l2"), count(settings, "seed"));
+}
+
+std::string outcome_text(const Json& report) {
+  std::string text = entry("Optimizer", settings_text(report.at("settings")));
+  if (!report.at("best_epoch").is_null()) {
+    text +=
+        entry("Stopping", fmt::format("{} after {} steps; kept the weights of epoch {}",
+                                      report.at("stop") == "stalled" ? "stopped early" : "ended",
+                                      count(report, "steps"), count(report, "best_epoch")));
+  }
+  text += entry("Rank", rank_text(report));
+  if (!report.at("note").is_null()) {
+    std::string note = report["note"].get<std::string>();
+    std::erase_if(note, [](unsigned char c) { return c < ' '; });
+    text += entry("", note);
+  }
+  return text + entry("Error", error_text(report)) +
+         entry("Loss", fmt::format("{:.6g} (objective {:.6g})", real(report, "loss"),
+                                   real(report, "objective")));
+}
+
+std::string score_text(const Json& score) {
+  const std::string rows = counted(count(score, "rows"), "row");
+  if (score.contains("accuracy")) {
+    return fmt::format("accuracy {:.2f}% on {}", 100 * real(score, "accuracy"), rows);
+  }
+  const bool has_r2 = !score.at("r2").is_null();
+  return fmt::format("RMSE {:.5g}, R² {} on {}", real(score, "rmse"),
+                     has_r2 ? fmt::format("{:.4f}", real(score, "r2")) : "undefined", rows);
+}
+
+std::string confusion_text(const Json& score, const std::vector<std::string>& classes) {
+  constexpr std::size_t most_classes = 30;
+  if (!score.contains("confusion") || classes.size() > most_classes) return {};
+  const auto matrix = score["confusion"].get<std::vector<std::vector<std::size_t>>>();
+  std::vector<std::string> labels(classes.size());
+  std::ranges::transform(classes, labels.begin(), printable);
+  const auto length = [](const std::string& label) {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(label, [](unsigned char c) { return (c & 0xC0U) != 0x80U; }));
+  };
+  const std::size_t margin = length(std::ranges::max(labels, {}, length));
+  const std::size_t digits = std::to_string(count(score, "rows")).size();
+  // Long labels would make the table too wide, so the columns then go by the rows' numbers.
+  const bool numbered = (margin + 2) * (labels.size() + 1) > 100;
+  const std::size_t width = numbered ? std::max<std::size_t>(digits, 3) : std::max(digits, margin);
+  const auto start = [&](const std::string& label, std::size_t k) {
+    return numbered ? fmt::format("{:>4} {:<{}}", k > 0 ? fmt::format("#{}", k) : "", label, margin)
+                    : fmt::format("  {:<{}}", label, margin);
+  };
+
+  std::string text = "\nConfusion matrix (rows: true class; columns: predicted)\n" + start("", 0);
+  for (std::size_t k = 0; k < labels.size(); ++k) {
+    text += fmt::format(" {:>{}}", numbered ? fmt::format("#{}", k + 1) : labels[k], width);
+  }
+  for (std::size_t k = 0; k < labels.size(); ++k) {
+    text += "\n" + start(labels[k], k + 1);
+    for (const std::size_t rows : matrix[k]) text += fmt::format(" {:>{}}", rows, width);
+  }
+  return text + "\n";
+}
+
+std::string json_text(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace rankstream::cli

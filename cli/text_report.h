@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/json.h"
+
+/// Reports as text. They are made from the JSON, so that the two cannot disagree.
+namespace rankstream::cli {
+
+/// "name   value", aligned with the other lines of a report.
+[[nodiscard]] std::string entry(std::string_view name, std::string_view value);
+
+/// The first few of a user's names, made safe for a terminal.
+[[nodiscard]] std::string list_text(std::vector<std::string> items);
+
+[[nodiscard]] std::string settings_text(const formats::Json& settings);
+
+/// The method, its error and the loss, from a full or a saved training report.
+[[nodiscard]] std::string outcome_text(const formats::Json& report);
+
+[[nodiscard]] std::string score_text(const formats::Json& score);
+
+/// Empty if there is no confusion matrix, or if it is too large for a terminal.
+[[nodiscard]] std::string confusion_text(const formats::Json& score,
+                                         const std::vector<std::string>& classes);
+
+/// One line. Bytes that are not UTF-8, as a file's name may have, are replaced.
+[[nodiscard]] std::string json_text(const formats::Json& value);
+
+}  // namespace rankstream::cli

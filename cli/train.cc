@@ -1,0 +1,171 @@
+#include <memory>
+
+#include "flags.h"
+#include "terminal.h"
+#include "text_report.h"
+#include "train/report.h"
+#include "train_flags.h"
+
+namespace rankstream::cli {
+namespace {
+
+using formats::Json;
+namespace fs = std::filesystem;
+
+// Without --checkpoint, an interrupted run is saved beside the model.
+fs::path checkpoint_path(const TrainArguments& arguments) {
+  return arguments.checkpoint.value_or(arguments.output + ".checkpoint");
+}
+
+void check_paths(const TrainArguments& arguments) {
+  std::vector<std::optional<fs::path>> inputs{arguments.data, arguments.reading.labels,
+                                              arguments.test, arguments.test_labels};
+  if (std::ranges::count(inputs, fs::path("-")) > 1) {
+    refuse("Standard input can be read only once. Give the other data as files.");
+  }
+  if (arguments.test_labels && !arguments.test) {
+    refuse("--test-labels needs the rows that they belong to. Add --test.");
+  }
+  if (arguments.stop_after == 0U) refuse("--stop-after is 0, but must be at least 1.");
+  require_output(arguments.output, inputs);
+  if (arguments.checkpoint) {
+    inputs.insert(inputs.end(), {arguments.output, arguments.init});
+    require_output(*arguments.checkpoint, inputs);
+  }
+}
+
+TrainReport run(const Dataset& data, TrainOptions options, const std::string& label,
+                std::optional<std::size_t> stop_after) {
+  const Interruption interruption;
+  ProgressBar bar(label);
+  options.on_progress = [&](const TrainProgress& progress) {
+    bar.show(progress);
+    const bool paused =
+        stop_after && progress.epoch >= *stop_after && progress.step < progress.steps;
+    return !paused && !Interruption::is_requested();
+  };
+  if (options.on_warning) {
+    options.on_warning = [&bar, warn = options.on_warning](const std::string& warning) {
+      bar.erase();
+      warn(warning);
+    };
+  }
+  return train(data, options);
+}
+
+// The same run with exact steps. Its failure must not cost the user the model that they have.
+std::optional<TrainReport> run_dense(const Dataset& data, TrainOptions options) {
+  options.dense = true;
+  options.checkpoint.reset();
+  options.on_warning = {};
+  try {
+    return run(data, options, "dense run", std::nullopt);
+  } catch (const DivergedError& failure) {
+    say("warning", fmt::format("The dense run for --compare failed. {}", failure.what()));
+    return std::nullopt;
+  }
+}
+
+const char* main_score(const Json& report) {
+  if (!report["test"].is_null()) return "test";
+  return report["validation"].is_null() ? "training" : "validation";
+}
+
+std::string report_text(const TrainReport& report, const Json& json) {
+  const TrainSettings& settings = report.settings;
+  const std::vector<Layer>& layers = report.network.layers();
+  const std::size_t outputs = layers.back().outputs;
+  std::string widths = std::to_string(report.features);
+  for (const Layer& layer : layers) widths += fmt::format("-{}", layer.outputs);
+  const std::string& target = report.network.target_names()[0];
+
+  std::string text =
+      entry("Task",
+            fmt::format("{}, {}{}", name_of(settings.task),
+                        counted(outputs, settings.task == Task::classify ? "class" : "target"),
+                        target.empty()
+                            ? ""
+                            : fmt::format(" ({})", list_text(report.network.target_names())))) +
+      entry("Data", fmt::format("{}, {}, scale {}", counted(report.rows, "row"),
+                                counted(report.features, "feature"), name_of(settings.scale))) +
+      entry("Network", layers.size() > 1 ? widths + ", " + name_of(settings.activation) : widths) +
+      outcome_text(json);
+  for (const auto& [key, name] :
+       {std::pair{"training", "Training"}, std::pair{"validation", "Validation"},
+        std::pair{"test", "Test"}}) {
+    if (!json[key].is_null()) text += entry(name, score_text(json[key]));
+  }
+  text += entry("Time", fmt::format("{:.3f} s", report.seconds));
+  if (json.contains("dense")) {
+    const Json& dense = json["dense"];
+    text += entry(
+        "Dense run",
+        fmt::format("{}; loss {:.6g} (objective {:.6g})", score_text(dense[main_score(dense)]),
+                    dense["loss"].get<double>(), dense["objective"].get<double>()));
+    text +=
+        entry("Dense time", fmt::format("{:.3f} s, {:.2f}x as long", dense["seconds"].get<double>(),
+                                        json["speedup"].get<double>()));
+  }
+  return text + confusion_text(json[main_score(json)], report.network.classes());
+}
+
+Exit report_pause(const TrainArguments& arguments, const TrainReport& report) {
+  say("stopped", fmt::format("The run is saved in {} after {}. Repeat the command with --resume{} "
+                             "to go on; the model is written when it ends.",
+                             checkpoint_path(arguments).string(), counted(report.steps, "step"),
+                             arguments.stop_after ? " and without --stop-after" : ""));
+  if (Interruption::is_requested()) return interrupted;
+  if (arguments.json) print(json_text(training::full_report(report)));
+  return done;
+}
+
+Exit train_and_report(TrainArguments& arguments) {
+  check_paths(arguments);
+  TrainOptions& options = arguments.training;
+  if (arguments.init) options.init = Network::load(*arguments.init);
+  const Dataset data = read_dataset(arguments.data, arguments.reading);
+  announce(data);
+  if (arguments.test) {
+    options.test =
+        read_dataset(*arguments.test, data,
+                     {.labels = arguments.test_labels, .dialect = arguments.reading.dialect});
+    announce(*options.test);
+  }
+  options.checkpoint = {checkpoint_path(arguments), arguments.resume,
+                        arguments.checkpoint || arguments.resume};
+  options.on_warning = [](const std::string& warning) { say("warning", warning); };
+
+  const TrainReport report = run(data, options, "training", arguments.stop_after);
+  if (report.stop == Stop::cancelled) return report_pause(arguments, report);
+  report.network.save(arguments.output);
+  if (arguments.resume && !arguments.checkpoint) fs::remove(checkpoint_path(arguments));
+
+  Json json = training::full_report(report);
+  json["detected"] = data.notes();
+  json["warnings"].insert(json["warnings"].begin(), data.warnings().size(), Json());
+  std::ranges::copy(data.warnings(), json["warnings"].begin());
+  if (arguments.compare && options.dense) say("warning", "--compare has no effect with --dense.");
+  const auto dense = arguments.compare && !options.dense ? run_dense(data, options) : std::nullopt;
+  if (dense && dense->stop != Stop::cancelled) {
+    json["dense"] = training::full_report(*dense);
+    json["speedup"] = dense->seconds / report.seconds;
+  }
+  print(arguments.json ? json_text(json) : report_text(report, json));
+
+  if (dense && dense->stop == Stop::cancelled) return interrupted;
+  if (report.tolerance_met != false) return done;
+  say("warning", fmt::format("The error {:.3g} is above the tolerance {:g}. To lower it, {}.",
+                             report.error, report.tolerance.value_or(0),
+                             options.rank ? "raise --rank or leave it out" : "train with --dense"));
+  return options.tolerance ? tolerance_missed : done;
+}
+
+}  // namespace
+
+Action train_command(CLI::App& app) {
+  const auto arguments = std::make_shared<TrainArguments>();
+  add_train_flags(app, *arguments);
+  return [arguments] { return train_and_report(*arguments); };
+}
+
+}  // namespace rankstream::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "command.h"
+#include "rankstream/train.h"
+
+namespace rankstream::cli {
+
+struct TrainArguments {
+  std::string data;
+  std::string output;
+  std::optional<std::filesystem::path> test;
+  std::optional<std::filesystem::path> test_labels;
+  std::optional<std::filesystem::path> init;
+  std::optional<std::filesystem::path> checkpoint;
+  std::optional<std::size_t> stop_after;
+  bool resume = false;
+  bool compare = false;
+  bool json = false;
+  ReadOptions reading;
+  TrainOptions training;
+};
+
+void add_train_flags(CLI::App& app, TrainArguments& arguments);
+
+}  // namespace rankstream::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "network/network.h"
+
+namespace rankstream::network {
+
+// Both forms take one number for each feature, as it was before scaling, with NaN for a missing
+// one. They give probabilities, or targets in their own units.
+
+[[nodiscard]] std::string to_onnx(const Network::Contents& network);
+
+/// Every name that the file defines starts with `prefix`, a C identifier.
+[[nodiscard]] std::string to_c(const Network::Contents& network, std::string_view prefix);
+
+}  // namespace rankstream::network

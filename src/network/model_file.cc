@@ -1,0 +1,83 @@
+#include "network/model_file.h"
+
+#include <utility>
+
+#include "formats/atomic_file.h"
+#include "formats/bytes.h"
+#include "formats/envelope.h"
+#include "network/metadata.h"
+
+namespace rankstream {
+namespace network {
+namespace {
+
+std::string tensor_name(std::size_t layer, std::string_view part) {
+  return fmt::format("layers.{}.{}", layer, part);
+}
+
+std::vector<Layer> take_layers(formats::TensorFile& file, std::string_view source) {
+  std::vector<Layer> layers;
+  while (auto weight = file.tensors.extract(tensor_name(layers.size(), "weight"))) {
+    auto bias = file.tensors.extract(tensor_name(layers.size(), "bias"));
+    if (!bias || weight.mapped().shape.size() != 2 || bias.mapped().shape.size() != 1) {
+      refuse("{}: {} must be a matrix, with a vector {} beside it. Save the tensors so.", source,
+             weight.key(), tensor_name(layers.size(), "bias"));
+    }
+    layers.push_back({weight.mapped().shape[1], weight.mapped().shape[0],
+                      std::move(weight.mapped().values), std::move(bias.mapped().values)});
+  }
+  if (!file.tensors.empty()) {
+    refuse(
+        "{}: has a tensor {} that is no part of a network. Name them layers.0.weight, "
+        "layers.0.bias, layers.1.weight and so on.",
+        source, in_quotes(file.tensors.begin()->first));
+  }
+  check_layers(layers, source);
+  return layers;
+}
+
+}  // namespace
+
+Network from_file(formats::TensorFile file, const std::string& source) {
+  Network::Contents contents{.source = source, .bare = file.metadata.empty()};
+  if (contents.bare) {
+    contents.layers = take_layers(file, source);
+    contents.preprocessing = data::no_preprocessing(contents.layers[0].inputs,
+                                                    contents.layers.back().outputs, Task::regress);
+  } else {
+    formats::reading_metadata(source, [&] {
+      const formats::Json metadata = formats::open_envelope(file.metadata, "network", source);
+      contents.layers = take_layers(file, source);
+      apply_description(metadata, contents);
+    });
+  }
+  return Network(std::make_shared<const Network::Contents>(std::move(contents)));
+}
+
+formats::TensorFile to_file(const Network& network) {
+  formats::TensorFile file{.metadata = network.metadata()};
+  for (std::size_t i = 0; i < network.layers().size(); ++i) {
+    const Layer& layer = network.layers()[i];
+    file.tensors[tensor_name(i, "weight")] = {{layer.outputs, layer.inputs}, layer.weight};
+    file.tensors[tensor_name(i, "bias")] = {{layer.outputs}, layer.bias};
+  }
+  return file;
+}
+
+}  // namespace network
+
+Network Network::load(const std::filesystem::path& path) {
+  const std::string source = formats::source_name(path);
+  return network::from_file(formats::parse_safetensors(formats::read_file(path).view(), source),
+                            source);
+}
+
+void Network::save(const std::filesystem::path& path) const {
+  formats::write_file(path, formats::format_safetensors(network::to_file(*this)));
+}
+
+std::string Network::metadata() const {
+  return contents_->bare ? "" : network::describe(*contents_).dump();
+}
+
+}  // namespace rankstream

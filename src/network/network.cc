@@ -1,0 +1,89 @@
+#include "network/network.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/text.h"
+#include "data/dataset.h"
+
+namespace rankstream {
+namespace network {
+
+void check_layers(const std::vector<Layer>& layers, std::string_view source) {
+  if (layers.empty()) {
+    refuse("{}: has no layers. A network needs layers.0.weight and layers.0.bias.", source);
+  }
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const Layer& layer = layers[i];
+    if (layer.inputs == 0 || layer.outputs == 0 || layer.bias.size() != layer.outputs ||
+        layer.weight.size() % layer.outputs != 0 ||
+        layer.weight.size() / layer.outputs != layer.inputs) {
+      refuse(
+          "{}: layer {} has {} weights and {} biases for {} inputs and {} outputs. Weights must "
+          "be outputs x inputs, with a bias for each output.",
+          source, i, layer.weight.size(), layer.bias.size(), layer.inputs, layer.outputs);
+    }
+    if (i > 0 && layer.inputs != layers[i - 1].outputs) {
+      refuse(
+          "{}: layer {} takes {} inputs, but layer {} gives {}. Weights must be outputs x inputs.",
+          source, i, layer.inputs, i - 1, layers[i - 1].outputs);
+    }
+    const auto finite = [](float value) { return std::isfinite(value); };
+    if (!std::ranges::all_of(layer.weight, finite) || !std::ranges::all_of(layer.bias, finite)) {
+      refuse("{}: layer {} holds NaN or infinity. Train or save the network again.", source, i);
+    }
+  }
+}
+
+void require_described(const Network& network) {
+  if (network.contents().bare) {
+    refuse(
+        "{}: has tensors but no rankstream metadata, so its activations are unknown. It can "
+        "serve as --init for `rankstream train`.",
+        network.contents().source);
+  }
+}
+
+std::vector<Activation> activations_of(const std::vector<Layer>& layers) {
+  std::vector<Activation> activations(layers.size());
+  std::ranges::transform(layers, activations.begin(), &Layer::activation);
+  return activations;
+}
+
+}  // namespace network
+
+Network::Network(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
+
+Network::Network(std::vector<Layer> layers) {
+  Contents contents{.layers = std::move(layers)};
+  network::check_layers(contents.layers, contents.source);
+  const Layer& last = contents.layers.back();
+  contents.preprocessing = data::no_preprocessing(
+      contents.layers[0].inputs, last.outputs,
+      last.activation == Activation::softmax ? Task::classify : Task::regress);
+  contents_ = std::make_shared<const Contents>(std::move(contents));
+}
+
+const std::vector<Layer>& Network::layers() const { return contents_->layers; }
+
+Task Network::task() const { return contents_->preprocessing.targets.task; }
+
+std::vector<std::string> Network::classes() const {
+  const std::vector<data::Label>& classes = contents_->preprocessing.targets.classes;
+  std::vector<std::string> labels(classes.size());
+  std::ranges::transform(classes, labels.begin(), &data::Label::text);
+  return labels;
+}
+
+const std::vector<std::string>& Network::target_names() const {
+  return contents_->preprocessing.schema.target_names;
+}
+
+Dataset read_dataset(const std::filesystem::path& path, const Network& network,
+                     const ReadOptions& options) {
+  network::require_described(network);
+  return data::read_like(path, network.contents().preprocessing.schema, options);
+}
+
+}  // namespace rankstream

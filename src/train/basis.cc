@@ -1,0 +1,133 @@
+#include "train/basis.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/random.h"
+#include "kernels/product.h"
+#include "linalg/subspace.h"
+
+namespace rankstream::training {
+namespace {
+
+// A few spare directions let the last wanted ones converge.
+std::size_t sketch_width(const Job& job, std::size_t rank) {
+  return std::min(round_up(rank + 4, vector_floats), job.features());
+}
+
+std::size_t sample_size(const Job& job, std::size_t rank) {
+  return std::min(std::max<std::size_t>(32 * rank, 2048), job.total_rows);
+}
+
+struct Image {
+  Matrix product;  // X'X q, over the squared length of X.
+  double energy = 0;
+};
+
+// Dividing by the energy on the way keeps inputs of any size within the range of a float.
+Image apply_gram(const Job& job, data::Rows rows, ConstView q) {
+  const std::size_t parts = job.team.parts_for(
+      static_cast<double>(rows.count) * job.costs.product(q.columns), rows.count);
+  std::vector<Image> images(parts);
+  job.team.run(parts, [&](std::size_t part) {
+    const std::size_t capacity = job.source().block_rows();
+    const auto block = job.source().open(capacity);
+    Matrix projected(capacity, q.columns);
+    Image image{Matrix(q.rows, q.columns)};
+    data::in_blocks(rows.slice(share(rows.count, parts, part)), capacity, [&](data::Rows some) {
+      const View z = projected.view().row_range(0, some.count);
+      block->load(some);
+      block->multiply(q, z, {});
+      block->multiply_transposed(z, image.product, true);
+      for (std::size_t i = 0; i < some.count; ++i) image.energy += block->squared_length(i);
+    });
+    images[part] = std::move(image);
+  });
+  Image& total = images[0];
+  for (std::size_t part = 1; part < parts; ++part) {
+    blend(1, total.product, 1, images[part].product);
+    total.energy += images[part].energy;
+  }
+  job.workers.sum(total.product.storage());
+  total.energy = job.workers.total(total.energy);
+  if (total.energy > 1e-30 && std::isfinite(total.energy + norm(total.product))) {
+    blend(static_cast<float>(1 / total.energy), total.product, 0, total.product);
+  } else {
+    total.product = Matrix(q.rows, q.columns);  // No direction stands out, so any basis will do.
+  }
+  return std::move(total);
+}
+
+}  // namespace
+
+Matrix coordinates(ConstView basis, ConstView weights) {
+  Matrix coefficients(basis.columns, weights.columns);
+  kernels::multiply_transposed(basis, weights, coefficients);
+  return coefficients;
+}
+
+void add_expansion(ConstView basis, ConstView coefficients, float scale, View weights) {
+  Matrix scaled(coefficients.rows, coefficients.columns);
+  blend(0, scaled, scale, coefficients);
+  kernels::multiply(basis, scaled, weights, kernels::onto(weights));
+}
+
+Matrix split_off(ConstView basis, View weights) {
+  Matrix coefficients = coordinates(basis, weights);
+  add_expansion(basis, coefficients, -1, weights);
+  return coefficients;
+}
+
+void project_rows(const Job& job, ConstView m, View out) {
+  const data::RowSource& source = job.source();
+  const std::size_t parts = job.team.parts_for(
+      static_cast<double>(source.rows()) * job.costs.product(m.columns), source.rows());
+  job.team.run(parts, [&](std::size_t part) {
+    const auto block = source.open(source.block_rows());
+    data::in_blocks(source.all().slice(share(source.rows(), parts, part)), source.block_rows(),
+                    [&](data::Rows rows) {
+                      block->load(rows);
+                      block->multiply(m, out.row_range(rows.first, rows.count), {});
+                    });
+  });
+}
+
+Matrix project_rows(const Job& job, ConstView m) {
+  Matrix projected = Matrix::for_overwrite(job.source().rows(), m.columns);
+  project_rows(job, m, projected);
+  return projected;
+}
+
+Principal principal_directions(const Job& job, std::size_t rank, std::size_t passes) {
+  Random random(job.settings.seed, Stream::basis, 0);
+  Matrix q(job.features(), sketch_width(job, rank));
+  for (std::size_t i = 0; i < q.rows(); ++i) {
+    for (std::size_t j = 0; j < q.columns(); ++j) q(i, j) = random.symmetric();
+  }
+  std::vector<std::uint32_t> sample =
+      Random(job.settings.seed, Stream::basis, 1).permutation(job.source().rows());
+  sample.resize(job.own_share(sample_size(job, rank)));
+  std::ranges::sort(sample);
+  const data::Rows rows{0, sample.size(), sample.data()};
+
+  for (std::size_t pass = 1; pass < passes; ++pass) {
+    q = linalg::orthonormalize(apply_gram(job, rows, q).product);
+  }
+  linalg::Directions found = linalg::leading_directions(apply_gram(job, rows, q).product, rank);
+  Principal principal{std::move(found.vectors), {1}};
+  for (std::size_t k = 0; k < rank; ++k) {
+    principal.outside.push_back(std::max(principal.outside.back() - found.values[k], 0.0));
+  }
+  return principal;
+}
+
+double principal_cost(const Job& job, std::size_t rank, std::size_t passes) {
+  const std::size_t width = sketch_width(job, rank);
+  constexpr double per_factored_entry = 40;  // LAPACK runs on one thread, and far below the peak.
+  return static_cast<double>(passes) *
+         (2 * static_cast<double>(sample_size(job, rank)) * job.costs.product(width) +
+          per_factored_entry * static_cast<double>(job.features() * width * width));
+}
+
+}  // namespace rankstream::training

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/matrix.h"
+#include "train/job.h"
+
+namespace rankstream::training {
+
+// A basis V is features x rank with orthonormal columns. Weights W are features x units.
+
+/// V' W.
+[[nodiscard]] Matrix coordinates(ConstView basis, ConstView weights);
+/// W += scale * V A.
+void add_expansion(ConstView basis, ConstView coefficients, float scale, View weights);
+/// Takes the part inside the basis out of W, and returns its coordinates.
+Matrix split_off(ConstView basis, View weights);
+
+/// out = X m for this worker's rows.
+void project_rows(const Job& job, ConstView m, View out);
+[[nodiscard]] Matrix project_rows(const Job& job, ConstView m);
+
+struct Principal {
+  Matrix basis;
+  /// outside[k] is the share of the rows' squared length that the first k directions miss.
+  std::vector<double> outside;
+};
+
+/// The `rank` leading directions of X'X, by `passes` rounds of subspace iteration on a sample.
+[[nodiscard]] Principal principal_directions(const Job& job, std::size_t rank, std::size_t passes);
+
+/// What `principal_directions` costs, in multiply-adds.
+[[nodiscard]] double principal_cost(const Job& job, std::size_t rank, std::size_t passes);
+
+}  // namespace rankstream::training

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "formats/safetensors.h"
+#include "train/job.h"
+#include "train/state.h"
+
+namespace rankstream::training {
+
+/// Everything that must be the same for a run to go on from a checkpoint.
+struct Identity {
+  TrainSettings settings = {};
+  std::size_t rows = 0;
+  std::size_t features = 0;
+  std::size_t outputs = 0;
+  std::string data = {};     ///< A checksum of the rows and targets as the network sees them.
+  std::string weights = {};  ///< Of the row and class weights.
+  std::string start = {};    ///< Of the weights given with --init; empty without.
+};
+
+/// Reads every training row once.
+[[nodiscard]] Identity identify(const Job& job, const network::Parameters& start);
+
+[[nodiscard]] formats::TensorFile pack_checkpoint(const Identity& identity, const State& state,
+                                                  std::size_t parts);
+
+/// A checkpoint as read from its file.
+class Checkpoint {
+ public:
+  Checkpoint(formats::TensorFile file, std::string source);
+
+  /// How many parts the run cut its work into. Keeping that number keeps its rounding, whatever
+  /// the number of threads now.
+  [[nodiscard]] std::size_t parts() const { return parts_; }
+
+  /// Refuses, saying what differs, unless the checkpoint was made by the run that `job` describes.
+  [[nodiscard]] State restore(const Job& job, const Identity& identity) const;
+
+ private:
+  formats::TensorFile file_;
+  std::string source_;
+  std::size_t parts_ = 0;
+};
+
+}  // namespace rankstream::training

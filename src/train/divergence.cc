@@ -1,0 +1,50 @@
+#include "train/divergence.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "rankstream/error.h"
+
+namespace rankstream::training {
+namespace {
+
+// A start that already fits well would make every later loss look huge, so the standard is never
+// below the loss of knowing nothing.
+double ignorant_loss(const Job& job) {
+  if (job.settings.task == Task::classify) return 1;
+  const Matrix& targets = job.examples.targets->values;
+  return job.workers.total(dot(targets, targets)) / 2 / static_cast<double>(job.total_rows);
+}
+
+}  // namespace
+
+bool has_exploded(const Job& job, Counters& counters, double loss) {
+  if (!std::isfinite(loss)) return true;
+  if (counters.usual_loss == 0) {
+    counters.usual_loss = std::max({loss, ignorant_loss(job), 1e-12});
+    counters.recent_loss = loss;
+  }
+  constexpr double explosion = 1e6;
+  return loss > explosion * counters.usual_loss;
+}
+
+void diverged(const Job& job, const Counters& counters, std::size_t step, double loss) {
+  const std::string cause = std::isfinite(loss) ? fmt::format("the loss grew from {:.3g} to {:.3g}",
+                                                              counters.usual_loss, loss)
+                                                : std::string("the loss overflowed");
+  throw DivergedError(fmt::format(
+      "Training diverged at step {}: {}. Lower the rate (--learning-rate is {:g}){}.", step, cause,
+      job.settings.learning_rate,
+      job.settings.scale == Scale::none ? ", or scale the inputs with --scale standard" : ""));
+}
+
+void count_step(const Job& job, Counters& counters, double loss) {
+  if (has_exploded(job, counters, loss)) diverged(job, counters, counters.step + 1, loss);
+  const double memory = job.steps_per_epoch() > 1 ? 0.98 : 0;
+  counters.recent_loss = memory * counters.recent_loss + (1 - memory) * loss;
+  ++counters.step;
+}
+
+}  // namespace rankstream::training

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "train/descent.h"
+#include "train/scheme.h"
+
+namespace rankstream::training {
+
+/// Takes the validation loss after each epoch, and keeps the weights that had the least.
+class EarlyStopping {
+ public:
+  /// Does nothing unless the job has a patience. `held_out` are this worker's validation rows.
+  EarlyStopping(const Job& job, const network::Examples& held_out)
+      : job_(job), held_out_(held_out) {}
+
+  /// Call after every step.
+  void watch(const Scheme& scheme, State& state);
+  [[nodiscard]] bool is_out_of_patience(const State& state) const;
+
+ private:
+  const Job& job_;
+  network::Examples held_out_;
+  std::optional<Descent> judge_;
+};
+
+}  // namespace rankstream::training

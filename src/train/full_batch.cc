@@ -1,0 +1,251 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "linalg/subspace.h"
+#include "train/basis.h"
+#include "train/descent.h"
+#include "train/divergence.h"
+#include "train/scheme.h"
+#include "train/windows.h"
+
+namespace rankstream::training {
+namespace {
+
+using network::Parameters;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// Within a window the first layer is s W0 + V A. A starts at zero and is trained; s is what L2
+// decay leaves of W0. The remainder S, the data's gradient outside V, is applied in two kicks, one
+// at each end, or not at all if it is dropped.
+class FullBatch final : public Scheme {
+ public:
+  FullBatch(const Job& job, State& state)
+      : job_(job),
+        state_(state),
+        counters_(state.counters),
+        window_(state.counters.windows),
+        exact_(job, job.examples, state.dense, job.total_rows) {
+    if (counters_.step == 0 && counters_.checks == 0) begin();
+  }
+
+  void step() override {
+    if (counters_.step >= window_.dense_until && window_.done == 0) open_window();
+    if (counters_.step < window_.dense_until) {
+      exact_step();
+    } else {
+      streamed_step();
+    }
+  }
+
+  void finish() override {}
+
+  [[nodiscard]] Parameters weights() const override { return state_.dense; }
+
+  [[nodiscard]] double loss() override {
+    return here_ ? here_->loss : exact_.loss(state_.dense, job_.source().all()) / rows();
+  }
+
+  [[nodiscard]] std::optional<std::size_t> rank() const override {
+    if (counters_.step <= window_.dense_until) return std::nullopt;
+    return state_.basis.columns();
+  }
+
+ private:
+  // The exact mean loss and the first layer's gradient, without the L2 term.
+  struct Measurement {
+    double loss = 0;
+    Matrix gradient;
+  };
+
+  [[nodiscard]] double rows() const { return static_cast<double>(job_.total_rows); }
+  [[nodiscard]] bool carries() const { return job_.settings.remainder == Remainder::carry; }
+
+  [[nodiscard]] double decay(std::size_t steps) const {
+    return std::pow(1 - job_.settings.learning_rate * job_.settings.l2, static_cast<double>(steps));
+  }
+
+  // The first kick decays with W0 and the second does not. Together they equal the window's steps
+  // exactly if S stays the same.
+  [[nodiscard]] float kick() const {
+    const double left = decay(window_.length);
+    const double steps =
+        left == 1 ? static_cast<double>(window_.length) : (1 - left) / (1 - decay(1));
+    return static_cast<float>(-job_.settings.learning_rate * steps / (1 + left));
+  }
+
+  void begin() {
+    const auto rank = job_.settings.tolerance ? windows::first_rank(job_) : std::nullopt;
+    if (rank) {
+      if (carries()) change_basis(principal_directions(job_, *rank, windows::basis_passes).basis);
+      return;
+    }
+    window_.dense_until = job_.steps();
+    if (!job_.settings.tolerance) return;
+    counters_.note =
+        fmt::format("Trained dense: streaming would save too little on {} features over {} steps.",
+                    job_.features(), job_.steps());
+  }
+
+  void change_basis(Matrix basis) {
+    state_.basis = std::move(basis);
+    streamed_.reset();
+  }
+
+  void exact_step() {
+    const std::size_t step = counters_.step;
+    count_step(job_, counters_, exact_.differentiate(state_.dense, job_.source().all()) / rows());
+    exact_.update(update_rule(job_, step, job_.total_rows), state_.dense, state_);
+    here_.reset();
+    counters_.error = 0;
+    if (counters_.note.empty() && job_.settings.tolerance) {
+      counters_.note = fmt::format(
+          "Took dense steps from step {}, wherever windows could not both meet the tolerance and "
+          "save work.",
+          counters_.step);
+    }
+  }
+
+  Measurement measure(const Parameters& parameters) {
+    Measurement found{exact_.differentiate(parameters, job_.source().all()) / rows(),
+                      Matrix(job_.features(), parameters.weights(0).columns)};
+    blend(0, found.gradient, static_cast<float>(1 / rows()), exact_.gradient().weights(0));
+    return found;
+  }
+
+  const Measurement& here() {
+    if (!here_) here_ = measure(state_.dense);
+    if (has_exploded(job_, counters_, here_->loss + 0 * norm(here_->gradient))) {
+      diverged(job_, counters_, counters_.step + 1, here_->loss + 0 * norm(here_->gradient));
+    }
+    return *here_;
+  }
+
+  [[nodiscard]] double step_norm(const Measurement& at, const Parameters& parameters) const {
+    Matrix total = at.gradient;
+    blend(1, total, static_cast<float>(job_.settings.l2), parameters.weights(0));
+    return norm(total);
+  }
+
+  void open_window() {
+    if (window_.first_norm == 0) window_.first_norm = step_norm(here(), state_.dense);
+    if (!carries() && !follow_gradient()) return;
+    windows::plan(job_, counters_);
+    state_.reduced =
+        state_.dense.with_first(Matrix(state_.basis.columns(), state_.dense.weights(0).columns));
+    base_ = {};
+  }
+
+  // Takes the basis from the gradient. Half the tolerance is left for its drift during the window.
+  bool follow_gradient() {
+    const Matrix& gradient = here().gradient;
+    linalg::Directions found = linalg::leading_directions(
+        gradient, job_.settings.rank.value_or(std::min(gradient.rows(), gradient.columns())));
+    const std::size_t rank = job_.settings.rank.value_or(
+        std::max<std::size_t>(linalg::rank_for(found.values, job_.tolerance() / 2), 1));
+    if (!job_.settings.rank && !windows::pays(job_, rank)) {
+      windows::pause(job_, counters_, 2);
+      return false;
+    }
+    change_basis(Matrix(found.vectors.view().column_range(0, rank)));
+    return true;
+  }
+
+  void build_caches() {
+    remainder_ = here().gradient;
+    split_off(state_.basis, remainder_);
+    base_ = Matrix(state_.dense.weights(0));
+    if (carries()) blend(1, base_, kick(), remainder_);
+    if (offsets_.empty()) offsets_ = Matrix::for_overwrite(job_.source().rows(), base_.columns());
+    project_rows(job_, base_, offsets_);
+    if (streamed_) return;
+    projected_ = project_rows(job_, state_.basis);
+    projected_source_.emplace(projected_);
+    streamed_.emplace(job_, network::Examples{&*projected_source_, job_.examples.targets, offsets_},
+                      state_.reduced, job_.total_rows);
+  }
+
+  void streamed_step() {
+    if (base_.empty()) build_caches();
+    const std::size_t step = counters_.step;
+    const double loss = streamed_->differentiate(state_.reduced, job_.source().all(),
+                                                 static_cast<float>(decay(window_.done))) /
+                        rows();
+    // The window may be at fault and not the rate. Exact steps will tell.
+    if (!windows::are_fixed(job_) && has_exploded(job_, counters_, loss)) {
+      settle(infinity, false);
+      return;
+    }
+    count_step(job_, counters_, loss);
+    streamed_->update(update_rule(job_, step, job_.total_rows), state_.reduced, state_);
+    if (++window_.done == window_.length) close_window();
+  }
+
+  void close_window() {
+    Matrix first = base_;
+    blend(static_cast<float>(decay(window_.length)), first, carries() ? kick() : 0, remainder_);
+    add_expansion(state_.basis, state_.reduced.weights(0), 1, first);
+    Parameters reached = state_.reduced.with_first(first);
+    Measurement there = measure(reached);
+
+    Matrix missed = there.gradient;
+    split_off(state_.basis, missed);
+    if (carries()) blend(1, missed, -1, remainder_);
+    const double size = carries() ? step_norm(there, reached) : norm(there.gradient);
+    double error = norm(missed);
+    if (error != 0) error /= std::max(size, 1e-4 * window_.first_norm);
+    if (std::isnan(error) || has_exploded(job_, counters_, there.loss)) error = infinity;
+    if (error == infinity && windows::are_fixed(job_)) {
+      diverged(job_, counters_, counters_.step, there.loss);
+    }
+    const bool kept = error <= job_.tolerance() || windows::are_fixed(job_);
+    if (kept) {
+      state_.dense = std::move(reached);
+      here_ = std::move(there);
+    }
+    settle(error, kept);
+  }
+
+  void settle(double error, bool kept) {
+    const std::size_t steps = std::exchange(window_.done, 0);
+    ++counters_.checks;
+    state_.reduced = {};
+    if (kept) {
+      counters_.streamed_steps += steps;
+      counters_.error = error;
+      counters_.worst_error = std::max(counters_.worst_error, error);
+    } else {
+      counters_.step -= steps;
+    }
+    if (counters_.step == job_.steps()) return;
+    const std::size_t rank = windows::settle(job_, counters_, state_.basis.columns(), steps, error);
+    if (rank != state_.basis.columns()) {
+      change_basis(principal_directions(job_, rank, windows::basis_passes).basis);
+    }
+  }
+
+  const Job& job_;
+  State& state_;
+  Counters& counters_;
+  Windows& window_;
+  Descent exact_;
+  std::optional<Measurement> here_;  // At the state's dense weights.
+  Matrix remainder_;
+  Matrix base_;
+  Matrix offsets_;
+  Matrix projected_;
+  std::optional<data::MatrixSource> projected_source_;
+  std::optional<Descent> streamed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scheme> full_batch_scheme(const Job& job, State& state) {
+  return std::make_unique<FullBatch>(job, state);
+}
+
+}  // namespace rankstream::training

@@ -1,0 +1,232 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/random.h"
+#include "train/basis.h"
+#include "train/descent.h"
+#include "train/divergence.h"
+#include "train/growth.h"
+#include "train/remainder_check.h"
+#include "train/scheme.h"
+
+namespace rankstream::training {
+namespace {
+
+using network::Parameters;
+
+// The first layer's weights, with zero rows below them up to `rows`.
+Parameters lengthened(const Parameters& parameters, std::size_t rows) {
+  if (parameters.empty()) return {};
+  Matrix first(rows, parameters.weights(0).columns);
+  copy(parameters.weights(0), first);
+  return parameters.with_first(first);
+}
+
+// The first layer's weights as V times them, on top of `base`.
+Parameters expanded(const Parameters& reduced, ConstView basis, Matrix base) {
+  add_expansion(basis, reduced.weights(0), 1, base);
+  return reduced.with_first(base);
+}
+
+class MiniBatch final : public Scheme {
+ public:
+  MiniBatch(const Job& job, State& state) : job_(job), state_(state), counters_(state.counters) {
+    if (counters_.step == 0) begin();
+    rebuild_caches();
+  }
+
+  void step() override {
+    const std::size_t step = counters_.step;
+    const auto [rows, total] = batch(step);
+    const double loss = descent_->differentiate(trained(), rows) / static_cast<double>(total);
+    count_step(job_, counters_, loss);
+    descent_->update(update_rule(job_, step, total), trained(), state_);
+    if (!streamed()) return;
+    ++counters_.streamed_steps;
+    if (counters_.step >= counters_.next_check && counters_.step < job_.steps()) check();
+  }
+
+  // The reported bound is the one users act on, so the sample widens until it decides the matter.
+  void finish() override {
+    if (!streamed()) return;
+    RemainderCheck check(job_, state_, examples_);
+    std::size_t rows = growth::check_rows(job_);
+    Finding finding = check.sample(rows);
+    while (finding.lower <= job_.tolerance() && job_.tolerance() < finding.upper &&
+           rows < job_.total_rows) {
+      finding = check.sample(rows *= 2);
+    }
+    record(finding);
+  }
+
+  [[nodiscard]] Parameters weights() const override {
+    if (!streamed()) return state_.dense;
+    return expanded(state_.reduced, state_.basis,
+                    job_.given_start ? Matrix(state_.dense.weights(0)) : no_weights());
+  }
+
+  [[nodiscard]] double loss() override {
+    return Descent(job_, examples_, trained(), job_.total_rows)
+               .loss(trained(), job_.source().all()) /
+           static_cast<double>(job_.total_rows);
+  }
+
+  [[nodiscard]] std::optional<std::size_t> rank() const override {
+    return streamed() ? std::optional(state_.basis.columns()) : std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] bool streamed() const { return !state_.reduced.empty(); }
+  [[nodiscard]] Parameters& trained() { return streamed() ? state_.reduced : state_.dense; }
+  [[nodiscard]] Matrix no_weights() const {
+    return {job_.features(), state_.reduced.weights(0).columns};
+  }
+
+  // A random start loses its part outside the basis, which spares the offsets.
+  void begin() {
+    if (job_.settings.tolerance) {
+      growth::Start start = growth::start(job_);
+      if (!start.reason.empty()) counters_.note = "Trained dense: " + start.reason + ".";
+      state_.basis = std::move(start.basis);
+    }
+    if (!state_.basis.empty()) {
+      state_.reduced = state_.dense.with_first(split_off(state_.basis, state_.dense.weights(0)));
+      if (!job_.given_start) state_.dense = {};
+      counters_.next_check = growth::next_check(job_, 0, false);
+    }
+    reset_moments(job_, trained(), state_);
+  }
+
+  void rebuild_caches() {
+    examples_ = job_.examples;
+    if (streamed()) {
+      extend_projection();
+      projected_source_.emplace(projected_);
+      examples_.rows = &*projected_source_;
+      if (job_.given_start) {
+        offsets_ = project_rows(job_, state_.dense.weights(0));
+        examples_.offsets = offsets_;
+      }
+    } else {
+      projected_ = {};
+      offsets_ = {};
+    }
+    descent_.emplace(job_, examples_, trained(), job_.settings.batch_size);
+  }
+
+  // A column comes out the same whether or not others are computed with it.
+  void extend_projection() {
+    const std::size_t rank = state_.basis.columns();
+    const std::size_t kept = projected_.columns() / vector_floats * vector_floats;
+    Matrix wider = Matrix::for_overwrite(job_.source().rows(), rank);
+    if (kept > 0) {
+      job_.team.run(job_.team.parts(), [&](std::size_t part) {
+        const auto [first, count] = share(wider.rows(), job_.team.parts(), part);
+        copy(projected_.view().row_range(first, count), wider.view().row_range(first, count));
+      });
+    }
+    projected_ = std::move(wider);
+    project_rows(job_, state_.basis.view().column_range(kept, rank - kept),
+                 projected_.view().column_range(kept, rank - kept));
+  }
+
+  // This worker's rows for a step, and how many all workers have together.
+  std::pair<data::Rows, std::size_t> batch(std::size_t step) {
+    if (job_.steps_per_epoch() == 1) return {job_.source().all(), job_.total_rows};
+    const std::size_t epoch = step / job_.steps_per_epoch();
+    if (order_.empty() || epoch != order_epoch_) {
+      order_ = Random(job_.settings.seed, Stream::batches, epoch).permutation(job_.source().rows());
+      order_epoch_ = epoch;
+    }
+    const std::size_t first = step % job_.steps_per_epoch() * job_.settings.batch_size;
+    const std::size_t end = std::min(first + job_.settings.batch_size, job_.total_rows);
+    return {{job_.own_share(first), job_.own_share(end) - job_.own_share(first), order_.data()},
+            end - first};
+  }
+
+  void record(const Finding& finding) {
+    if (!std::isfinite(finding.upper + norm(finding.mean))) {
+      diverged(job_, counters_, counters_.step, finding.upper + norm(finding.mean));
+    }
+    ++counters_.checks;
+    counters_.error = finding.upper;
+    counters_.worst_error = std::max(counters_.worst_error, finding.upper);
+  }
+
+  void check() {
+    const Finding finding =
+        RemainderCheck(job_, state_, examples_).sample(growth::check_rows(job_));
+    record(finding);
+    const std::size_t rank = state_.basis.columns();
+    const auto wanted = growth::next_rank(job_, finding, rank, counters_.step);
+    counters_.next_check = growth::next_check(job_, counters_.step, wanted != rank);
+    if (wanted == rank) return;
+    if (wanted) {
+      grow(growth::widen(job_, state_.basis, finding, *wanted - rank));
+    } else {
+      go_dense(finding);
+    }
+    rebuild_caches();
+  }
+
+  void grow(Matrix basis) {
+    const std::size_t rank = basis.columns();
+    state_.basis = std::move(basis);
+    for (Parameters* part : {&state_.reduced, &state_.first_moments, &state_.second_moments}) {
+      *part = lengthened(*part, rank);
+    }
+    if (job_.given_start) {
+      blend(1, state_.reduced.weights(0), 1, split_off(state_.basis, state_.dense.weights(0)));
+    }
+  }
+
+  void go_dense(const Finding& finding) {
+    counters_.note = fmt::format(
+        "Went dense after step {}: rank {} left too much out, and a higher one would not pay.",
+        counters_.step, state_.basis.columns());
+    counters_.error = 0;
+    state_.dense = weights();
+    if (!state_.first_moments.empty()) {
+      state_.first_moments = expanded(state_.first_moments, state_.basis, no_weights());
+    }
+    if (!state_.second_moments.empty()) expand_second_moments(finding);
+    state_.reduced = {};
+    state_.basis = {};
+  }
+
+  // Variances add with the squares of the basis. Without the remainder's own variance, features
+  // that the basis hardly touches would take far too long a first step.
+  void expand_second_moments(const Finding& finding) {
+    Matrix squares = state_.basis;
+    for (float& entry : squares.storage()) entry *= entry;
+    Matrix base = no_weights();
+    const double seen = 1 - std::pow(adam_second_decay, static_cast<double>(counters_.step));
+    const auto spread = static_cast<double>(base.columns() * job_.settings.batch_size);
+    for (std::size_t i = 0; i < base.rows(); ++i) {
+      fill(base.view().row_range(i, 1), static_cast<float>(seen * finding.variance[i] / spread));
+    }
+    state_.second_moments = expanded(state_.second_moments, squares, std::move(base));
+  }
+
+  const Job& job_;
+  State& state_;
+  Counters& counters_;
+  Matrix projected_;
+  Matrix offsets_;
+  std::optional<data::MatrixSource> projected_source_;
+  network::Examples examples_;
+  std::optional<Descent> descent_;
+  std::vector<std::uint32_t> order_;
+  std::size_t order_epoch_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Scheme> mini_batch_scheme(const Job& job, State& state) {
+  return std::make_unique<MiniBatch>(job, state);
+}
+
+}  // namespace rankstream::training

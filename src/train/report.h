@@ -1,0 +1,16 @@
+#pragma once
+
+#include "formats/json.h"
+#include "rankstream/train.h"
+
+namespace rankstream::training {
+
+[[nodiscard]] formats::Json to_json(const TrainSettings& settings);
+
+/// The part of a report that is saved with the network: the same for equal runs.
+[[nodiscard]] formats::Json lasting_report(const TrainReport& report);
+
+/// That, with the scores, the warnings and the time.
+[[nodiscard]] formats::Json full_report(const TrainReport& report);
+
+}  // namespace rankstream::training

@@ -1,0 +1,64 @@
+#include "train/saver.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.h"
+#include "formats/atomic_file.h"
+#include "formats/bytes.h"
+
+namespace rankstream::training {
+
+Saver::Saver(std::optional<CheckpointOptions> options) : options_(std::move(options)) {
+  if (!options_) return;
+  const auto began = Clock::now();
+  const std::string source = options_->path.string();
+  if (options_->periodic) formats::require_writable(options_->path);
+  if (options_->resume) {
+    if (!std::filesystem::exists(options_->path)) {
+      refuse("{}: there is no checkpoint to resume. Check --checkpoint, or start without --resume.",
+             source);
+    }
+    resumed_.emplace(formats::parse_safetensors(formats::read_file(options_->path).view(), source),
+                     source);
+  }
+  time_on_files_ += Clock::now() - began;
+}
+
+// It takes a pass over the rows, which a run that never saves is spared.
+const Identity& Saver::identity() {
+  if (!identity_) identity_ = identify(*job_, start_);
+  return *identity_;
+}
+
+State Saver::open(const Job& job, network::Parameters start) {
+  job_ = &job;
+  if (options_) start_ = start;
+  if (!resumed_) return {.dense = std::move(start)};
+  State state = resumed_->restore(job, identity());
+  resumed_.reset();
+  return state;
+}
+
+void Saver::tick(const State& state) {
+  if (options_ && options_->periodic && Clock::now() >= due_) save(state);
+}
+
+void Saver::close(const State& state, bool cancelled) {
+  if (options_ && (options_->periodic || cancelled)) save(state);
+}
+
+void Saver::save(const State& state) {
+  if (!options_) return;
+  const Identity& run = identity();
+  const auto began = Clock::now();
+  formats::write_file(options_->path,
+                      formats::format_safetensors(pack_checkpoint(run, state, job_->team.parts())));
+  const auto ended = Clock::now();
+  time_on_files_ += ended - began;
+  constexpr int work_per_save = 50;
+  due_ = ended +
+         std::max<Clock::duration>(std::chrono::milliseconds(500), work_per_save * (ended - began));
+}
+
+}  // namespace rankstream::training

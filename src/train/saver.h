@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "rankstream/train.h"
+#include "train/checkpoint.h"
+
+namespace rankstream::training {
+
+using Clock = std::chrono::steady_clock;
+
+/// A run's checkpoint file. The clock decides when it is written, which no result depends on.
+class Saver {
+ public:
+  /// Refuses a path that cannot be written, and reads the file if the run is to resume.
+  explicit Saver(std::optional<CheckpointOptions> options);
+
+  /// For the Team: the parts of the resumed run, or 0.
+  [[nodiscard]] std::size_t parts() const { return resumed_ ? resumed_->parts() : 0; }
+  /// The state to go on from: the checkpoint's, or a new one with the weights `start`.
+  [[nodiscard]] State open(const Job& job, network::Parameters start);
+
+  /// Saves if enough time has passed since the last save.
+  void tick(const State& state);
+  /// Saves after the last step, or on cancelling.
+  void close(const State& state, bool cancelled);
+
+  [[nodiscard]] Clock::duration time_on_files() const { return time_on_files_; }
+
+ private:
+  void save(const State& state);
+  const Identity& identity();
+
+  std::optional<CheckpointOptions> options_;
+  std::optional<Checkpoint> resumed_;
+  const Job* job_ = nullptr;
+  network::Parameters start_;
+  std::optional<Identity> identity_;
+  Clock::time_point due_;
+  Clock::duration time_on_files_{};
+};
+
+}  // namespace rankstream::training

@@ -1,0 +1,235 @@
+#include "train/settings.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/names.h"
+#include "core/text.h"
+#include "formats/bytes.h"
+#include "network/network.h"
+
+namespace rankstream::training {
+namespace {
+
+constexpr std::size_t most_epochs = 1'000'000'000;
+constexpr std::size_t most_units = 1'000'000;
+constexpr std::size_t most_threads = 1024;
+constexpr double least_tolerance = 1e-6;
+
+template <class T, class Test>
+void require(const std::optional<T>& value, std::string_view option, std::string_view wanted,
+             const Test& test) {
+  if (value && !test(*value)) refuse("{} is {}, but must be {}.", option, *value, wanted);
+}
+
+bool is_trainable(Activation activation) {
+  return activation == Activation::relu || activation == Activation::tanh ||
+         activation == Activation::sigmoid || activation == Activation::gelu;
+}
+
+// Each test is written so that NaN fails it.
+void check_ranges(const TrainOptions& options) {
+  const auto positive = [](std::size_t n) { return n > 0; };
+  require(options.epochs, "--epochs", "from 1 to 1000000000",
+          [](std::size_t n) { return n > 0 && n <= most_epochs; });
+  require(options.batch_size, "--batch-size", "at least 1", positive);
+  require(options.rank, "--rank", "at least 1", positive);
+  require(options.patience, "--patience", "at least 1", positive);
+  require(options.learning_rate, "--learning-rate", "above 0 and finite",
+          [](double x) { return x > 0 && x < 1e38; });
+  require(options.l2, "--l2", "0 or more, and finite", [](double x) { return x >= 0 && x < 1e38; });
+  require(options.momentum, "--momentum", "at least 0 and below 1",
+          [](double x) { return x >= 0 && x < 1; });
+  require(options.validation, "--validation", "a share of the rows, at least 0 and below 1",
+          [](double x) { return x >= 0 && x < 1; });
+  require(options.tolerance, "--tolerance",
+          "finite and at least 1e-06, the least that float32 supports. --dense trains exactly",
+          [](double x) { return x >= least_tolerance && std::isfinite(x); });
+  require(std::optional(options.threads), "--threads", "at most 1024",
+          [](std::size_t n) { return n <= most_threads; });
+  for (const std::size_t units : options.hidden.value_or(std::vector<std::size_t>{})) {
+    require(std::optional(units), "A layer in --hidden", "from 1 to 1000000 units",
+            [](std::size_t n) { return n > 0 && n <= most_units; });
+  }
+  for (const auto& [label, weight] : options.class_weights) {
+    require(std::optional(weight), "The weight of class " + in_quotes(label),
+            "0 or more, and finite", [](double x) { return x >= 0 && std::isfinite(x); });
+  }
+  if (options.activation && !is_trainable(*options.activation)) {
+    refuse("--activation is {}, but must be relu, tanh, sigmoid or gelu.",
+           name_of(*options.activation));
+  }
+}
+
+bool stops_early(const TrainOptions& options) { return options.early_stopping || options.patience; }
+
+double validation_share(const TrainOptions& options) {
+  return options.validation.value_or(stops_early(options) ? 0.1 : 0);
+}
+
+bool has_described_init(const TrainOptions& options) {
+  return options.init && !options.init->contents().bare;
+}
+
+void take_shape_of_init(const TrainOptions& options, TrainSettings& settings) {
+  const Network::Contents& init = options.init->contents();
+  settings.hidden.clear();
+  for (std::size_t i = 0; i + 1 < init.layers.size(); ++i) {
+    settings.hidden.push_back(init.layers[i].outputs);
+    if (init.bare) continue;
+    settings.activation = init.layers[0].activation;
+    if (init.layers[i].activation != settings.activation || !is_trainable(settings.activation)) {
+      refuse("{}: --init needs one activation in all hidden layers: relu, tanh, sigmoid or gelu.",
+             init.source);
+    }
+  }
+  const Activation last = init.layers.back().activation;
+  if (last != Activation::identity && last != Activation::softmax) {
+    refuse("{}: ends in {}, but --init needs softmax or identity.", init.source, name_of(last));
+  }
+  if (options.hidden && options.hidden != settings.hidden) {
+    refuse("{}: has hidden layers of [{}] units, but --hidden gives [{}]. Leave --hidden out.",
+           init.source, fmt::join(settings.hidden, ","), fmt::join(*options.hidden, ","));
+  }
+  if (options.activation && options.activation != settings.activation) {
+    refuse("{}: uses {}, but --activation gives {}. Leave --activation out.", init.source,
+           name_of(settings.activation), name_of(*options.activation));
+  }
+}
+
+// Small tables want many passes in small batches; large ones a few in batches of 200.
+void choose_length(const TrainOptions& options, std::size_t rows, TrainSettings& settings) {
+  if (options.optimizer == Optimizer::gd) {
+    settings.batch_size = rows;
+    settings.epochs = options.epochs.value_or(2000);
+    return;
+  }
+  const std::size_t usual = std::clamp<std::size_t>(rows / 50, 32, 200);
+  const std::size_t even = divide_up(rows, divide_up(rows, usual));  // Leaves no tiny last batch.
+  settings.batch_size = std::min(options.batch_size.value_or(even), rows);
+  const std::size_t steps = std::clamp<std::size_t>(rows + rows / 2, 2000, 12000);
+  settings.epochs = options.epochs.value_or(
+      std::max<std::size_t>(divide_up(steps, divide_up(rows, settings.batch_size)), 10));
+}
+
+// Larger batches allow longer steps. Adam moves every weight by about its rate, which adds up to
+// more in a wide layer.
+double default_rate(const TrainSettings& settings) {
+  if (settings.optimizer != Optimizer::adam)
+    return settings.optimizer == Optimizer::sgd ? 0.01 : 0.05;
+  const std::size_t widest = settings.hidden.empty() ? 0 : std::ranges::max(settings.hidden);
+  return (settings.batch_size >= 64 ? 0.004 : 0.002) / (widest > 256 ? 2 : 1);
+}
+
+// A fixed prior on the weights counts for less as the evidence grows. Classifiers can always lower
+// their loss by growing, so from 7,000 to 70,000 rows they keep the weight that did best in trials.
+double default_l2(Task task, double rows) {
+  const double prior = std::min(0.01, 2 / rows);
+  return task == Task::classify ? std::clamp(3e-4, prior, 20 / rows) : prior;
+}
+
+}  // namespace
+
+void check_options(const TrainOptions& options, Warnings& warnings) {
+  check_ranges(options);
+  const bool full_batch = options.optimizer == Optimizer::gd;
+  if (full_batch && options.schedule.value_or(Schedule::constant) != Schedule::constant) {
+    refuse("gd runs at a constant rate. For --schedule {}, choose --optimizer sgd or adam.",
+           name_of(*options.schedule));
+  }
+  if (stops_early(options) && validation_share(options) == 0) {
+    refuse("Early stopping needs rows to judge by, but --validation is 0. Raise it, to 0.1 say.");
+  }
+  const auto unused = [&](bool given, std::string_view option, std::string_view when) {
+    if (given) warnings.add("{} has no effect {}.", option, when);
+  };
+  unused(options.dense && options.rank, "--rank", "with --dense");
+  unused(options.dense && options.tolerance, "--tolerance", "with --dense");
+  unused(options.remainder && (options.dense || !full_batch), "--remainder",
+         "except on streamed gd");
+  unused(options.momentum && options.optimizer != Optimizer::sgd, "--momentum", "except on sgd");
+  unused(options.batch_size && full_batch, "--batch-size",
+         "on gd, which takes every row each step");
+}
+
+data::PrepareOptions prepare_options(const TrainOptions& options) {
+  data::PrepareOptions prepare{.task = options.task,
+                               .scale = options.scale,
+                               .validation = validation_share(options),
+                               .balance_classes = options.balance_classes,
+                               .class_weights = options.class_weights,
+                               .seed = options.seed};
+  if (!has_described_init(options)) return prepare;
+  const Network::Contents& init = options.init->contents();
+  prepare.given = &init.preprocessing;
+  if (options.scale && options.scale != prepare.given->inputs.scale) {
+    refuse("{}: its weights expect --scale {}, not {}. Leave --scale out.", init.source,
+           name_of(prepare.given->inputs.scale), name_of(*options.scale));
+  }
+  if (options.task && options.task != prepare.given->targets.task) {
+    refuse("{}: was made for --task {}, not {}. Leave --task out.", init.source,
+           name_of(prepare.given->targets.task), name_of(*options.task));
+  }
+  return prepare;
+}
+
+TrainSettings resolve(const TrainOptions& options, const data::Prepared& data, std::size_t rows,
+                      Warnings& warnings) {
+  const bool full_batch = options.optimizer == Optimizer::gd;
+  TrainSettings settings{
+      .task = data.preprocessing->targets.task,
+      .scale = data.preprocessing->inputs.scale,
+      .hidden = options.hidden.value_or(std::vector<std::size_t>{100}),
+      .activation = options.activation.value_or(Activation::relu),
+      .optimizer = options.optimizer,
+
+      .schedule = options.schedule.value_or(full_batch ? Schedule::constant : Schedule::linear),
+      .momentum = options.optimizer == Optimizer::sgd ? options.momentum.value_or(0.9) : 0,
+      .validation = validation_share(options),
+      .seed = options.seed};
+  if (options.init) take_shape_of_init(options, settings);
+  choose_length(options, rows, settings);
+  settings.learning_rate = options.learning_rate.value_or(default_rate(settings));
+  const double evidence = std::max(static_cast<double>(rows), data.training_weight);
+  settings.l2 = options.l2.value_or(default_l2(settings.task, evidence));
+  if (stops_early(options)) {
+    settings.patience = options.patience.value_or(std::max<std::size_t>(settings.epochs / 10, 5));
+  }
+  if (options.dense) return settings;
+
+  settings.tolerance = options.tolerance.value_or(full_batch ? 0.1 : 0.02);
+  if (full_batch) settings.remainder = options.remainder.value_or(Remainder::carry);
+  settings.rank = options.rank;
+  if (const std::size_t features = data.preprocessing->features(); options.rank > features) {
+    warnings.add("--rank {} is more than the {}, so the rank is {}.", *options.rank,
+                 counted(features, "feature"), features);
+    settings.rank = features;
+  }
+  return settings;
+}
+
+network::Parameters starting_weights(const TrainOptions& options, const TrainSettings& settings,
+                                     const data::Preprocessing& preprocessing) {
+  std::vector<std::size_t> widths{preprocessing.features()};
+  widths.insert(widths.end(), settings.hidden.begin(), settings.hidden.end());
+  widths.push_back(preprocessing.targets.outputs());
+  std::size_t count = 0;
+  for (std::size_t i = 1; i < widths.size(); ++i) count += widths[i - 1] * widths[i];
+  constexpr std::size_t copies = 6;  // The weights, two moments, gradients and the saved file.
+  formats::require_room(
+      count * copies * sizeof(float),
+      fmt::format("A network of {} units (see --hidden)", fmt::join(widths, "-")));
+  if (!options.init) return network::random_parameters(widths, settings.seed);
+
+  const std::vector<Layer>& layers = options.init->layers();
+  if (layers[0].inputs != widths[0] || layers.back().outputs != widths.back()) {
+    refuse(
+        "{}: has {} inputs and {} outputs, but this data needs {} and {}. Give --init a network "
+        "of that shape.",
+        options.init->contents().source, layers[0].inputs, layers.back().outputs, widths[0],
+        widths.back());
+  }
+  return network::from_layers(layers);
+}
+
+}  // namespace rankstream::training
