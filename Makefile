@@ -1,0 +1,73 @@
+# Each target installs what it needs. CMakePresets.json holds the builds themselves.
+JOBS ?= $(shell nproc 2>/dev/null || echo 2)
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rankstream
+FASHION ?= /usr/share/datasets/fashion-mnist
+FUZZ_SECONDS ?= 300
+TOOLS := $(CACHE)/tools
+PEERS := $(CACHE)/bench
+CXX_FILES = $(shell find include src cli tests examples -name '*.cc' -o -name '*.h')
+
+.NOTPARALLEL:
+.PHONY: all demo test test-release test-sanitize lint format bench fuzz tools test-setup clean
+
+all:
+	@scripts/setup.sh build
+	cmake --preset release --log-level=WARNING
+	cmake --build build --target rankstream_cli --parallel $(JOBS)
+
+demo: all
+	@scripts/setup.sh data
+	build/rankstream train $(FASHION)/train-images-idx3-ubyte.gz \
+	  --labels $(FASHION)/train-labels-idx1-ubyte.gz \
+	  --test $(FASHION)/t10k-images-idx3-ubyte.gz \
+	  --test-labels $(FASHION)/t10k-labels-idx1-ubyte.gz \
+	  --epochs 20 --batch-size 200 --compare -o build/fashion.safetensors
+
+test: test-release test-sanitize
+
+test-release: test-setup
+	cmake --build build --parallel $(JOBS)
+	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
+	FASHION=$(FASHION) $(TOOLS)/bin/python -m pytest
+
+test-sanitize:
+	@scripts/setup.sh build test sanitize
+	cmake --preset sanitize --log-level=WARNING
+	cmake --build build-sanitize --target rankstream_tests --parallel $(JOBS)
+	ctest --test-dir build-sanitize --parallel $(JOBS) --output-on-failure --no-tests=error
+
+lint: test-setup
+	@scripts/setup.sh lint
+	clang-format --dry-run --Werror $(CXX_FILES)
+	$(TOOLS)/bin/ruff check .
+	$(TOOLS)/bin/ruff format --check .
+	$(TOOLS)/bin/mypy
+	$(TOOLS)/bin/python scripts/check_layers.py
+	$(TOOLS)/bin/python scripts/tidy.py build $(CACHE)/tidy --jobs $(JOBS)
+
+format: tools
+	@scripts/setup.sh lint
+	clang-format -i $(CXX_FILES)
+	$(TOOLS)/bin/ruff format .
+
+bench: all
+	@scripts/setup.sh data python
+	@scripts/environment.sh $(PEERS) benchmarks/requirements.txt
+	$(PEERS)/bin/python -m benchmarks --fashion $(FASHION) $(ONLY)
+
+fuzz:
+	@scripts/setup.sh build sanitize
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build build-fuzz --target fuzzers --parallel $(JOBS)
+	scripts/fuzz.sh build-fuzz $(FUZZ_SECONDS) $(ONLY)
+
+tools:
+	@scripts/setup.sh python
+	@scripts/environment.sh $(TOOLS) tests/requirements.txt
+
+test-setup: tools
+	@scripts/setup.sh build test data
+	cmake --preset test --log-level=WARNING
+
+clean:
+	rm -rf build build-sanitize build-fuzz

@@ -1,0 +1,7 @@
+add_custom_target(fuzzers)
+foreach(name csv libsvm binary model checkpoint)
+  add_executable(fuzz_${name} ${name}.cc)
+  target_link_libraries(fuzz_${name} PRIVATE rankstream rankstream_internal)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()

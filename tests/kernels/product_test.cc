@@ -1,0 +1,103 @@
+#include "kernels/product.h"
+
+#include <cmath>
+#include <limits>
+
+#include "support/support.h"
+
+namespace rankstream::kernels {
+namespace {
+
+class Product : public test::EachTarget {
+ protected:
+  // The largest error of an entry, over what rounding its terms can explain.
+  double worst_error(std::size_t rows, std::size_t columns, std::size_t depth, bool transposed,
+                     Finish finish) {
+    const Matrix stored =
+        transposed ? dice_.matrix(depth, rows + 1) : dice_.matrix(rows, depth + 1);
+    const ConstView a = stored.view().column_range(1, stored.columns() - 1);  // Not aligned.
+    const Matrix b = dice_.matrix(depth, columns);
+    const Matrix bias = dice_.matrix(1, columns);
+    const Matrix addend = dice_.matrix(rows, columns);
+    const Matrix factor = dice_.matrix(rows, columns);
+    Matrix c = addend;
+    (transposed ? multiply_transposed : multiply)(a, b, c,
+                                                  {bias.view().data, c, 0.5F, finish, factor});
+
+    double worst = 0;
+    for (std::size_t i = 0; i < rows; ++i) {
+      for (std::size_t j = 0; j < columns; ++j) {
+        double sum = bias(0, j) + 0.5 * addend(i, j);
+        double size = std::abs(bias(0, j)) + std::abs(addend(i, j));
+        for (std::size_t k = 0; k < depth; ++k) {
+          const double term = double{transposed ? a(k, i) : a(i, k)} * b(k, j);
+          sum += term;
+          size += std::abs(term);
+        }
+        if (finish == Finish::relu) sum = std::max(sum, 0.0);
+        if (finish == Finish::gate && factor(i, j) <= 0) sum = 0;
+        if (finish == Finish::scale) sum *= factor(i, j);
+        size *= (1 + std::abs(factor(i, j))) * std::numeric_limits<float>::epsilon();
+        worst = std::max(worst, std::abs(c(i, j) - sum) / size);
+      }
+    }
+    return worst;
+  }
+
+  test::Dice dice_{1};
+};
+
+TEST_P(Product, AgreesWithAPlainLoopAtAwkwardSizes) {
+  std::size_t turn = 0;
+  for (const std::size_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 17, 25}) {
+    for (const std::size_t columns :
+         {1, 3, 4, 7, 9, 15, 16, 17, 31, 33, 48, 50, 65, 100, 128, 131}) {
+      for (const std::size_t depth : {0, 1, 10, 37}) {
+        ++turn;
+        ASSERT_LT(
+            worst_error(rows, columns, depth, turn % 3 == 0, static_cast<Finish>(turn / 5 % 4)), 4)
+            << rows << " x " << depth << " x " << columns;
+      }
+    }
+  }
+  EXPECT_LT(worst_error(7, 20, 1030, false, Finish::relu), 4);
+}
+
+TEST_P(Product, GivesAnEntryTheSameBitsInAnyCompany) {
+  const Matrix a = dice_.matrix(23, 301);
+  const Matrix b = dice_.matrix(301, 90);
+  Matrix whole(23, 90);
+  Matrix part(5, 42);
+  multiply(a, b, whole);
+  multiply(a.view().row_range(11, 5), b.view().column_range(48, 42), part);
+  for (std::size_t i = 0; i < 5; ++i) {
+    for (std::size_t j = 0; j < 42; ++j) ASSERT_EQ(part(i, j), whole(11 + i, 48 + j));
+  }
+}
+
+TEST_P(Product, SumsAndTransposesRows) {
+  for (const std::size_t rows : {1, 2, 4, 7, 13}) {
+    for (const std::size_t columns : {1, 4, 10, 17, 100}) {
+      const Matrix a = dice_.matrix(rows, columns);
+      Matrix sums(1, columns);
+      fill(sums, 7);
+      sum_rows(a, sums.view().data, false);
+      sum_rows(a, sums.view().data, true);
+      std::vector<float> packed(rows * columns);  // No padding, so a stray write shows under ASan.
+      transpose(a, {packed.data(), columns, rows, rows});
+      for (std::size_t j = 0; j < columns; ++j) {
+        double sum = 0;
+        for (std::size_t i = 0; i < rows; ++i) {
+          sum += 2.0 * a(i, j);
+          ASSERT_EQ(packed[j * rows + i], a(i, j));
+        }
+        ASSERT_NEAR(sums(0, j), sum, 1e-5);
+      }
+    }
+  }
+}
+
+RANKSTREAM_ON_EACH_TARGET(Product);
+
+}  // namespace
+}  // namespace rankstream::kernels

@@ -1,0 +1,61 @@
+#include "support/rig.h"
+
+namespace rankstream::test {
+namespace {
+
+class CountingBlock final : public data::FloatBlock {
+ public:
+  CountingBlock(ConstView rows, std::size_t capacity, std::atomic<std::size_t>& reads)
+      : all_(rows), scratch_(capacity, rows.columns), reads_(reads) {}
+
+  void load(data::Rows rows) override {
+    reads_ += rows.count;
+    hold(data::gather(all_, rows, scratch_));
+  }
+
+ private:
+  ConstView all_;
+  Matrix scratch_;
+  std::atomic<std::size_t>& reads_;
+};
+
+TrainSettings completed(TrainSettings settings, const std::vector<Layer>& start, std::size_t rows) {
+  settings.task = start.back().activation == Activation::softmax ? Task::classify : Task::regress;
+  settings.activation = start[0].activation;
+  for (std::size_t i = 0; i + 1 < start.size(); ++i) settings.hidden.push_back(start[i].outputs);
+  if (settings.batch_size == 0) settings.batch_size = rows;
+  if (settings.optimizer == Optimizer::gd) settings.schedule = Schedule::constant;
+  return settings;
+}
+
+}  // namespace
+
+std::unique_ptr<data::RowBlock> CountingSource::open(std::size_t capacity) const {
+  return std::make_unique<CountingBlock>(rows_, capacity, reads_);
+}
+
+Rig::Rig(const Sample& sample, const std::vector<Layer>& start, TrainSettings settings)
+    : source({sample.x.data(), sample.rows, sample.features, sample.features}),
+      state{.dense = network::from_layers(start)},
+      job{team,
+          workers,
+          {&source, &targets},
+          sample.rows,
+          completed(settings, start, sample.rows),
+          training::Costs(state.dense, completed(settings, start, sample.rows)),
+          true} {
+  if (job.settings.task == Task::classify) {
+    targets.labels.assign(sample.y.begin(), sample.y.end());
+  } else {
+    targets.values =
+        Matrix(ConstView{sample.y.data(), sample.rows, sample.outputs, sample.outputs});
+  }
+  scheme = settings.optimizer == Optimizer::gd ? training::full_batch_scheme(job, state)
+                                               : training::mini_batch_scheme(job, state);
+}
+
+oracle::Net Rig::weights() const {
+  return oracle::from(network::to_layers(scheme->weights(), job.activations()));
+}
+
+}  // namespace rankstream::test

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "data/row_source.h"
+#include "support/oracle.h"
+#include "train/scheme.h"
+
+namespace rankstream::test {
+
+/// Counts the rows that are read from a source.
+class CountingSource final : public data::RowSource {
+ public:
+  explicit CountingSource(ConstView rows) : rows_(rows) {}
+
+  [[nodiscard]] std::size_t rows() const override { return rows_.rows; }
+  [[nodiscard]] std::size_t features() const override { return rows_.columns; }
+  [[nodiscard]] std::unique_ptr<data::RowBlock> open(std::size_t capacity) const override;
+  [[nodiscard]] std::size_t reads() const { return reads_; }
+
+ private:
+  ConstView rows_;
+  mutable std::atomic<std::size_t> reads_ = 0;
+};
+
+/// A training scheme with its state in plain sight, on a sample as it is.
+class Rig {
+ public:
+  /// The shape of the network and the task are taken from `start`.
+  Rig(const Sample& sample, const std::vector<Layer>& start, TrainSettings settings);
+
+  [[nodiscard]] oracle::Net weights() const;
+
+  CountingSource source;
+  data::Targets targets;
+  Team team{2};
+  Workers workers;
+  training::State state;
+  training::Job job;
+  std::unique_ptr<training::Scheme> scheme;
+};
+
+}  // namespace rankstream::test

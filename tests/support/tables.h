@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/read_table.h"
+#include "support/support.h"
+
+namespace rankstream::test {
+
+using Grid = std::vector<std::vector<std::string>>;
+
+inline formats::Table parse(std::string_view bytes, const Dialect& dialect = {}) {
+  return formats::parse_table(formats::Bytes(bytes), {.dialect = dialect}, "file");
+}
+
+/// The names (if any), then each row. A gap is "", and a column's problem is thrown.
+Grid grid_of(const formats::Table& table);
+
+/// Why the bytes, or one of their columns, cannot be read; empty if they can.
+inline std::string problem_with(std::string_view bytes, const Dialect& dialect = {}) {
+  return refusal([&] { grid_of(parse(bytes, dialect)); });
+}
+
+}  // namespace rankstream::test
