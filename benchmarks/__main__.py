@@ -1,0 +1,45 @@
+"""Prints a Markdown table of every target beside what was measured. Exits with 1 on a miss."""
+
+import argparse
+import platform
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks import reading, training
+from benchmarks.harness import Bench
+
+CASES = {**training.CASES, **reading.CASES}
+
+
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    return f"{len(names)} cores of {names[0]}" if names else platform.machine()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; default: all")
+    parser.add_argument("--program", type=Path, default=Path("build/rankstream"))
+    parser.add_argument("--fashion", type=Path, required=True, help="the Fashion-MNIST folder")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(CASES):
+        parser.error(f"no such case: {', '.join(sorted(unknown))}")
+
+    print(f"{processor()}; PyTorch {version('torch')}; scikit-learn {version('scikit-learn')}\n")
+    print("| Work | Measured | Target | Met |\n|---|---|---|---|", flush=True)
+    missed = False
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.program, Path(folder), arguments.fashion)
+        for name in arguments.cases or CASES:
+            for line in CASES[name](bench):
+                verdict = {True: "yes", False: "**no**", None: ""}[line.met]
+                print(f"| {line.work} | {line.measured} | {line.target} | {verdict} |", flush=True)
+                missed |= line.met is False
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,85 @@
+"""Runs the program, and takes turns between the sides of a comparison."""
+
+import json
+import statistics
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+THREADS = 2
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    accuracy: float = float("nan")
+    objective: float = float("nan")
+    rank: int | None = None
+    said_dense: bool = False
+
+
+@dataclass(frozen=True)
+class Line:
+    work: str
+    measured: str
+    target: str = ""
+    met: bool | None = None
+
+
+@dataclass(frozen=True)
+class Bench:
+    program: Path
+    folder: Path
+    fashion: Path
+
+    def save(self, name: str, array: NDArray[np.generic]) -> Path:
+        path = self.folder / f"{name}.npy"
+        np.save(path, array)
+        return path
+
+    def command(self, *flags: object, threads: int = THREADS) -> list[str]:
+        ending = ("--threads", threads, "--json", "-o", self.folder / "model.safetensors")
+        return [str(word) for word in (self.program, "train", *flags, *ending)]
+
+    def train(self, *flags: object, threads: int = THREADS) -> Run:
+        done = subprocess.run(self.command(*flags, threads=threads), capture_output=True, text=True)
+        if done.returncode != 0:
+            raise RuntimeError(f"{' '.join(done.args)} failed:\n{done.stderr}")
+        report = json.loads(done.stdout)
+        return Run(
+            report["seconds"],
+            (report["test"] or report["training"])["accuracy"],
+            report["objective"],
+            report["rank"],
+            said_dense=report["note"] is not None,
+        )
+
+
+def take_turns(rounds: int, *sides: Callable[[int], Run]) -> list[list[Run]]:
+    """Each side's runs. Sides alternate, so that a slow spell of the machine hits them all."""
+    turns = [[side(seed) for side in sides] for seed in range(rounds)]
+    return [list(runs) for runs in zip(*turns, strict=True)]
+
+
+def seconds(runs: list[Run]) -> float:
+    return statistics.median(run.seconds for run in runs)
+
+
+def accuracy(runs: list[Run]) -> float:
+    return statistics.mean(run.accuracy for run in runs)
+
+
+def sooner(work: str, ours: list[Run], theirs: list[Run], least: float) -> Line:
+    ratio = seconds(theirs) / seconds(ours)
+    measured = f"{ratio:.1f}x ({seconds(ours):.2f} s against {seconds(theirs):.2f} s)"
+    return Line(work, measured, f"at least {least:g}x", ratio >= least)
+
+
+def no_slower(work: str, ours: list[Run], base: list[Run], most: float) -> Line:
+    ratio = seconds(ours) / seconds(base)
+    measured = f"{ratio:.2f}x ({seconds(ours):.2f} s against {seconds(base):.2f} s)"
+    return Line(work, measured, f"at most {most:g}x", ratio <= most)

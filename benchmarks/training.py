@@ -1,0 +1,173 @@
+"""The trainer's targets."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from benchmarks import datasets, peers
+from benchmarks.harness import Bench, Line, Run, accuracy, no_slower, sooner, take_turns
+
+GD_STEPS, GD_RATE, GD_L2 = 3000, 0.01, 0.001
+
+
+def trainer(bench: Bench, *flags: object, threads: int = 2) -> Callable[[int], Run]:
+    return lambda seed: bench.train(*flags, "--seed", seed, threads=threads)
+
+
+def fashion_flags(bench: Bench, epochs: int = 20) -> list[object]:
+    return [*datasets.fashion_flags(bench.fashion), "--epochs", epochs, "--batch-size", 200]
+
+
+def gd_flags(bench: Bench, rate: float = GD_RATE, steps: int = GD_STEPS) -> list[object]:
+    return [
+        bench.save("mnist", datasets.mnist_5k().table()),
+        *("--scale", "none", "--optimizer", "gd"),
+        *("--learning-rate", rate, "--l2", GD_L2, "--epochs", steps),
+    ]
+
+
+def fashion(bench: Bench) -> Iterator[Line]:
+    train, test = datasets.fashion(bench.fashion)
+    peers.torch_adam(train, test, 1, 0.002, 0)  # The first call pays for PyTorch's own set-up.
+    ours, dense, torch, sklearn = take_turns(
+        3,
+        trainer(bench, *fashion_flags(bench)),
+        trainer(bench, *fashion_flags(bench), "--dense"),
+        partial(peers.torch_adam, train, test, 20, 0.002),
+        partial(peers.sklearn_adam, train, test, 20, 0.001),
+    )
+    ranks = ", ".join(str(run.rank) for run in ours)
+    yield Line(
+        "Fashion-MNIST: test accuracy",
+        f"{accuracy(ours):.2%} at ranks {ranks} (dense {accuracy(dense):.2%}, "
+        f"PyTorch {accuracy(torch):.2%}, scikit-learn {accuracy(sklearn):.2%})",
+        "at least 88.5% for each seed",
+        min(run.accuracy for run in ours) >= 0.885,
+    )
+    yield sooner("Fashion-MNIST: sooner than PyTorch", ours, torch, 4)
+    yield sooner("Fashion-MNIST: sooner than scikit-learn", ours, sklearn, 8)
+    yield sooner("Fashion-MNIST: `--dense` sooner than PyTorch", dense, torch, 1)
+
+
+def first_to_88(bench: Bench) -> Iterator[Line]:
+    """The same search for each: ever more epochs at three rates, until a run reaches 88%."""
+    train, test = datasets.fashion(bench.fashion)
+    sides: dict[str, Callable[[int, float], Run]] = {
+        "rankstream": lambda epochs, rate: bench.train(
+            *fashion_flags(bench, epochs), "--learning-rate", rate
+        ),
+        "PyTorch": partial(peers.torch_adam, train, test, seed=0),
+        "scikit-learn": partial(peers.sklearn_adam, train, test, seed=0),
+    }
+    for name, side in sides.items():
+        best = "not within 20 epochs"
+        for epochs in (1, 2, 3, 4, 5, 6, 8, 10, 14, 20):
+            runs = [(side(epochs, rate), rate) for rate in (0.001, 0.002, 0.005)]
+            if reached := [(run.seconds, rate) for run, rate in runs if run.accuracy >= 0.88]:
+                best = "{:.2f} s ({epochs} epochs at rate {})".format(*min(reached), epochs=epochs)
+                break
+        yield Line(f"Fashion-MNIST: shortest time to 88%, {name}", best)
+
+
+def full_batch(bench: Bench) -> Iterator[Line]:
+    flags = gd_flags(bench)
+    targets = {10: 12, 20: 10, 50: 6}
+    dense, *streamed = take_turns(
+        3,
+        trainer(bench, *flags, "--dense"),
+        *(trainer(bench, *flags, "--rank", k) for k in targets),
+    )
+    for (rank, least), runs in zip(targets.items(), streamed, strict=True):
+        yield sooner(f"MNIST 5k, `gd`, K = {rank}: sooner than `--dense`", runs, dense, least)
+        gaps = [run.objective / exact.objective - 1 for run, exact in zip(runs, dense, strict=True)]
+        gap = max(gaps, key=abs)
+        yield Line(
+            f"MNIST 5k, `gd`, K = {rank}: objective against `--dense`, worst seed",
+            f"{gap:+.2%}",
+            "within 0.3%",
+            abs(gap) <= 0.003,
+        )
+    torch = [peers.torch_gd(datasets.mnist_5k(), GD_STEPS, GD_RATE, GD_L2, 0)]
+    yield sooner("MNIST 5k, `gd`: `--dense` sooner than PyTorch", dense, torch, 1)
+
+
+def indian_pines(bench: Bench) -> Iterator[Line]:
+    def run(*flags: object) -> list[Run]:
+        runs = []
+        for seed in range(5):
+            train, test = datasets.indian_pines(seed)
+            files = (bench.save("pines", train.table()), "--test", bench.save("held", test.table()))
+            runs.append(bench.train(*files, "--seed", seed, *flags))
+        return runs
+
+    ours, dense = run(), run("--dense")
+    chose = ", trained dense by its own choice" if all(r.rank is None for r in ours) else ""
+    yield Line(
+        "Indian Pines: held-out accuracy, mean of 5 seeds",
+        f"{accuracy(ours):.2%}{chose} (`--dense` {accuracy(dense):.2%})",
+        "at least 91%, and within 0.5 points of `--dense`",
+        accuracy(ours) >= max(0.91, accuracy(dense) - 0.005),
+    )
+
+
+def where_streaming_may_not_pay(bench: Bench) -> Iterator[Line]:
+    narrow = [bench.save("narrow", datasets.narrow().table()), "--epochs", 60]
+    cases: dict[str, tuple[list[object], list[object]]] = {
+        "10 features": (narrow, []),
+        "MNIST 5k, `gd` at rate 0.3": (gd_flags(bench, 0.3, 1000), []),
+        "MNIST 5k, `gd` at rate 0.3, tolerance 0.05": (gd_flags(bench, 0.3, 1000), [0.05]),
+        "MNIST 5k, `gd`, tolerance 0.001": (gd_flags(bench, steps=1000), [0.001]),
+        "Fashion-MNIST, tolerance 0.001": (fashion_flags(bench), [0.001]),
+    }
+    for name, (flags, tolerance) in cases.items():
+        own = ["--tolerance", *tolerance] if tolerance else []
+        ours, dense = take_turns(3, trainer(bench, *flags, *own), trainer(bench, *flags, "--dense"))
+        line = no_slower(f"{name}: time against `--dense`", ours, dense, 1.2)
+        told = all(run.rank is not None or run.said_dense for run in ours)
+        remark = "; reported its dense steps" if any(run.said_dense for run in ours) else ""
+        yield Line(line.work, line.measured + remark, line.target, line.met and told)
+
+
+def busy_core(bench: Bench) -> Iterator[Line]:
+    def beside_a_hog(side: Callable[[int], Run], seed: int) -> Run:
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
+            try:
+                return side(seed)
+            finally:
+                hog.kill()
+
+    cases = {
+        "Fashion-MNIST": fashion_flags(bench),
+        "MNIST 5k, `gd`, K = 10": [*gd_flags(bench), "--rank", 10],
+    }
+    for name, flags in cases.items():
+        busy, idle = take_turns(
+            3, partial(beside_a_hog, trainer(bench, *flags)), trainer(bench, *flags, threads=1)
+        )
+        yield no_slower(f"{name}, one core busy: time against one idle thread", busy, idle, 1.5)
+
+
+# A child's peak counts the process it was forked from, so a fresh, small one does the forking.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def memory(bench: Bench) -> Iterator[Line]:
+    command = [sys.executable, "-c", PEAK, *bench.command(*fashion_flags(bench))]
+    megabytes = int(subprocess.check_output(command)) * 1024 / 1e6
+    yield Line("Fashion-MNIST: peak memory", f"{megabytes:.0f} MB", "under 300 MB", megabytes < 300)
+
+
+CASES: dict[str, Callable[[Bench], Iterator[Line]]] = {
+    "fashion": fashion,
+    "first-to-88": first_to_88,
+    "gd": full_batch,
+    "pines": indian_pines,
+    "no-pay": where_streaming_may_not_pay,
+    "busy": busy_core,
+    "memory": memory,
+}
