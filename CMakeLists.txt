@@ -4,6 +4,7 @@ project(rankstream VERSION 0.1.0 DESCRIPTION "Rank-K training with a reported er
 option(RANKSTREAM_TESTS "Build the tests" OFF)
 option(RANKSTREAM_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 option(RANKSTREAM_WERROR "Treat warnings as errors" OFF)
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -12,6 +13,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 
 # Designated initializers leave out the members that keep their defaults. Contracting a * b + c
 # would make results depend on what the optimizer happened to inline.
@@ -25,6 +27,7 @@ endif()
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cc)
 add_library(rankstream STATIC ${library_sources})
+rankstream_compile_by_folder(rankstream)
 add_library(rankstream::rankstream ALIAS rankstream)
 target_compile_features(rankstream PUBLIC cxx_std_20)
 target_include_directories(rankstream PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -45,6 +48,7 @@ target_compile_definitions(
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(rankstream_cli ${cli_sources})
+rankstream_compile_by_folder(rankstream_cli)
 set_target_properties(rankstream_cli PROPERTIES OUTPUT_NAME rankstream)
 target_link_libraries(rankstream_cli PRIVATE rankstream rankstream_internal CLI11::CLI11)
 

@@ -10,13 +10,13 @@
 namespace rankstream::cli {
 namespace {
 
-struct Arguments {
+struct ExportArguments {
   std::string model;
   std::string output;
   bool json = false;
 };
 
-Exit run(const Arguments& arguments) {
+Exit run_export(const ExportArguments& arguments) {
   require_output(arguments.output, {arguments.model});
   const Network network = Network::load(arguments.model);
   export_network(network, arguments.output);
@@ -46,13 +46,13 @@ Exit run(const Arguments& arguments) {
 }  // namespace
 
 Action export_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ExportArguments>();
   Flags flags(app);
   flags.example("rankstream export model.safetensors -o model.onnx");
   flags.required("MODEL", arguments->model, "A file that `rankstream train` wrote");
   flags.required("-o,--output", arguments->output, "Its extension sets the format: .onnx or .c");
   flags.toggle("--json", arguments->json, "Print the inputs and outputs as one JSON object");
-  return [arguments] { return run(*arguments); };
+  return [arguments] { return run_export(*arguments); };
 }
 
 }  // namespace rankstream::cli

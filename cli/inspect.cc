@@ -14,7 +14,7 @@ namespace {
 
 using formats::Json;
 
-struct Arguments {
+struct InspectArguments {
   std::string file;
   bool json = false;
 };
@@ -73,7 +73,7 @@ std::string inspect_checkpoint(formats::TensorFile file, const Json& metadata,
          entry("Progress", counted(metadata.at("counters").at("step"), "step"));
 }
 
-Exit run(const Arguments& arguments) {
+Exit run_inspect(const InspectArguments& arguments) {
   const std::string source = formats::source_name(arguments.file);
   formats::TensorFile file =
       formats::parse_safetensors(formats::read_file(arguments.file).view(), source);
@@ -92,12 +92,12 @@ Exit run(const Arguments& arguments) {
 }  // namespace
 
 Action inspect_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<InspectArguments>();
   Flags flags(app);
   flags.example("rankstream inspect model.safetensors");
   flags.required("FILE", arguments->file, "A model or a checkpoint");
   flags.toggle("--json", arguments->json, "Print all of its metadata as one JSON object");
-  return [arguments] { return run(*arguments); };
+  return [arguments] { return run_inspect(*arguments); };
 }
 
 }  // namespace rankstream::cli

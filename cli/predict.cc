@@ -14,7 +14,7 @@ namespace {
 
 using formats::Json;
 
-struct Arguments {
+struct PredictArguments {
   std::string model;
   std::string data;
   std::optional<std::filesystem::path> output;
@@ -79,7 +79,7 @@ Json json_report(const Network& network, const Predictions& predictions, bool pr
   return json;
 }
 
-Exit run(Arguments& arguments) {
+Exit run_predict(PredictArguments& arguments) {
   if (arguments.output == "-") arguments.output.reset();
   if (arguments.output) {
     require_output(*arguments.output, {arguments.model, arguments.data, arguments.reading.labels});
@@ -112,7 +112,7 @@ Exit run(Arguments& arguments) {
 }  // namespace
 
 Action predict_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<PredictArguments>();
   Flags flags(app);
   flags.example("rankstream predict model.safetensors new.csv --probabilities -o answers.csv");
   flags.required("MODEL", arguments->model, "A file that `rankstream train` wrote");
@@ -123,7 +123,7 @@ Action predict_command(CLI::App& app) {
   flags.toggle("--json", arguments->json, "Print one JSON object");
   add_threads_flag(flags, arguments->threads);
   add_dialect_flags(flags, arguments->reading.dialect);
-  return [arguments] { return run(*arguments); };
+  return [arguments] { return run_predict(*arguments); };
 }
 
 }  // namespace rankstream::cli

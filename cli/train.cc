@@ -34,8 +34,8 @@ void check_paths(const TrainArguments& arguments) {
   }
 }
 
-TrainReport run(const Dataset& data, TrainOptions options, const std::string& label,
-                std::optional<std::size_t> stop_after) {
+TrainReport run_training(const Dataset& data, TrainOptions options, const std::string& label,
+                         std::optional<std::size_t> stop_after) {
   const Interruption interruption;
   ProgressBar bar(label);
   options.on_progress = [&](const TrainProgress& progress) {
@@ -59,7 +59,7 @@ std::optional<TrainReport> run_dense(const Dataset& data, TrainOptions options) 
   options.checkpoint.reset();
   options.on_warning = {};
   try {
-    return run(data, options, "dense run", std::nullopt);
+    return run_training(data, options, "dense run", std::nullopt);
   } catch (const DivergedError& failure) {
     say("warning", fmt::format("The dense run for --compare failed. {}", failure.what()));
     return std::nullopt;
@@ -119,7 +119,7 @@ Exit report_pause(const TrainArguments& arguments, const TrainReport& report) {
   return done;
 }
 
-Exit train_and_report(TrainArguments& arguments) {
+Exit run_train(TrainArguments& arguments) {
   check_paths(arguments);
   TrainOptions& options = arguments.training;
   if (arguments.init) options.init = Network::load(*arguments.init);
@@ -135,7 +135,7 @@ Exit train_and_report(TrainArguments& arguments) {
                         arguments.checkpoint || arguments.resume};
   options.on_warning = [](const std::string& warning) { say("warning", warning); };
 
-  const TrainReport report = run(data, options, "training", arguments.stop_after);
+  const TrainReport report = run_training(data, options, "training", arguments.stop_after);
   if (report.stop == Stop::cancelled) return report_pause(arguments, report);
   report.network.save(arguments.output);
   if (arguments.resume && !arguments.checkpoint) fs::remove(checkpoint_path(arguments));
@@ -165,7 +165,7 @@ Exit train_and_report(TrainArguments& arguments) {
 Action train_command(CLI::App& app) {
   const auto arguments = std::make_shared<TrainArguments>();
   add_train_flags(app, *arguments);
-  return [arguments] { return train_and_report(*arguments); };
+  return [arguments] { return run_train(*arguments); };
 }
 
 }  // namespace rankstream::cli

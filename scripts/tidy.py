@@ -1,6 +1,6 @@
-"""Runs clang-tidy on every source file, and remembers the ones that passed.
+"""Runs clang-tidy on every unit of the build, and remembers the ones that passed.
 
-A file is checked again when its preprocessed text, the configuration or the tool changes.
+A unit is checked again when its preprocessed text, the configuration or the tool changes.
 """
 
 import argparse
@@ -25,7 +25,7 @@ def compile_flags(build: Path) -> dict[Path, list[str]]:
         words = shlex.split(entry["command"])
         kept = words[1 : words.index("-o")]
         flags[Path(entry["file"])] = [*kept, "-Wno-unknown-warning-option"]
-    like_a_test = next(found for file, found in flags.items() if file.name.endswith("_test.cc"))
+    like_a_test = next(found for file, found in flags.items() if "rankstream_tests" in str(file))
     for pattern in UNLISTED:
         flags.update(dict.fromkeys(ROOT.glob(pattern), like_a_test))
     return flags
@@ -36,7 +36,8 @@ def check(file: Path, flags: list[str], salt: bytes, passed: Path) -> bool:
     mark = passed / hashlib.sha256(salt + text.replace(bytes(ROOT), b"")).hexdigest()
     if text and mark.exists():
         return True
-    result = subprocess.run([TIDY, "--quiet", file, "--", *flags], capture_output=True, text=True)
+    command = [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", str(file), "--", *flags]
+    result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False
@@ -55,7 +56,7 @@ def main() -> int:
     flags = compile_flags(arguments.build)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         passes = list(pool.map(lambda file: check(file, flags[file], salt, arguments.cache), flags))
-    print(f"clang-tidy: {sum(passes)} of {len(passes)} files are clean")
+    print(f"clang-tidy: {sum(passes)} of {len(passes)} units are clean")
     return 0 if all(passes) else 1
 
 

@@ -4,6 +4,7 @@ include(GoogleTest)
 
 file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cc support/*.cc)
 add_executable(rankstream_tests ${test_sources})
+rankstream_compile_by_folder(rankstream_tests)
 target_include_directories(rankstream_tests PRIVATE .)
 target_compile_definitions(rankstream_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(rankstream_tests PRIVATE rankstream rankstream_internal GTest::gtest_main

@@ -1,7 +1,5 @@
 #include "core/matrix.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,6 +7,8 @@
 #include <limits>
 #include <new>
 #include <utility>
+
+#include "core/pages.h"
 
 namespace rankstream {
 namespace {
@@ -20,15 +20,11 @@ std::size_t stride_for(std::size_t columns) {
 }
 
 float* allocate(std::size_t bytes) {
-  // Batches pick rows at random from large matrices, and would miss the TLB on every row.
-  constexpr std::size_t huge_page = std::size_t{2} << 20U;
   const std::size_t alignment = bytes >= huge_page ? huge_page : vector_floats * sizeof(float);
   const std::size_t size = round_up(std::max(bytes, alignment), alignment);
   void* memory = std::aligned_alloc(alignment, size);
   if (memory == nullptr) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  if (alignment == huge_page) madvise(memory, size, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(memory, size);
   return static_cast<float*>(memory);
 }
 

@@ -70,6 +70,7 @@ class Matrix {
   [[nodiscard]] float operator()(std::size_t i, std::size_t j) const { return view_(i, j); }
 
   /// Every float, padding included.
+  // NOLINTNEXTLINE(readability-make-member-function-const): it gives write access.
   [[nodiscard]] std::span<float> storage() { return {view_.data, view_.rows * view_.stride}; }
   [[nodiscard]] std::span<const float> storage() const {
     return {view_.data, view_.rows * view_.stride};

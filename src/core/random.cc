@@ -19,7 +19,7 @@ std::uint32_t Random::bits() {
                                                  high(round_),
                                                  static_cast<std::uint32_t>(stream_)}};
     const auto words = r123::Philox4x32()(counter, {{low(seed_), high(seed_)}});
-    std::copy(words.begin(), words.end(), block_.begin());
+    std::ranges::copy(words, block_.begin());
   }
   ++position_;
   return block_[slot];

@@ -4,21 +4,6 @@
 
 namespace rankstream {
 
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view no_break_space = "\xC2\xA0";
-  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\0'; };
-  while (!text.empty()) {
-    if (blank(text.front())) {
-      text.remove_prefix(1);
-    } else if (blank(text.back())) {
-      text.remove_suffix(1);
-    } else if (!take_prefix(text, no_break_space) && !take_suffix(text, no_break_space)) {
-      break;
-    }
-  }
-  return text;
-}
-
 bool same_word(std::string_view text, std::string_view lower) {
   return std::ranges::equal(
       text, lower, [](char a, char b) { return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b; });

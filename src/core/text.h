@@ -21,7 +21,25 @@ template <class... Arguments>
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// Without the spaces, tabs, no-break spaces and NULs around it.
-[[nodiscard]] std::string_view trim(std::string_view text);
+[[nodiscard]] inline std::string_view trim(std::string_view text) {
+  constexpr std::string_view no_break_space = "\xC2\xA0";
+  const auto plain = [](char c) { return c > ' ' && c <= '~'; };
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\0'; };
+  while (!text.empty() && !(plain(text.front()) && plain(text.back()))) {
+    if (blank(text.front())) {
+      text.remove_prefix(1);
+    } else if (blank(text.back())) {
+      text.remove_suffix(1);
+    } else if (text.starts_with(no_break_space)) {
+      text.remove_prefix(2);
+    } else if (text.ends_with(no_break_space)) {
+      text.remove_suffix(2);
+    } else {
+      break;
+    }
+  }
+  return text;
+}
 
 /// Whether `text` is `lower` apart from the case of ASCII letters.
 [[nodiscard]] bool same_word(std::string_view text, std::string_view lower);

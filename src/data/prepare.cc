@@ -31,7 +31,7 @@ class Preparer {
     } else {
       choose_task(rows);
     }
-    Split split = hold_out(rows);
+    const Split split = hold_out(rows);
     const Subset training{data_.table, split.training, data_.weights};
     const std::vector<Summary> summaries = summarize(training, team_, workers_);
     if (options_.given == nullptr) {
@@ -207,7 +207,7 @@ class Preparer {
     }
     const double mean = workers_.total(std::accumulate(weights.begin(), weights.end(), 0.0)) /
                         workers_.total(static_cast<double>(rows.size()));
-    if (!(mean > 0 && std::isfinite(mean))) {
+    if (mean <= 0 || !std::isfinite(mean)) {
       refuse(
           "The rows' weights have a mean of {}. Give --weights and --class-weights ordinary "
           "positive numbers.",

@@ -44,8 +44,8 @@ std::vector<std::string> feature_names(const Preprocessing& preprocessing) {
 }
 
 std::vector<std::string> output_names(const Preprocessing& preprocessing) {
-  std::vector<std::string> names;
-  for (const Label& label : preprocessing.targets.classes) names.push_back(label.text);
+  std::vector<std::string> names(preprocessing.targets.classes.size());
+  std::ranges::transform(preprocessing.targets.classes, names.begin(), &Label::text);
   return names.empty() ? preprocessing.schema.target_names : names;
 }
 

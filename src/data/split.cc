@@ -40,7 +40,9 @@ Split split_rows(const RowList& rows, const std::vector<double>& strata, bool cl
                  std::uint64_t seed) {
   Random random(seed, Stream::split);
   std::vector<std::uint32_t> order = random.permutation(rows.size());
-  std::ranges::stable_sort(order, {}, [&](std::uint32_t i) { return strata[i]; });
+  std::vector<std::uint32_t> place(order.size());
+  for (std::uint32_t k = 0; k < order.size(); ++k) place[order[k]] = k;
+  std::ranges::sort(order, {}, [&](std::uint32_t i) { return std::pair(strata[i], place[i]); });
   std::vector<bool> held(rows.size());
   if (classes) {
     hold_out_classes(order, strata, share, held);

@@ -153,9 +153,10 @@ void TableSource::audit(const std::vector<Summary>& summaries, Warnings& warning
     warnings.add("{}: the model does not use {} of the file's feature indices.", table_.source,
                  table_.columns.size() - mentioned - 1);
   }
-  for (const Lookup& lookup : lookups_) {
-    if (lookup.otherwise == absent) warn_of_unseen(lookup, warnings);
-  }
+}
+
+void TableSource::warn_of_unseen(Warnings& warnings) const {
+  for (const Lookup& lookup : lookups_) warn_of_unseen(lookup, warnings);
 }
 
 void TableSource::warn_of_gaps(std::size_t column, Warnings& warnings) const {
@@ -179,9 +180,10 @@ void TableSource::warn_of_unseen(const Lookup& lookup, Warnings& warnings) const
   const std::string& level =
       table_.columns[lookup.column].levels[static_cast<std::size_t>(code(*first))];
   warnings.add(
-      "{}: the category {} was not seen in training, so it counts as none of the known ones ({} "
-      "with unseen categories in this column).",
+      "{}: the category {} was {} ({} like this in the column).",
       table_.place(*first, lookup.column), in_quotes(level),
+      lookup.otherwise == absent ? "not seen in training, so it counts as none of the known ones"
+                                 : "rare or not seen in training, so it counts as a rare one",
       counted(static_cast<std::size_t>(std::count_if(first, rows_.end(), is_unseen)), "row"));
 }
 

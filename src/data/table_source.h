@@ -24,9 +24,11 @@ class TableSource final : public RowSource {
   [[nodiscard]] std::unique_ptr<RowBlock> open(std::size_t capacity) const override;
 
   [[nodiscard]] const RowList& table_rows() const { return rows_; }
-  /// Refuses infinite cells, and warns of missing cells and unseen categories. `summaries` are
-  /// those of this source's rows.
+  /// Refuses infinite cells, and warns of missing ones. `summaries` are those of this source's
+  /// rows.
   void audit(const std::vector<Summary>& summaries, Warnings& warnings) const;
+  /// Warns of categories that have no indicator of their own.
+  void warn_of_unseen(Warnings& warnings) const;
   /// Writes the features of the chosen rows.
   void encode(Rows rows, View out, std::vector<double>& scratch) const;
 

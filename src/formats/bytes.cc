@@ -10,6 +10,7 @@
 #include <new>
 #include <system_error>
 
+#include "core/pages.h"
 #include "core/text.h"
 #include "formats/limits.h"
 
@@ -63,6 +64,7 @@ Bytes read_file(const std::filesystem::path& path) {
   const auto known = static_cast<std::size_t>(status.st_size);
   require_room(known, source);
   Bytes bytes(std::max(known + 1, mebibyte));  // The extra byte lets the first read see the end.
+  prefer_huge_pages(bytes.data(), known);
   std::size_t used = 0;
   while (true) {
     used += std::fread(bytes.data() + used, 1, bytes.size() - used, file.get());

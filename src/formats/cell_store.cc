@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "core/pages.h"
+
 namespace rankstream::formats {
 namespace {
 
@@ -23,6 +25,7 @@ template <class Wider>
 void CellStore::widen() {
   std::vector<Wider> wider;
   wider.reserve(capacity_);
+  prefer_huge_pages(wider.data(), capacity_ * sizeof(Wider));
   std::visit([&](const auto& cells) { wider.assign(cells.begin(), cells.end()); }, cells_);
   cells_ = std::move(wider);
 }

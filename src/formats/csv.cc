@@ -26,21 +26,21 @@ class DataRows {
         dialect_(dialect),
         source_(source),
         reader_(text, layout.separator, layout.first_line - 1, source),
-        has_ahead_(reader_.next(ahead_)) {}
+        has_ahead_(reader_.next(*ahead_)) {}
 
   const Record* next() {
     while (has_ahead_) {
       std::swap(current_, ahead_);
-      has_ahead_ = reader_.next(ahead_);
+      has_ahead_ = reader_.next(*ahead_);
       if (is_comment() || repeats_header() || is_total()) {
-        skipped_.push_back(current_.line());
+        skipped_.push_back(current_->line());
       } else if (is_note()) {
-        if (!note_) note_ = current_;
-        skipped_.push_back(current_.line());
+        if (!note_) note_ = *current_;
+        skipped_.push_back(current_->line());
       } else {
         if (note_) refuse_width(*note_);  // Notes stand below the table, not in it.
-        if (!fits()) refuse_width(current_);
-        return &current_;
+        if (!fits()) refuse_width(*current_);
+        return current_;
       }
     }
     return nullptr;
@@ -52,18 +52,18 @@ class DataRows {
 
  private:
   [[nodiscard]] bool fits() const {
-    return current_.size() == layout_.width ||
-           (current_.size() > layout_.width && current_.extent() <= layout_.width);
+    return current_->size() == layout_.width ||
+           (current_->size() > layout_.width && current_->extent() <= layout_.width);
   }
 
   [[nodiscard]] bool is_comment() const {
-    return (current_[0].starts_with('#') || current_[0] == "```") && !fits();
+    return ((*current_)[0].starts_with('#') || (*current_)[0] == "```") && !fits();
   }
 
   [[nodiscard]] bool repeats_header() const {
     if (layout_.names.size() < 2) return false;
     for (std::size_t j = layout_.names.size(); j-- > 0;) {
-      std::string_view cell = trim(current_[j]);
+      std::string_view cell = trim((*current_)[j]);
       take_prefix(cell, "\xEF\xBB\xBF");
       if (cell != layout_.names[j]) return false;
     }
@@ -71,19 +71,19 @@ class DataRows {
   }
 
   [[nodiscard]] bool is_total() const {
-    if (layout_.width < 2 || (has_ahead_ && ahead_.extent() > 1)) return false;
+    if (layout_.width < 2 || (has_ahead_ && ahead_->extent() > 1)) return false;
     constexpr std::array words{"total",   "totals", "grand total", "sum",
                                "average", "summe",  "gesamt"};
-    std::string_view first = trim(current_[0]);
+    std::string_view first = trim((*current_)[0]);
     take_suffix(first, ":");
-    return current_.line() > layout_.first_line &&
+    return current_->line() > layout_.first_line &&
            std::ranges::any_of(words, [&](const char* word) { return same_word(first, word); });
   }
 
   // A phrase alone on its line, such as "Source: field survey".
   [[nodiscard]] bool is_note() const {
-    if (layout_.width < 2 || current_.extent() > 1) return false;
-    const std::string_view cell = trim(current_[0]);
+    if (layout_.width < 2 || current_->extent() > 1) return false;
+    const std::string_view cell = trim((*current_)[0]);
     return cell.find(' ') != std::string_view::npos && look_of(cell, dialect_) == Look::text &&
            (!fits() || !has_ahead_ || note_);
   }
@@ -101,8 +101,9 @@ class DataRows {
   const Dialect& dialect_;
   std::string_view source_;
   RecordReader reader_;
-  Record current_;
-  Record ahead_;
+  std::array<Record, 2> records_;
+  Record* current_ = &records_.front();
+  Record* ahead_ = &records_.back();
   bool has_ahead_;
   std::optional<Record> note_;
   std::vector<std::size_t> skipped_;
@@ -168,8 +169,10 @@ class CsvReader {
     }
     table_.owner.reset();
     table_.lines.clear();
-    const auto lines = static_cast<std::size_t>(std::ranges::count(text_.substr(0, bytes), '\n'));
-    CellStore store(std::min((lines + 1) * layout_.width, bytes + 1));
+    std::size_t lines = 0;
+    for (std::string_view rest = text_.substr(0, bytes); !rest.empty(); take_line(rest)) ++lines;
+    CellStore store(std::min(lines * layout_.width, bytes + 1));
+    table_.lines.reserve(std::min(lines, bytes / layout_.width + 1));
     std::vector<double> values(layout_.width);
     DataRows rows(text_, layout_, dialect_, table_.source);
     while (const Record* record = rows.next()) {

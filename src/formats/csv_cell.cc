@@ -13,7 +13,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::array always_missing{"na"sv,   "n/a"sv,  "nan"sv, "null"sv,
-                                    "#n/a"sv, "<na>"sv, "?"sv,   "\\n"sv};
+                                    "#n/a"sv, "<na>"sv, "?"sv,   R"(\n)"sv};
 constexpr std::array missing_numbers{
     "none"sv, "nil"sv, "missing"sv, "nat"sv,    "-nan"sv,  "n.a."sv,  "-"sv,       "--"sv,    "–"sv,
     "—"sv,    "."sv,   "#div/0!"sv, "#name?"sv, "#num!"sv, "#ref!"sv, "#value!"sv, "#null!"sv};

@@ -17,17 +17,27 @@ constexpr double gap = std::numeric_limits<double>::quiet_NaN();
 }  // namespace
 
 double ColumnReader::read_text(std::string_view cell, std::size_t line) {
+  if (cell.empty()) return gap;
+  constexpr std::size_t slots = 61;
+  if (recent_.empty()) recent_.resize(slots);
+  const auto*& recent =
+      recent_[(cell.size() + static_cast<std::size_t>(cell.front() * 8 + cell.back())) % slots];
+  if (recent != nullptr && recent->first == cell) return static_cast<double>(recent->second);
   auto level = levels_.find(cell);
   if (level == levels_.end()) {
     if (is_missing(trim(cell), *dialect_)) return gap;
     level = levels_.emplace(cell, levels_.size()).first;
     (parse_number(trim(cell), reading_.decimal) ? numbers_ : words_).add(cell, line);
   }
+  recent = &*level;
   return static_cast<double>(level->second);
 }
 
 double ColumnReader::read_value(std::string_view cell, std::size_t line) {
   if (cell.empty() || (dialect_->missing && is_missing(cell, *dialect_))) return gap;
+  if (dates_.count > numbers_.count) {  // Failing to be a number takes longer than being a date.
+    if (const auto date = read_date(cell, line)) return *date;
+  }
   const std::optional<double> value = parse_number(cell, reading_.decimal);
   if (!value) return read_other(cell, line);
   note_number(cell, *value, line);
@@ -37,12 +47,11 @@ double ColumnReader::read_value(std::string_view cell, std::size_t line) {
 void ColumnReader::note_number(std::string_view cell, double value, std::size_t line) {
   numbers_.add(cell, line);
   if (std::isinf(value)) infinite_.add(cell, line);
-  if (sure_mark_.count > 0) {
-    ++sure_mark_.count;
-  } else if (cell.find_first_of(".,") != std::string_view::npos) {
+  if (sure_mark_.count == 0 && cell.find_first_of(".,") != std::string_view::npos) {
     const char other = other_mark(reading_.decimal);
     (parse_number(cell, other) ? either_mark_ : sure_mark_).add(cell, line);
     if (cell.find(other) != std::string_view::npos) grouped_.add(cell, line);
+    if (sure_mark_.count > 0) quick_mark_ = reading_.decimal;
   }
   constexpr std::size_t most_spellings = 10000;
   if (wish_.keep_spellings && spellings_.size() < most_spellings) {
@@ -52,20 +61,24 @@ void ColumnReader::note_number(std::string_view cell, double value, std::size_t 
   }
 }
 
+std::optional<double> ColumnReader::read_date(std::string_view cell, std::size_t line) {
+  const std::optional<double> date = parse_date(cell, reading_.order);
+  if (!date) return std::nullopt;
+  dates_.add(cell, line);
+  const bool year_first = cell.size() > 4 && std::ranges::all_of(cell.substr(0, 4), is_digit);
+  if (year_first || sure_order_.count > 0) return date;
+  const auto swapped = parse_date(cell, other_order(reading_.order));
+  if (swapped != date) (swapped ? either_order_ : sure_order_).add(cell, line);
+  return date;
+}
+
 double ColumnReader::read_other(std::string_view cell, std::size_t line) {
   if (parse_number(cell, other_mark(reading_.decimal))) {
     other_mark_.add(cell, line);
     return gap;
   }
-  const std::optional<double> date = parse_date(cell, reading_.order);
-  const bool year_first = cell.size() > 4 && std::ranges::all_of(cell.substr(0, 4), is_digit);
-  const auto swapped = year_first ? date : parse_date(cell, other_order(reading_.order));
-  if (date) {
-    dates_.add(cell, line);
-    if (swapped != date) (swapped ? either_order_ : sure_order_).add(cell, line);
-    return *date;
-  }
-  if (swapped) {
+  if (const auto date = read_date(cell, line)) return *date;
+  if (parse_date(cell, other_order(reading_.order))) {
     other_order_.add(cell, line);
   } else if (!is_missing_number(cell, *dialect_)) {
     words_.add(cell, line);
@@ -123,7 +136,8 @@ std::string ColumnReader::problem(const Habits& habits, char separator,
                                   const std::function<std::string(const Sighting&)>& at) const {
   const bool dated = wish_.kind ? wish_.kind == Kind::date : dates_.count > numbers_.count;
   const char* expected = dated ? "a date" : "a number";
-  const Sighting& stray = words_.count > 0 ? words_ : (dated ? numbers_ : dates_);
+  const Sighting& other_kind = dated ? numbers_ : dates_;
+  const Sighting& stray = words_.count > 0 ? words_ : other_kind;
   if (stray.count > 0) {
     return fmt::format(
         "{} is not {}{}. Correct it, name it with --missing if it means no value, or {}", at(stray),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <unordered_map>
 
 #include "core/text.h"
+#include "formats/number.h"
 #include "formats/request.h"
 
 namespace rankstream::formats {
@@ -32,6 +34,8 @@ struct Habits {
 /// Reads one column under an assumed Reading, and gathers the evidence on whether it was right.
 class ColumnReader {
  public:
+  ColumnReader(const ColumnReader&) = delete;
+  ColumnReader(ColumnReader&&) = default;
   ColumnReader(const Dialect& dialect, Wish wish, Reading reading)
       : dialect_(&dialect),
         wish_(wish),
@@ -40,14 +44,9 @@ class ColumnReader {
 
   /// The cell's number, its date in days, or the index of its text; NaN if it is missing.
   double read(std::string_view cell, std::size_t line) {
-    // Short whole numbers are most of the cells in large files.
-    if (quick_ && !cell.empty() && cell.size() <= 9) {
-      unsigned value = 0;
-      std::size_t i = 0;
-      for (; i < cell.size() && is_digit(cell[i]); ++i) {
-        value = value * 10 + static_cast<unsigned>(cell[i] - '0');
-      }
-      if (i == cell.size() && numbers_.count > 0) {
+    // Once a column has shown its numbers and its mark, more of the same are no news.
+    if (quick_ && numbers_.count > 0) {
+      if (const double value = parse_short_number(cell, quick_mark_); !std::isnan(value)) {
         ++numbers_.count;
         return value;
       }
@@ -91,6 +90,7 @@ class ColumnReader {
   double read_text(std::string_view cell, std::size_t line);
   double read_value(std::string_view cell, std::size_t line);
   void note_number(std::string_view cell, double value, std::size_t line);
+  std::optional<double> read_date(std::string_view cell, std::size_t line);
   double read_other(std::string_view cell, std::size_t line);
   [[nodiscard]] std::optional<char> decimal_mark(const Habits& habits, char separator) const;
   [[nodiscard]] std::optional<DateOrder> date_order(const Habits& habits) const;
@@ -102,6 +102,7 @@ class ColumnReader {
   Wish wish_;
   Reading reading_;
   bool quick_;
+  char quick_mark_ = 0;
   Sighting numbers_;
   Sighting dates_;
   Sighting words_;
@@ -117,6 +118,8 @@ class ColumnReader {
   bool long_labels_ = false;
   std::map<double, std::string> spellings_;
   std::unordered_map<std::string, std::size_t, Hash, std::equal_to<>> levels_;
+  /// Levels seen lately, by their length and ends. Hashing every cell would halve the speed.
+  std::vector<const decltype(levels_)::value_type*> recent_;
 };
 
 }  // namespace rankstream::formats

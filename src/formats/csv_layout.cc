@@ -26,7 +26,7 @@ class Judge {
     for (const Record& record : records_.last(body)) {
       for (std::size_t j = 0; j < width_ && fits(record); ++j) {
         const Look kind = look(record, j);
-        votes[j] += kind == Look::missing ? 0 : (kind == Look::value ? 1 : -1);
+        if (kind != Look::missing) votes[j] += kind == Look::value ? 1 : -1;
       }
     }
     for (std::size_t j = 0; j < width_; ++j) numeric_[j] = votes[j] > 0;
@@ -62,19 +62,29 @@ class Judge {
     return look(record, 0) == Look::text && record.extent() <= 2 && record.extent() < width_;
   }
 
-  [[nodiscard]] bool has_expected_names(const Record& record) const {
-    std::size_t found = 0;
+  // How many of the expected names the record has, or 0 if too few for a header. A row of data may
+  // have one too, such as the label "spam" in the column "spam".
+  [[nodiscard]] std::size_t expected_names(const Record& record) const {
+    std::set<std::string> found;
+    std::size_t values = 0;
     for (std::size_t j = 0; j < record.size() && !expected_.empty(); ++j) {
-      found += expected_.count(fold(record[j]));
+      if (std::string name = fold(record[j]); expected_.contains(name)) {
+        found.insert(std::move(name));
+      } else if (look(record, j) == Look::value) {
+        ++values;
+      }
     }
-    return found > 0 && found * 2 >= std::min(expected_.size(), record.filled());
+    const bool enough = found.size() * 2 >= std::min(expected_.size(), record.filled()) &&
+                        (found.size() > values || found.size() == expected_.size());
+    return enough ? found.size() : 0;
   }
 
   // A header that words over numbers do not give away: wavelengths, years or positions as names,
   // or names over nothing but text.
   [[nodiscard]] bool is_quiet_header(std::size_t row) const {
-    if (row + 1 >= records_.size()) return false;
     const Record& record = records_[row];
+    if (row + 1 == records_.size())
+      return expected_.empty() && width_ > 1 && tally(record, false).values == 0;
     const auto below = records_.subspan(row + 1);
     const Tally over_numbers = tally(record, true);
     if (over_numbers.values == 0) {
@@ -90,7 +100,7 @@ class Judge {
       return true;
     }
     constexpr std::size_t beyond_chance = 10;
-    if (values.size() >= beyond_chance && others == 0) return true;
+    if ((values.size() >= beyond_chance && others == 0) || is_scale(record, below)) return true;
     return is_positions(record) && std::ranges::any_of(below, [&](const Record& other) {
              return other[1].find_first_of(".,") != std::string_view::npos;
            });
@@ -127,12 +137,15 @@ class Judge {
     return count;
   }
 
+  static std::optional<double> number(std::string_view cell) {
+    const auto value = parse_number(trim(cell), '.');
+    return value ? value : parse_number(trim(cell), ',');
+  }
+
   static std::vector<double> numbers(const Record& record) {
     std::vector<double> values;
     for (std::size_t j = 0; j < record.size(); ++j) {
-      auto value = parse_number(trim(record[j]), '.');
-      if (!value) value = parse_number(trim(record[j]), ',');
-      if (value) values.push_back(*value);
+      if (const auto value = number(record[j])) values.push_back(*value);
     }
     return values;
   }
@@ -141,6 +154,26 @@ class Judge {
     return values.size() >= 2 &&
            (std::ranges::adjacent_find(values, std::greater_equal()) == values.end() ||
             std::ranges::adjacent_find(values, std::less_equal()) == values.end());
+  }
+
+  // Three or more evenly spaced numbers, each outside the range of the cells below it.
+  static bool is_scale(const Record& record, std::span<const Record> below) {
+    const std::vector<double> marks = numbers(record);
+    if (marks.size() < 3 || below.size() < 2) return false;
+    for (std::size_t k = 2; k < marks.size(); ++k) {
+      if (marks[k] - marks[k - 1] != marks[1] - marks[0]) return false;
+    }
+    for (std::size_t j = 0; j < record.size(); ++j) {
+      const auto mark = number(record[j]);
+      const auto all_are = [&](auto beyond) {
+        return std::ranges::all_of(below, [&](const Record& other) {
+          const auto value = number(other[j]);
+          return !value || beyond(*value, *mark);
+        });
+      };
+      if (mark && !all_are(std::less()) && !all_are(std::greater())) return false;
+    }
+    return true;
   }
 
   // 0, 1, 2, ... as pandas names the columns of an array, perhaps after an index or before a name.
@@ -187,12 +220,12 @@ Top find_top(const Sample& sample, const Request& request) {
   constexpr std::size_t most_header_rows = 3;
   Top top{.header = {}, .first_data = row};
   for (std::size_t i = row; i < std::min(records.size(), row + most_header_rows); ++i) {
-    if (judge.has_expected_names(records[i])) {
+    const std::size_t known = top.header ? judge.expected_names(records[*top.header]) : 0;
+    if (judge.expected_names(records[i]) > known) {
       top = {i, i + 1};
       row = i;
     } else if (judge.is_wordy(records[i]) && (i == row || sample.width > 2)) {
-      const bool known = top.header && judge.has_expected_names(records[*top.header]);
-      if (!top.header || (!known && records[i].filled() > records[*top.header].filled())) {
+      if (!top.header || (known == 0 && records[i].filled() > records[*top.header].filled())) {
         top.header = i;
       }
       top.first_data = i + 1;

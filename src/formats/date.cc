@@ -42,10 +42,8 @@ std::optional<Part> take_part(std::string_view& text) {
 }
 
 std::optional<char> take_mark(std::string_view& text) {
-  if (text.empty() || std::string_view(" -/.,").find(text.front()) == std::string_view::npos) {
-    return std::nullopt;
-  }
-  const char mark = text.front();
+  const char mark = text.empty() ? '\0' : text.front();
+  if (mark != '-' && mark != '/' && mark != '.' && mark != ' ' && mark != ',') return std::nullopt;
   text.remove_prefix(1);
   if (mark == ',' || mark == '.') take_prefix(text, " ");
   return mark;
@@ -65,7 +63,20 @@ std::optional<double> days(Part year, Part month, Part day) {
   return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
 }
 
+// 2024-01-31 is how programs write dates, so large files are full of them.
+bool starts_with_iso_day(std::string_view text) {
+  return text.size() >= 10 && text[4] == '-' && text[7] == '-' &&
+         std::ranges::all_of(std::array{0, 1, 2, 3, 5, 6, 8, 9},
+                             [&](std::size_t i) { return is_digit(text[i]); });
+}
+
 std::optional<double> take_day(std::string_view& text, DateOrder order) {
+  if (starts_with_iso_day(text)) {
+    const auto pair = [&](std::size_t i) { return (text[i] - '0') * 10 + text[i + 1] - '0'; };
+    const auto day = days({pair(0) * 100 + pair(2), 4}, {pair(5), 2}, {pair(8), 2});
+    text.remove_prefix(10);
+    return day;
+  }
   const auto first = take_part(text);
   const auto mark = take_mark(text);
   const auto second = take_part(text);
@@ -131,7 +142,7 @@ std::optional<double> time_seconds(std::string_view text) {
 
 std::optional<double> parse_date(std::string_view text, DateOrder order) {
   double day = 0;
-  if (text.substr(0, 3).find(':') == std::string_view::npos) {
+  if (text.size() < 3 || (text[1] != ':' && text[2] != ':')) {
     const auto date = take_day(text, order);
     if (!date || text.empty()) return date;
     if (!take_prefix(text, "T") && !take_prefix(text, ", ") && !take_prefix(text, " ")) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory>
 #include <string>
 
 #include "core/text.h"
@@ -19,9 +20,9 @@ constexpr std::array group_marks{" "sv, "'"sv, "’"sv, "\u00A0"sv, "\u202F"sv, 
 
 std::optional<double> parse_whole(std::string_view text, char decimal) {
   double value = 0;
-  const char* end = text.data() + text.size();
+  const char* end = std::to_address(text.end());
   const auto result = fast_float::from_chars_advanced(
-      text.data(), end, value,
+      std::to_address(text.begin()), end, value,
       fast_float::parse_options(fast_float::chars_format::general, decimal));
   // Later versions of fast_float flag a value that they rounded to zero or to infinity.
   if (result.ec == std::errc::invalid_argument || result.ptr != end) return std::nullopt;

@@ -3,13 +3,19 @@
 #include <csv.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace rankstream::formats {
 
-/// One row of a CSV file, without its quotes.
+struct CellSpan {
+  std::uint32_t begin = 0;
+  std::uint32_t end = 0;
+};
+
+/// One row of a CSV file, without its quotes. It must not outlive the text that it was read from.
 class Record {
  public:
   [[nodiscard]] std::size_t line() const { return line_; }
@@ -17,7 +23,8 @@ class Record {
   /// Empty past the end.
   [[nodiscard]] std::string_view operator[](std::size_t i) const {
     if (i >= size_) return {};
-    return {text_.data() + ends_[i], ends_[i + 1] - ends_[i]};
+    return {(in_file_ != nullptr ? in_file_ : unquoted_.data()) + cells_[i].begin,
+            cells_[i].end - cells_[i].begin};
   }
   /// How many cells hold more than spaces.
   [[nodiscard]] std::size_t filled() const;
@@ -29,11 +36,13 @@ class Record {
 
   std::size_t line_ = 0;
   std::size_t size_ = 0;
-  std::string text_;
-  std::vector<std::size_t> ends_ = {0};
+  const char* in_file_ = nullptr;  ///< Where the cells lie, unless they are in `unquoted_`.
+  std::string unquoted_;
+  std::vector<CellSpan> cells_;
 };
 
 /// Splits text into records with libcsv, feeding it a line at a time so that places are known.
+/// libcsv alone is too slow for large files, so lines that leave no doubt are split in place.
 class RecordReader {
  public:
   /// `text` ends its lines with line feeds. The first `skipped` lines are passed over.
@@ -48,6 +57,7 @@ class RecordReader {
   [[nodiscard]] std::size_t empty_rows() const { return empty_rows_; }
 
  private:
+  bool split_in_place(Record& record);
   void read_one(Record& record);
   void feed(std::string_view text);
   void configure(csv_parser& parser, unsigned char options) const;
@@ -56,7 +66,8 @@ class RecordReader {
   std::string_view rest_;
   std::string_view source_;
   char separator_;
-  bool spaces_before_quotes_;
+  bool pads_quotes_;  ///< The start of the text has spaces between separators and quotes.
+  bool drops_spaces_ = false;
   std::size_t line_;
   std::size_t empty_rows_ = 0;
   csv_parser parser_{};

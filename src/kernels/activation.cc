@@ -13,6 +13,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace rankstream::kernels::HWY_NAMESPACE {
+namespace {
 
 HWY_INLINE Vector sigmoid(Vector x, Vector& slope) {
   const Vector small = exp_of_negative(hn::Neg(hn::Abs(x)));
@@ -85,6 +86,7 @@ void activate(Activation activation, View values, View slopes) {
   }
 }
 
+}  // namespace
 }  // namespace rankstream::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

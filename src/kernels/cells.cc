@@ -11,6 +11,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace rankstream::kernels::HWY_NAMESPACE {
+namespace {
 
 template <class D, class T>
 HWY_INLINE hn::Vec<D> widen(D d, const T* cells) {
@@ -108,6 +109,7 @@ HWY_INLINE void each(std::size_t count, Operation operation) {
 }
 
 template <class T>
+// NOLINTNEXTLINE(readability-non-const-parameter): Scale writes through it.
 void scale_typed(const T* cells, std::size_t count, const Affine& affine, float* out) {
   if constexpr (!std::is_same_v<T, double>) {
     if (affine.narrow_offset != nullptr) {
@@ -155,6 +157,7 @@ float squared_length(const float* values, std::size_t count) {
   return sum;
 }
 
+}  // namespace
 }  // namespace rankstream::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -12,6 +12,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace rankstream::kernels::HWY_NAMESPACE {
+namespace {
 
 // Rows are taken in groups and each stage runs over the whole group, so that the long chains of
 // dependent operations of different rows overlap.
@@ -121,6 +122,7 @@ double half_squared_error(View outputs, ConstView targets, const float* weights)
   return 0.5 * hn::GetLane(hn::SumOfLanes(d, sum));
 }
 
+}  // namespace
 }  // namespace rankstream::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

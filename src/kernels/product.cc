@@ -13,6 +13,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace rankstream::kernels::HWY_NAMESPACE {
+namespace {
 
 // Entry (i, k) of the left factor is a[i * row_step + k * depth_step]. It is only ever broadcast,
 // so one tile serves a and a' alike, and neither factor needs packing.
@@ -162,6 +163,7 @@ void transpose(ConstView a, View c) {
   }
 }
 
+}  // namespace
 }  // namespace rankstream::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

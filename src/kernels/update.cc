@@ -9,6 +9,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace rankstream::kernels::HWY_NAMESPACE {
+namespace {
 
 // Arguments come by value, so that the compiler knows that no store changes them.
 void update(UpdateRule rule, UpdateArrays arrays, std::size_t begin, std::size_t end) {
@@ -37,6 +38,7 @@ void update(UpdateRule rule, UpdateArrays arrays, std::size_t begin, std::size_t
   }
 }
 
+}  // namespace
 }  // namespace rankstream::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -140,6 +140,7 @@ Query::Query(const Dataset::Contents& data, const data::Preprocessing& preproces
     : table_(data.table), source_(data.table, data::every_row(data.table), preprocessing) {
   Workers alone;
   source_.audit(data::summarize({table_, source_.table_rows()}, team, alone), warnings);
+  source_.warn_of_unseen(warnings);
   try {
     find_targets(data, preprocessing);
   } catch (const InputError& problem) {

@@ -103,8 +103,7 @@ class MiniBatch final : public Scheme {
   void rebuild_caches() {
     examples_ = job_.examples;
     if (streamed()) {
-      extend_projection();
-      projected_source_.emplace(projected_);
+      projected_source_.emplace(extend_projection());
       examples_.rows = &*projected_source_;
       if (job_.given_start) {
         offsets_ = project_rows(job_, state_.dense.weights(0));
@@ -117,20 +116,20 @@ class MiniBatch final : public Scheme {
     descent_.emplace(job_, examples_, trained(), job_.settings.batch_size);
   }
 
-  // A column comes out the same whether or not others are computed with it.
-  void extend_projection() {
+  // A column comes out the same whether or not others are computed with it. Fresh pages cost about
+  // as much as the product that fills them, so room for the usual growth is made at the start.
+  ConstView extend_projection() {
     const std::size_t rank = state_.basis.columns();
-    const std::size_t kept = projected_.columns() / vector_floats * vector_floats;
-    Matrix wider = Matrix::for_overwrite(job_.source().rows(), rank);
-    if (kept > 0) {
-      job_.team.run(job_.team.parts(), [&](std::size_t part) {
-        const auto [first, count] = share(wider.rows(), job_.team.parts(), part);
-        copy(projected_.view().row_range(first, count), wider.view().row_range(first, count));
-      });
+    if (rank > projected_.columns()) {
+      projected_ = {};
+      projected_ =
+          Matrix::for_overwrite(job_.source().rows(), job_.settings.rank ? rank : rank * 11 / 8);
+      projected_rank_ = 0;
     }
-    projected_ = std::move(wider);
+    const std::size_t kept = std::exchange(projected_rank_, rank) / vector_floats * vector_floats;
     project_rows(job_, state_.basis.view().column_range(kept, rank - kept),
                  projected_.view().column_range(kept, rank - kept));
+    return projected_.view().column_range(0, rank);
   }
 
   // This worker's rows for a step, and how many all workers have together.
@@ -215,6 +214,7 @@ class MiniBatch final : public Scheme {
   State& state_;
   Counters& counters_;
   Matrix projected_;
+  std::size_t projected_rank_ = 0;  // The columns of `projected_` that are filled.
   Matrix offsets_;
   std::optional<data::MatrixSource> projected_source_;
   network::Examples examples_;

@@ -87,7 +87,7 @@ Finding RemainderCheck::sample(std::size_t rows) {
   return judge();
 }
 
-Matrix RemainderCheck::deviation(const Group& group, ConstView mean) const {
+Matrix RemainderCheck::deviation(const Group& group, ConstView mean) {
   Matrix difference(mean);
   blend(group.rows > 0 ? -1 : 0, difference, static_cast<float>(1 / std::max(group.rows, 1.0)),
         group.outside);

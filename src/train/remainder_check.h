@@ -47,7 +47,7 @@ class RemainderCheck {
   };
 
   void add_rows(data::Rows rows, Group& group) const;
-  [[nodiscard]] Matrix deviation(const Group& group, ConstView mean) const;
+  [[nodiscard]] static Matrix deviation(const Group& group, ConstView mean);
   [[nodiscard]] double batch_norm(ConstView mean, double rows) const;
   [[nodiscard]] Finding judge() const;
 

@@ -26,7 +26,9 @@ def through_onnx(run, rows):
 def compile_c(run):
     run("export", "m", "-o", "my net.c")
     library = Path("net.so").resolve()
-    subprocess.run(["gcc", *STRICT, "-shared", "-fPIC", "my net.c", "-lm", "-o", library], check=True)
+    subprocess.run(
+        ["gcc", *STRICT, "-shared", "-fPIC", "my net.c", "-lm", "-o", library], check=True
+    )
     return ctypes.CDLL(str(library))
 
 
@@ -63,7 +65,9 @@ def test_exports_carry_scaling_gaps_dates_and_indicators(run, survey, table):
     run("train", table, "--activation", "gelu", "-o", "m")
     table.write_text(table.read_text().replace(f"\n{survey[1][0]},", "\n,", 1))
     survey[1][0] = "nan"
-    sites = [name.removeprefix("site=") for name in run.json("export", "m", "-o", "m.c")["inputs"][3:]]
+    sites = [
+        name.removeprefix("site=") for name in run.json("export", "m", "-o", "m.c")["inputs"][3:]
+    ]
     rows = [
         [float(depth), float(load), (date.fromisoformat(day) - date(1970, 1, 1)).days]
         + [site == level for level in sites]

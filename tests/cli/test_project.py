@@ -12,14 +12,23 @@ def test_a_separate_project_uses_the_installed_package(root, tmp_path):
 
     call("cmake", "--install", root / "build", "--prefix", tmp_path / "prefix")
     shutil.copytree(root / "examples/library", tmp_path / "example")
-    call("cmake", "-G", "Ninja", "-S", "example", "-B", "out", f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix")
+    call(
+        "cmake",
+        "-G",
+        "Ninja",
+        "-S",
+        "example",
+        "-B",
+        "out",
+        f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix",
+    )
     call("cmake", "--build", "out")
     assert call("out/circle").split() == ["1", "0"]
     assert "2 -> 32 relu" in call("prefix/bin/rankstream", "inspect", "circle.safetensors")
 
 
 def set_up(root, folder, system, user):
-    """Runs the script where only cmake is missing, and the system's tools merely say their words."""
+    """Runs the script where only cmake is missing, with mocks that echo their arguments."""
     mocks = {
         "dpkg-query": '[ "$3" = cmake ] || echo installed',
         "apt-get": 'echo "ran apt-get $*"',

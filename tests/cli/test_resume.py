@@ -44,7 +44,9 @@ def test_a_killed_run_resumes_to_the_same_bytes(run, wide, optimizer):
 
 def test_ctrl_c_saves_even_without_a_checkpoint_flag(run, wide):
     flags = [wide, "--epochs", 100, "--dense"]
-    with subprocess.Popen(run.command("train", *flags, "-o", "m"), stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        run.command("train", *flags, "-o", "m"), stderr=subprocess.PIPE
+    ) as process:
         wait_for(lambda: catches_interrupts(process))
         process.send_signal(signal.SIGINT)
         assert b"m.checkpoint" in process.communicate()[1]
@@ -74,7 +76,9 @@ def test_a_full_disk_leaves_the_old_files_whole(run, table):
 
 def test_the_model_of_format_1_still_predicts_the_same(run, root):
     fixtures = root / "tests/fixtures"
-    answer = run.json("predict", fixtures / "model-1.safetensors", fixtures / "table.csv", "--probabilities")
+    answer = run.json(
+        "predict", fixtures / "model-1.safetensors", fixtures / "table.csv", "--probabilities"
+    )
     expected = np.loadtxt(fixtures / "probabilities-1.txt")
     np.testing.assert_allclose(answer["probabilities"], expected, atol=1e-6)
     assert answer["classes"] == ["libre", "scellé"]

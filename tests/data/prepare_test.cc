@@ -36,7 +36,8 @@ class Prepare : public testing::Test {
     return {block->values().data, block->values().data + block->values().columns};
   }
 
-  static std::string table(const std::string& header, int rows, const std::function<std::string(int)>& row) {
+  static std::string table(const std::string& header, int rows,
+                           const std::function<std::string(int)>& row) {
     std::string text = header + "\n";
     for (int i = 0; i < rows; ++i) text += row(i) + "\n";
     return text;
@@ -74,22 +75,27 @@ TEST_F(Prepare, SharesAScaleOnlyAmongManyColumnsInOneUnit) {
 TEST_F(Prepare, FillsGapsFromTheTrainingRowsAndSaysWhere) {
   run("width,site,y\n2,n,a\n4,s,b\n,,a\n9,s,b\n1000,n,\n", {.scale = Scale::none});
   EXPECT_THAT(features(2), ElementsAre(5, 0, 1));
-  EXPECT_THAT(warnings_.all(), Contains(AllOf(HasSubstr("line 4"), HasSubstr("'width'"), HasSubstr("mean"))));
-  EXPECT_THAT(warnings_.all(), Contains(AllOf(HasSubstr("1 row without a target"), HasSubstr("line 6"))));
+  EXPECT_THAT(warnings_.all(),
+              Contains(AllOf(HasSubstr("line 4"), HasSubstr("'width'"), HasSubstr("mean"))));
+  EXPECT_THAT(warnings_.all(),
+              Contains(AllOf(HasSubstr("1 row without a target"), HasSubstr("line 6"))));
 }
 
 TEST_F(Prepare, LeavesOutIdentifiersAndPoolsRareLevels) {
   const std::string csv = table(",name,order_id,year,town,y", 40, [](int i) {
-    return fmt::format("{},n{},{},{},{},{}", i, i, 9000 - 7 * i, 1980 + i, i < 3 ? fmt::format("t{}", i) : "big", i % 2);
+    return fmt::format("{},n{},{},{},{},{}", i, i, 9000 - 7 * i, 1980 + i,
+                       i < 3 ? fmt::format("t{}", i) : "big", i % 2);
   });
   EXPECT_THAT(feature_names(run(csv)), ElementsAre("year", "town=big", "town=(any other)"));
   EXPECT_THAT(warnings_.all(), Contains(HasSubstr("'order_id': looks like an identifier")));
-  EXPECT_THAT(feature_names(run(csv, {}, {.ignore = {"4-5"}, .keep = {"ORDER_ID"}})), ElementsAre("order_id"));
+  EXPECT_THAT(feature_names(run(csv, {}, {.ignore = {"4-5"}, .keep = {"ORDER_ID"}})),
+              ElementsAre("order_id"));
 }
 
 TEST_F(Prepare, InfersTheTask) {
   const auto task = [&](int rows, const std::function<double(int)>& target) {
-    return run(table("x,y", rows, [&](int i) { return fmt::format("{},{}", i % 7, target(i)); })).targets.task;
+    return run(table("x,y", rows, [&](int i) { return fmt::format("{},{}", i % 7, target(i)); }))
+        .targets.task;
   };
   EXPECT_EQ(task(30, [](int i) { return i % 2 * 2 - 1; }), Task::classify);
   EXPECT_EQ(task(1000, [](int i) { return i % 50; }), Task::classify);
@@ -98,14 +104,18 @@ TEST_F(Prepare, InfersTheTask) {
 }
 
 TEST_F(Prepare, SortsClassesAndKeepsTheirSpelling) {
-  EXPECT_THAT(output_names(run("x,y\n1,10\n2,+2\n3,2.0\n4,-1\n", {.task = Task::classify})), ElementsAre("-1", "+2", "10"));
-  EXPECT_THAT(output_names(run("x,y\n1,Yes\n2,no\n3, yes\n4,Yes\n5,NO\n6,no\n")), ElementsAre("no", "Yes"));
-  EXPECT_THAT(warnings_.all(), Contains(HasSubstr("'Yes' and ' yes' differ only in case or spaces")));
+  EXPECT_THAT(output_names(run("x,y\n1,10\n2,+2\n3,2.0\n4,-1\n", {.task = Task::classify})),
+              ElementsAre("-1", "+2", "10"));
+  EXPECT_THAT(output_names(run("x,y\n1,Yes\n2,no\n3, yes\n4,Yes\n5,NO\n6,no\n")),
+              ElementsAre("no", "Yes"));
+  EXPECT_THAT(warnings_.all(),
+              Contains(HasSubstr("'Yes' and ' yes' differ only in case or spaces")));
 }
 
 TEST_F(Prepare, HoldsOutEachClassInProportionAndNeverItsLastRow) {
   const std::string csv = table("x,y", 201, [](int i) {
-    return fmt::format("{}.5,{}", i, std::array{"lone", "small", "big"}.at((i > 0 ? 1 : 0) + (i > 40 ? 1 : 0)));
+    return fmt::format("{}.5,{}", i,
+                       std::array{"lone", "small", "big"}.at((i > 0 ? 1 : 0) + (i > 40 ? 1 : 0)));
   });
   const Preprocessing& preprocessing = run(csv, {.validation = 0.25, .seed = 1});
   const RowList held = prepared_.validation->rows->table_rows();
@@ -113,7 +123,8 @@ TEST_F(Prepare, HoldsOutEachClassInProportionAndNeverItsLastRow) {
   EXPECT_EQ(std::ranges::count(prepared_.validation->targets.labels, 2), 10);
   EXPECT_GT(held[0], 0);
   const RowList& kept = prepared_.training.rows->table_rows();
-  EXPECT_NEAR(preprocessing.inputs.offset[0], std::accumulate(kept.begin(), kept.end(), 0.0) / 151 + 0.5, 1e-4);
+  EXPECT_NEAR(preprocessing.inputs.offset[0],
+              std::accumulate(kept.begin(), kept.end(), 0.0) / 151 + 0.5, 1e-4);
   run(csv, {.validation = 0.25, .seed = 2});
   EXPECT_NE(prepared_.validation->rows->table_rows(), held);
 }
@@ -121,24 +132,29 @@ TEST_F(Prepare, HoldsOutEachClassInProportionAndNeverItsLastRow) {
 TEST_F(Prepare, WeighsClasses) {
   const std::string csv = "x,y\n1,a\n2,a\n3,a\n4,b\n";
   run(csv, {.balance_classes = true});
-  EXPECT_THAT(prepared_.training.targets.weights, Pointwise(FloatNear(1e-6F), {2.0 / 3, 2.0 / 3, 2.0 / 3, 2.0}));
+  EXPECT_THAT(prepared_.training.targets.weights,
+              Pointwise(FloatNear(1e-6F), {2.0 / 3, 2.0 / 3, 2.0 / 3, 2.0}));
   run(csv, {.class_weights = {{"B", 5}}});
   EXPECT_THAT(prepared_.training.targets.weights, ElementsAre(0.5, 0.5, 0.5, 2.5));
 }
 
 TEST_F(Prepare, RefusesWhatCannotBeLearned) {
-  const auto problem = [&](const std::string& csv, const PrepareOptions& options, const ReadOptions& reading) {
+  const auto problem = [&](const std::string& csv, const PrepareOptions& options,
+                           const ReadOptions& reading) {
     return test::refusal([&] { run(csv, options, reading); });
   };
   const std::string csv = "x,w,y\n1,1,a\n2,-1,b\n";
-  EXPECT_THAT(problem(csv, {}, {.targets = {"z"}}), AllOf(HasSubstr("no column 'z'"), HasSubstr("'w'")));
-  EXPECT_THAT(problem(csv, {}, {.weights = "w"}), HasSubstr("line 3, column 'w': the weight is -1"));
+  EXPECT_THAT(problem(csv, {}, {.targets = {"z"}}),
+              AllOf(HasSubstr("no column 'z'"), HasSubstr("'w'")));
+  EXPECT_THAT(problem(csv, {}, {.weights = "w"}),
+              HasSubstr("line 3, column 'w': the weight is -1"));
   EXPECT_THAT(problem(csv, {.task = Task::regress}, {}), HasSubstr("holds text"));
   EXPECT_THAT(problem(csv, {.class_weights = {{"c", 2}}}, {}), HasSubstr("no class"));
   EXPECT_THAT(problem(csv, {}, {.ignore = {"x,w"}}), HasSubstr("no column besides"));
   EXPECT_THAT(problem("x,y\n1,a\n2,a\n", {}, {}), HasSubstr("every label is 'a'"));
   const test::Sample sample{2, 2, 1, {1, 2, 3, INFINITY}, {0, 1}};
-  EXPECT_THAT(test::refusal([&] { run(sample.view()); }), HasSubstr("row 2, column 2: inf is infinite"));
+  EXPECT_THAT(test::refusal([&] { run(sample.view()); }),
+              HasSubstr("row 2, column 2: inf is infinite"));
 }
 
 }  // namespace

@@ -34,14 +34,16 @@ TEST(AtomicFile, KeepsALinkAndThePermissions) {
   write_file(folder / "link", "new");
   EXPECT_TRUE(fs::is_symlink(folder / "link"));
   EXPECT_EQ(folder.read("real"), "new");
-  EXPECT_EQ(fs::status(folder / "real").permissions(), fs::perms::owner_read | fs::perms::owner_write);
+  EXPECT_EQ(fs::status(folder / "real").permissions(),
+            fs::perms::owner_read | fs::perms::owner_write);
 }
 
 TEST(AtomicFile, ChecksAPathWithoutTouchingIt) {
   const test::Folder folder;
   require_writable(folder / "new");
   EXPECT_EQ(folder.size(), 0);
-  EXPECT_THAT(test::refusal([&] { require_writable(folder / "absent/new"); }), HasSubstr("cannot be written"));
+  EXPECT_THAT(test::refusal([&] { require_writable(folder / "absent/new"); }),
+              HasSubstr("cannot be written"));
   EXPECT_THAT(test::refusal([&] { require_writable(folder / "."); }), HasSubstr("is a folder"));
 }
 

@@ -52,16 +52,23 @@ TEST(Gzip, RefusesCorruptDataAndBombs) {
 
 TEST(Libsvm, KeepsIndicesAndLabels) {
   const Table table = parse("# rows\n+1 qid:3 3:0.5 1:2\n-1\n+1 2:1e1 # a remark\n");
-  EXPECT_EQ(grid_of(table), (Grid{{"1", "2", "3", "label"}, {"2", "0", "0.5", "1"}, {"0", "0", "0", "-1"}, {"0", "10", "0", "1"}}));
+  EXPECT_EQ(grid_of(table), (Grid{{"1", "2", "3", "label"},
+                                  {"2", "0", "0.5", "1"},
+                                  {"0", "0", "0", "-1"},
+                                  {"0", "10", "0", "1"}}));
   EXPECT_EQ(table.columns[3].spellings.at(1), "+1");
   EXPECT_EQ(table.lines, (std::vector<std::size_t>{2, 3, 4}));
   EXPECT_EQ(grid_of(parse("1 0:4 1:5\n"))[0], (std::vector<std::string>{"0", "1", "label"}));
 }
 
 TEST(Libsvm, NamesABadLine) {
-  for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"1 2:x", "'2:x'"}, {"1 2:1 2:3", "twice"}, {"1 99999999999:1", "limit"}, {"1,2 1:1", "label"}}) {
-    EXPECT_THAT(problem_with("1 1:1\n" + line), testing::AllOf(HasSubstr("line 2"), HasSubstr(cause)));
+  for (const auto& [line, cause] :
+       std::vector<std::pair<std::string, std::string>>{{"1 2:x", "'2:x'"},
+                                                        {"1 2:1 2:3", "twice"},
+                                                        {"1 99999999999:1", "limit"},
+                                                        {"1,2 1:1", "label"}}) {
+    EXPECT_THAT(problem_with("1 1:1\n" + line),
+                testing::AllOf(HasSubstr("line 2"), HasSubstr(cause)));
   }
 }
 
@@ -77,10 +84,12 @@ TEST(Safetensors, RefusesHeadersThatLie) {
   };
   EXPECT_EQ(problem("{\"a\":" + tensor("[2]", "[0,8]") + "}", 8), "");
   EXPECT_THAT(problem("{\"a\":" + tensor("[2]", "[0,8]") + "}", 7), HasSubstr("cut short"));
-  EXPECT_THAT(problem("{\"a\":" + tensor("[4611686018427387906]", "[0,8]") + "}", 8), HasSubstr("does not fit"));
-  EXPECT_THAT(problem("{\"a\":" + tensor("[-2]", "[0,8]") + "}", 8), HasSubstr("corrupt"));
-  EXPECT_THAT(problem("{\"a\":" + tensor("[2]", "[0,8]") + ",\"b\":" + tensor("[2]", "[0,8]") + "}", 8),
+  EXPECT_THAT(problem("{\"a\":" + tensor("[4611686018427387906]", "[0,8]") + "}", 8),
               HasSubstr("does not fit"));
+  EXPECT_THAT(problem("{\"a\":" + tensor("[-2]", "[0,8]") + "}", 8), HasSubstr("corrupt"));
+  EXPECT_THAT(
+      problem("{\"a\":" + tensor("[2]", "[0,8]") + ",\"b\":" + tensor("[2]", "[0,8]") + "}", 8),
+      HasSubstr("does not fit"));
   EXPECT_THAT(problem("{\"a\":" + std::string(100, '['), 0), HasSubstr("nests deeper"));
 }
 

@@ -12,27 +12,29 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 TEST(Csv, ReadsUntidyFilesAsTheirCleanTwin) {
-  const Grid clean{{"size", "cost", "kind"}, {"1.5", "1200", "é, b"}, {"-2", "30.25", "c"}, {"4", "5", "c"}};
+  const Grid clean{
+      {"size", "cost", "kind"}, {"1.5", "1200", "é, b"}, {"-2", "30.25", "c"}, {"4", "5", "c"}};
   const std::string body = "1.5,1200,\"é, b\"\n-2,30.25,c\n4,5,c\n";
   const std::string header = "size,cost,kind\n";
-  for (const std::string& file : {
-           header + body,
-           "\xEF\xBB\xBF" + header + body + "\n\n,,\n  \n",
-           "size,cost,kind\r1.5,1200,\"é, b\"\r-2,30.25,c\r4,5,c"s,
-           "size\tcost\tkind\n1.5\t1200\té, b\n-2\t30.25\tc\n4\t5\tc\n"s,
-           "Stock;;\r\n;;\r\nsize;cost;kind\r\n1,5;1.200;\xE9, b\r\n-2;30,25;c\r\n;;\r\n4;5;c\r\n"s,
-           "sep=|\nsize|cost|kind|\n1.5|1,200|é, b|\n(2)|30.25|c|\n4|5|c|\n"s,
-           "size, cost, kind\n1.5, 1200, \"é, b\"\n-2, 30.25, c\n4, 5, c\n"s,
-           "  size   cost kind\n  1.5 1.2e3 \"é, b\"\n -2\t30.25 c\n  4   5 c\n"s,
-           "\"size\",\"cost\",\"kind\"\n\"1,5\",\"1200\",\"é, b\"\n\"-2\",\"30,25\",\"c\"\n\"4\",\"5\",\"c\"\n"s,
-           "Report, spring\nMade,2024-01-31\nBy,us,\n\n" + header + body,
-           "# made by a script\n# " + header + body + "# the end\n",
-           header + "cm,EUR,\n" + body + "Total,1235.25,\nSource: our survey\n",
-           "Measures,,Notes\n" + header + body,
-           header + "1.5,1200,\"é, b\"\n" + header + "-2,30.25,c\n4,5,c\n",
-       }) {
-    std::string problem = problem_with(file);
-    ASSERT_EQ(problem, "") << file;
+  for (
+      const std::string& file : {
+          header + body,
+          "\xEF\xBB\xBF" + header + body + "\n\n,,\n  \n",
+          "size,cost,kind\r1.5,1200,\"é, b\"\r-2,30.25,c\r4,5,c"s,
+          "size\tcost\tkind\n1.5\t1200\té, b\n-2\t30.25\tc\n4\t5\tc\n"s,
+          "Stock;;\r\n;;\r\nsize;cost;kind\r\n1,5;1.200;\xE9, b\r\n-2;30,25;c\r\n;;\r\n4;5;c\r\n"s,
+          "sep=|\nsize|cost|kind|\n1.5|1,200|é, b|\n(2)|30.25|c|\n4|5|c|\n"s,
+          "size, cost, kind\n1.5, 1200, \"é, b\"\n-2, 30.25, c\n4, 5, c\n"s,
+          "  size   cost kind\n  1.5 1.2e3 \"é, b\"\n -2\t30.25 c\n  4   5 c\n"s,
+          "\"size\",\"cost\",\"kind\"\n\"1,5\",\"1200\",\"é, b\"\n\"-2\",\"30,25\",\"c\"\n\"4\",\"5\",\"c\"\n"s,
+          "Report, spring\nMade,2024-01-31\nBy,us,\n\n" + header + body,
+          "# made by a script\n# " + header + body + "# the end\n",
+          header + "cm,EUR,\n" + body + "Total,1235.25,\nSource: our survey\n",
+          "Measures,,Notes\n" + header + body,
+          header + "1.5,1200,\"é, b\"\n" + header + "-2,30.25,c\n4,5,c\n",
+      };
+ for (const std::string& file : files) {
+    ASSERT_EQ(problem_with(file), "") << file;
     EXPECT_EQ(grid_of(parse(file)), clean) << file;
   }
 }
@@ -40,7 +42,8 @@ TEST(Csv, ReadsUntidyFilesAsTheirCleanTwin) {
 TEST(Csv, ReadsUtf16WithOrWithoutAMark) {
   for (const bool big : {false, true}) {
     std::string file;
-    for (const char c : "a\tb\r\n1\t\xE9\r\n2\tx\r\n"s) file += big ? std::string{'\0', c} : std::string{c, '\0'};
+    for (const char c : "a\tb\r\n1\t\xE9\r\n2\tx\r\n"s)
+      file += big ? std::string{'\0', c} : std::string{c, '\0'};
     const Grid expected{{"a", "b"}, {"1", "é"}, {"2", "x"}};
     EXPECT_EQ(grid_of(parse(file)), expected);
     EXPECT_EQ(grid_of(parse((big ? "\xFE\xFF" : "\xFF\xFE") + file)), expected);
@@ -72,7 +75,8 @@ TEST(Csv, NamesThePlaceAndCauseOfAProblem) {
       {"x,y,z\n" + rows + "7,8\n" + rows, {"line 5", "2 cells", "3 are expected"}},
       {"x,y,z\n" + rows + "7,8,9,b\n", {"line 5", "4 cells"}},
       {"1,2\n" + rows, {"line 1", "2 cells"}},
-      {"x,y,z\n1,2,\"two\nlines\"\n" + rows + "7,oops,b\n", {"line 7", "'y'", "'oops' is not a number"}},
+      {"x,y,z\n1,2,\"two\nlines\"\n" + rows + "7,oops,b\n",
+       {"line 7", "'y'", "'oops' is not a number"}},
       {"1,x2,a\n" + rows, {"line 1", "column 2", "--header"}},
       {"x,y,z\n" + rows + "1e999,1,a\n", {"line 5", "'x'", "infinite"}},
       {"x,y,z\n1,2,\"open\n" + rows, {"line 2", "quote"}},
@@ -92,12 +96,15 @@ TEST(Csv, ObeysTheDialectThatItIsGiven) {
   const std::string marks = "x;y\n1.234;a\n5.678;b\n";
   EXPECT_EQ(grid_of(parse(marks, {.decimal = ','}))[1][0], "1234");
   EXPECT_EQ(grid_of(parse(marks, {.decimal = '.'}))[1][0], "1.234");
-  EXPECT_EQ(grid_of(parse("x,y\n01/02/1970,a\n", {.date_order = DateOrder::month_first}))[1][0], "1");
+  EXPECT_EQ(grid_of(parse("x,y\n01/02/1970,a\n", {.date_order = DateOrder::month_first}))[1][0],
+            "1");
   EXPECT_EQ(parse("1,2\n3,4\n", {.header = true}).rows(), 1);
   EXPECT_EQ(parse("a,b\nc,d\n", {.header = false}).rows(), 2);
-  EXPECT_EQ(grid_of(parse("9,9\n1:2\n3:4\n", {.separator = ':', .skip_rows = 1})), (Grid{{"1", "2"}, {"3", "4"}}));
+  EXPECT_EQ(grid_of(parse("9,9\n1:2\n3:4\n", {.separator = ':', .skip_rows = 1})),
+            (Grid{{"1", "2"}, {"3", "4"}}));
   EXPECT_EQ(grid_of(parse("x,y\n1,\xC4\n", {.encoding = "Windows-1251"}))[1][1], "Д");
-  EXPECT_EQ(grid_of(parse("x,y\n-99,NA\n2,EU\n", {.missing = {{"-99"}}})), (Grid{{"x", "y"}, {"", "NA"}, {"2", "EU"}}));
+  EXPECT_EQ(grid_of(parse("x,y\n-99,NA\n2,EU\n", {.missing = {{"-99"}}})),
+            (Grid{{"x", "y"}, {"", "NA"}, {"2", "EU"}}));
 }
 
 TEST(Csv, TakesPlaceholdersForGapsAmongNumbersOnly) {
@@ -107,8 +114,9 @@ TEST(Csv, TakesPlaceholdersForGapsAmongNumbersOnly) {
 
 TEST(Csv, HeedsEvidenceThatComesLate) {
   std::string file = "amount;code;day\n";
-  for (int i = 0; i < 70000; ++i) file += i < 50000 ? "1.200;7;01/02/1970\n" : "1.200;x;01/02/1970\n";
-  const Table table = parse(file + "0,5;7;01/13/1970\n");
+  for (int i = 0; i < 70000; ++i)
+    file += i < 50000 ? "1.200;7;01/02/1970\n" : "1.200;x;01/02/1970\n";
+  const Table table = parse(file + "0,5;8;01/13/1970\n");
   EXPECT_EQ(grid_of(table)[1], (std::vector<std::string>{"1200", "7", "1"}));
   EXPECT_EQ(table.columns[1].kind, Kind::text);
   EXPECT_THAT(table.columns[1].doubt, HasSubstr("line 50002"));

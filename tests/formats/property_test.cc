@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "formats/number.h"
+#include "formats/records.h"
 #include "formats/safetensors.h"
 #include "support/tables.h"
 #include "support/writers.h"
@@ -20,7 +22,8 @@ std::size_t size_between(std::size_t least, std::size_t most) {
 }
 
 Numbers some_numbers(int least, int most) {
-  const auto row = rc::gen::container<std::vector<int>>(size_between(1, 6), rc::gen::inRange(least, most));
+  const auto row =
+      rc::gen::container<std::vector<int>>(size_between(1, 6), rc::gen::inRange(least, most));
   return *rc::gen::container<Numbers>(size_between(1, 9), row);
 }
 
@@ -53,11 +56,12 @@ struct Type {
   std::string (*pack)(const Numbers&, bool, bool);
 };
 
-const std::vector<Type> types{{"u1", 0x08, packed<std::uint8_t>}, {"i1", 0x09, packed<std::int8_t>},
-                              {"i2", 0x0B, packed<std::int16_t>}, {"i4", 0x0C, packed<std::int32_t>},
-                              {"f4", 0x0D, packed<float>},        {"f8", 0x0E, packed<double>},
-                              {"u2", 0, packed<std::uint16_t>},   {"u4", 0, packed<std::uint32_t>},
-                              {"u8", 0, packed<std::uint64_t>},   {"i8", 0, packed<std::int64_t>}};
+const std::vector<Type> types{
+    {"u1", 0x08, packed<std::uint8_t>}, {"i1", 0x09, packed<std::int8_t>},
+    {"i2", 0x0B, packed<std::int16_t>}, {"i4", 0x0C, packed<std::int32_t>},
+    {"f4", 0x0D, packed<float>},        {"f8", 0x0E, packed<double>},
+    {"u2", 0, packed<std::uint16_t>},   {"u4", 0, packed<std::uint32_t>},
+    {"u8", 0, packed<std::uint64_t>},   {"i8", 0, packed<std::int64_t>}};
 
 // The file reads back as `expected`, gzipped too, and is refused if cut anywhere past its magic.
 void check_binary(const std::string& file, const Numbers& expected) {
@@ -82,7 +86,8 @@ TEST(Property, IdxReadsBackInEveryType) {
   test::check_property([] {
     const Type& type = types[size_between(0, 5)];
     const Numbers numbers = some_numbers(type.numpy[0] == 'u' ? 0 : -128, 128);
-    const std::vector shape{static_cast<unsigned>(numbers.size()), 1U, static_cast<unsigned>(numbers[0].size())};
+    const std::vector shape{static_cast<unsigned>(numbers.size()), 1U,
+                            static_cast<unsigned>(numbers[0].size())};
     check_binary(test::idx(type.idx, shape, type.pack(numbers, true, false)), numbers);
   });
 }
@@ -105,8 +110,11 @@ TEST(Property, LibsvmReadsBackWithoutItsZeros) {
 }
 
 std::string some_text() {
-  const auto piece = rc::gen::element<std::string>("a", "Z", " ", ",", ";", "\t", "\"", "\n", "é", "語", "|", "1");
-  return fmt::format("x{}y", fmt::join(*rc::gen::resize(6, rc::gen::container<std::vector<std::string>>(piece)), ""));
+  const auto piece =
+      rc::gen::element<std::string>("a", "Z", " ", ",", ";", "\t", "\"", "\n", "é", "語", "|", "1");
+  return fmt::format(
+      "x{}y",
+      fmt::join(*rc::gen::resize(6, rc::gen::container<std::vector<std::string>>(piece)), ""));
 }
 
 struct Style {
@@ -130,14 +138,16 @@ TEST(Property, CsvReadsBackInEveryDialect) {
         Grid grid{{"amount", "count", "note"}};
         for (std::size_t rows = size_between(3, 12); rows > 0; --rows) {
           const double amount = *rc::gen::inRange(-99999, 99999) / 4.0;
-          grid.push_back({fmt::format("{}", amount), std::to_string(*rc::gen::arbitrary<int>()), some_text()});
+          grid.push_back(
+              {fmt::format("{}", amount), std::to_string(*rc::gen::arbitrary<int>()), some_text()});
         }
         const Style style;
         std::string file = mark ? "\xEF\xBB\xBF" : "";
         if (title) file += "Stock list" + style.line_end + style.line_end;
         for (std::vector<std::string> row : grid) {
           for (std::string& text : row) text = style.cell(text);
-          file += fmt::format("{}{}", fmt::join(row, std::string(1, style.separator)), style.line_end);
+          file +=
+              fmt::format("{}{}", fmt::join(row, std::string(1, style.separator)), style.line_end);
         }
         RC_LOG(file);
         RC_ASSERT(test::grid_of(test::parse(file)) == grid);
@@ -145,16 +155,61 @@ TEST(Property, CsvReadsBackInEveryDialect) {
       1000);
 }
 
+TEST(Property, ShortNumbersAreRoundedAsStrtodRoundsThem) {
+  test::check_property(
+      [](bool negative) {
+        const auto digits = [](std::size_t count) {
+          return *rc::gen::container<std::string>(count,
+                                                  rc::gen::elementOf(std::string("0123456789")));
+        };
+        const std::string text =
+            (negative ? "-" : "") + digits(size_between(1, 6)) + "." + digits(size_between(0, 7));
+        RC_ASSERT(parse_short_number(text, '.') == std::strtod(text.c_str(), nullptr));
+        RC_ASSERT(std::isnan(parse_short_number(text, ',')));
+        RC_ASSERT(std::isnan(parse_short_number(text + "e1", '.')));
+      },
+      5000);
+}
+
+// A space before a quote, near the start of the text, sends every line through libcsv.
+TEST(Property, LinesSplitInPlaceAsLibcsvSplitsThem) {
+  test::check_property(
+      [] {
+        const auto piece = rc::gen::element<std::string>("a", "12", ",", ",", "\"", "\",\"", "\n");
+        const std::string text = fmt::format(
+            "{}\n",
+            fmt::join(*rc::gen::resize(14, rc::gen::container<std::vector<std::string>>(piece)),
+                      ""));
+        const auto cells = [&](const std::string& first_line) {
+          const std::string whole = first_line + text;
+          Grid grid;
+          grid.push_back({test::refusal([&] {
+            RecordReader reader(whole, ',', 1, "file");
+            for (Record record; reader.next(record);) {
+              grid.push_back({std::to_string(record.line())});
+              for (std::size_t j = 0; j < record.size(); ++j) grid.back().emplace_back(record[j]);
+            }
+          })});
+          return grid;
+        };
+        RC_ASSERT(cells("\n") == cells(", \"\n"));
+      },
+      5000);
+}
+
 TEST(Property, SafetensorsReadBackAndAreRefusedWhenCut) {
   test::check_property([](const std::vector<std::uint32_t>& bits) {
     TensorFile file{.metadata = some_text()};
     file.tensors[some_text()] = {{bits.size(), 1}, {}};
-    for (const std::uint32_t word : bits) file.tensors.begin()->second.values.push_back(std::bit_cast<float>(word));
+    for (const std::uint32_t word : bits)
+      file.tensors.begin()->second.values.push_back(std::bit_cast<float>(word));
     const std::string bytes = format_safetensors(file);
     const TensorFile read = parse_safetensors(bytes, "file");
     RC_ASSERT(read.metadata == file.metadata);
     RC_ASSERT(format_safetensors(read) == bytes);
-    RC_ASSERT_THROWS_AS(static_cast<void>(parse_safetensors(bytes.substr(0, size_between(0, bytes.size() - 1)), "file")), InputError);
+    RC_ASSERT_THROWS_AS(static_cast<void>(parse_safetensors(
+                            bytes.substr(0, size_between(0, bytes.size() - 1)), "file")),
+                        InputError);
   });
 }
 
@@ -165,12 +220,16 @@ TEST(Property, ANetworkPredictsTheSameAfterSavingAndLoading) {
         const Style style{',', "\n", false};
         std::string file = fmt::format("a,b,{}\n", style.cell(some_text()));
         for (std::size_t i = 0; i < 8; ++i) {
-          file += fmt::format("{},{},{}\n", *rc::gen::arbitrary<int>() / 3.0, style.cell(words[i / 2 % 2]),
+          file += fmt::format("{},{},{}\n", *rc::gen::arbitrary<int>() / 3.0,
+                              style.cell(words[i / 2 % 2]),
                               classes ? style.cell(words[i % 2]) : std::to_string(i) + ".5");
         }
         const test::Folder folder;
         const auto path = folder.write("table.csv", file);
-        const Network trained = train(read_dataset(path), {.hidden = {{size_between(1, 20)}}, .epochs = 2, .threads = 1}).network;
+        const Network trained =
+            train(read_dataset(path),
+                  {.hidden = {{size_between(1, 20)}}, .epochs = 2, .threads = 1})
+                .network;
         trained.save(folder / "model");
         const Network loaded = Network::load(folder / "model");
         RC_ASSERT(test::bytes_of(loaded) == folder.read("model"));

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <string_view>
 
 #include "formats/table.h"
@@ -16,9 +17,8 @@ inline void walk(const rankstream::formats::Table& table) {
   for (std::size_t k = 0; k < std::min(table.rows() * table.columns.size(), most_cells); ++k) {
     const auto& column = table.columns[k % table.columns.size()];
     const volatile double cell = table.at(k / table.columns.size(), k % table.columns.size());
-    if (column.kind == rankstream::formats::Kind::text && cell >= 0) {
-      static_cast<void>(column.levels.at(static_cast<std::size_t>(cell)));
-    }
+    const auto levels = static_cast<double>(column.levels.size());
+    if (column.kind == rankstream::formats::Kind::text && cell >= levels) std::abort();
   }
 }
 

@@ -21,7 +21,8 @@ TEST(Predict, AgreesWithAPlainLoopForEveryActivation) {
     for (std::size_t i = 0; i < sample.rows; ++i) {
       const auto truth = test::oracle::outputs(test::oracle::from(layers), sample, i);
       for (std::size_t k = 0; k < 3; ++k) {
-        ASSERT_NEAR(predictions.values[i * 3 + k], truth[k], 3e-5 * (1 + std::abs(truth[k]))) << code;
+        ASSERT_NEAR(predictions.values[i * 3 + k], truth[k], 3e-5 * (1 + std::abs(truth[k])))
+            << code;
       }
     }
   }
@@ -38,8 +39,10 @@ TEST(Predict, ScoresByTheTextbookFormulas) {
   const test::Sample labels{5, 1, 1, {-1, 1, 1, 1, 1}, {0, 0, 1, 1, 7}};
   const Predictions classes = predict(sign, labels.view());
   EXPECT_EQ(classes.score.value_or(Score{}).accuracy, 0.6);
-  EXPECT_THAT(classes.score.value_or(Score{}).confusion, ElementsAre(ElementsAre(1, 1), ElementsAre(0, 2)));
-  EXPECT_THAT(classes.warnings, Contains(AllOf(HasSubstr("row 5"), HasSubstr("not seen in training"))));
+  EXPECT_THAT(classes.score.value_or(Score{}).confusion,
+              ElementsAre(ElementsAre(1, 1), ElementsAre(0, 2)));
+  EXPECT_THAT(classes.warnings,
+              Contains(AllOf(HasSubstr("row 5"), HasSubstr("not seen in training"))));
 }
 
 class Columns : public testing::Test {
@@ -50,8 +53,10 @@ class Columns : public testing::Test {
 
   test::Folder folder_;
   Network network_ =
-      train(read_dataset(folder_.write("old.csv", "size,state,note,code\n1,on,x,7a\n2,off,y,7\n3,on,z,8b\n4,off,x,7\n"),
-                         {.targets = {"state"}, .ignore = {"note"}}),
+      train(read_dataset(
+                folder_.write("old.csv",
+                              "size,state,note,code\n1,on,x,7a\n2,off,y,7\n3,on,z,8b\n4,off,x,7\n"),
+                {.targets = {"state"}, .ignore = {"note"}}),
             {.epochs = 20})
           .network;
 };
@@ -59,22 +64,34 @@ class Columns : public testing::Test {
 TEST_F(Columns, AreMatchedByNameOrElseByPosition) {
   const Predictions expected = answer("size,state,note,code\n2,off,y,7\n");
   EXPECT_TRUE(expected.score);
-  for (const char* csv : {"code,size\n7,2\n", "extra;CODE ;Size\n1,5;7;2\n", "2,off,y,7\n", "2,y,7\n", "2,7\n"}) {
+  for (const char* csv :
+       {"code,size\n7,2\n", "extra;CODE ;Size\n1,5;7;2\n", "2,off,y,7\n", "2,y,7\n", "2,7\n"}) {
     EXPECT_EQ(answer(csv).values, expected.values) << csv;
   }
   EXPECT_FALSE(answer("size,code,state\n2,7,\n").score);
 }
 
+TEST_F(Columns, AreNotNamedByARowThatHoldsOneOfTheirNames) {
+  const auto path = folder_.write("mail.csv", "size,spam\n1,spam\n2,ham\n3,spam\n");
+  const Network network = train(read_dataset(path), {.epochs = 1}).network;
+  EXPECT_EQ(read_dataset(path, network).rows(), 3);
+  EXPECT_EQ(read_dataset(folder_.write("bare.csv", "1,spam\n2,ham\n"), network).rows(), 2);
+}
+
 TEST_F(Columns, MayHoldGapsAndUnseenCategories) {
   const Predictions predictions = answer("size,code\n2.5,7\n,7\n2,new\n");
   EXPECT_EQ(predictions.values[0], predictions.values[2]);
-  EXPECT_THAT(predictions.warnings, ElementsAre(HasSubstr("line 3"), AllOf(HasSubstr("line 4"), HasSubstr("'new'"))));
+  EXPECT_THAT(predictions.warnings,
+              ElementsAre(HasSubstr("line 3"), AllOf(HasSubstr("line 4"), HasSubstr("'new'"))));
 }
 
 TEST_F(Columns, AreNamedWhenAbsentOrOfAnotherKind) {
-  const auto problem = [&](const char* csv) { return test::refusal([&] { static_cast<void>(answer(csv)); }); };
+  const auto problem = [&](const char* csv) {
+    return test::refusal([&] { static_cast<void>(answer(csv)); });
+  };
   EXPECT_THAT(problem("size,kode\n2,7\n"), AllOf(HasSubstr("lacks 1 column"), HasSubstr("'code'")));
-  EXPECT_THAT(problem("size,code\nbig,7\n"), AllOf(HasSubstr("line 2"), HasSubstr("'big' is not a number")));
+  EXPECT_THAT(problem("size,code\nbig,7\n"),
+              AllOf(HasSubstr("line 2"), HasSubstr("'big' is not a number")));
   EXPECT_THAT(problem("1,2,3,4,5\n"), HasSubstr("has 5 columns"));
 }
 

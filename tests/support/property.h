@@ -15,7 +15,8 @@ void check_property(const Property& property, int cases = 200) {
   parameters.seed = 20240131;
   parameters.maxSuccess = cases;
   rc::detail::TestListenerAdapter quiet;
-  const auto result = rc::detail::checkTestable(property, {}, parameters, quiet);
+  const auto result =
+      rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters, quiet);
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);
   EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();

@@ -34,7 +34,7 @@ std::unique_ptr<data::RowBlock> CountingSource::open(std::size_t capacity) const
   return std::make_unique<CountingBlock>(rows_, capacity, reads_);
 }
 
-Rig::Rig(const Sample& sample, const std::vector<Layer>& start, TrainSettings settings)
+Rig::Rig(const Sample& sample, const std::vector<Layer>& start, const TrainSettings& settings)
     : source({sample.x.data(), sample.rows, sample.features, sample.features}),
       state{.dense = network::from_layers(start)},
       job{team,

@@ -28,7 +28,7 @@ class CountingSource final : public data::RowSource {
 class Rig {
  public:
   /// The shape of the network and the task are taken from `start`.
-  Rig(const Sample& sample, const std::vector<Layer>& start, TrainSettings settings);
+  Rig(const Sample& sample, const std::vector<Layer>& start, const TrainSettings& settings);
 
   [[nodiscard]] oracle::Net weights() const;
 

@@ -24,7 +24,8 @@ std::string idx(char type, const std::vector<unsigned>& shape, std::string_view 
 std::string gzip(std::string_view data) {
   libdeflate_compressor* packer = libdeflate_alloc_compressor(6);
   std::string packed(libdeflate_gzip_compress_bound(packer, data.size()), '\0');
-  packed.resize(libdeflate_gzip_compress(packer, data.data(), data.size(), packed.data(), packed.size()));
+  packed.resize(
+      libdeflate_gzip_compress(packer, data.data(), data.size(), packed.data(), packed.size()));
   libdeflate_free_compressor(packer);
   return packed;
 }

@@ -8,7 +8,7 @@ namespace {
 namespace oracle = test::oracle;
 using testing::HasSubstr;
 
-constexpr double rate = 0.05;
+constexpr double gd_rate = 0.05;
 constexpr double l2 = 0.02;
 
 class Window : public test::EachTarget {
@@ -18,7 +18,7 @@ class Window : public test::EachTarget {
             start_,
             {.optimizer = Optimizer::gd,
              .epochs = steps,
-             .learning_rate = rate,
+             .learning_rate = gd_rate,
              .l2 = l2,
              .tolerance = 10,
              .rank = 5,
@@ -30,7 +30,7 @@ class Window : public test::EachTarget {
     for (std::size_t step = 0; step < steps; ++step) {
       oracle::Net gradient = oracle::gradient(net, sample_);
       gradient[0].weight = oracle::inside(gradient[0].weight, basis);
-      oracle::blend(1 - rate * l2, net, -rate, gradient);
+      oracle::blend(1 - gd_rate * l2, net, -gd_rate, gradient);
     }
   }
 
@@ -57,8 +57,9 @@ TEST_P(Window, CarriesTheRemainderAsAPlainLoopDoes) {
   oracle::Net net = oracle::from(start_);
   const oracle::Net before = remainder(net, rig.state.basis);
   double decayed_steps = 0;
-  for (std::size_t step = 0; step < steps; ++step) decayed_steps += std::pow(1 - rate * l2, step);
-  const double kick = -rate * decayed_steps / (1 + std::pow(1 - rate * l2, steps));
+  for (std::size_t step = 0; step < steps; ++step)
+    decayed_steps += std::pow(1 - gd_rate * l2, step);
+  const double kick = -gd_rate * decayed_steps / (1 + std::pow(1 - gd_rate * l2, steps));
   oracle::blend(1, net, kick, before);
   restricted_steps(net, rig.state.basis, steps);
   oracle::blend(1, net, kick, before);
@@ -152,7 +153,7 @@ TEST_F(FullBatch, ReadsNoFullRowInsideAWindow) {
                 test::random_layers({240, 20, 4}, Activation::relu, Activation::softmax, 1),
                 {.optimizer = Optimizer::gd,
                  .epochs = 300,
-                 .learning_rate = rate,
+                 .learning_rate = gd_rate,
                  .tolerance = 0.1,
                  .rank = 12});
   std::size_t inner_steps = 0;

@@ -195,13 +195,15 @@ TEST(MiniBatch, GoesDenseWithoutLosingWhatItLearned) {
   for (const Optimizer optimizer : {Optimizer::adam, Optimizer::sgd}) {
     double before = 0;
     double worst_after = 0;
-    const TrainReport report = train_and_test(
-        sample,
-        {.hidden = {{64, 48}}, .optimizer = optimizer, .tolerance = 0.0145, .on_progress = [&](const TrainProgress& now) {
-           if (now.rank) before = now.loss;
-           if (!now.rank) worst_after = std::max(worst_after, now.loss);
-           return true;
-         }});
+    const TrainReport report =
+        train_and_test(sample, {.hidden = {{64, 48}},
+                                .optimizer = optimizer,
+                                .tolerance = 0.0145,
+                                .on_progress = [&](const TrainProgress& now) {
+                                  if (now.rank) before = now.loss;
+                                  if (!now.rank) worst_after = std::max(worst_after, now.loss);
+                                  return true;
+                                }});
     EXPECT_GT(report.streamed_steps, 0);
     EXPECT_EQ(report.rank, std::nullopt);
     EXPECT_THAT(report.note, HasSubstr("Went dense after step"));

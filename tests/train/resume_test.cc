@@ -26,7 +26,8 @@ class Resume : public testing::Test {
   TrainReport expect_same_bytes(TrainOptions options, std::size_t period) {
     options.threads = 2;
     TrainReport whole = train(sample_.view(), options);
-    EXPECT_EQ(test::bytes_of(run_in_pieces(options, period).network), test::bytes_of(whole.network));
+    EXPECT_EQ(test::bytes_of(run_in_pieces(options, period).network),
+              test::bytes_of(whole.network));
     return whole;
   }
 
@@ -41,18 +42,26 @@ TEST_F(Resume, RepeatsMiniBatchRunsFromAnyStep) {
 }
 
 TEST_F(Resume, RepeatsARunWhoseBasisGrows) {
-  sample_ = test::low_rank_classes(3000, 640, 150, 3, 0.002, 31);
+  sample_ = test::low_rank_classes(4000, 800, 72, 3, 0.002, 31);
   const TrainReport report = expect_same_bytes(
-      {.hidden = {{32}}, .epochs = 40, .batch_size = 100, .l2 = 0.01, .tolerance = 0.045}, 170);
-  EXPECT_GT(report.checks, 3);
+      {.hidden = {{64}}, .epochs = 40, .batch_size = 100, .l2 = 0.01, .tolerance = 0.045}, 370);
+  EXPECT_GT(report.checks, 3) << report.note;
   EXPECT_NE(report.rank, 64);
 }
 
 TEST_F(Resume, RepeatsWindowsRetriesAndDenseSpells) {
-  const TrainReport report = expect_same_bytes(
-      {.hidden = {{48}}, .optimizer = Optimizer::gd, .epochs = 300, .learning_rate = 0.05, .tolerance = 0.07}, 11);
-  EXPECT_GT(report.streamed_steps, 0);
-  expect_same_bytes({.optimizer = Optimizer::gd, .epochs = 110, .rank = 4, .remainder = Remainder::drop}, 25);
+  sample_ = test::low_rank_classes(400, 400, 10, 3, 0.05, 30);
+  const TrainReport report = expect_same_bytes({.scale = Scale::none,
+                                                .hidden = {{48}},
+                                                .optimizer = Optimizer::gd,
+                                                .epochs = 900,
+                                                .learning_rate = 0.1,
+                                                .tolerance = 0.02},
+                                               31);
+  EXPECT_GT(report.streamed_steps, 0) << report.note;
+  EXPECT_LT(report.streamed_steps, 900);
+  expect_same_bytes(
+      {.optimizer = Optimizer::gd, .epochs = 110, .rank = 4, .remainder = Remainder::drop}, 25);
 }
 
 TEST_F(Resume, RepeatsEarlyStopping) {
@@ -71,9 +80,12 @@ TEST_F(Resume, RefusesAnotherRunAndSaysWhatDiffers) {
   };
   const auto keep = [](TrainOptions&) {};
   EXPECT_EQ(problem(sample_.view(), keep), "");
-  EXPECT_THAT(problem(sample_.view(), [](auto& o) { o.learning_rate = 0.5; }), HasSubstr("--learning-rate is 0.5, not 0.002"));
-  EXPECT_THAT(problem(sample_.view(), [](auto& o) { o.seed = 1; }), HasSubstr("--seed is 1, not 0"));
-  EXPECT_THAT(problem(sample_.view(), [](auto& o) { o.balance_classes = true; }), HasSubstr("--class-weights"));
+  EXPECT_THAT(problem(sample_.view(), [](auto& o) { o.learning_rate = 0.5; }),
+              HasSubstr("--learning-rate is 0.5, not 0.002"));
+  EXPECT_THAT(problem(sample_.view(), [](auto& o) { o.seed = 1; }),
+              HasSubstr("--seed is 1, not 0"));
+  EXPECT_THAT(problem(sample_.view(), [](auto& o) { o.balance_classes = true; }),
+              HasSubstr("--class-weights"));
   EXPECT_THAT(problem(sample_.slice(0, 399).view(), keep), HasSubstr("399 rows"));
   test::Sample changed = sample_;
   changed.x[12345] += 0.01F;

@@ -5,7 +5,8 @@ namespace {
 
 TEST(EarlyStopping, ReturnsTheWeightsOfTheBestEpoch) {
   const test::Sample sample = test::low_rank_classes(200, 40, 2, 3, 1, 40);
-  TrainOptions options{.epochs = 300, .schedule = Schedule::constant, .l2 = 0, .validation = 0.3, .patience = 10};
+  TrainOptions options{
+      .epochs = 300, .schedule = Schedule::constant, .l2 = 0, .validation = 0.3, .patience = 10};
   const TrainReport stopped = train(sample.view(), options);
   const std::size_t best = stopped.best_epoch.value_or(0);
   EXPECT_EQ(stopped.stop, Stop::stalled);
@@ -20,7 +21,8 @@ TEST(EarlyStopping, ReturnsTheWeightsOfTheBestEpoch) {
 }
 
 TEST(RowWeights, ActAsRepeatedOrAbsentRows) {
-  for (const test::Sample& sample : {test::low_rank_classes(30, 6, 2, 3, 1, 41), test::smooth_targets(30, 6, 2, 41)}) {
+  for (const test::Sample& sample :
+       {test::low_rank_classes(30, 6, 2, 3, 1, 41), test::smooth_targets(30, 6, 2, 41)}) {
     std::vector<double> weights;
     test::Sample repeated{0, sample.features, sample.outputs};
     for (std::size_t i = 0; i < sample.rows; ++i) {
@@ -31,7 +33,8 @@ TEST(RowWeights, ActAsRepeatedOrAbsentRows) {
         repeated.y.insert(repeated.y.end(), row.y.begin(), row.y.end());
       }
     }
-    const TrainOptions options{.activation = Activation::tanh, .optimizer = Optimizer::gd, .epochs = 100, .dense = true};
+    const TrainOptions options{
+        .activation = Activation::tanh, .optimizer = Optimizer::gd, .epochs = 100, .dense = true};
     const Network weighted = train(sample.view(weights), options).network;
     EXPECT_LT(test::distance(weighted, train(repeated.view(), options).network), 1e-5);
     EXPECT_GT(test::distance(weighted, train(sample.view(), options).network), 1e-3);
