@@ -57,6 +57,14 @@ class Judge {
             (over_numbers.texts >= 2 && over_numbers.texts >= over_numbers.values));
   }
 
+  // Dashes that underline a header, or that stand for no units.
+  [[nodiscard]] static bool is_rule(const Record& record) {
+    for (std::size_t j = 0; j < record.size(); ++j) {
+      if (trim(record[j]).find_first_not_of("-=:") != std::string_view::npos) return false;
+    }
+    return record.size() > 1;
+  }
+
   // Export details such as "Created,2024-01-31,,": a few cells at the left of a wider table.
   [[nodiscard]] bool is_detail(const Record& record) const {
     return look(record, 0) == Look::text && record.extent() <= 2 && record.extent() < width_;
@@ -234,6 +242,8 @@ Top find_top(const Sample& sample, const Request& request) {
     }
   }
   if (!top.header && (dialect.header == true || judge.is_quiet_header(row))) return {row, row + 1};
+  if (top.header && top.first_data < records.size() && Judge::is_rule(records[top.first_data]))
+    ++top.first_data;
   return top;
 }
 

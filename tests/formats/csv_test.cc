@@ -16,24 +16,24 @@ TEST(Csv, ReadsUntidyFilesAsTheirCleanTwin) {
       {"size", "cost", "kind"}, {"1.5", "1200", "é, b"}, {"-2", "30.25", "c"}, {"4", "5", "c"}};
   const std::string body = "1.5,1200,\"é, b\"\n-2,30.25,c\n4,5,c\n";
   const std::string header = "size,cost,kind\n";
-  for (
-      const std::string& file : {
-          header + body,
-          "\xEF\xBB\xBF" + header + body + "\n\n,,\n  \n",
-          "size,cost,kind\r1.5,1200,\"é, b\"\r-2,30.25,c\r4,5,c"s,
-          "size\tcost\tkind\n1.5\t1200\té, b\n-2\t30.25\tc\n4\t5\tc\n"s,
-          "Stock;;\r\n;;\r\nsize;cost;kind\r\n1,5;1.200;\xE9, b\r\n-2;30,25;c\r\n;;\r\n4;5;c\r\n"s,
-          "sep=|\nsize|cost|kind|\n1.5|1,200|é, b|\n(2)|30.25|c|\n4|5|c|\n"s,
-          "size, cost, kind\n1.5, 1200, \"é, b\"\n-2, 30.25, c\n4, 5, c\n"s,
-          "  size   cost kind\n  1.5 1.2e3 \"é, b\"\n -2\t30.25 c\n  4   5 c\n"s,
-          "\"size\",\"cost\",\"kind\"\n\"1,5\",\"1200\",\"é, b\"\n\"-2\",\"30,25\",\"c\"\n\"4\",\"5\",\"c\"\n"s,
-          "Report, spring\nMade,2024-01-31\nBy,us,\n\n" + header + body,
-          "# made by a script\n# " + header + body + "# the end\n",
-          header + "cm,EUR,\n" + body + "Total,1235.25,\nSource: our survey\n",
-          "Measures,,Notes\n" + header + body,
-          header + "1.5,1200,\"é, b\"\n" + header + "-2,30.25,c\n4,5,c\n",
-      };
- for (const std::string& file : files) {
+  const std::vector<std::string> files{
+      header + body,
+      "\xEF\xBB\xBF" + header + body + "\n\n,,\n  \n",
+      "size,cost,kind\r1.5,1200,\"é, b\"\r-2,30.25,c\r4,5,c"s,
+      "size\tcost\tkind\n1.5\t1200\té, b\n-2\t30.25\tc\n4\t5\tc\n"s,
+      "Stock;;\r\n;;\r\nsize;cost;kind\r\n1,5;1.200;\xE9, b\r\n-2;30,25;c\r\n;;\r\n4;5;c\r\n"s,
+      "sep=|\nsize|cost|kind|\n1.5|1,200|é, b|\n(2)|30.25|c|\n4|5|c|\n"s,
+      "size, cost, kind\n1.5, 1200, \"é, b\"\n-2, 30.25, c\n4, 5, c\n"s,
+      "  size   cost kind\n  1.5 1.2e3 \"é, b\"\n -2\t30.25 c\n  4   5 c\n"s,
+      "\"size\",\"cost\",\"kind\"\n\"1,5\",\"1200\",\"é, b\"\n\"-2\",\"30,25\",\"c\"\n\"4\",\"5\",\"c\"\n"s,
+      "Report, spring\nMade,2024-01-31\nBy,us,\n\n" + header + body,
+      "# made by a script\n# " + header + body + "# the end\n",
+      header + "cm,EUR,\n" + body + "Total,1235.25,\nSource: our survey\n",
+      "Measures,,Notes\n" + header + body,
+      header + "-,-,\n" + body,
+      header + "1.5,1200,\"é, b\"\n" + header + "-2,30.25,c\n4,5,c\n",
+  };
+  for (const std::string& file : files) {
     ASSERT_EQ(problem_with(file), "") << file;
     EXPECT_EQ(grid_of(parse(file)), clean) << file;
   }
