@@ -1,5 +1,6 @@
 #include "rankstream/export.h"
 
+#include <cmath>
 #include <memory>
 
 #include "flags.h"
@@ -31,6 +32,15 @@ Exit run_export(const ExportArguments& arguments) {
         return preprocessing.schema.fields[field].kind == data::Kind::date;
       })) {
     say("note", "A date goes in as days since 1970-01-01.");
+  }
+  const data::InputEncoding& encoding = preprocessing.inputs;
+  for (std::size_t j = 0; j < inputs.size() && !arguments.output.ends_with(".c"); ++j) {
+    // A float32 input is good to 6e-8 of its size, which must be small beside its deviation.
+    if (std::abs(encoding.offset[j] * encoding.factor[j]) < 1e4) continue;
+    say("warning",
+        fmt::format("The input {} varies so little beside its size that ONNX's float32 will blur "
+                    "it. Subtract a constant from it before training, or export C.",
+                    in_quotes(inputs[j])));
   }
   if (arguments.json) {
     print(json_text({{"inputs", inputs}, {"outputs", data::output_names(preprocessing)}}));

@@ -101,7 +101,7 @@ void add_dialect_flags(Flags& flags, Dialect& dialect) {
       "--no-header", [&] { dialect.header = false; }, "No row does");
   flags.value("--skip-rows", "N", dialect.skip_rows, "Lines above the table and its header");
   flags.value("--encoding", "NAME", dialect.encoding, "Such as UTF-8, UTF-16 or Windows-1252");
-  flags.value("--date-order", "dmy|mdy", dialect.date_order, "For dates such as 01/02/2024");
+  flags.value("--date-order", "dmy|mdy|ymd", dialect.date_order, "For dates such as 01/02/2024");
   flags.custom(
       "--missing", "TEXT[,TEXT...]",
       [&](const std::string& text) { dialect.missing = split_commas(text); },

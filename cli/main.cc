@@ -49,7 +49,9 @@ Exit run(int count, char** arguments) {
     return done;
   } catch (const CLI::ParseError& problem) {
     const auto chosen = app.get_subcommands();
-    refuse("{}. `rankstream {}--help` shows the usage.", problem.what(),
+    const std::vector<std::string> extra = app.remaining(true);
+    refuse("{}. `rankstream {}--help` shows the usage.",
+           extra.empty() ? problem.what() : in_quotes(extra[0]) + " is not a flag or argument here",
            chosen.empty() ? "" : chosen[0]->get_name() + " ");
   }
   for (std::size_t i = 0; i < commands.size(); ++i) {

@@ -28,7 +28,12 @@ void handle_signals(void (*handler)(int)) {
   struct sigaction action {};
   action.sa_handler = handler;
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction old {};
+    sigaction(number, nullptr, &old);
+    if (number != SIGHUP || old.sa_handler != SIG_IGN)
+      sigaction(number, &action, nullptr);  // nohup
+  }
 }
 
 std::size_t terminal_width() {

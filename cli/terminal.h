@@ -18,8 +18,8 @@ void say(std::string_view level, std::string_view message) noexcept;
 /// Says what was detected in the data, and its warnings.
 void announce(const Dataset& data);
 
-/// While it lives, Ctrl-C and SIGTERM only raise a flag, so that work can be saved. A second one
-/// ends the process.
+/// While it lives, Ctrl-C, SIGTERM and SIGHUP only raise a flag, so that work can be saved. A
+/// second one ends the process.
 class Interruption {
  public:
   Interruption();

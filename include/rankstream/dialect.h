@@ -8,7 +8,7 @@
 namespace rankstream {
 
 enum class TextFormat { csv, libsvm };
-enum class DateOrder { day_first, month_first };
+enum class DateOrder { day_first, month_first, year_first };
 
 /// How a text file is spelled. Whatever is left unset is detected from the file.
 struct Dialect {

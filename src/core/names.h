@@ -34,7 +34,7 @@ inline constexpr std::array names<Stop>{"finished", "stalled", "cancelled"};
 template <>
 inline constexpr std::array names<TextFormat>{"csv", "libsvm"};
 template <>
-inline constexpr std::array names<DateOrder>{"dmy", "mdy"};
+inline constexpr std::array names<DateOrder>{"dmy", "mdy", "ymd"};
 
 template <class Enum>
 constexpr const char* name_of(Enum value) {

@@ -178,8 +178,9 @@ TargetColumns target_columns(const Dataset::Contents& data, const Positions& in_
 }
 
 Dataset read_like(const std::filesystem::path& path, const Schema& schema,
-                  const ReadOptions& options) {
-  formats::Request request{.dialect = options.dialect};
+                  const ReadOptions& options, bool answered) {
+  formats::Request request{.dialect = options.dialect, .answered = answered};
+  if (!request.dialect.missing) request.dialect.missing = schema.spelling.missing;
   for (const Field& field : schema.fields) request.names.push_back(field.name);
   request.widths = {schema.fields.size(), schema.fields.size() - schema.targets.size(),
                     schema.inputs.size()};
@@ -187,10 +188,13 @@ Dataset read_like(const std::filesystem::path& path, const Schema& schema,
     std::vector<Wish> wishes(table.columns.size());
     const Match match = match_columns(schema, table);
     for (std::size_t i = 0; i < match.inputs.size(); ++i) {
-      if (match.inputs[i] != absent)
-        wishes[match.inputs[i]].kind = schema.fields[schema.inputs[i]].kind;
+      if (match.inputs[i] == absent) continue;
+      const Field& field = schema.fields[schema.inputs[i]];
+      wishes[match.inputs[i]] = {field.kind, false, schema.spelling.decimal,
+                                 schema.spelling.date_order, field.typical};
     }
-    for (const std::size_t column : match.targets) wishes[column] = {schema.target_kind, true};
+    for (const std::size_t column : match.targets)
+      wishes[column] = {schema.target_kind, true, schema.spelling.decimal};
     return wishes;
   };
   Dataset::Contents data;
@@ -232,6 +236,9 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
   };
   Dataset::Contents data;
   data.table = formats::read_table(path, request);
+  data.schema.spelling = {.decimal = options.dialect.decimal,
+                          .date_order = options.dialect.date_order,
+                          .missing = options.dialect.missing};
   const data::Roles roles = data::assign_roles(data.table, options);
   for (const std::size_t column : roles.categorical) {
     if (data.table.columns[column].kind == data::Kind::text) continue;
@@ -249,7 +256,7 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
 
 Dataset read_dataset(const std::filesystem::path& path, const Dataset& training,
                      const ReadOptions& options) {
-  return data::read_like(path, training.contents().schema, options);
+  return data::read_like(path, training.contents().schema, options, false);
 }
 
 }  // namespace rankstream

@@ -33,9 +33,10 @@ struct TargetColumns {
 [[nodiscard]] TargetColumns target_columns(const Dataset::Contents& data,
                                            const std::vector<std::size_t>& in_table);
 
-/// Reads a file whose columns should be those of `schema`.
+/// Reads a file whose columns should be those of `schema`. With `answered`, each row is owed an
+/// answer.
 [[nodiscard]] Dataset read_like(const std::filesystem::path& path, const Schema& schema,
-                                const ReadOptions& options);
+                                const ReadOptions& options, bool answered);
 
 }  // namespace data
 }  // namespace rankstream

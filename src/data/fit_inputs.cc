@@ -34,8 +34,10 @@ bool is_numeric_identifier(const Table& table, std::size_t column) {
   const double first = table.at(0, column);
   std::size_t run = 0;
   while (run < table.rows() && table.at(run, column) == first + static_cast<double>(run)) ++run;
-  if (run == table.rows() && (first == 0 || first == 1)) return true;
-  if (!table.named || !has_identifier_name(table.columns[column].name)) return false;
+  const std::string& name = table.columns[column].name;
+  if (run == table.rows() && (first == 0 || first == 1 || formats::fold(name).ends_with("id")))
+    return true;
+  if (!table.named || !has_identifier_name(name)) return false;
 
   std::vector<double> values;
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -46,7 +48,8 @@ bool is_numeric_identifier(const Table& table, std::size_t column) {
   }
   std::ranges::sort(values);
   const std::size_t distinct = values.size() - std::ranges::unique(values).size();
-  return distinct >= fewest_identifiers && distinct * 2 > values.size();
+  const bool index = column == 0 && name.empty();  // It repeats where tables were joined.
+  return distinct >= fewest_identifiers && (index || distinct * 2 > values.size());
 }
 
 // An indicator that is set in a row or two can only memorise those rows.
@@ -101,6 +104,7 @@ class InputFitter {
     }
     require_within(training_, column, summary, largest_input);
     features_.push_back(summary);
+    if (!summary.indicator && summary.deviation > 0) measures_.push_back({column, summary});
     // A mean that is a float lets bytes and floats be scaled without doubles.
     const double rounded = static_cast<float>(summary.mean);
     if (std::abs(rounded - summary.mean) <= 1e-5 * summary.deviation)
@@ -108,9 +112,9 @@ class InputFitter {
     return true;
   }
 
-  InputEncoding finish(std::optional<Scale> scale) {
+  InputEncoding finish(std::optional<Scale> scale, Workers& workers) {
     for (const Summary& feature : features_) encoding_.fill.push_back(feature.mean);
-    encoding_.scale = scale ? *scale : choose_scale(features_, table_.images);
+    encoding_.scale = scale ? *scale : choose_scale(training_, measures_, workers);
     fit_scale(features_, encoding_.scale, encoding_.offset, encoding_.factor);
     return std::move(encoding_);
   }
@@ -148,13 +152,14 @@ class InputFitter {
   Warnings& warnings_;
   InputEncoding encoding_;
   std::vector<Summary> features_;
+  std::vector<Measure> measures_;
 };
 
 }  // namespace
 
 InputEncoding fit_inputs(const Subset& training, const std::vector<Summary>& summaries,
                          const std::vector<std::size_t>& kept, std::optional<Scale> scale,
-                         Schema& schema, Warnings& warnings) {
+                         Schema& schema, Workers& workers, Warnings& warnings) {
   InputFitter fitter(training, warnings);
   std::vector<std::size_t> used;
   for (const std::size_t column : schema.inputs) {
@@ -170,7 +175,7 @@ InputEncoding fit_inputs(const Subset& training, const std::vector<Summary>& sum
         training.table.source);
   }
   schema.inputs = std::move(used);
-  return fitter.finish(scale);
+  return fitter.finish(scale, workers);
 }
 
 }  // namespace rankstream::data

@@ -14,7 +14,7 @@ namespace rankstream::data {
 [[nodiscard]] InputEncoding fit_inputs(const Subset& training,
                                        const std::vector<Summary>& summaries,
                                        const std::vector<std::size_t>& kept,
-                                       std::optional<Scale> scale, Schema& schema,
+                                       std::optional<Scale> scale, Schema& schema, Workers& workers,
                                        Warnings& warnings);
 
 }  // namespace rankstream::data

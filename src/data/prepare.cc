@@ -35,8 +35,8 @@ class Preparer {
     const Subset training{data_.table, split.training, data_.weights};
     const std::vector<Summary> summaries = summarize(training, team_, workers_);
     if (options_.given == nullptr) {
-      plan_->inputs =
-          fit_inputs(training, summaries, data_.kept, options_.scale, plan_->schema, warnings_);
+      plan_->inputs = fit_inputs(training, summaries, data_.kept, options_.scale, plan_->schema,
+                                 workers_, warnings_);
       if (!classifies()) fit_target_scale(split.training);
     }
     weigh_classes(split.training);
@@ -73,6 +73,13 @@ class Preparer {
       refuse("{}, {}: no row has a target. Name the target with --target.", table.source,
              table.column_name(targets_.columns[0]));
     }
+    if (table.named && table.columns[targets_.columns[0]].name.empty() &&
+        rows.size() * 2 < table.rows()) {
+      refuse(
+          "{}, {}: has no name and is mostly empty, so it looks like notes and not like the "
+          "target. Name the target with --target, or give this column to --ignore.",
+          table.source, table.column_name(targets_.columns[0]));
+    }
     if (rows.size() < table.rows()) {
       std::size_t first = 0;
       while (first < rows.size() && rows[first] == first) ++first;
@@ -100,6 +107,30 @@ class Preparer {
     }
   }
 
+  // The model's weights fix its inputs, whatever the flags say.
+  void match_inputs(const Schema& given) {
+    const Table& table = data_.table;
+    if (table.sparse) return;
+    std::vector<bool> unused(table.columns.size());
+    for (const std::size_t column : data_.schema.inputs) unused[column] = true;
+    for (const std::size_t column : match_columns(given, table).inputs) {
+      if (column == absent) return;
+      if (!unused[column]) {
+        refuse(
+            "{}, {}: is the target or is ignored here, but is an input of the model of --init. "
+            "Give --target and --ignore as for that model.",
+            table.source, table.column_name(column));
+      }
+      unused[column] = false;
+    }
+    std::vector<std::string> names;
+    for (std::size_t j = 0; j < unused.size(); ++j) {
+      if (unused[j]) names.push_back(table.column_name(j));
+    }
+    if (!names.empty())
+      warnings_.add("{}: the model of --init has no input for {}.", table.source, some_of(names));
+  }
+
   void adopt(const Preprocessing& given, const RowList& rows) {
     *plan_ = given;
     const Table& table = *targets_.table;
@@ -107,13 +138,7 @@ class Preparer {
       refuse("{}: has {}, but the model of --init has {}. Name them with --target.", table.source,
              counted(targets_.columns.size(), "target"), given.schema.target_names.size());
     }
-    for (const std::size_t column : match_columns(given.schema, data_.table).inputs) {
-      if (std::ranges::count(data_.schema.targets, column) == 0) continue;
-      refuse(
-          "{}, {}: is the target here, but an input of the model of --init. Name the model's "
-          "target with --target.",
-          table.source, table.column_name(column));
-    }
+    match_inputs(given.schema);
     if (!classifies()) {
       require_numbers(targets_);
       return;

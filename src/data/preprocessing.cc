@@ -1,5 +1,6 @@
 #include "data/preprocessing.h"
 
+#include <cmath>
 #include <numeric>
 
 namespace rankstream::data {
@@ -41,6 +42,23 @@ std::vector<std::string> feature_names(const Preprocessing& preprocessing) {
     ++categories;
   }
   return names;
+}
+
+Schema schema_with_sizes(const Preprocessing& preprocessing) {
+  Schema schema = preprocessing.schema;
+  const InputEncoding& inputs = preprocessing.inputs;
+  auto categories = inputs.categories.begin();
+  std::size_t feature = 0;
+  for (const std::size_t input : schema.inputs) {
+    Field& field = schema.fields[input];
+    if (field.kind == Kind::text) {
+      feature += (categories++)->width();
+      continue;
+    }
+    const double spread = inputs.scale == Scale::none ? 0 : 1 / inputs.factor[feature];
+    field.typical = std::abs(inputs.fill[feature++]) + spread;
+  }
+  return schema;
 }
 
 std::vector<std::string> output_names(const Preprocessing& preprocessing) {

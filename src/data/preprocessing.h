@@ -69,4 +69,7 @@ struct Preprocessing {
 
 [[nodiscard]] RowList every_row(const Table& table);
 
+/// The schema, with the typical size of each numeric input filled in.
+[[nodiscard]] Schema schema_with_sizes(const Preprocessing& preprocessing);
+
 }  // namespace rankstream::data

@@ -17,32 +17,65 @@ bool is_rarely_active(const Summary& column) {
   return column.highest - column.lowest > 14 * column.deviation;
 }
 
+// Neighbouring pixels or bands rise and fall together. This is their median correlation.
+double likeness(const Subset& training, const std::vector<Measure>& measures, Workers& workers) {
+  const std::size_t pairs = std::min<std::size_t>(measures.size() - 1, 256);
+  const std::size_t rows = std::min<std::size_t>(training.rows.size(), 400);
+  std::vector<double> sums(3 * pairs);
+  for (std::size_t i = 0; i < rows; ++i) {
+    const std::size_t row = training.rows[i * training.rows.size() / rows];
+    const auto centered = [&](const Measure& measure) {
+      const double cell = training.table.at(row, measure.column);
+      return std::isnan(cell) ? 0 : (cell - measure.summary.mean) / measure.summary.deviation;
+    };
+    for (std::size_t k = 0; k < pairs; ++k) {
+      const std::size_t j = k * (measures.size() - 1) / pairs;
+      const double a = centered(measures[j]);
+      const double b = centered(measures[j + 1]);
+      sums[3 * k] += a * b;
+      sums[3 * k + 1] += a * a;
+      sums[3 * k + 2] += b * b;
+    }
+  }
+  workers.sum(sums);
+  std::vector<double> correlations(pairs);
+  for (std::size_t k = 0; k < pairs; ++k) {
+    const double scale = std::sqrt(sums[3 * k + 1] * sums[3 * k + 2]);
+    if (scale > 0) correlations[k] = sums[3 * k] / scale;
+  }
+  return quantile(correlations, 0.5);
+}
+
 }  // namespace
 
-// Pixels, spectra and embeddings vary alike from one column to the next, and none stands far out.
-// A column in another unit shows as a jump, and shared scaling would silence or amplify it.
-Scale choose_scale(const std::vector<Summary>& columns, bool images) {
+// A column in another unit shows as a jump in the deviations, and shared scaling would silence or
+// amplify it. Without one, pixels and spectra are known by their neighbours, and embeddings by
+// deviations so even that sharing one does no harm.
+Scale choose_scale(const Subset& training, const std::vector<Measure>& measures, Workers& workers) {
   constexpr std::size_t many = 32;
+  constexpr std::size_t embedding = 128;
   constexpr double usual_jump = 1.5;
   constexpr double largest_jump = 10;
-  std::vector<double> deviations;
+  constexpr double even = 3;
+  if (measures.size() < many) return Scale::standard;
+  if (training.table.images) return Scale::shared;
+  std::vector<double> deviations{measures[0].summary.deviation};
   std::vector<double> jumps;
-  const Summary* previous = nullptr;
-  bool other_unit = false;
-  for (const Summary& column : columns) {
-    if (column.indicator || column.deviation == 0) continue;
-    deviations.push_back(column.deviation);
-    if (previous != nullptr) {
-      const auto [quiet, loud] = std::ranges::minmax(*previous, column, {}, &Summary::deviation);
-      jumps.push_back(loud.deviation / quiet.deviation);
-      other_unit = other_unit || (jumps.back() > largest_jump && !is_rarely_active(quiet));
-    }
-    previous = &column;
+  for (std::size_t j = 1; j < measures.size(); ++j) {
+    deviations.push_back(measures[j].summary.deviation);
+    const auto [quiet, loud] =
+        std::ranges::minmax(measures[j - 1].summary, measures[j].summary, {}, &Summary::deviation);
+    jumps.push_back(loud.deviation / quiet.deviation);
+    if (jumps.back() > largest_jump && !is_rarely_active(quiet)) return Scale::standard;
   }
-  if (deviations.size() < many) return Scale::standard;
-  const bool alike = !other_unit && quantile(jumps, 0.5) < usual_jump &&
-                     quantile(deviations, 1) < largest_jump * quantile(deviations, 0.9);
-  return images || alike ? Scale::shared : Scale::standard;
+  if (quantile(jumps, 0.5) >= usual_jump ||
+      quantile(deviations, 1) >= largest_jump * quantile(deviations, 0.9)) {
+    return Scale::standard;
+  }
+  const double tail = measures.size() >= embedding ? 0.1 : 0;
+  const bool alike = quantile(deviations, 1 - tail) <= even * quantile(deviations, tail) ||
+                     likeness(training, measures, workers) > 0.4;
+  return alike ? Scale::shared : Scale::standard;
 }
 
 void fit_scale(const std::vector<Summary>& columns, Scale scale, std::vector<double>& offset,

@@ -9,8 +9,15 @@ namespace rankstream::data {
 /// Cells must be smaller than this, so that they fit in a float as they are.
 inline constexpr double largest_input = 1e38;
 
+/// A numeric column that varies and is no indicator.
+struct Measure {
+  std::size_t column = 0;
+  Summary summary = {};
+};
+
 /// `shared` for many columns that seem to be in one unit, and else `standard`.
-[[nodiscard]] Scale choose_scale(const std::vector<Summary>& columns, bool images);
+[[nodiscard]] Scale choose_scale(const Subset& training, const std::vector<Measure>& measures,
+                                 Workers& workers);
 
 /// Sets `offset` and `factor` so that (x - offset) * factor is the scaled value.
 void fit_scale(const std::vector<Summary>& columns, Scale scale, std::vector<double>& offset,

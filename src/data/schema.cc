@@ -120,11 +120,24 @@ std::string Schema::field_name(std::size_t field) const {
 
 Match match_columns(const Schema& schema, const Table& table) {
   if (table.sparse && !came_from_libsvm(schema)) return match_indices(schema, table);
-  return schema.named && table.named ? match_names(schema, table)
-                                     : match_positions(schema, table.columns.size());
+  if (schema.named && table.named) return match_names(schema, table);
+  // pandas writes its index as a first column without a name.
+  const std::size_t index =
+      table.named && table.columns.size() > 1 && table.columns[0].name.empty() ? 1 : 0;
+  Match match = match_positions(schema, table.columns.size() - index);
+  for (Positions* places : {&match.inputs, &match.targets}) {
+    for (std::size_t& place : *places) place += place == absent ? 0 : index;
+  }
+  return match;
 }
 
 void require_inputs(const Schema& schema, const Table& table, const Match& match) {
+  if (table.sparse && came_from_libsvm(schema) && schema.fields[0].name == "1" &&
+      table.columns[0].name == "0") {
+    refuse(
+        "{}: counts its features from 0, but the training file counted from 1. Write both alike.",
+        table.source);
+  }
   std::vector<std::string> lacking;
   for (std::size_t i = 0; i < match.inputs.size(); ++i) {
     const Field& field = schema.fields[schema.inputs[i]];
@@ -149,6 +162,16 @@ void require_inputs(const Schema& schema, const Table& table, const Match& match
       "in the same order, with or without the target.",
       table.source, counted(table.columns.size(), "column"), counted(schema.inputs.size(), "input"),
       counted(schema.fields.size(), "column"));
+}
+
+void warn_of_index_base(const Schema& schema, const Table& table, Warnings& warnings) {
+  if (table.sparse && !came_from_libsvm(schema) && table.columns[0].name != "0" &&
+      table.columns.size() <= schema.inputs.size()) {
+    warnings.add(
+        "{}: uses neither index 0 nor {}, and is taken to count from 1. If it counts from 0, add "
+        "0:0 to a row.",
+        table.source, schema.inputs.size());
+  }
 }
 
 Positions find_columns(const Table& table, const std::string& choice, std::string_view option) {

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "core/names.h"
+#include "core/warnings.h"
 #include "formats/table.h"
+#include "rankstream/dialect.h"
 
 namespace rankstream {
 
@@ -21,6 +23,7 @@ using formats::Table;
 struct Field {
   std::string name = {};
   Kind kind = Kind::number;
+  double typical = 0;  ///< The size of its numbers in training, if known. It is not saved.
 };
 
 /// The columns of a training table, and what each is for.
@@ -31,6 +34,7 @@ struct Schema {
   std::vector<std::size_t> targets = {};       ///< Likewise; empty if they came in another table.
   std::vector<std::string> target_names = {};  ///< One for each target, wherever it came from.
   Kind target_kind = Kind::number;
+  Dialect spelling = {};  ///< The `decimal`, `date_order` and `missing` that the user gave.
 
   /// The field's name, or "column 3".
   [[nodiscard]] std::string field_name(std::size_t field) const;
@@ -50,6 +54,9 @@ struct Match {
 /// Refuses a table that lacks an input or whose cells cannot be used for it. An input that a sparse
 /// table never mentions is zero throughout, and stays `absent`.
 void require_inputs(const Schema& schema, const Table& table, const Match& match);
+
+/// Warns of a LIBSVM file that does not show whether its indices start at 0 or at 1.
+void warn_of_index_base(const Schema& schema, const Table& table, Warnings& warnings);
 
 /// The columns that `choice` names: by header, by number from 1, or as a list or range of those.
 [[nodiscard]] std::vector<std::size_t> find_columns(const Table& table, const std::string& choice,

@@ -97,7 +97,11 @@ void TableSource::add_lookup(std::size_t column, std::size_t feature,
                 categories.pooled ? categories.levels.size() : absent,
                 {}};
   for (const std::string& level : table_.columns[column].levels) {
-    const auto found = known.find(formats::fold(level));
+    auto found = known.find(formats::fold(level));
+    // pandas writes the code 101 as 101.0 once its column has a gap.
+    if (found == known.end() && level.ends_with(".0"))
+      found = known.find(level.substr(0, level.size() - 2));
+    if (found == known.end()) found = known.find(level + ".0");
     lookup.slots.push_back(found != known.end() ? found->second : absent);
   }
   lookups_.push_back(std::move(lookup));
@@ -150,8 +154,8 @@ void TableSource::audit(const std::vector<Summary>& summaries, Warnings& warning
                  table_.source, with_gaps - most_reported);
   }
   if (table_.sparse && mentioned + 1 < table_.columns.size()) {
-    warnings.add("{}: the model does not use {} of the file's feature indices.", table_.source,
-                 table_.columns.size() - mentioned - 1);
+    warnings.add("{}: its feature indices go up to {}. Those that the model lacks are left out.",
+                 table_.source, table_.columns[table_.columns.size() - 2].name);
   }
 }
 

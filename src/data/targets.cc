@@ -150,6 +150,8 @@ std::vector<Label> find_classes(const TargetColumns& targets, const RowList& row
            where, in_quotes(classes.at(0).text));
   }
   constexpr std::size_t many = 20;
+  if (classes.size() > many && !table.columns[column].doubt.empty())
+    throw InputError(table.columns[column].doubt);
   if (classes.size() > most_classes ||
       (classes.size() > many && classes.size() * 10 > rows.size() * 9)) {
     refuse(

@@ -1,113 +1,17 @@
 #include "formats/csv.h"
 
 #include <algorithm>
-#include <array>
-#include <limits>
-#include <optional>
+#include <utility>
 
 #include "core/text.h"
 #include "formats/cell_store.h"
-#include "formats/csv_cell.h"
 #include "formats/csv_column.h"
 #include "formats/csv_layout.h"
+#include "formats/csv_rows.h"
 #include "formats/limits.h"
-#include "formats/records.h"
-#include "formats/unicode.h"
 
 namespace rankstream::formats {
 namespace {
-
-// The rows of the table, without the comments, repeated headers and footers among them.
-class DataRows {
- public:
-  DataRows(std::string_view text, const Layout& layout, const Dialect& dialect,
-           std::string_view source)
-      : layout_(layout),
-        dialect_(dialect),
-        source_(source),
-        reader_(text, layout.separator, layout.first_line - 1, source),
-        has_ahead_(reader_.next(*ahead_)) {}
-
-  const Record* next() {
-    while (has_ahead_) {
-      std::swap(current_, ahead_);
-      has_ahead_ = reader_.next(*ahead_);
-      if (is_comment() || repeats_header() || is_total()) {
-        skipped_.push_back(current_->line());
-      } else if (is_note()) {
-        if (!note_) note_ = *current_;
-        skipped_.push_back(current_->line());
-      } else {
-        if (note_) refuse_width(*note_);  // Notes stand below the table, not in it.
-        if (!fits()) refuse_width(*current_);
-        return current_;
-      }
-    }
-    return nullptr;
-  }
-
-  [[nodiscard]] const std::vector<std::size_t>& skipped() const { return skipped_; }
-  [[nodiscard]] std::size_t empty_rows() const { return reader_.empty_rows(); }
-  [[nodiscard]] std::size_t unread_bytes() const { return reader_.unread_bytes(); }
-
- private:
-  [[nodiscard]] bool fits() const {
-    return current_->size() == layout_.width ||
-           (current_->size() > layout_.width && current_->extent() <= layout_.width);
-  }
-
-  [[nodiscard]] bool is_comment() const {
-    return ((*current_)[0].starts_with('#') || (*current_)[0] == "```") && !fits();
-  }
-
-  [[nodiscard]] bool repeats_header() const {
-    if (layout_.names.size() < 2) return false;
-    for (std::size_t j = layout_.names.size(); j-- > 0;) {
-      std::string_view cell = trim((*current_)[j]);
-      take_prefix(cell, "\xEF\xBB\xBF");
-      if (cell != layout_.names[j]) return false;
-    }
-    return true;
-  }
-
-  [[nodiscard]] bool is_total() const {
-    if (layout_.width < 2 || (has_ahead_ && ahead_->extent() > 1)) return false;
-    constexpr std::array words{"total",   "totals", "grand total", "sum",
-                               "average", "summe",  "gesamt"};
-    std::string_view first = trim((*current_)[0]);
-    take_suffix(first, ":");
-    return current_->line() > layout_.first_line &&
-           std::ranges::any_of(words, [&](const char* word) { return same_word(first, word); });
-  }
-
-  // A phrase alone on its line, such as "Source: field survey".
-  [[nodiscard]] bool is_note() const {
-    if (layout_.width < 2 || current_->extent() > 1) return false;
-    const std::string_view cell = trim((*current_)[0]);
-    return cell.find(' ') != std::string_view::npos && look_of(cell, dialect_) == Look::text &&
-           (!fits() || !has_ahead_ || note_);
-  }
-
-  [[noreturn]] void refuse_width(const Record& record) const {
-    refuse(
-        "{}, line {}: has {}, but {} are expected{}. Add or remove cells, and quote any that "
-        "contain the separator. If the layout was misjudged, give --separator or --skip-rows.",
-        source_, record.line(), counted(record.size(), "cell"), layout_.width,
-        layout_.header_line > 0 ? fmt::format(" from the header on line {}", layout_.header_line)
-                                : "");
-  }
-
-  const Layout& layout_;
-  const Dialect& dialect_;
-  std::string_view source_;
-  RecordReader reader_;
-  std::array<Record, 2> records_;
-  Record* current_ = &records_.front();
-  Record* ahead_ = &records_.back();
-  bool has_ahead_;
-  std::optional<Record> note_;
-  std::vector<std::size_t> skipped_;
-};
 
 std::string separator_name(char separator) {
   switch (separator) {
@@ -130,7 +34,10 @@ std::string line_list(const std::vector<std::size_t>& lines) {
 class CsvReader {
  public:
   CsvReader(std::string_view text, const Request& request, const std::string& source)
-      : text_(text), dialect_(request.dialect), layout_(find_layout(text, request, source)) {
+      : text_(text),
+        dialect_(request.dialect),
+        layout_(find_layout(text, request, source)),
+        answered_(request.answered) {
     table_.source = source;
     table_.named = layout_.header_line > 0;
     table_.columns.resize(layout_.width);
@@ -180,6 +87,7 @@ class CsvReader {
         values[j] = columns_[j].read((*record)[j], record->line());
       }
       store.append(values);
+      rows.count(values);
       table_.lines.push_back(record->line());
       if (text_.size() - rows.unread_bytes() > bytes) break;
     }
@@ -217,6 +125,12 @@ class CsvReader {
     if (habits_.days_first) parts.emplace_back("dates with the day first");
     if (habits_.months_first) parts.emplace_back("dates with the month first");
     table_.description = fmt::format("CSV, {}", fmt::join(parts, ", "));
+    const bool gapped =
+        table_.lines.back() - table_.lines.front() >= table_.rows() + skipped_.size();
+    if (answered_ && empty_rows_ > 0 && gapped) {
+      table_.warnings.push_back(fmt::format(
+          "{}: empty rows get no answer, so the answers follow the other rows.", table_.source));
+    }
     if (!skipped_.empty()) {
       table_.warnings.push_back(
           fmt::format("{}: skipped {}: comments, repeated headers, totals or notes are not data.",
@@ -227,6 +141,7 @@ class CsvReader {
   std::string_view text_;
   const Dialect& dialect_;
   Layout layout_;
+  bool answered_;
   Table table_;
   std::vector<Wish> wishes_;
   std::vector<Reading> readings_;

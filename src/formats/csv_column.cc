@@ -66,7 +66,12 @@ std::optional<double> ColumnReader::read_date(std::string_view cell, std::size_t
   if (!date) return std::nullopt;
   dates_.add(cell, line);
   const bool year_first = cell.size() > 4 && std::ranges::all_of(cell.substr(0, 4), is_digit);
-  if (year_first || sure_order_.count > 0) return date;
+  if (year_first) return date;
+  if (year_or_day_.count + 1 == dates_.count && cell.size() >= 8 && cell[2] == '-' &&
+      parse_date(cell, DateOrder::year_first)) {
+    year_or_day_.add(cell, line);
+  }
+  if (sure_order_.count > 0) return date;
   const auto swapped = parse_date(cell, other_order(reading_.order));
   if (swapped != date) (swapped ? either_order_ : sure_order_).add(cell, line);
   return date;
@@ -101,6 +106,7 @@ void ColumnReader::add_habits(Habits& habits) const {
   const bool points = reading_.decimal == '.';
   (points ? habits.points : habits.commas) |= sure_mark_.count > 0;
   (points ? habits.commas : habits.points) |= other_mark_.count > 0;
+  if (reading_.order == DateOrder::year_first) return;
   const bool days = reading_.order == DateOrder::day_first;
   (days ? habits.days_first : habits.months_first) |= sure_order_.count > 0;
   (days ? habits.months_first : habits.days_first) |= other_order_.count > 0;
@@ -111,6 +117,14 @@ std::optional<char> ColumnReader::decimal_mark(const Habits& habits, char separa
   if (other_mark_.count > 0 && sure_mark_.count == 0) return other_mark(reading_.decimal);
   if (sure_mark_.count > 0 || either_mark_.count == 0) return reading_.decimal;
   if (habits.points != habits.commas) return habits.points ? '.' : ',';
+  if (wish_.decimal) return wish_.decimal;
+  if (wish_.typical > 0) {  // The two readings differ a thousandfold.
+    const auto misfit = [&](char mark) {
+      return std::abs(
+          std::log(std::abs(parse_number(either_mark_.cell, mark).value_or(0)) / wish_.typical));
+    };
+    return misfit(',') < misfit('.') ? ',' : '.';
+  }
   // Nothing but numbers such as 1.234 or 1,234. Commas between cells imply decimal points, and
   // semicolons are what spreadsheets use when they do not.
   const bool has_commas = either_mark_.cell.find(',') != std::string::npos;
@@ -120,9 +134,17 @@ std::optional<char> ColumnReader::decimal_mark(const Habits& habits, char separa
 
 std::optional<DateOrder> ColumnReader::date_order(const Habits& habits) const {
   if (dialect_->date_order) return dialect_->date_order;
+  if (year_or_day_.count > 0 && year_or_day_.count == dates_.count + other_order_.count) {
+    return wish_.date_order;
+  }
   if (other_order_.count > 0 && sure_order_.count == 0) return other_order(reading_.order);
   if (sure_order_.count > 0 || either_order_.count == 0) return reading_.order;
-  if (habits.days_first == habits.months_first) return std::nullopt;
+  if (habits.days_first == habits.months_first) {
+    // Dots between the parts are the habit of places that put the day first.
+    const bool dotted =
+        either_order_.cell.find_first_not_of("0123456789") == either_order_.cell.find('.');
+    return wish_.date_order || !dotted ? wish_.date_order : DateOrder::day_first;
+  }
   return habits.days_first ? DateOrder::day_first : DateOrder::month_first;
 }
 
@@ -144,7 +166,7 @@ std::string ColumnReader::problem(const Habits& habits, char separator,
         expected, wish_.kind ? ", as the column was in training" : " like the rest of the column",
         wish_.kind ? "empty the cell."
                    : "give the column to --categorical or --ignore. If the line names the "
-                     "columns, add --header.");
+                     "columns, add --header, and --skip-rows for any lines above it.");
   }
   if (infinite_.count > 0) {
     return at(infinite_) + " is infinite or too large. Correct it, or empty the cell.";
@@ -161,6 +183,10 @@ std::string ColumnReader::problem(const Habits& habits, char separator,
     return at(either_mark_) +
            " is ambiguous: its mark may stand before decimals or thousands. Give --decimal . or "
            "--decimal ,";
+  }
+  if (!date_order(habits) && year_or_day_.count > 0) {
+    return at(year_or_day_) +
+           " is ambiguous: the year may come first or last. Give --date-order ymd, dmy or mdy.";
   }
   if (!date_order(habits)) {
     return at(either_order_) +

@@ -115,6 +115,7 @@ class ColumnReader {
   Sighting sure_order_;
   Sighting other_order_;
   Sighting either_order_;
+  Sighting year_or_day_;  ///< Dates such as 24-09-18.
   bool long_labels_ = false;
   std::map<double, std::string> spellings_;
   std::unordered_map<std::string, std::size_t, Hash, std::equal_to<>> levels_;

@@ -1,6 +1,7 @@
 #include "formats/csv_layout.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <set>
@@ -46,7 +47,8 @@ class Judge {
     if (all.texts == 0) return false;
     if (!fits(record)) return all.texts >= all.values && (record.size() < width_ || all.values > 0);
     return record.filled() == 1 && look(record, 0) == Look::text &&
-           (width_ > 2 || record.size() == 1 || numeric_[0] || numeric_[1]);
+           (record.size() == 1 || numeric_[0] ||
+            ((width_ > 2 || numeric_[1]) && !may_lack_header()));
   }
 
   // Words where the rows below have numbers.
@@ -65,9 +67,20 @@ class Judge {
     return record.size() > 1;
   }
 
-  // Export details such as "Created,2024-01-31,,": a few cells at the left of a wider table.
+  // Titles and export details such as "Created,2024-01-31,,": a cell or two in a wider table.
   [[nodiscard]] bool is_detail(const Record& record) const {
-    return look(record, 0) == Look::text && record.extent() <= 2 && record.extent() < width_;
+    return record.filled() <= 2 && record.filled() < width_;
+  }
+
+  // Whether a cell that is not over numbers comes again below, as a category does and a unit does
+  // not.
+  [[nodiscard]] bool has_category(std::size_t row) const {
+    for (std::size_t j = 0; j < width_; ++j) {
+      if (!numeric_[j] && look(records_[row], j) == Look::text &&
+          recurs(records_[row], j, records_.subspan(row + 1)))
+        return true;
+    }
+    return false;
   }
 
   // How many of the expected names the record has, or 0 if too few for a header. A row of data may
@@ -97,11 +110,15 @@ class Judge {
     const Tally over_numbers = tally(record, true);
     if (over_numbers.values == 0) {
       return std::ranges::none_of(numeric_, std::identity()) && expected_.empty() &&
-             new_words(record, below) == record.filled();
+             new_words(record, below) * 2 > record.filled() && record.filled() + 1 >= width_;
     }
     const std::vector<double> values = numbers(record);
     const auto ordered = [](const Record& other) { return is_ordered(numbers(other)); };
     const auto others = static_cast<std::size_t>(std::ranges::count_if(below, ordered));
+    if (is_years(values) && tally(record, false).texts > 0 && !has_category(row) &&
+        std::ranges::none_of(below, [](const Record& other) { return is_years(numbers(other)); })) {
+      return true;
+    }
     if (!is_ordered(values) || others * 2 > below.size()) return false;
     if (over_numbers.texts > 0 && look(record, record.extent() - 1) == Look::text &&
         numeric_[std::min(record.extent(), width_) - 1]) {
@@ -109,9 +126,10 @@ class Judge {
     }
     constexpr std::size_t beyond_chance = 10;
     if ((values.size() >= beyond_chance && others == 0) || is_scale(record, below)) return true;
-    return is_positions(record) && std::ranges::any_of(below, [&](const Record& other) {
-             return other[1].find_first_of(".,") != std::string_view::npos;
-           });
+    const auto fractional = [](const Record& other) {
+      return std::ranges::any_of(numbers(other), [](double x) { return x != std::floor(x); });
+    };
+    return is_positions(record) && (values.size() > 4 || std::ranges::any_of(below, fractional));
   }
 
  private:
@@ -135,14 +153,34 @@ class Judge {
     return found;
   }
 
+  // New rows for a model often come without names, and then a row with one cell is still a row.
+  [[nodiscard]] bool may_lack_header() const {
+    return request_.answered &&
+           std::ranges::none_of(records_.first(std::min<std::size_t>(records_.size(), 12)),
+                                [&](const Record& record) {
+                                  return record.filled() > 1 &&
+                                         (expected_names(record) > 0 || is_wordy(record));
+                                });
+  }
+
+  static bool recurs(const Record& record, std::size_t j, std::span<const Record> below) {
+    const std::string word = fold(record[j]);
+    return std::ranges::any_of(below, [&](const Record& other) { return fold(other[j]) == word; });
+  }
+
   static std::size_t new_words(const Record& record, std::span<const Record> below) {
     std::size_t count = 0;
     for (std::size_t j = 0; j < record.size(); ++j) {
-      const std::string word = fold(record[j]);
-      const auto same = [&](const Record& other) { return fold(other[j]) == word; };
-      count += word.empty() || std::ranges::any_of(below, same) ? 0 : 1;
+      count += trim(record[j]).empty() || recurs(record, j, below) ? 0 : 1;
     }
     return count;
+  }
+
+  static bool is_years(const std::vector<double>& values) {
+    return values.size() >= 2 && values.front() >= 1800 && values.back() <= 2100 &&
+           values[0] == std::floor(values[0]) &&
+           std::ranges::adjacent_find(values, [](double a, double b) { return b != a + 1; }) ==
+               values.end();
   }
 
   static std::optional<double> number(std::string_view cell) {
@@ -206,6 +244,11 @@ struct Top {
   std::size_t first_data = 0;
 };
 
+// The first column is often an index without a name.
+std::size_t named_columns(const Record& record) {
+  return record.filled() + (trim(record[0]).empty() ? 1 : 0);
+}
+
 Top find_top(const Sample& sample, const Request& request) {
   const std::vector<Record>& records = sample.records;
   const Dialect& dialect = request.dialect;
@@ -219,7 +262,10 @@ Top find_top(const Sample& sample, const Request& request) {
     if (!judge.is_detail(records[i])) return false;
     const auto next = std::find_if(records.begin() + static_cast<std::ptrdiff_t>(i), records.end(),
                                    [&](const Record& r) { return !judge.is_detail(r); });
-    return next != records.end() && judge.is_wordy(*next) && next->filled() > 2;
+    if (next == records.end() || next->filled() <= 2) return false;
+    const bool names = trim(records[i][0]).empty() && records[i].filled() + 1 == sample.width;
+    return !names && (judge.is_wordy(*next) || judge.expected_names(*next) > 0 ||
+                      judge.is_quiet_header(static_cast<std::size_t>(next - records.begin())));
   };
   while (!dialect.skip_rows && row + 1 < records.size() && before_header(row)) ++row;
   if (dialect.header == false) return {.header = {}, .first_data = row};
@@ -232,8 +278,10 @@ Top find_top(const Sample& sample, const Request& request) {
     if (judge.expected_names(records[i]) > known) {
       top = {i, i + 1};
       row = i;
-    } else if (judge.is_wordy(records[i]) && (i == row || sample.width > 2)) {
-      if (!top.header || (known == 0 && records[i].filled() > records[*top.header].filled())) {
+    } else if (judge.is_wordy(records[i]) &&
+               (i == row || (sample.width > 2 && !judge.has_category(i)))) {
+      if (!top.header ||
+          (known == 0 && named_columns(records[i]) > named_columns(records[*top.header]))) {
         top.header = i;
       }
       top.first_data = i + 1;
@@ -266,10 +314,15 @@ void take_names(const Record& header, std::span<const Record> data, Layout& layo
 
 Layout find_layout(std::string_view text, const Request& request, std::string_view source) {
   const Sample sample = sample_records(text, request.dialect, source);
+  if (sample.records.empty() && request.dialect.skip_rows) {
+    refuse("{}: has no rows below the {} of --skip-rows. Skip fewer.", source,
+           counted(*request.dialect.skip_rows, "line"));
+  }
   if (sample.records.empty()) require_shape(0, 0, source);
   const Top top = find_top(sample, request);
   const auto data = std::span(sample.records).subspan(top.first_data);
-  if (data.empty()) require_shape(0, 0, source);
+  if (data.empty())
+    refuse("{}: has a header, but no rows below it. Add rows, or give --no-header.", source);
 
   Layout layout{.separator = sample.separator, .width = sample.width, .first_line = data[0].line()};
   for (std::size_t i = 0; i < top.first_data; ++i) {

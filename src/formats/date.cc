@@ -31,7 +31,7 @@ std::optional<Part> take_part(std::string_view& text) {
   constexpr std::array<std::string_view, 12> months{
       "january", "february", "march",     "april",   "may",      "june",
       "july",    "august",   "september", "october", "november", "december"};
-  const std::string_view word = text.substr(0, text.find_first_of(" -/.,"));
+  const std::string_view word = text.substr(0, text.find_first_of(" -/.,0123456789"));
   for (std::size_t month = 0; month < months.size() && word.size() >= 3; ++month) {
     if (same_word(word, months[month].substr(0, word.size()))) {
       text.remove_prefix(word.size());
@@ -63,6 +63,20 @@ std::optional<double> days(Part year, Part month, Part day) {
   return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
 }
 
+void skip_weekday(std::string_view& text) {
+  constexpr std::array<std::string_view, 7> weekdays{"monday", "tuesday",  "wednesday", "thursday",
+                                                     "friday", "saturday", "sunday"};
+  if (text.empty() || is_digit(text.front())) return;
+  const std::string_view word = text.substr(0, text.find_first_of(" ,"));
+  if (word.size() >= 3 && std::ranges::any_of(weekdays, [&](std::string_view day) {
+        return same_word(word, day.substr(0, word.size()));
+      })) {
+    text.remove_prefix(word.size());
+    take_prefix(text, ",");
+    text = trim(text);
+  }
+}
+
 // 2024-01-31 is how programs write dates, so large files are full of them.
 bool starts_with_iso_day(std::string_view text) {
   return text.size() >= 10 && text[4] == '-' && text[7] == '-' &&
@@ -77,12 +91,19 @@ std::optional<double> take_day(std::string_view& text, DateOrder order) {
     text.remove_prefix(10);
     return day;
   }
+  skip_weekday(text);
   const auto first = take_part(text);
+  if (first && first->digits > 0 && !text.empty() && text.front() >= 'A') {  // 18Sep2024
+    const auto month = take_part(text);
+    const auto year = take_number(text);
+    return month && year ? days(*year, *month, *first) : std::nullopt;
+  }
   const auto mark = take_mark(text);
   const auto second = take_part(text);
   if (!first || !mark || !second) return std::nullopt;
   if (text.empty()) {  // A month stands for its first day.
-    if (first->digits == 0 && second->digits == 4) return days(*second, *first, {1, 1});
+    if (first->digits == 0 && (second->digits == 4 || (second->digits == 2 && mark == '-')))
+      return days(*second, *first, {1, 1});
     if (first->digits == 4 && second->digits == 2 && mark == '-') {
       return days(*first, *second, {1, 1});
     }
@@ -96,12 +117,32 @@ std::optional<double> take_day(std::string_view& text, DateOrder order) {
   if (first->digits == 4) return days(*first, *second, *third);
   // 1.2.10 is a version.
   if (mark == '.' && third->digits == 2 && first->digits + second->digits == 2) return std::nullopt;
-  const bool day_first = second->digits == 0 || mark == '.' || order == DateOrder::day_first;
+  if (order == DateOrder::year_first) return days(*first, *second, *third);
+  const bool day_first = second->digits == 0 || order == DateOrder::day_first;
   return day_first ? days(*third, *second, *first) : days(*third, *first, *second);
 }
 
 std::optional<double> zone_seconds(std::string_view text) {
-  if (text.empty() || text == "Z" || text == "UTC" || text == "GMT") return 0;
+  if (text.empty()) return 0;
+  constexpr std::array<std::pair<std::string_view, int>, 16> zones{{{"Z", 0},
+                                                                    {"UTC", 0},
+                                                                    {"GMT", 0},
+                                                                    {"BST", 1},
+                                                                    {"CET", 1},
+                                                                    {"CEST", 2},
+                                                                    {"EET", 2},
+                                                                    {"EEST", 3},
+                                                                    {"JST", 9},
+                                                                    {"EST", -5},
+                                                                    {"EDT", -4},
+                                                                    {"CDT", -5},
+                                                                    {"MST", -7},
+                                                                    {"MDT", -6},
+                                                                    {"PST", -8},
+                                                                    {"PDT", -7}}};
+  for (const auto& [name, hours] : zones) {
+    if (text == name) return hours * 3600.0;
+  }
   const bool west = take_prefix(text, "-");
   if (!west && !take_prefix(text, "+")) return std::nullopt;
   const auto hours = take_number(text);
@@ -112,11 +153,11 @@ std::optional<double> zone_seconds(std::string_view text) {
   return (west ? -60.0 : 60.0) * total;
 }
 
-std::optional<double> time_seconds(std::string_view text) {
+std::optional<double> time_seconds(std::string_view text, bool duration) {
   auto hour = take_number(text);
   const auto minute = take_prefix(text, ":") ? take_number(text) : std::nullopt;
   const auto second = take_prefix(text, ":") ? take_number(text) : Part{};
-  if (!hour || !minute || !second || hour->value > 24 || minute->digits != 2 ||
+  if (!hour || !minute || !second || (hour->value > 24 && !duration) || minute->digits != 2 ||
       minute->value > 59 || second->value > 60) {
     return std::nullopt;
   }
@@ -142,7 +183,8 @@ std::optional<double> time_seconds(std::string_view text) {
 
 std::optional<double> parse_date(std::string_view text, DateOrder order) {
   double day = 0;
-  if (text.size() < 3 || (text[1] != ':' && text[2] != ':')) {
+  const bool dated = text.size() < 3 || (text[1] != ':' && text[2] != ':');
+  if (dated) {
     const auto date = take_day(text, order);
     if (!date || text.empty()) return date;
     if (!take_prefix(text, "T") && !take_prefix(text, ", ") && !take_prefix(text, " ")) {
@@ -150,7 +192,7 @@ std::optional<double> parse_date(std::string_view text, DateOrder order) {
     }
     day = *date;
   }
-  const auto seconds = time_seconds(trim(text));
+  const auto seconds = time_seconds(trim(text), !dated);
   if (!seconds) return std::nullopt;
   return (day * seconds_per_day + *seconds) / seconds_per_day;
 }

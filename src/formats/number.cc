@@ -15,7 +15,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array currencies{"$"sv, "€"sv, "£"sv, "¥"sv, "₹"sv};
+constexpr std::array currencies{"R$"sv,  "US$"sv, "$"sv,   "€"sv,   "£"sv,   "¥"sv,
+                                "₹"sv,   "zł"sv,  "Kč"sv,  "kr"sv,  "USD"sv, "EUR"sv,
+                                "GBP"sv, "CHF"sv, "JPY"sv, "INR"sv, "CAD"sv, "AUD"sv};
 constexpr std::array group_marks{" "sv, "'"sv, "’"sv, "\u00A0"sv, "\u202F"sv, "\u2009"sv};
 
 std::optional<double> parse_whole(std::string_view text, char decimal) {
@@ -88,6 +90,9 @@ std::optional<double> parse_number(std::string_view text, char decimal) {
   }
   constexpr std::size_t longest = 400;
   if (text.size() > longest || std::ranges::none_of(text, is_digit)) return std::nullopt;
+  if (text.size() > 3 && text.starts_with("=\"") && text.ends_with('"')) {  // Keeps leading zeros.
+    text = text.substr(2, text.size() - 3);
+  }
   const Decorations decorations = undress(text);
   if (text.empty() || (!is_digit(text.front()) && text.front() != decimal)) return std::nullopt;
   std::optional<std::string> digits = ungroup(text, decimal);

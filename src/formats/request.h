@@ -15,6 +15,10 @@ namespace rankstream::formats {
 struct Wish {
   std::optional<Kind> kind = {};
   bool keep_spellings = false;
+  // These settle cells that could be read in two ways.
+  std::optional<char> decimal = {};
+  std::optional<DateOrder> date_order = {};
+  double typical = 0;  ///< The usual size of its numbers; 0 if unknown.
 };
 
 struct Request {
@@ -22,6 +26,7 @@ struct Request {
   /// Names and widths that the file is expected to have. They settle doubtful layouts.
   std::vector<std::string> names = {};
   std::vector<std::size_t> widths = {};
+  bool answered = false;  ///< The caller gives an answer for each row.
   /// Given a table with its columns' names but no rows, returns a wish for each column.
   std::function<std::vector<Wish>(const Table&)> wishes = {};
 };

@@ -32,6 +32,10 @@ Json describe_columns(const data::Schema& schema) {
     columns["names"].push_back(field.name);
     columns["kinds"].push_back(name_of(field.kind));
   }
+  const Dialect& spelling = schema.spelling;
+  if (spelling.missing) columns["missing"] = *spelling.missing;
+  if (spelling.decimal) columns["decimal"] = std::string(1, *spelling.decimal);
+  if (spelling.date_order) columns["date_order"] = name_of(*spelling.date_order);
   return columns;
 }
 
@@ -109,6 +113,11 @@ class DescriptionReader {
     take(columns.at("targets"), schema.targets);
     columns.at("target_names").get_to(schema.target_names);
     schema.target_kind = word<Kind>(columns.at("target_kind"));
+    if (columns.contains("missing")) columns["missing"].get_to(schema.spelling.missing.emplace());
+    if (columns.contains("decimal"))
+      schema.spelling.decimal = columns["decimal"] == "," ? ',' : '.';
+    if (columns.contains("date_order"))
+      schema.spelling.date_order = word<DateOrder>(columns["date_order"]);
     plan_.schema = std::move(schema);
   }
 

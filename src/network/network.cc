@@ -83,7 +83,8 @@ const std::vector<std::string>& Network::target_names() const {
 Dataset read_dataset(const std::filesystem::path& path, const Network& network,
                      const ReadOptions& options) {
   network::require_described(network);
-  return data::read_like(path, network.contents().preprocessing.schema, options);
+  return data::read_like(path, data::schema_with_sizes(network.contents().preprocessing), options,
+                         true);
 }
 
 }  // namespace rankstream

@@ -141,6 +141,7 @@ Query::Query(const Dataset::Contents& data, const data::Preprocessing& preproces
   Workers alone;
   source_.audit(data::summarize({table_, source_.table_rows()}, team, alone), warnings);
   source_.warn_of_unseen(warnings);
+  data::warn_of_index_base(preprocessing.schema, table_, warnings);
   try {
     find_targets(data, preprocessing);
   } catch (const InputError& problem) {

@@ -168,8 +168,8 @@ Identity identify(const Job& job, const Parameters& start) {
           job.given_start ? given.text() : ""};
 }
 
-formats::TensorFile pack_checkpoint(const Identity& identity, const State& state,
-                                    std::size_t parts) {
+formats::TensorFile pack_checkpoint(const Identity& identity, const State& state, std::size_t parts,
+                                    bool finished) {
   formats::TensorFile file;
   for (const auto& [name, member] : groups) {
     const std::vector<Matrix>& layers = (state.*member).layers;
@@ -183,6 +183,7 @@ formats::TensorFile pack_checkpoint(const Identity& identity, const State& state
                        {"settings", to_json(identity.settings)},
                        {"data", data_json(identity)},
                        {"parts", parts},
+                       {"finished", finished},
                        {"counters", state.counters},
                        {"checksum", checksum_of(file, state.counters)}}
                       .dump();
@@ -200,6 +201,7 @@ Checkpoint::Checkpoint(formats::TensorFile file, std::string source)
         saved.at("checksum") != checksum_of(file_, saved.at("counters"))) {
       refuse("{}: is corrupt: its checksum does not match. Start again without --resume.", source_);
     }
+    finished_ = saved.value("finished", false);
   });
 }
 

@@ -24,7 +24,7 @@ struct Identity {
 [[nodiscard]] Identity identify(const Job& job, const network::Parameters& start);
 
 [[nodiscard]] formats::TensorFile pack_checkpoint(const Identity& identity, const State& state,
-                                                  std::size_t parts);
+                                                  std::size_t parts, bool finished);
 
 /// A checkpoint as read from its file.
 class Checkpoint {
@@ -35,6 +35,8 @@ class Checkpoint {
   /// the number of threads now.
   [[nodiscard]] std::size_t parts() const { return parts_; }
 
+  [[nodiscard]] bool is_finished() const { return finished_; }
+
   /// Refuses, saying what differs, unless the checkpoint was made by the run that `job` describes.
   [[nodiscard]] State restore(const Job& job, const Identity& identity) const;
 
@@ -42,6 +44,7 @@ class Checkpoint {
   formats::TensorFile file_;
   std::string source_;
   std::size_t parts_ = 0;
+  bool finished_ = false;
 };
 
 }  // namespace rankstream::training

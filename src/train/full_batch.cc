@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/text.h"
 #include "linalg/subspace.h"
 #include "train/basis.h"
 #include "train/descent.h"
@@ -87,8 +88,8 @@ class FullBatch final : public Scheme {
     window_.dense_until = job_.steps();
     if (!job_.settings.tolerance) return;
     counters_.note =
-        fmt::format("Trained dense: streaming would save too little on {} features over {} steps.",
-                    job_.features(), job_.steps());
+        fmt::format("Trained dense: streaming would save too little on {} over {} steps.",
+                    counted(job_.features(), "feature"), job_.steps());
   }
 
   void change_basis(Matrix basis) {

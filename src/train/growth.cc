@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.h"
 #include "linalg/subspace.h"
 #include "train/basis.h"
 
@@ -60,8 +61,8 @@ Start start(const Job& job) {
   if (job.settings.rank) return {principal_directions(job, *job.settings.rank, basis_passes).basis};
   const std::size_t rank = first_rank(job);
   if (!pays_from_start(job, rank)) {
-    return {.reason = fmt::format("streaming would not halve the work on {} features over {} steps",
-                                  job.features(), job.steps())};
+    return {.reason = fmt::format("streaming would not halve the work on {} over {} steps",
+                                  counted(job.features(), "feature"), job.steps())};
   }
   Principal principal = principal_directions(job, rank, basis_passes);
   // Even labels that owe nothing to the missed directions leave this error, by chance alone.

@@ -9,7 +9,8 @@
 
 namespace rankstream::training {
 
-Saver::Saver(std::optional<CheckpointOptions> options) : options_(std::move(options)) {
+Saver::Saver(std::optional<CheckpointOptions> options, Warnings& warnings)
+    : options_(std::move(options)), warnings_(warnings) {
   if (!options_) return;
   const auto began = Clock::now();
   const std::string source = options_->path.string();
@@ -41,19 +42,36 @@ State Saver::open(const Job& job, network::Parameters start) {
 }
 
 void Saver::tick(const State& state) {
-  if (options_ && options_->periodic && Clock::now() >= due_) save(state);
+  if (options_ && options_->periodic && Clock::now() >= due_) save(state, false);
 }
 
 void Saver::close(const State& state, bool cancelled) {
-  if (options_ && (options_->periodic || cancelled)) save(state);
+  if (options_ && (options_->periodic || cancelled)) save(state, !cancelled);
 }
 
-void Saver::save(const State& state) {
-  if (!options_) return;
+// A forgotten --resume must not cost the run that was interrupted.
+void Saver::keep_unfinished_run() {
+  const std::string source = options_->path.string();
+  if (options_->resume || !std::filesystem::is_regular_file(options_->path)) return;
+  const formats::Bytes bytes = formats::read_file(options_->path);
+  try {
+    if (Checkpoint(formats::parse_safetensors(bytes.view(), source), source).is_finished()) return;
+  } catch (const InputError&) {
+    return;
+  }
+  formats::write_file(source + ".old", bytes.view());
+  warnings_.add(
+      "{0}: held an unfinished run, which is now in {0}.old. To go on with it, give that to "
+      "--checkpoint with --resume.",
+      source);
+}
+
+void Saver::save(const State& state, bool finished) {
   const Identity& run = identity();
   const auto began = Clock::now();
-  formats::write_file(options_->path,
-                      formats::format_safetensors(pack_checkpoint(run, state, job_->team.parts())));
+  if (due_ == Clock::time_point()) keep_unfinished_run();
+  formats::write_file(options_->path, formats::format_safetensors(pack_checkpoint(
+                                          run, state, job_->team.parts(), finished)));
   const auto ended = Clock::now();
   time_on_files_ += ended - began;
   constexpr int work_per_save = 50;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 
+#include "core/warnings.h"
 #include "rankstream/train.h"
 #include "train/checkpoint.h"
 
@@ -14,7 +15,7 @@ using Clock = std::chrono::steady_clock;
 class Saver {
  public:
   /// Refuses a path that cannot be written, and reads the file if the run is to resume.
-  explicit Saver(std::optional<CheckpointOptions> options);
+  Saver(std::optional<CheckpointOptions> options, Warnings& warnings);
 
   /// For the Team: the parts of the resumed run, or 0.
   [[nodiscard]] std::size_t parts() const { return resumed_ ? resumed_->parts() : 0; }
@@ -29,10 +30,12 @@ class Saver {
   [[nodiscard]] Clock::duration time_on_files() const { return time_on_files_; }
 
  private:
-  void save(const State& state);
+  void keep_unfinished_run();
+  void save(const State& state, bool finished);
   const Identity& identity();
 
   std::optional<CheckpointOptions> options_;
+  Warnings& warnings_;
   std::optional<Checkpoint> resumed_;
   const Job* job_ = nullptr;
   network::Parameters start_;

@@ -92,7 +92,7 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
   const auto began = Clock::now();
   Warnings warnings(options.on_warning);
   check_options(options, warnings);
-  Saver saver(options.checkpoint);
+  Saver saver(options.checkpoint, warnings);
   Team team(options.threads, saver.parts());
   const data::Prepared prepared =
       data::prepare(data.contents(), prepare_options(options), team, workers, warnings);

@@ -92,3 +92,12 @@ def test_the_checkpoint_of_format_1_still_ends_in_that_model(run, root):
     answer = run.json("predict", "m", fixtures / "table.csv", "--probabilities")
     expected = np.loadtxt(fixtures / "probabilities-1.txt")
     np.testing.assert_allclose(answer["probabilities"], expected, atol=1e-4)
+
+
+def test_a_forgotten_resume_keeps_the_unfinished_run(run, table):
+    flags = ["train", table, "--epochs", 10, "--checkpoint", "c", "-o", "m"]
+    run(*flags, "--stop-after", 8)
+    unfinished = Path("c").read_bytes()
+    assert "c.old" in run(*flags).stderr
+    assert Path("c.old").read_bytes() == unfinished
+    assert "c.old" not in run(*flags).stderr

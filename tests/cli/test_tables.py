@@ -112,3 +112,46 @@ def test_regression_is_reported_and_predicted_in_the_targets_own_units(run):
     predicted = np.loadtxt(run("predict", "m", "t.csv").stdout.splitlines()[1:], delimiter=",")
     assert report["test"]["rmse"] == pytest.approx(np.sqrt(np.mean((predicted - y) ** 2)), rel=1e-3)
     assert report["test"]["r2"] > 0.98
+
+
+def answers(run, text, model="m"):
+    Path("new.csv").write_text(text)
+    return run.json("predict", model, "new.csv")["predictions"]
+
+
+def test_new_rows_are_spelled_as_the_training_rows_were(run):
+    rows = [f'"{1 + i % 7},{10 + i}",{-999 if i % 10 == 0 else i % 5},{i % 7}.5' for i in range(60)]
+    Path("a.csv").write_text("\n".join(["a,b,y", *rows]))
+    run("train", "a.csv", "--missing=-999", "-o", "m")
+    assert answers(run, 'a,b\n"3,125",-999\n') == answers(run, "a,b\n3.125,\n")
+
+
+def test_an_index_from_pandas_does_not_shift_unnamed_columns(run):
+    Path("a.csv").write_text("".join(f"{i % 9}.5,{i % 4},{i % 9 * 2}.5\n" for i in range(60)))
+    run("train", "a.csv", "-o", "m")
+    assert answers(run, ",a,b\n0,1.5,2\n1,7.5,2\n") == answers(run, "1.5,2\n7.5,2\n")
+
+
+def test_every_new_row_gets_an_answer(run):
+    rows = [f"{['Good', 'Poor', 'Average'][i % 3]},{i % 5},{i % 3}.5" for i in range(60)]
+    Path("a.csv").write_text("\n".join(["grade,b,y", *rows]))
+    assert run.json("train", "a.csv", "-o", "m")["rows"] == 60
+    assert len(answers(run, "grade,b\nGood,1\nPoor,3\nAverage,2\n")) == 3
+    assert len(answers(run, "Good,\nPoor,2\nPoor,3\n")) == 3
+
+
+def test_one_quiet_column_among_many_is_not_silenced(run):
+    x = np.random.default_rng(0).normal(size=(600, 40)) * 100
+    x[:, 7] /= 8
+    np.save("a.npy", np.column_stack([x, x[:, 7] > 0]))
+    assert (
+        run.json("train", "a.npy", "--validation", 0.3, "-o", "m")["validation"]["accuracy"] > 0.85
+    )
+
+
+def test_init_refuses_to_ignore_an_input_of_its_model(run, table):
+    run("train", table, "--epochs", 1, "-o", "m")
+    assert (
+        "'load'"
+        in run("train", table, "--init", "m", "--ignore", "load", "-o", "n", status=2).stderr
+    )

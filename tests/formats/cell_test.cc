@@ -46,6 +46,10 @@ TEST(Date, IsCountedInDaysSince1970) {
     EXPECT_EQ(parse_date(text, DateOrder::day_first), day) << text;
   }
   EXPECT_EQ(parse_date("1/31/2024 6:00 PM", DateOrder::month_first), day + 0.75);
+  for (const char* text : {"Wednesday, January 31, 2024", "31Jan2024", "2024-01-31 01:00:00 CET"}) {
+    EXPECT_EQ(parse_date(text, DateOrder::day_first), day) << text;
+  }
+  EXPECT_EQ(parse_date("Feb-24", DateOrder::day_first), day + 1);
   EXPECT_EQ(parse_date("2024-02", DateOrder::day_first), day + 1);
   EXPECT_EQ(parse_date("06:00", DateOrder::day_first), 0.25);
   for (const char* text :

@@ -31,6 +31,11 @@ TEST(Csv, ReadsUntidyFilesAsTheirCleanTwin) {
       header + "cm,EUR,\n" + body + "Total,1235.25,\nSource: our survey\n",
       "Measures,,Notes\n" + header + body,
       header + "-,-,\n" + body,
+      "Report,,2024-05-01\n" + header + body,
+      "2024,,\n" + header + body,
+      ",Report,\n,,\n" + header + body,
+      header + body + "Total (3),1235.25,\nAverage,411.75,\n",
+      header + "USD 1.5,=\"1200\",\"é, b\"\n-2 kr,R$ 30.25,c\n4,5,c\n",
       header + "1.5,1200,\"é, b\"\n" + header + "-2,30.25,c\n4,5,c\n",
   };
   for (const std::string& file : files) {
@@ -63,6 +68,9 @@ TEST(Csv, TellsAHeaderFromData) {
       {"0,1,2\n5,1,1\n2,7,0\n", false},
       {",a,b\n0,5.5,1\n1,2.5,0\n", true},
       {"a,b\nfirst,5.5,1\nsecond,2.5,0\nthird,1,1\n", true},
+      {"name,2021,2022,class\na,3000,100,x\nb,137,4000,y\na,1,2,x\n", true},
+      {"0,1,2,3\n0.5,7,0.1,1\n0.2,3,0.7,0\n", true},
+      {"colour,size,spam\nred,S,spam\nblue,M,ham\nred,M,ham\n", true},
       {"price\n1,5\n2,25\n", true}};
   for (const auto& [file, named] : cases) EXPECT_EQ(parse(file).named, named) << file;
 }
@@ -84,6 +92,7 @@ TEST(Csv, NamesThePlaceAndCauseOfAProblem) {
       {"x;y\n1.234;a\n5.678;b\n", {"line 2", "ambiguous", "--decimal"}},
       {"x;y\n1.5;a\n2,5;b\n3.25;a\n", {"line 3", "decimal mark"}},
       {"x,y\n01/02/2024,a\n03/04/2024,b\n", {"line 2", "ambiguous", "--date-order"}},
+      {"x,y\n24-09-18,a\n23-10-01,b\n", {"line 2", "ambiguous", "ymd"}},
       {"x,y\né,1\n\xE9,2\n", {"line 3", "--encoding"}},
       {"PK\x03\x04rest", {"xlsx", "as CSV"}},
       {"\x01\x02\x03\x04\x05\x06\x07"s, {"binary"}}};
@@ -98,6 +107,10 @@ TEST(Csv, ObeysTheDialectThatItIsGiven) {
   EXPECT_EQ(grid_of(parse(marks, {.decimal = '.'}))[1][0], "1.234");
   EXPECT_EQ(grid_of(parse("x,y\n01/02/1970,a\n", {.date_order = DateOrder::month_first}))[1][0],
             "1");
+  EXPECT_EQ(grid_of(parse("x,y\n01.02.1970,a\n", {.date_order = DateOrder::month_first}))[1][0],
+            "1");
+  EXPECT_EQ(grid_of(parse("x,y\n01.02.1970,a\n"))[1][0], "31");
+  EXPECT_EQ(grid_of(parse("x,y\n70-01-03,a\n", {.date_order = DateOrder::year_first}))[1][0], "2");
   EXPECT_EQ(parse("1,2\n3,4\n", {.header = true}).rows(), 1);
   EXPECT_EQ(parse("a,b\nc,d\n", {.header = false}).rows(), 2);
   EXPECT_EQ(grid_of(parse("9,9\n1:2\n3:4\n", {.separator = ':', .skip_rows = 1})),
@@ -105,6 +118,22 @@ TEST(Csv, ObeysTheDialectThatItIsGiven) {
   EXPECT_EQ(grid_of(parse("x,y\n1,\xC4\n", {.encoding = "Windows-1251"}))[1][1], "Д");
   EXPECT_EQ(grid_of(parse("x,y\n-99,NA\n2,EU\n", {.missing = {{"-99"}}})),
             (Grid{{"x", "y"}, {"", "NA"}, {"2", "EU"}}));
+}
+
+TEST(Csv, KnowsATotalByItsNumbers) {
+  const std::string table = "grade,a,b\nGood,1,4\nPoor,2,4\nGood,2,3\nPoor,2,4\nGood,1,5\n";
+  for (const char* footer : {",8,20\n", "All,8,20\n", "Gesamtergebnis,8,20\n", "Mean,1.6,4\n"}) {
+    EXPECT_EQ(parse(table + footer).rows(), 5) << footer;
+  }
+  for (const char* row : {"Average,2,3\n", "Very good,,\n", ",8,3\n"}) {
+    EXPECT_EQ(parse(table + row).rows(), 6) << row;
+  }
+}
+
+TEST(Csv, TellsUnitsFromARowWithWordsForNumbers) {
+  EXPECT_THAT(problem_with("name,age,y\nAnn,unknown,x\nBob,31,y\nCy,32,x\nDi,33,y\n"),
+              HasSubstr("line 2"));
+  EXPECT_EQ(grid_of(parse(",a,y\nunit,cm,usd\nr1,1,2\nr2,3,4\n"))[0][2], "y");
 }
 
 TEST(Csv, TakesPlaceholdersForGapsAmongNumbersOnly) {

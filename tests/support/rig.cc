@@ -45,7 +45,8 @@ Rig::Rig(const Sample& sample, const std::vector<Layer>& start, const TrainSetti
           training::Costs(state.dense, completed(settings, start, sample.rows)),
           true} {
   if (job.settings.task == Task::classify) {
-    targets.labels.assign(sample.y.begin(), sample.y.end());
+    for (const float label : sample.y)
+      targets.labels.push_back(static_cast<std::uint32_t>(std::max(label, 0.0F)));
   } else {
     targets.values =
         Matrix(ConstView{sample.y.data(), sample.rows, sample.outputs, sample.outputs});
