@@ -30,36 +30,39 @@ float* allocate(std::size_t bytes) {
 
 }  // namespace
 
-void Matrix::Release::operator()(float* memory) const { std::free(memory); }
+void FloatMatrix::Release::operator()(float* memory) const { std::free(memory); }
 
-Matrix Matrix::for_overwrite(std::size_t rows, std::size_t columns) {
+FloatMatrix FloatMatrix::for_overwrite(std::size_t rows, std::size_t columns) {
   const std::size_t stride = stride_for(columns);
   if (stride > 0 && rows > std::numeric_limits<std::size_t>::max() / 8 / stride) {
     throw std::bad_alloc();
   }
-  Matrix matrix;
+  FloatMatrix matrix;
   matrix.memory_.reset(allocate(rows * stride * sizeof(float)));
   matrix.view_ = {matrix.memory_.get(), rows, columns, stride};
   return matrix;
 }
 
-Matrix::Matrix(std::size_t rows, std::size_t columns) : Matrix(for_overwrite(rows, columns)) {
+FloatMatrix::FloatMatrix(std::size_t rows, std::size_t columns)
+    : FloatMatrix(for_overwrite(rows, columns)) {
   std::ranges::fill(storage(), 0.0F);
 }
 
-Matrix::Matrix(ConstView values) : Matrix(values.rows, values.columns) { copy(values, view_); }
+FloatMatrix::FloatMatrix(ConstView values) : FloatMatrix(values.rows, values.columns) {
+  copy(values, view_);
+}
 
-Matrix::Matrix(const Matrix& other) : Matrix(other.view()) {}
+FloatMatrix::FloatMatrix(const FloatMatrix& other) : FloatMatrix(other.view()) {}
 
-Matrix::Matrix(Matrix&& other) noexcept
+FloatMatrix::FloatMatrix(FloatMatrix&& other) noexcept
     : memory_(std::move(other.memory_)), view_(std::exchange(other.view_, {})) {}
 
-Matrix& Matrix::operator=(const Matrix& other) {
-  if (this != &other) *this = Matrix(other);
+FloatMatrix& FloatMatrix::operator=(const FloatMatrix& other) {
+  if (this != &other) *this = FloatMatrix(other);
   return *this;
 }
 
-Matrix& Matrix::operator=(Matrix&& other) noexcept {
+FloatMatrix& FloatMatrix::operator=(FloatMatrix&& other) noexcept {
   memory_ = std::move(other.memory_);
   view_ = std::exchange(other.view_, {});
   return *this;

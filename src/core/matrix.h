@@ -44,20 +44,20 @@ using ConstView = BasicView<const float>;
 
 /// Row-major floats, each row aligned and padded to whole vectors. Kernels read and write the
 /// padding, which spares them a loop for the last columns.
-class Matrix {
+class FloatMatrix {
  public:
-  Matrix() = default;
+  FloatMatrix() = default;
   /// All zeros.
-  Matrix(std::size_t rows, std::size_t columns);
-  explicit Matrix(ConstView values);
-  Matrix(const Matrix& other);
-  Matrix(Matrix&& other) noexcept;
-  Matrix& operator=(const Matrix& other);
-  Matrix& operator=(Matrix&& other) noexcept;
-  ~Matrix() = default;
+  FloatMatrix(std::size_t rows, std::size_t columns);
+  explicit FloatMatrix(ConstView values);
+  FloatMatrix(const FloatMatrix& other);
+  FloatMatrix(FloatMatrix&& other) noexcept;
+  FloatMatrix& operator=(const FloatMatrix& other);
+  FloatMatrix& operator=(FloatMatrix&& other) noexcept;
+  ~FloatMatrix() = default;
 
   /// Leaves the memory untouched, so that the threads that fill it share the page faults.
-  [[nodiscard]] static Matrix for_overwrite(std::size_t rows, std::size_t columns);
+  [[nodiscard]] static FloatMatrix for_overwrite(std::size_t rows, std::size_t columns);
 
   [[nodiscard]] std::size_t rows() const { return view_.rows; }
   [[nodiscard]] std::size_t columns() const { return view_.columns; }

@@ -16,7 +16,7 @@ class MatrixBlock final : public FloatBlock {
 
  private:
   ConstView matrix_;
-  Matrix scratch_;
+  FloatMatrix scratch_;
 };
 
 }  // namespace

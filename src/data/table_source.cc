@@ -24,7 +24,7 @@ class TableBlock final : public FloatBlock {
 
  private:
   const TableSource& source_;
-  Matrix features_;
+  FloatMatrix features_;
   std::vector<double> scratch_;
 };
 
@@ -70,7 +70,7 @@ TableSource::TableSource(const Table& table, RowList rows, const Preprocessing& 
 }
 
 void TableSource::point_at_constants() {
-  narrow_ = Matrix(3, features());
+  narrow_ = FloatMatrix(3, features());
   const View floats = narrow_;
   for (auto& [column, first, count, affine] : runs_) {
     bool exact = true;

@@ -58,7 +58,7 @@ class TableSource final : public RowSource {
   RowList rows_;
   const InputEncoding& encoding_;
   std::vector<std::size_t> columns_;
-  Matrix narrow_;  // The fills, offsets and factors as floats.
+  FloatMatrix narrow_;  // The fills, offsets and factors as floats.
   std::vector<Run> runs_;
   std::vector<Lookup> lookups_;
   std::vector<std::size_t> zeros_;  // Features that a sparse table never mentions.

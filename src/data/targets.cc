@@ -194,9 +194,9 @@ void require_numbers(const TargetColumns& targets) {
   }
 }
 
-Matrix scaled_targets(const TargetColumns& targets, const RowList& rows,
-                      const TargetEncoding& encoding) {
-  Matrix values(rows.size(), targets.columns.size());
+FloatMatrix scaled_targets(const TargetColumns& targets, const RowList& rows,
+                           const TargetEncoding& encoding) {
+  FloatMatrix values(rows.size(), targets.columns.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     for (std::size_t k = 0; k < values.columns(); ++k) {
       const double value = targets.table->at(rows[i], targets.columns[k]);

@@ -17,7 +17,7 @@ namespace rankstream::data {
 /// What a network is to produce for each row of a source.
 struct Targets {
   std::vector<std::uint32_t> labels = {};  ///< For classes.
-  Matrix values = {};                      ///< For regression, scaled.
+  FloatMatrix values = {};                 ///< For regression, scaled.
   std::vector<float> weights = {};         ///< With a mean of 1; empty if all are equal.
 };
 
@@ -44,7 +44,7 @@ inline constexpr std::uint32_t unknown_class = std::numeric_limits<std::uint32_t
 /// Refuses targets that are not numbers.
 void require_numbers(const TargetColumns& targets);
 
-[[nodiscard]] Matrix scaled_targets(const TargetColumns& targets, const RowList& rows,
-                                    const TargetEncoding& encoding);
+[[nodiscard]] FloatMatrix scaled_targets(const TargetColumns& targets, const RowList& rows,
+                                         const TargetEncoding& encoding);
 
 }  // namespace rankstream::data

@@ -31,14 +31,14 @@ std::vector<float> read_values(std::string_view bytes) {
 }
 
 // `unclaimed` keeps tensors that overlap from adding up to more than the file holds.
-Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
-                   std::size_t& unclaimed, std::string_view source) {
+StoredTensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
+                         std::size_t& unclaimed, std::string_view source) {
   const auto type = entry.at("dtype").get<std::string>();
   if (type != "F32" && type != "F64") {
     refuse("{}: tensor {} has type {}. Save it as F32 or F64.", source, in_quotes(name),
            printable(type));
   }
-  Tensor tensor;
+  StoredTensor tensor;
   std::size_t bytes = type == "F32" ? sizeof(float) : sizeof(double);
   bool overflow = false;
   for (const Json& length : entry.at("shape")) {

@@ -8,13 +8,13 @@
 
 namespace rankstream::formats {
 
-struct Tensor {
+struct StoredTensor {
   std::vector<std::size_t> shape = {};
   std::vector<float> values = {};  ///< Row-major.
 };
 
 struct TensorFile {
-  std::map<std::string, Tensor> tensors = {};
+  std::map<std::string, StoredTensor> tensors = {};
   std::string metadata = {};  ///< The string under the key "rankstream"; empty if there is none.
 };
 

@@ -6,8 +6,9 @@
 
 namespace rankstream::kernels {
 
-// Rows are padded as a Matrix pads them. A loss is the sum over the rows of weight * loss, with
-// null `weights` meaning 1; it replaces the outputs with its gradient, and is NaN if any output is.
+// Rows are padded as a FloatMatrix pads them. A loss is the sum over the rows of weight * loss,
+// with null `weights` meaning 1; it replaces the outputs with its gradient, and is NaN if any
+// output is.
 
 void softmax(View scores);
 

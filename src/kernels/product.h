@@ -25,7 +25,8 @@ struct Epilogue {
 /// An epilogue that adds the product to `sum`, or overwrites it if `add` is false.
 inline Epilogue onto(ConstView sum, bool add = true) { return {.addend = add ? sum : ConstView{}}; }
 
-// In these functions `a` may be any floats. Every other row must be padded as a Matrix pads it.
+// In these functions `a` may be any floats. Every other row must be padded as a FloatMatrix pads
+// it.
 
 /// c = epilogue(a b). An entry's value does not depend on which other entries are computed with it.
 void multiply(ConstView a, ConstView b, View c, const Epilogue& epilogue = {});

@@ -33,8 +33,8 @@ std::vector<T> column_major(ConstView matrix) {
 }
 
 template <class T>
-Matrix row_major(const std::vector<T>& values, std::size_t rows, std::size_t columns) {
-  Matrix matrix(rows, columns);
+FloatMatrix row_major(const std::vector<T>& values, std::size_t rows, std::size_t columns) {
+  FloatMatrix matrix(rows, columns);
   for (std::size_t i = 0; i < rows; ++i) {
     for (std::size_t j = 0; j < columns; ++j) {
       matrix(i, j) = static_cast<float>(values[j * rows + i]);
@@ -45,7 +45,7 @@ Matrix row_major(const std::vector<T>& values, std::size_t rows, std::size_t col
 
 }  // namespace
 
-Matrix orthonormalize(ConstView columns) {
+FloatMatrix orthonormalize(ConstView columns) {
   if (columns.columns == 0) return {columns.rows, 0};
   const OneBlasThread guard;
   const int m = size(columns.rows);
@@ -66,11 +66,11 @@ Matrix orthonormalize(ConstView columns) {
   return row_major(q, columns.rows, columns.columns);
 }
 
-Matrix extend_basis(ConstView basis, ConstView candidates) {
-  Matrix both(basis.rows, basis.columns + candidates.columns);
+FloatMatrix extend_basis(ConstView basis, ConstView candidates) {
+  FloatMatrix both(basis.rows, basis.columns + candidates.columns);
   copy(basis, both);
   copy(candidates, both.view().column_range(basis.columns, candidates.columns));
-  Matrix extended = orthonormalize(both);
+  FloatMatrix extended = orthonormalize(both);
   copy(basis, extended);
   return extended;
 }

@@ -9,13 +9,13 @@ namespace rankstream::linalg {
 
 /// Orthonormal columns whose first k span the first k of `columns`, for every k. Dependent or zero
 /// columns are replaced with other directions. There must be no more columns than rows.
-[[nodiscard]] Matrix orthonormalize(ConstView columns);
+[[nodiscard]] FloatMatrix orthonormalize(ConstView columns);
 
 /// `basis`, unchanged, followed by the parts of `candidates` outside it, made orthonormal.
-[[nodiscard]] Matrix extend_basis(ConstView basis, ConstView candidates);
+[[nodiscard]] FloatMatrix extend_basis(ConstView basis, ConstView candidates);
 
 struct Directions {
-  Matrix vectors;              ///< Orthonormal columns, the strongest first.
+  FloatMatrix vectors;         ///< Orthonormal columns, the strongest first.
   std::vector<double> values;  ///< Every singular value, largest first.
 };
 

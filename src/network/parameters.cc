@@ -10,7 +10,7 @@ namespace rankstream::network {
 
 Parameters Parameters::zeros_like() const {
   Parameters zeros;
-  for (const Matrix& layer : layers) zeros.layers.emplace_back(layer.rows(), layer.columns());
+  for (const FloatMatrix& layer : layers) zeros.layers.emplace_back(layer.rows(), layer.columns());
   return zeros;
 }
 
@@ -25,13 +25,13 @@ Parameters Parameters::with_first(ConstView weights) const {
 
 double Parameters::squared_norm() const {
   double sum = 0;
-  for (const Matrix& layer : layers) sum += dot(layer, layer);
+  for (const FloatMatrix& layer : layers) sum += dot(layer, layer);
   return sum;
 }
 
 std::size_t Parameters::count() const {
   std::size_t sum = 0;
-  for (const Matrix& layer : layers) sum += layer.rows() * layer.columns();
+  for (const FloatMatrix& layer : layers) sum += layer.rows() * layer.columns();
   return sum;
 }
 

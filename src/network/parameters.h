@@ -13,7 +13,7 @@ namespace rankstream::network {
 /// A network's numbers as the kernels want them, or anything of that shape: a gradient, a moment.
 struct Parameters {
   /// For each layer: the biases in row 0, then a row of weights for each input.
-  std::vector<Matrix> layers = {};
+  std::vector<FloatMatrix> layers = {};
 
   [[nodiscard]] bool empty() const { return layers.empty(); }
   [[nodiscard]] View weights(std::size_t layer) {

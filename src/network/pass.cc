@@ -29,7 +29,7 @@ Pass::Pass(const Examples& examples, const Parameters& shape,
       labels_(block_rows_),
       weights_(block_rows_),
       targets_(block_rows_, shape.layers.back().columns()) {
-  for (const Matrix& layer : shape.layers) {
+  for (const FloatMatrix& layer : shape.layers) {
     values_.emplace_back(block_rows_, layer.columns());
     slopes_.emplace_back(block_rows_, layer.columns());
     // Products run along their columns, where a few outputs would leave vectors half empty.
@@ -95,7 +95,7 @@ double Pass::loss(data::Rows rows) {
 
 double Pass::differentiate(data::Rows rows, Parameters& gradient) {
   if (rows.count == 0) {
-    for (Matrix& layer : gradient.layers) fill(layer, 0);
+    for (FloatMatrix& layer : gradient.layers) fill(layer, 0);
     return 0;
   }
   double sum = 0;
@@ -122,7 +122,8 @@ void Pass::backward(data::Rows rows, Parameters* gradient, bool add) {
     const View delta = values(layer, rows);
     const View below = values(layer - 1, rows);
     if (!transposed_) {
-      if (transposes_[layer].empty()) transposes_[layer] = Matrix(delta.columns, below.columns);
+      if (transposes_[layer].empty())
+        transposes_[layer] = FloatMatrix(delta.columns, below.columns);
       kernels::transpose(parameters_->weights(layer), transposes_[layer]);
     }
     const bool gated = activations_[layer - 1] == Activation::relu;
@@ -140,7 +141,7 @@ void Pass::add_gradient(std::size_t layer, data::Rows rows, Parameters& gradient
   kernels::sum_rows(delta, gradient.bias(layer), add);
   if (layer == 0) {
     block_->multiply_transposed(delta, out, add);
-  } else if (Matrix& turned = turned_gradients_[layer]; !turned.empty()) {
+  } else if (FloatMatrix& turned = turned_gradients_[layer]; !turned.empty()) {
     kernels::multiply_transposed(delta, values(layer - 1, rows), turned,
                                  kernels::onto(turned, add));
   } else {

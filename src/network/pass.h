@@ -61,13 +61,13 @@ class Pass {
   const Parameters* parameters_ = nullptr;
   float offset_scale_ = 1;
   bool transposed_ = false;
-  std::vector<Matrix> values_;  ///< Each layer's outputs, later overwritten by its deltas.
-  std::vector<Matrix> slopes_;
-  std::vector<Matrix> transposes_;
-  std::vector<Matrix> turned_gradients_;  ///< Outputs x inputs, for layers with few outputs.
+  std::vector<FloatMatrix> values_;  ///< Each layer's outputs, later overwritten by its deltas.
+  std::vector<FloatMatrix> slopes_;
+  std::vector<FloatMatrix> transposes_;
+  std::vector<FloatMatrix> turned_gradients_;  ///< Outputs x inputs, for layers with few outputs.
   std::vector<std::uint32_t> labels_;
   std::vector<float> weights_;
-  Matrix targets_;
+  FloatMatrix targets_;
 };
 
 }  // namespace rankstream::network

@@ -21,7 +21,7 @@ std::size_t sample_size(const Job& job, std::size_t rank) {
 }
 
 struct Image {
-  Matrix product;  // X'X q, over the squared length of X.
+  FloatMatrix product;  // X'X q, over the squared length of X.
   double energy = 0;
 };
 
@@ -33,8 +33,8 @@ Image apply_gram(const Job& job, data::Rows rows, ConstView q) {
   job.team.run(parts, [&](std::size_t part) {
     const std::size_t capacity = job.source().block_rows();
     const auto block = job.source().open(capacity);
-    Matrix projected(capacity, q.columns);
-    Image image{Matrix(q.rows, q.columns)};
+    FloatMatrix projected(capacity, q.columns);
+    Image image{FloatMatrix(q.rows, q.columns)};
     data::in_blocks(rows.slice(share(rows.count, parts, part)), capacity, [&](data::Rows some) {
       const View z = projected.view().row_range(0, some.count);
       block->load(some);
@@ -54,27 +54,28 @@ Image apply_gram(const Job& job, data::Rows rows, ConstView q) {
   if (total.energy > 1e-30 && std::isfinite(total.energy + norm(total.product))) {
     blend(static_cast<float>(1 / total.energy), total.product, 0, total.product);
   } else {
-    total.product = Matrix(q.rows, q.columns);  // No direction stands out, so any basis will do.
+    total.product =
+        FloatMatrix(q.rows, q.columns);  // No direction stands out, so any basis will do.
   }
   return std::move(total);
 }
 
 }  // namespace
 
-Matrix coordinates(ConstView basis, ConstView weights) {
-  Matrix coefficients(basis.columns, weights.columns);
+FloatMatrix coordinates(ConstView basis, ConstView weights) {
+  FloatMatrix coefficients(basis.columns, weights.columns);
   kernels::multiply_transposed(basis, weights, coefficients);
   return coefficients;
 }
 
 void add_expansion(ConstView basis, ConstView coefficients, float scale, View weights) {
-  Matrix scaled(coefficients.rows, coefficients.columns);
+  FloatMatrix scaled(coefficients.rows, coefficients.columns);
   blend(0, scaled, scale, coefficients);
   kernels::multiply(basis, scaled, weights, kernels::onto(weights));
 }
 
-Matrix split_off(ConstView basis, View weights) {
-  Matrix coefficients = coordinates(basis, weights);
+FloatMatrix split_off(ConstView basis, View weights) {
+  FloatMatrix coefficients = coordinates(basis, weights);
   add_expansion(basis, coefficients, -1, weights);
   return coefficients;
 }
@@ -93,15 +94,15 @@ void project_rows(const Job& job, ConstView m, View out) {
   });
 }
 
-Matrix project_rows(const Job& job, ConstView m) {
-  Matrix projected = Matrix::for_overwrite(job.source().rows(), m.columns);
+FloatMatrix project_rows(const Job& job, ConstView m) {
+  FloatMatrix projected = FloatMatrix::for_overwrite(job.source().rows(), m.columns);
   project_rows(job, m, projected);
   return projected;
 }
 
 Principal principal_directions(const Job& job, std::size_t rank, std::size_t passes) {
   Random random(job.settings.seed, Stream::basis, 0);
-  Matrix q(job.features(), sketch_width(job, rank));
+  FloatMatrix q(job.features(), sketch_width(job, rank));
   for (std::size_t i = 0; i < q.rows(); ++i) {
     for (std::size_t j = 0; j < q.columns(); ++j) q(i, j) = random.symmetric();
   }

@@ -11,18 +11,18 @@ namespace rankstream::training {
 // A basis V is features x rank with orthonormal columns. Weights W are features x units.
 
 /// V' W.
-[[nodiscard]] Matrix coordinates(ConstView basis, ConstView weights);
+[[nodiscard]] FloatMatrix coordinates(ConstView basis, ConstView weights);
 /// W += scale * V A.
 void add_expansion(ConstView basis, ConstView coefficients, float scale, View weights);
 /// Takes the part inside the basis out of W, and returns its coordinates.
-Matrix split_off(ConstView basis, View weights);
+FloatMatrix split_off(ConstView basis, View weights);
 
 /// out = X m for this worker's rows.
 void project_rows(const Job& job, ConstView m, View out);
-[[nodiscard]] Matrix project_rows(const Job& job, ConstView m);
+[[nodiscard]] FloatMatrix project_rows(const Job& job, ConstView m);
 
 struct Principal {
-  Matrix basis;
+  FloatMatrix basis;
   /// outside[k] is the share of the rows' squared length that the first k directions miss.
   std::vector<double> outside;
 };

@@ -52,21 +52,21 @@ std::string checksum_of(const formats::TensorFile& file, const Json& counters) {
   return checksum.text();
 }
 
-formats::Tensor pack(const Matrix& matrix) {
-  formats::Tensor tensor{{matrix.rows(), matrix.columns()},
-                         std::vector<float>(matrix.rows() * matrix.columns())};
+formats::StoredTensor pack(const FloatMatrix& matrix) {
+  formats::StoredTensor tensor{{matrix.rows(), matrix.columns()},
+                               std::vector<float>(matrix.rows() * matrix.columns())};
   copy(matrix, {tensor.values.data(), matrix.rows(), matrix.columns(), matrix.columns()});
   return tensor;
 }
 
-Matrix unpack(const formats::TensorFile& file, const std::string& name) {
+FloatMatrix unpack(const formats::TensorFile& file, const std::string& name) {
   const auto found = file.tensors.find(name);
   if (found == file.tensors.end() || found->second.shape.size() != 2 ||
       found->second.values.empty()) {
     return {};
   }
   const auto& [shape, values] = found->second;
-  return Matrix(ConstView{values.data(), shape[0], shape[1], shape[1]});
+  return FloatMatrix(ConstView{values.data(), shape[0], shape[1], shape[1]});
 }
 
 Json data_json(const Identity& identity) {
@@ -107,7 +107,7 @@ bool has_shape(const Parameters& parameters, std::vector<std::size_t> widths, st
   widths.insert(widths.begin(), inputs);
   if (parameters.layers.size() + 1 != widths.size()) return false;
   for (std::size_t i = 0; i < parameters.layers.size(); ++i) {
-    const Matrix& layer = parameters.layers[i];
+    const FloatMatrix& layer = parameters.layers[i];
     if (layer.rows() != widths[i] + 1 || layer.columns() != widths[i + 1]) return false;
   }
   return true;
@@ -158,7 +158,7 @@ Identity identify(const Job& job, const Parameters& start) {
   Checksum weights;
   weights.add(job.examples.targets->weights);
   Checksum given;
-  for (const Matrix& layer : start.layers) given.add(layer);
+  for (const FloatMatrix& layer : start.layers) given.add(layer);
   return {job.settings,
           job.total_rows,
           job.features(),
@@ -172,7 +172,7 @@ formats::TensorFile pack_checkpoint(const Identity& identity, const State& state
                                     bool finished) {
   formats::TensorFile file;
   for (const auto& [name, member] : groups) {
-    const std::vector<Matrix>& layers = (state.*member).layers;
+    const std::vector<FloatMatrix>& layers = (state.*member).layers;
     for (std::size_t i = 0; i < layers.size(); ++i) {
       file.tensors[fmt::format("{}.{}", name, i)] = pack(layers[i]);
     }
@@ -218,7 +218,7 @@ State Checkpoint::restore(const Job& job, const Identity& identity) const {
     saved.at("counters").get_to(state.counters);
   });
   for (const auto& [name, member] : groups) {
-    std::vector<Matrix>& layers = (state.*member).layers;
+    std::vector<FloatMatrix>& layers = (state.*member).layers;
     while (file_.tensors.contains(fmt::format("{}.{}", name, layers.size()))) {
       layers.push_back(unpack(file_, fmt::format("{}.{}", name, layers.size())));
     }

@@ -14,7 +14,7 @@ namespace {
 // below the loss of knowing nothing.
 double ignorant_loss(const Job& job) {
   if (job.settings.task == Task::classify) return 1;
-  const Matrix& targets = job.examples.targets->values;
+  const FloatMatrix& targets = job.examples.targets->values;
   return job.workers.total(dot(targets, targets)) / 2 / static_cast<double>(job.total_rows);
 }
 

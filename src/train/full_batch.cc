@@ -60,7 +60,7 @@ class FullBatch final : public Scheme {
   // The exact mean loss and the first layer's gradient, without the L2 term.
   struct Measurement {
     double loss = 0;
-    Matrix gradient;
+    FloatMatrix gradient;
   };
 
   [[nodiscard]] double rows() const { return static_cast<double>(job_.total_rows); }
@@ -92,7 +92,7 @@ class FullBatch final : public Scheme {
                     counted(job_.features(), "feature"), job_.steps());
   }
 
-  void change_basis(Matrix basis) {
+  void change_basis(FloatMatrix basis) {
     state_.basis = std::move(basis);
     streamed_.reset();
   }
@@ -113,7 +113,7 @@ class FullBatch final : public Scheme {
 
   Measurement measure(const Parameters& parameters) {
     Measurement found{exact_.differentiate(parameters, job_.source().all()) / rows(),
-                      Matrix(job_.features(), parameters.weights(0).columns)};
+                      FloatMatrix(job_.features(), parameters.weights(0).columns)};
     blend(0, found.gradient, static_cast<float>(1 / rows()), exact_.gradient().weights(0));
     return found;
   }
@@ -127,7 +127,7 @@ class FullBatch final : public Scheme {
   }
 
   [[nodiscard]] double step_norm(const Measurement& at, const Parameters& parameters) const {
-    Matrix total = at.gradient;
+    FloatMatrix total = at.gradient;
     blend(1, total, static_cast<float>(job_.settings.l2), parameters.weights(0));
     return norm(total);
   }
@@ -136,14 +136,14 @@ class FullBatch final : public Scheme {
     if (window_.first_norm == 0) window_.first_norm = step_norm(here(), state_.dense);
     if (!carries() && !follow_gradient()) return;
     windows::plan(job_, counters_);
-    state_.reduced =
-        state_.dense.with_first(Matrix(state_.basis.columns(), state_.dense.weights(0).columns));
+    state_.reduced = state_.dense.with_first(
+        FloatMatrix(state_.basis.columns(), state_.dense.weights(0).columns));
     base_ = {};
   }
 
   // Takes the basis from the gradient. Half the tolerance is left for its drift during the window.
   bool follow_gradient() {
-    const Matrix& gradient = here().gradient;
+    const FloatMatrix& gradient = here().gradient;
     linalg::Directions found = linalg::leading_directions(
         gradient, job_.settings.rank.value_or(std::min(gradient.rows(), gradient.columns())));
     const std::size_t rank = job_.settings.rank.value_or(
@@ -152,16 +152,17 @@ class FullBatch final : public Scheme {
       windows::pause(job_, counters_, 2);
       return false;
     }
-    change_basis(Matrix(found.vectors.view().column_range(0, rank)));
+    change_basis(FloatMatrix(found.vectors.view().column_range(0, rank)));
     return true;
   }
 
   void build_caches() {
     remainder_ = here().gradient;
     split_off(state_.basis, remainder_);
-    base_ = Matrix(state_.dense.weights(0));
+    base_ = FloatMatrix(state_.dense.weights(0));
     if (carries()) blend(1, base_, kick(), remainder_);
-    if (offsets_.empty()) offsets_ = Matrix::for_overwrite(job_.source().rows(), base_.columns());
+    if (offsets_.empty())
+      offsets_ = FloatMatrix::for_overwrite(job_.source().rows(), base_.columns());
     project_rows(job_, base_, offsets_);
     if (streamed_) return;
     projected_ = project_rows(job_, state_.basis);
@@ -187,13 +188,13 @@ class FullBatch final : public Scheme {
   }
 
   void close_window() {
-    Matrix first = base_;
+    FloatMatrix first = base_;
     blend(static_cast<float>(decay(window_.length)), first, carries() ? kick() : 0, remainder_);
     add_expansion(state_.basis, state_.reduced.weights(0), 1, first);
     Parameters reached = state_.reduced.with_first(first);
     Measurement there = measure(reached);
 
-    Matrix missed = there.gradient;
+    FloatMatrix missed = there.gradient;
     split_off(state_.basis, missed);
     if (carries()) blend(1, missed, -1, remainder_);
     const double size = carries() ? step_norm(there, reached) : norm(there.gradient);
@@ -235,10 +236,10 @@ class FullBatch final : public Scheme {
   Windows& window_;
   Descent exact_;
   std::optional<Measurement> here_;  // At the state's dense weights.
-  Matrix remainder_;
-  Matrix base_;
-  Matrix offsets_;
-  Matrix projected_;
+  FloatMatrix remainder_;
+  FloatMatrix base_;
+  FloatMatrix offsets_;
+  FloatMatrix projected_;
   std::optional<data::MatrixSource> projected_source_;
   std::optional<Descent> streamed_;
 };

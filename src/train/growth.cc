@@ -124,11 +124,11 @@ std::optional<std::size_t> next_rank(const Job& job, const Finding& finding, std
   return next;
 }
 
-Matrix widen(const Job& job, ConstView basis, const Finding& finding, std::size_t count) {
+FloatMatrix widen(const Job& job, ConstView basis, const Finding& finding, std::size_t count) {
   const std::size_t units = finding.mean.columns();
-  Matrix wider(basis);
+  FloatMatrix wider(basis);
   if (finding.drift > drift_limit(job)) {
-    Matrix scores = finding.mean;
+    FloatMatrix scores = finding.mean;
     for (std::size_t i = 0; i < scores.rows(); ++i) {
       const View row = scores.view().row_range(i, 1);
       blend(static_cast<float>(1 / std::sqrt(finding.variance[i])), row, 0, row);
@@ -137,7 +137,7 @@ Matrix widen(const Job& job, ConstView basis, const Finding& finding, std::size_
     wider = linalg::extend_basis(wider, linalg::leading_directions(scores, quiet).vectors);
     count -= quiet;
   }
-  Matrix rest = finding.mean;
+  FloatMatrix rest = finding.mean;
   split_off(wider, rest);
   return linalg::extend_basis(wider,
                               linalg::leading_directions(rest, std::min(count, units)).vectors);

@@ -14,7 +14,7 @@ namespace rankstream::training::growth {
 
 /// The first basis, or the reason for training densely.
 struct Start {
-  Matrix basis = {};
+  FloatMatrix basis = {};
   std::string reason = {};
 };
 
@@ -31,7 +31,7 @@ struct Start {
                                                    std::size_t rank, std::size_t step);
 
 /// `basis` with up to `count` more directions, those in which the remainder is strongest.
-[[nodiscard]] Matrix widen(const Job& job, ConstView basis, const Finding& finding,
-                           std::size_t count);
+[[nodiscard]] FloatMatrix widen(const Job& job, ConstView basis, const Finding& finding,
+                                std::size_t count);
 
 }  // namespace rankstream::training::growth

@@ -20,13 +20,13 @@ using network::Parameters;
 // The first layer's weights, with zero rows below them up to `rows`.
 Parameters lengthened(const Parameters& parameters, std::size_t rows) {
   if (parameters.empty()) return {};
-  Matrix first(rows, parameters.weights(0).columns);
+  FloatMatrix first(rows, parameters.weights(0).columns);
   copy(parameters.weights(0), first);
   return parameters.with_first(first);
 }
 
 // The first layer's weights as V times them, on top of `base`.
-Parameters expanded(const Parameters& reduced, ConstView basis, Matrix base) {
+Parameters expanded(const Parameters& reduced, ConstView basis, FloatMatrix base) {
   add_expansion(basis, reduced.weights(0), 1, base);
   return reduced.with_first(base);
 }
@@ -65,7 +65,7 @@ class MiniBatch final : public Scheme {
   [[nodiscard]] Parameters weights() const override {
     if (!streamed()) return state_.dense;
     return expanded(state_.reduced, state_.basis,
-                    job_.given_start ? Matrix(state_.dense.weights(0)) : no_weights());
+                    job_.given_start ? FloatMatrix(state_.dense.weights(0)) : no_weights());
   }
 
   [[nodiscard]] double loss() override {
@@ -81,7 +81,7 @@ class MiniBatch final : public Scheme {
  private:
   [[nodiscard]] bool streamed() const { return !state_.reduced.empty(); }
   [[nodiscard]] Parameters& trained() { return streamed() ? state_.reduced : state_.dense; }
-  [[nodiscard]] Matrix no_weights() const {
+  [[nodiscard]] FloatMatrix no_weights() const {
     return {job_.features(), state_.reduced.weights(0).columns};
   }
 
@@ -122,8 +122,8 @@ class MiniBatch final : public Scheme {
     const std::size_t rank = state_.basis.columns();
     if (rank > projected_.columns()) {
       projected_ = {};
-      projected_ =
-          Matrix::for_overwrite(job_.source().rows(), job_.settings.rank ? rank : rank * 11 / 8);
+      projected_ = FloatMatrix::for_overwrite(job_.source().rows(),
+                                              job_.settings.rank ? rank : rank * 11 / 8);
       projected_rank_ = 0;
     }
     const std::size_t kept = std::exchange(projected_rank_, rank) / vector_floats * vector_floats;
@@ -171,7 +171,7 @@ class MiniBatch final : public Scheme {
     rebuild_caches();
   }
 
-  void grow(Matrix basis) {
+  void grow(FloatMatrix basis) {
     const std::size_t rank = basis.columns();
     state_.basis = std::move(basis);
     for (Parameters* part : {&state_.reduced, &state_.first_moments, &state_.second_moments}) {
@@ -199,9 +199,9 @@ class MiniBatch final : public Scheme {
   // Variances add with the squares of the basis. Without the remainder's own variance, features
   // that the basis hardly touches would take far too long a first step.
   void expand_second_moments(const Finding& finding) {
-    Matrix squares = state_.basis;
+    FloatMatrix squares = state_.basis;
     for (float& entry : squares.storage()) entry *= entry;
-    Matrix base = no_weights();
+    FloatMatrix base = no_weights();
     const double seen = 1 - std::pow(adam_second_decay, static_cast<double>(counters_.step));
     const auto spread = static_cast<double>(base.columns() * job_.settings.batch_size);
     for (std::size_t i = 0; i < base.rows(); ++i) {
@@ -213,9 +213,9 @@ class MiniBatch final : public Scheme {
   const Job& job_;
   State& state_;
   Counters& counters_;
-  Matrix projected_;
+  FloatMatrix projected_;
   std::size_t projected_rank_ = 0;  // The columns of `projected_` that are filled.
-  Matrix offsets_;
+  FloatMatrix offsets_;
   std::optional<data::MatrixSource> projected_source_;
   network::Examples examples_;
   std::optional<Descent> descent_;

@@ -47,7 +47,7 @@ RemainderCheck::RemainderCheck(const Job& job, const State& state,
 
 void RemainderCheck::add_rows(data::Rows rows, Group& group) const {
   const std::size_t units = state_.reduced.weights(0).columns;
-  group.fresh = Matrix(job_.features(), units);
+  group.fresh = FloatMatrix(job_.features(), units);
   network::Pass pass(projected_, state_.reduced, job_.activations());
   pass.use(state_.reduced);
   const auto block = job_.source().open(pass.block_rows());
@@ -76,7 +76,7 @@ Finding RemainderCheck::sample(std::size_t rows) {
   }
   job_.team.run(groups_.size(), [&](std::size_t g) {
     Group& group = groups_[g];
-    Matrix inside = split_off(state_.basis, group.fresh);
+    FloatMatrix inside = split_off(state_.basis, group.fresh);
     if (!group.inside.empty()) {
       blend(1, inside, 1, group.inside);
       blend(1, group.fresh, 1, group.outside);
@@ -87,8 +87,8 @@ Finding RemainderCheck::sample(std::size_t rows) {
   return judge();
 }
 
-Matrix RemainderCheck::deviation(const Group& group, ConstView mean) {
-  Matrix difference(mean);
+FloatMatrix RemainderCheck::deviation(const Group& group, ConstView mean) {
+  FloatMatrix difference(mean);
   blend(group.rows > 0 ? -1 : 0, difference, static_cast<float>(1 / std::max(group.rows, 1.0)),
         group.outside);
   return difference;
@@ -97,7 +97,7 @@ Matrix RemainderCheck::deviation(const Group& group, ConstView mean) {
 // The mean square of a batch's gradient is that of the mean plus the batch's noise. The sample's
 // mean already holds the noise of `rows` rows.
 double RemainderCheck::batch_norm(ConstView mean, double rows) const {
-  Matrix inside(groups_[0].inside.rows(), groups_[0].inside.columns());
+  FloatMatrix inside(groups_[0].inside.rows(), groups_[0].inside.columns());
   double squares = 0;
   for (const Group& group : groups_) {
     blend(1, inside, static_cast<float>(1 / rows), group.inside);
@@ -111,12 +111,12 @@ double RemainderCheck::batch_norm(ConstView mean, double rows) const {
 Finding RemainderCheck::judge() const {
   double rows = 0;
   for (const Group& group : groups_) rows += group.rows;
-  Finding finding{.mean = Matrix(job_.features(), groups_[0].outside.columns()),
+  Finding finding{.mean = FloatMatrix(job_.features(), groups_[0].outside.columns()),
                   .variance = std::vector<double>(job_.features())};
   for (const Group& group : groups_) {
     blend(1, finding.mean, static_cast<float>(1 / rows), group.outside);
   }
-  const Matrix data_mean = finding.mean;
+  const FloatMatrix data_mean = finding.mean;
   // A given start has weights outside the basis, and their L2 term is left out of the steps too.
   if (job_.given_start) {
     blend(1, finding.mean, static_cast<float>(job_.settings.l2), state_.dense.weights(0));
@@ -126,7 +126,7 @@ Finding RemainderCheck::judge() const {
   std::vector<double> along(count);
   std::vector<std::vector<double>> by_feature(count, finding.variance);
   job_.team.run(count, [&](std::size_t g) {
-    const Matrix difference = deviation(groups_[g], data_mean);
+    const FloatMatrix difference = deviation(groups_[g], data_mean);
     along[g] = dot(difference, finding.mean);
     for (std::size_t i = 0; i < difference.rows(); ++i) {
       by_feature[g][i] = kernels::squared_length(difference.view().row(i), difference.columns());

@@ -21,7 +21,7 @@ struct Finding {
   /// The like, with each feature measured against its own noise. It shows a signal in features too
   /// quiet to count in `error`, which Adam would still learn from.
   double drift = 0;
-  Matrix mean = {};              ///< The sample's S.
+  FloatMatrix mean = {};         ///< The sample's S.
   std::vector<double> variance;  ///< For each feature, of one row's remainder, over all units.
 };
 
@@ -39,15 +39,15 @@ class RemainderCheck {
 
  private:
   struct Group {
-    Matrix outside;  ///< Sums over the group's rows.
-    Matrix inside;
-    Matrix fresh;
+    FloatMatrix outside;  ///< Sums over the group's rows.
+    FloatMatrix inside;
+    FloatMatrix fresh;
     double squares = 0;  ///< Of the rows' whole gradients.
     double rows = 0;
   };
 
   void add_rows(data::Rows rows, Group& group) const;
-  [[nodiscard]] static Matrix deviation(const Group& group, ConstView mean);
+  [[nodiscard]] static FloatMatrix deviation(const Group& group, ConstView mean);
   [[nodiscard]] double batch_norm(ConstView mean, double rows) const;
   [[nodiscard]] Finding judge() const;
 

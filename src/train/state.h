@@ -47,7 +47,7 @@ struct Counters {
 struct State {
   network::Parameters dense = {};
   network::Parameters reduced = {};  ///< Empty while steps are dense.
-  Matrix basis = {};
+  FloatMatrix basis = {};
   network::Parameters first_moments = {};  ///< Shaped like whichever is trained.
   network::Parameters second_moments = {};
   network::Parameters best = {};  ///< For early stopping.

@@ -11,21 +11,21 @@ namespace {
 using Activate = test::EachTarget;
 
 // Dense near zero, then out to the largest floats.
-Matrix sweep() {
+FloatMatrix sweep() {
   std::vector<float> points{0};
   for (int i = -3000; i <= 3000; ++i) points.push_back(static_cast<float>(i) / 211);
   for (int i = -300; i <= 308; ++i) {
     const auto size = static_cast<float>(std::pow(10.0, i / 8.0));
     points.insert(points.end(), {size, -size});
   }
-  return Matrix(ConstView{points.data(), 1, points.size(), points.size()});
+  return FloatMatrix(ConstView{points.data(), 1, points.size(), points.size()});
 }
 
 TEST_P(Activate, MeetsItsStatedErrorOverAllFloats) {
-  const Matrix x = sweep();
+  const FloatMatrix x = sweep();
   for (const Activation activation : {Activation::relu, Activation::tanh, Activation::sigmoid,
                                       Activation::gelu, Activation::exp, Activation::threshold}) {
-    Matrix y = x;
+    FloatMatrix y = x;
     activate(activation, y);
     for (std::size_t j = 0; j < x.columns(); ++j) {
       const double truth = test::oracle::activate(activation, x(0, j));
@@ -40,10 +40,10 @@ TEST_P(Activate, MeetsItsStatedErrorOverAllFloats) {
 }
 
 TEST_P(Activate, GivesTheSlopesOfDifferenceQuotients) {
-  const Matrix x = sweep();
+  const FloatMatrix x = sweep();
   for (const Activation activation : {Activation::tanh, Activation::sigmoid, Activation::gelu}) {
-    Matrix y = x;
-    Matrix slopes = x;
+    FloatMatrix y = x;
+    FloatMatrix slopes = x;
     activate(activation, y, slopes);
     for (std::size_t j = 0; j < x.columns(); ++j) {
       const double step = 1e-5 * std::max(1.0F, std::abs(x(0, j)));
@@ -56,7 +56,7 @@ TEST_P(Activate, GivesTheSlopesOfDifferenceQuotients) {
 
 TEST_P(Activate, KeepsNan) {
   for (int code = 0; code <= static_cast<int>(Activation::threshold); ++code) {
-    Matrix y(1, 3);
+    FloatMatrix y(1, 3);
     y(0, 1) = std::numeric_limits<float>::quiet_NaN();
     activate(static_cast<Activation>(code), y);
     EXPECT_TRUE(std::isnan(y(0, 1))) << code;

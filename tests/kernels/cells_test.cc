@@ -20,7 +20,7 @@ TEST_P(Cells, ScaleToTheSameBitsFromEveryType) {
     for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(dice.below(256));
     const std::vector<float> floats(bytes.begin(), bytes.end());
     const std::vector<double> doubles(bytes.begin(), bytes.end());
-    const Matrix constants = dice.matrix(2, count);
+    const FloatMatrix constants = dice.matrix(2, count);
     const float* narrow = constants.view().row(0);
     const float* factor = constants.view().row(1);
     const std::vector<double> offset(narrow, narrow + count);

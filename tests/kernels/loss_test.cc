@@ -15,7 +15,7 @@ TEST_P(Loss, CrossEntropyAgreesWithAPlainLoop) {
   test::Dice dice(2);
   for (const std::size_t classes : {2, 3, 4, 5, 8, 10, 15, 16, 17, 33}) {
     for (const std::size_t rows : {1, 15, 32, 33, 70}) {
-      Matrix scores = dice.matrix(rows, classes);
+      FloatMatrix scores = dice.matrix(rows, classes);
       blend(rows == 15 ? 300 : 3, scores, 0, scores);  // The large ones overflow a naive exp.
       std::vector<std::uint32_t> labels(rows);
       std::vector<float> weights(rows);
@@ -23,7 +23,7 @@ TEST_P(Loss, CrossEntropyAgreesWithAPlainLoop) {
         labels[i] = static_cast<std::uint32_t>(dice.below(classes));
         weights[i] = static_cast<float>(dice.below(3));
       }
-      Matrix slopes = scores;
+      FloatMatrix slopes = scores;
       const double loss = cross_entropy(slopes, labels.data(), weights.data());
 
       double truth = 0;
@@ -47,10 +47,10 @@ TEST_P(Loss, CrossEntropyAgreesWithAPlainLoop) {
 TEST_P(Loss, SquaredErrorAgreesWithAPlainLoop) {
   test::Dice dice(3);
   for (const std::size_t outputs : {1, 4, 7, 16, 19}) {
-    const Matrix values = dice.matrix(9, outputs);
-    const Matrix targets = dice.matrix(9, outputs);
+    const FloatMatrix values = dice.matrix(9, outputs);
+    const FloatMatrix targets = dice.matrix(9, outputs);
     const std::vector<float> weights{1, 0, 2, 0.5, 1, 1, 3, 1, 1};
-    Matrix slopes = values;
+    FloatMatrix slopes = values;
     const double loss = half_squared_error(slopes, targets, weights.data());
     double truth = 0;
     for (std::size_t i = 0; i < 9; ++i) {
@@ -69,7 +69,7 @@ TEST_P(Loss, IsNotFiniteIfAScoreIsNot) {
   for (const float bad :
        {std::numeric_limits<float>::quiet_NaN(), std::numeric_limits<float>::infinity()}) {
     for (std::size_t k = 0; k < 19; ++k) {
-      Matrix scores(1, 19);
+      FloatMatrix scores(1, 19);
       scores(0, k) = bad;
       EXPECT_FALSE(std::isfinite(cross_entropy(scores, &label, nullptr))) << k;
     }

@@ -13,14 +13,14 @@ class Product : public test::EachTarget {
   // The largest error of an entry, over what rounding its terms can explain.
   double worst_error(std::size_t rows, std::size_t columns, std::size_t depth, bool transposed,
                      Finish finish) {
-    const Matrix stored =
+    const FloatMatrix stored =
         transposed ? dice_.matrix(depth, rows + 1) : dice_.matrix(rows, depth + 1);
     const ConstView a = stored.view().column_range(1, stored.columns() - 1);  // Not aligned.
-    const Matrix b = dice_.matrix(depth, columns);
-    const Matrix bias = dice_.matrix(1, columns);
-    const Matrix addend = dice_.matrix(rows, columns);
-    const Matrix factor = dice_.matrix(rows, columns);
-    Matrix c = addend;
+    const FloatMatrix b = dice_.matrix(depth, columns);
+    const FloatMatrix bias = dice_.matrix(1, columns);
+    const FloatMatrix addend = dice_.matrix(rows, columns);
+    const FloatMatrix factor = dice_.matrix(rows, columns);
+    FloatMatrix c = addend;
     (transposed ? multiply_transposed : multiply)(a, b, c,
                                                   {bias.view().data, c, 0.5F, finish, factor});
 
@@ -64,10 +64,10 @@ TEST_P(Product, AgreesWithAPlainLoopAtAwkwardSizes) {
 }
 
 TEST_P(Product, GivesAnEntryTheSameBitsInAnyCompany) {
-  const Matrix a = dice_.matrix(23, 301);
-  const Matrix b = dice_.matrix(301, 90);
-  Matrix whole(23, 90);
-  Matrix part(5, 42);
+  const FloatMatrix a = dice_.matrix(23, 301);
+  const FloatMatrix b = dice_.matrix(301, 90);
+  FloatMatrix whole(23, 90);
+  FloatMatrix part(5, 42);
   multiply(a, b, whole);
   multiply(a.view().row_range(11, 5), b.view().column_range(48, 42), part);
   for (std::size_t i = 0; i < 5; ++i) {
@@ -78,8 +78,8 @@ TEST_P(Product, GivesAnEntryTheSameBitsInAnyCompany) {
 TEST_P(Product, SumsAndTransposesRows) {
   for (const std::size_t rows : {1, 2, 4, 7, 13}) {
     for (const std::size_t columns : {1, 4, 10, 17, 100}) {
-      const Matrix a = dice_.matrix(rows, columns);
-      Matrix sums(1, columns);
+      const FloatMatrix a = dice_.matrix(rows, columns);
+      FloatMatrix sums(1, columns);
       fill(sums, 7);
       sum_rows(a, sums.view().data, false);
       sum_rows(a, sums.view().data, true);

@@ -21,8 +21,8 @@ void expect_orthonormal(ConstView q) {
 }
 
 // Sine waves are orthonormal in closed form.
-Matrix waves(std::size_t length, std::size_t count) {
-  Matrix q(length, count);
+FloatMatrix waves(std::size_t length, std::size_t count) {
+  FloatMatrix q(length, count);
   const auto period = static_cast<double>(length + 1);
   for (std::size_t i = 0; i < length; ++i) {
     for (std::size_t k = 0; k < count; ++k) {
@@ -36,9 +36,9 @@ Matrix waves(std::size_t length, std::size_t count) {
 TEST(Subspace, FindsPlantedSingularVectors) {
   const std::vector<double> planted{8, 4, 0.5, 0.01};
   for (const auto& [rows, columns] : {std::pair{40U, 9U}, {9U, 40U}, {12U, 12U}}) {
-    const Matrix left = waves(rows, 4);
-    const Matrix right = waves(columns, 4);
-    Matrix a(rows, columns);
+    const FloatMatrix left = waves(rows, 4);
+    const FloatMatrix right = waves(columns, 4);
+    FloatMatrix a(rows, columns);
     for (std::size_t i = 0; i < rows; ++i) {
       for (std::size_t j = 0; j < columns; ++j) {
         for (std::size_t k = 0; k < 4; ++k)
@@ -55,10 +55,10 @@ TEST(Subspace, FindsPlantedSingularVectors) {
 }
 
 TEST(Subspace, CompletesZeroAndDependentColumns) {
-  expect_orthonormal(orthonormalize(Matrix(50, 37)));
-  expect_orthonormal(leading_directions(Matrix(20, 3), 7).vectors);
-  const Matrix basis = waves(30, 5);
-  const Matrix extended = extend_basis(basis, waves(30, 7));
+  expect_orthonormal(orthonormalize(FloatMatrix(50, 37)));
+  expect_orthonormal(leading_directions(FloatMatrix(20, 3), 7).vectors);
+  const FloatMatrix basis = waves(30, 5);
+  const FloatMatrix extended = extend_basis(basis, waves(30, 7));
   ASSERT_EQ(extended.columns(), 12);
   expect_orthonormal(extended);
   for (std::size_t i = 0; i < 30; ++i) EXPECT_EQ(extended(i, 4), basis(i, 4));

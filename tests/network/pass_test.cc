@@ -34,7 +34,7 @@ oracle::Net fused_gradient(const Problem& problem, double& loss) {
   const data::MatrixSource source({sample.x.data(), sample.rows, sample.features, sample.features});
   const data::Targets targets{
       {sample.y.begin(), sample.y.end()},
-      Matrix(ConstView{sample.y.data(), sample.rows, sample.outputs, sample.outputs}),
+      FloatMatrix(ConstView{sample.y.data(), sample.rows, sample.outputs, sample.outputs}),
       {problem.weights.begin(), problem.weights.end()}};
   const Parameters parameters = from_layers(problem.layers);
   const std::vector<Activation> activations = activations_of(problem.layers);

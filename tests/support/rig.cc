@@ -15,7 +15,7 @@ class CountingBlock final : public data::FloatBlock {
 
  private:
   ConstView all_;
-  Matrix scratch_;
+  FloatMatrix scratch_;
   std::atomic<std::size_t>& reads_;
 };
 
@@ -49,7 +49,7 @@ Rig::Rig(const Sample& sample, const std::vector<Layer>& start, const TrainSetti
       targets.labels.push_back(static_cast<std::uint32_t>(std::max(label, 0.0F)));
   } else {
     targets.values =
-        Matrix(ConstView{sample.y.data(), sample.rows, sample.outputs, sample.outputs});
+        FloatMatrix(ConstView{sample.y.data(), sample.rows, sample.outputs, sample.outputs});
   }
   scheme = settings.optimizer == Optimizer::gd ? training::full_batch_scheme(job, state)
                                                : training::mini_batch_scheme(job, state);

@@ -18,8 +18,8 @@ double Dice::normal() {
   return radius * std::cos(2 * std::numbers::pi * uniform());
 }
 
-Matrix Dice::matrix(std::size_t rows, std::size_t columns) {
-  Matrix values(rows, columns);
+FloatMatrix Dice::matrix(std::size_t rows, std::size_t columns) {
+  FloatMatrix values(rows, columns);
   for (std::size_t i = 0; i < rows; ++i) {
     for (std::size_t j = 0; j < columns; ++j) values(i, j) = static_cast<float>(normal());
   }
@@ -43,8 +43,8 @@ Sample Sample::slice(std::size_t first, std::size_t count) const {
 Sample low_rank_classes(std::size_t rows, std::size_t features, std::size_t rank,
                         std::size_t classes, double noise, std::uint64_t seed) {
   Dice dice(seed);
-  const Matrix directions = dice.matrix(rank, features);
-  const Matrix centers = dice.matrix(classes, rank);
+  const FloatMatrix directions = dice.matrix(rank, features);
+  const FloatMatrix centers = dice.matrix(classes, rank);
   Sample sample{rows, features, 1, std::vector<float>(rows * features)};
   for (std::size_t i = 0; i < rows; ++i) {
     const std::size_t label = dice.below(classes);

@@ -26,7 +26,7 @@ class Dice {
   double uniform();
   double normal();
   std::size_t below(std::size_t count) { return engine_() % count; }
-  Matrix matrix(std::size_t rows, std::size_t columns);
+  FloatMatrix matrix(std::size_t rows, std::size_t columns);
 
  private:
   std::mt19937_64 engine_;

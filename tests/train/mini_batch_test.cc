@@ -97,8 +97,8 @@ TEST(RemainderCheck, BoundsTheTrueErrorAndReachesItWithEveryRow) {
   const double truth = true_error(rig.weights(), sample, rig.state.basis);
 
   const ConstView rows{sample.x.data(), 6000, 40, 40};
-  Matrix projected(6000, 10);
-  Matrix offsets(6000, 16);
+  FloatMatrix projected(6000, 10);
+  FloatMatrix offsets(6000, 16);
   kernels::multiply(rows, rig.state.basis, projected);
   kernels::multiply(rows, rig.state.dense.weights(0), offsets);
   const data::MatrixSource source(projected);
