@@ -8,7 +8,7 @@ PEERS := $(CACHE)/bench
 CXX_FILES = $(shell find include src cli tests examples -name '*.cc' -o -name '*.h')
 
 .NOTPARALLEL:
-.PHONY: all demo test test-release test-sanitize lint format bench fuzz tools test-setup clean
+.PHONY: all demo test test-release test-sanitize lint format bench reproduce peers fuzz tools test-setup clean
 
 all:
 	@scripts/setup.sh build
@@ -50,10 +50,15 @@ format: tools
 	clang-format -i $(CXX_FILES)
 	$(TOOLS)/bin/ruff format .
 
-bench: all
+bench: peers
+	$(PEERS)/bin/python -m benchmarks --fashion $(FASHION) $(if $(AMINO),--amino $(AMINO)) $(ONLY)
+
+reproduce: peers
+	$(PEERS)/bin/python -m benchmarks.reproduce $(ONLY)
+
+peers: all
 	@scripts/setup.sh data python
 	@scripts/environment.sh $(PEERS) benchmarks/requirements.txt
-	$(PEERS)/bin/python -m benchmarks --fashion $(FASHION) $(ONLY)
 
 fuzz:
 	@scripts/setup.sh build sanitize

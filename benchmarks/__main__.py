@@ -7,10 +7,10 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import reading, training
+from benchmarks import low_rank, reading, training
 from benchmarks.harness import Bench
 
-CASES = {**training.CASES, **reading.CASES}
+CASES = {**training.CASES, **reading.CASES, **low_rank.CASES}
 
 
 def processor() -> str:
@@ -24,6 +24,7 @@ def main() -> int:
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; default: all")
     parser.add_argument("--program", type=Path, default=Path("build/rankstream"))
     parser.add_argument("--fashion", type=Path, required=True, help="the Fashion-MNIST folder")
+    parser.add_argument("--amino", type=Path, help="Bro's amino acids, 5 x 201 x 61")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
@@ -32,7 +33,7 @@ def main() -> int:
     print("| Work | Measured | Target | Met |\n|---|---|---|---|", flush=True)
     missed = False
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(arguments.program, Path(folder), arguments.fashion)
+        bench = Bench(arguments.program, Path(folder), arguments.fashion, arguments.amino)
         for name in arguments.cases or CASES:
             for line in CASES[name](bench):
                 verdict = {True: "yes", False: "**no**", None: ""}[line.met]

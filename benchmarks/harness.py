@@ -3,9 +3,11 @@
 import json
 import statistics
 import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +36,8 @@ class Line:
 class Bench:
     program: Path
     folder: Path
-    fashion: Path
+    fashion: Path = Path()
+    amino: Path | None = None
 
     def save(self, name: str, array: NDArray[np.generic]) -> Path:
         path = self.folder / f"{name}.npy"
@@ -44,6 +47,19 @@ class Bench:
     def command(self, *flags: object, threads: int = THREADS) -> list[str]:
         ending = ("--threads", threads, "--json", "-o", self.folder / "model.safetensors")
         return [str(word) for word in (self.program, "train", *flags, *ending)]
+
+    def report(self, *words: object) -> dict[str, Any]:
+        """Any command's JSON. A missed tolerance is a result like any other."""
+        command = [str(word) for word in (self.program, *words, "--threads", THREADS, "--json")]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode not in (0, 3):
+            raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr}")
+        return dict(json.loads(done.stdout))
+
+    def problem(self, name: str, **contents: object) -> Path:
+        path = self.folder / f"{name}.json"
+        path.write_text(json.dumps({"format": 1, **contents}, default=str))
+        return path
 
     def train(self, *flags: object, threads: int = THREADS) -> Run:
         done = subprocess.run(self.command(*flags, threads=threads), capture_output=True, text=True)
@@ -83,3 +99,16 @@ def no_slower(work: str, ours: list[Run], base: list[Run], most: float) -> Line:
     ratio = seconds(ours) / seconds(base)
     measured = f"{ratio:.2f}x ({seconds(ours):.2f} s against {seconds(base):.2f} s)"
     return Line(work, measured, f"at most {most:g}x", ratio <= most)
+
+
+# A child's peak counts the process it was forked from, so a fresh, small one does the forking.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def peak_megabytes(*command: object) -> float:
+    words = [sys.executable, "-c", PEAK, *map(str, command)]
+    return int(subprocess.check_output(words)) * 1024 / 1e6

@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchmarks import datasets, peers
-from benchmarks.harness import Bench, Line, Run, accuracy, no_slower, sooner, take_turns
+from benchmarks.harness import (
+    Bench,
+    Line,
+    Run,
+    accuracy,
+    no_slower,
+    peak_megabytes,
+    sooner,
+    take_turns,
+)
 
 GD_STEPS, GD_RATE, GD_L2 = 3000, 0.01, 0.001
 
@@ -148,17 +157,8 @@ def busy_core(bench: Bench) -> Iterator[Line]:
         yield no_slower(f"{name}, one core busy: time against one idle thread", busy, idle, 1.5)
 
 
-# A child's peak counts the process it was forked from, so a fresh, small one does the forking.
-PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-
-
 def memory(bench: Bench) -> Iterator[Line]:
-    command = [sys.executable, "-c", PEAK, *bench.command(*fashion_flags(bench))]
-    megabytes = int(subprocess.check_output(command)) * 1024 / 1e6
+    megabytes = peak_megabytes(*bench.command(*fashion_flags(bench)))
     yield Line("Fashion-MNIST: peak memory", f"{megabytes:.0f} MB", "under 300 MB", megabytes < 300)
 
 

@@ -19,5 +19,9 @@ using Action = std::function<Exit()>;
 [[nodiscard]] Action predict_command(CLI::App& app);
 [[nodiscard]] Action inspect_command(CLI::App& app);
 [[nodiscard]] Action export_command(CLI::App& app);
+[[nodiscard]] Action decompose_command(CLI::App& app);
+[[nodiscard]] Action solve_command(CLI::App& app);
+[[nodiscard]] Action convert_command(CLI::App& app);
+[[nodiscard]] Action ulra_command(CLI::App& app);
 
 }  // namespace rankstream::cli

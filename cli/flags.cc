@@ -122,6 +122,12 @@ void add_threads_flag(Flags& flags, std::size_t& threads) {
       "Default: every core");
 }
 
+void add_run_flags(Flags& flags, bool& json, std::uint64_t& seed, std::size_t& threads) {
+  flags.toggle("--json", json, "Print the report as one JSON object");
+  flags.value("--seed", "N", seed, "Default: 0");
+  add_threads_flag(flags, threads);
+}
+
 void require_output(const std::filesystem::path& output,
                     const std::vector<std::optional<std::filesystem::path>>& inputs) {
   namespace fs = std::filesystem;

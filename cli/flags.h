@@ -81,6 +81,8 @@ class Flags {
 /// The flags of every command that reads a table.
 void add_dialect_flags(Flags& flags, Dialect& dialect);
 void add_threads_flag(Flags& flags, std::size_t& threads);
+/// --json, --seed and --threads.
+void add_run_flags(Flags& flags, bool& json, std::uint64_t& seed, std::size_t& threads);
 
 /// Refuses an output that cannot be written, or that would replace one of `inputs`.
 void require_output(const std::filesystem::path& output,

@@ -5,6 +5,9 @@
 #include "formats/envelope.h"
 #include "network/metadata.h"
 #include "network/model_file.h"
+#include "operators/low_rank.h"
+#include "saved_reports.h"
+#include "tensor/decompose.h"
 #include "terminal.h"
 #include "text_report.h"
 #include "train/checkpoint.h"
@@ -73,15 +76,32 @@ std::string inspect_checkpoint(formats::TensorFile file, const Json& metadata,
          entry("Progress", counted(metadata.at("counters").at("step"), "step"));
 }
 
+// Each is loaded, so that a damaged file is not shown as sound.
+std::string inspect_result(formats::TensorFile file, const Json& metadata,
+                           const std::string& source, bool json) {
+  const bool cp = metadata["kind"] == "cp";
+  if (cp) {
+    static_cast<void>(tensor::cp_from_file(std::move(file), source));
+  } else {
+    static_cast<void>(operators::operator_from_file(std::move(file), source));
+  }
+  if (json) return json_text(metadata);
+  return entry("Kind", fmt::format("{}, format {}", cp ? "CP model" : "operator",
+                                   metadata["format"].dump())) +
+         (cp ? cp_text : operator_text)(metadata.at("report"));
+}
+
 Exit run_inspect(const InspectArguments& arguments) {
   const std::string source = formats::source_name(arguments.file);
-  formats::TensorFile file =
-      formats::parse_safetensors(formats::read_file(arguments.file).view(), source);
+  formats::TensorFile file = formats::read_safetensors(arguments.file);
   print(formats::reading_metadata(source, [&] {
     if (!file.metadata.empty()) {
       const Json metadata = formats::open_envelope(file.metadata, "", source);
       if (metadata["kind"] == "checkpoint") {
         return inspect_checkpoint(std::move(file), metadata, source, arguments.json);
+      }
+      if (metadata["kind"] == "cp" || metadata["kind"] == "operator") {
+        return inspect_result(std::move(file), metadata, source, arguments.json);
       }
     }
     return inspect_network(std::move(file), source, arguments.json);
@@ -95,7 +115,7 @@ Action inspect_command(CLI::App& app) {
   const auto arguments = std::make_shared<InspectArguments>();
   Flags flags(app);
   flags.example("rankstream inspect model.safetensors");
-  flags.required("FILE", arguments->file, "A model or a checkpoint");
+  flags.required("FILE", arguments->file, "Any safetensors file that rankstream wrote");
   flags.toggle("--json", arguments->json, "Print all of its metadata as one JSON object");
   return [arguments] { return run_inspect(*arguments); };
 }

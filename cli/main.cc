@@ -25,6 +25,10 @@ constexpr std::array commands{
     Command{"predict", "Apply a network to new rows", predict_command},
     Command{"inspect", "Show what a saved file holds", inspect_command},
     Command{"export", "Write a network as ONNX or C", export_command},
+    Command{"decompose", "Fit a CP model to a tensor", decompose_command},
+    Command{"solve", "Find the fixed point of an averaged operator", solve_command},
+    Command{"convert", "Turn an operator into one of low rank", convert_command},
+    Command{"ulra", "Test whether a problem is streamable", ulra_command},
 };
 
 Exit run(int count, char** arguments) {
@@ -73,6 +77,9 @@ int main(int count, char** arguments) {
   } catch (const rankstream::InputError& problem) {
     say("error", problem.what());
     return bad_input;
+  } catch (const rankstream::CancelledError&) {
+    say("stopped", "Interrupted. Nothing was written.");
+    return interrupted;
   } catch (const std::bad_alloc&) {
     say("error", "Out of memory. Use fewer rows, a smaller network, or a machine with more.");
   } catch (const std::exception& problem) {

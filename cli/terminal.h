@@ -39,10 +39,14 @@ class ProgressBar {
   ~ProgressBar() { erase(); }
 
   void show(const TrainProgress& progress);
+  void show(const Progress& progress);
   void erase();
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] bool is_due();
+  void draw(std::string line);
 
   std::string label_;
   bool on_terminal_;
@@ -50,6 +54,21 @@ class ProgressBar {
   std::size_t first_step_ = 0;
   Clock::time_point began_;
   Clock::time_point due_;
+};
+
+/// Shows the progress of a computation, and cancels it on Ctrl-C.
+class Watch {
+ public:
+  [[nodiscard]] ProgressCallback callback() {
+    return [this](const Progress& progress) {
+      bar_.show(progress);
+      return !Interruption::is_requested();
+    };
+  }
+
+ private:
+  Interruption interruption_;
+  ProgressBar bar_{""};
 };
 
 }  // namespace rankstream::cli

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "terminal.h"
+
 namespace rankstream::cli {
 namespace {
 
@@ -38,6 +40,21 @@ std::string entry(std::string_view name, std::string_view value) {
 std::string list_text(std::vector<std::string> items) {
   for (std::string& item : items) item = printable(item);
   return some_of(items);
+}
+
+std::string verdict_text(const Json& report) {
+  const std::string within =
+      report.at("tolerance").is_null()
+          ? ""
+          : fmt::format(", {} the tolerance {:g}",
+                        report.at("tolerance_met") == true ? "within" : "ABOVE",
+                        real(report, "tolerance"));
+  return fmt::format("{:.4g}{} ({})", real(report, "error"), within, word(report, "evidence"));
+}
+
+void print_report(const Json& report, bool as_json, const std::string& text) {
+  print(as_json ? json_text(report)
+                : text + entry("Time", fmt::format("{:.3f} s", real(report, "seconds"))));
 }
 
 std::string settings_text(const Json& settings) {
@@ -81,7 +98,8 @@ std::string confusion_text(const Json& score, const std::vector<std::string>& cl
   if (!score.contains("confusion") || classes.size() > most_classes) return {};
   const auto matrix = score["confusion"].get<std::vector<std::vector<std::size_t>>>();
   std::vector<std::string> labels(classes.size());
-  std::ranges::transform(classes, labels.begin(), printable);
+  std::ranges::transform(classes, labels.begin(),
+                         [](const std::string& label) { return printable(label); });
   const auto length = [](const std::string& label) {
     return static_cast<std::size_t>(
         std::ranges::count_if(label, [](unsigned char c) { return (c & 0xC0U) != 0x80U; }));

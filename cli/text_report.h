@@ -15,6 +15,12 @@ namespace rankstream::cli {
 /// The first few of a user's names, made safe for a terminal.
 [[nodiscard]] std::string list_text(std::vector<std::string> items);
 
+/// The error, beside the tolerance if there is one, and the evidence for it.
+[[nodiscard]] std::string verdict_text(const formats::Json& report);
+
+/// Prints `report` as JSON, or else `text` and the time.
+void print_report(const formats::Json& report, bool as_json, const std::string& text);
+
 [[nodiscard]] std::string settings_text(const formats::Json& settings);
 
 /// The method, its error and the loss, from a full or a saved training report.

@@ -38,7 +38,29 @@ void parse_class_weights(const std::string& text, TrainOptions& options) {
   }
 }
 
-void add_data_flags(Flags& flags, TrainArguments& arguments) {
+void add_scoring_and_streaming_flags(Flags& flags, TrainArguments& arguments) {
+  TrainOptions& training = arguments.training;
+  flags.group("Held-out rows");
+  flags.value("--test", "DATA", arguments.test, "Rows to score the model on");
+  flags.value("--test-labels", "FILE", arguments.test_labels, "Their targets, in a second file");
+  flags.value("--validation", "SHARE", training.validation, "Hold out this share of the rows");
+  flags.toggle("--early-stopping", training.early_stopping,
+               "Keep the weights that do best on held-out rows");
+  flags.value("--patience", "N", training.patience, "Epochs without gain before it stops");
+
+  flags.group("Streaming");
+  flags.value("--tolerance", "X", training.tolerance,
+              "Relative error of the steps. Default: 0.02; gd 0.1");
+  flags.value("--rank", "K", training.rank, "Fix the rank. Default: from the tolerance");
+  flags.value("--remainder", "carry|drop", training.remainder,
+              "For gd: the gradient outside the basis");
+  flags.toggle("--dense", training.dense, "Train exactly");
+  flags.toggle("--compare", arguments.compare, "Also train exactly, and print both");
+}
+
+}  // namespace
+
+void add_column_flags(Flags& flags, TrainArguments& arguments) {
   ReadOptions& reading = arguments.reading;
   TrainOptions& training = arguments.training;
   flags.group("Data (a COLUMN is a name or a number from 1; lists and ranges such as 2,5-9 work)");
@@ -60,12 +82,9 @@ void add_data_flags(Flags& flags, TrainArguments& arguments) {
         if (text != "auto") training.scale = parse_word<Scale>("--scale", text);
       },
       "Each column's deviation, or one for all");
-  flags.value("--test", "DATA", arguments.test, "Rows to score the model on");
-  flags.value("--test-labels", "FILE", arguments.test_labels, "Their targets, in a second file");
-  flags.value("--validation", "SHARE", training.validation, "Hold out this share of the rows");
 }
 
-void add_model_flags(Flags& flags, TrainArguments& arguments) {
+void add_network_flags(Flags& flags, TrainArguments& arguments) {
   TrainOptions& training = arguments.training;
   flags.group("Network and optimizer");
   flags.custom(
@@ -83,32 +102,17 @@ void add_model_flags(Flags& flags, TrainArguments& arguments) {
               "How the rate falls. Default: linear");
   flags.value("--momentum", "X", training.momentum, "For sgd. Default: 0.9");
   flags.value("--l2", "X", training.l2, "Default: 0.01, falling with the rows");
-  flags.toggle("--early-stopping", training.early_stopping,
-               "Keep the weights that do best on held-out rows");
-  flags.value("--patience", "N", training.patience, "Epochs without gain before it stops");
-
-  flags.group("Streaming");
-  flags.value("--tolerance", "X", training.tolerance,
-              "Relative error of the steps. Default: 0.02; gd 0.1");
-  flags.value("--rank", "K", training.rank, "Fix the rank. Default: from the tolerance");
-  flags.value("--remainder", "carry|drop", training.remainder,
-              "For gd: the gradient outside the basis");
-  flags.toggle("--dense", training.dense, "Train exactly");
-  flags.toggle("--compare", arguments.compare, "Also train exactly, and print both");
 }
-
-}  // namespace
 
 void add_train_flags(CLI::App& app, TrainArguments& arguments) {
   Flags flags(app);
   flags.example("rankstream train table.csv --target price --validation 0.2 -o model.safetensors");
   flags.required("DATA", arguments.data, "CSV, LIBSVM, npy or IDX, gzipped or not; - for stdin");
   flags.required("-o,--output", arguments.output, "The model to write, a safetensors file");
-  flags.toggle("--json", arguments.json, "Print the report as one JSON object");
-  flags.value("--seed", "N", arguments.training.seed, "Default: 0");
-  add_threads_flag(flags, arguments.training.threads);
-  add_data_flags(flags, arguments);
-  add_model_flags(flags, arguments);
+  add_run_flags(flags, arguments.json, arguments.training.seed, arguments.training.threads);
+  add_column_flags(flags, arguments);
+  add_network_flags(flags, arguments);
+  add_scoring_and_streaming_flags(flags, arguments);
   flags.group("Stopping and resuming");
   flags.value("--checkpoint", "FILE", arguments.checkpoint, "Save the run here as it goes");
   flags.toggle("--resume", arguments.resume, "Go on from the checkpoint");

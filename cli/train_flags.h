@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "command.h"
+#include "flags.h"
 #include "rankstream/train.h"
 
 namespace rankstream::cli {
@@ -25,6 +25,9 @@ struct TrainArguments {
   TrainOptions training;
 };
 
+void add_column_flags(Flags& flags, TrainArguments& arguments);
+void add_network_flags(Flags& flags, TrainArguments& arguments);
+/// Those, and all the others of `train`.
 void add_train_flags(CLI::App& app, TrainArguments& arguments);
 
 }  // namespace rankstream::cli

@@ -22,4 +22,10 @@ class DivergedError : public RunError {
   using RunError::RunError;
 };
 
+/// The progress callback returned false before there was any result to give.
+class CancelledError : public RunError {
+ public:
+  using RunError::RunError;
+};
+
 }  // namespace rankstream

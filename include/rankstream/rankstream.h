@@ -1,7 +1,11 @@
 #pragma once
 
+#include "rankstream/convert.h"
 #include "rankstream/dataset.h"
+#include "rankstream/decompose.h"
 #include "rankstream/error.h"
 #include "rankstream/export.h"
 #include "rankstream/network.h"
+#include "rankstream/solve.h"
 #include "rankstream/train.h"
+#include "rankstream/ulra.h"

@@ -6,7 +6,9 @@
 #include <optional>
 #include <string_view>
 
-#include "rankstream/train.h"
+#include "rankstream/convert.h"
+#include "rankstream/decompose.h"
+#include "rankstream/ulra.h"
 
 namespace rankstream {
 
@@ -30,11 +32,21 @@ inline constexpr std::array names<Remainder>{"carry", "drop"};
 template <>
 inline constexpr std::array names<Evidence>{"proved", "conditional", "measured"};
 template <>
-inline constexpr std::array names<Stop>{"finished", "stalled", "cancelled"};
+inline constexpr std::array names<Stop>{"finished", "stalled", "cancelled", "converged",
+                                        "iteration_limit"};
 template <>
 inline constexpr std::array names<TextFormat>{"csv", "libsvm"};
 template <>
 inline constexpr std::array names<DateOrder>{"dmy", "mdy", "ymd"};
+
+template <>
+inline constexpr std::array names<Objective>{"total", "worst-slice"};
+template <>
+inline constexpr std::array names<Form>{"shepard", "projected", "quadratic"};
+template <>
+inline constexpr std::array names<Verdict>{"streamable", "non-streamable", "too-small"};
+template <>
+inline constexpr std::array names<Tier>{"streamable", "learnable", "non-learnable"};
 
 template <class Enum>
 constexpr const char* name_of(Enum value) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 namespace rankstream {
 
@@ -17,6 +18,15 @@ inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] st
     madvise(memory, bytes / huge_page * huge_page, MADV_HUGEPAGE);
   }
 #endif
+}
+
+/// `count` zeros, on huge pages if they are many.
+inline std::vector<double> huge_vector(std::size_t count) {
+  std::vector<double> values;
+  values.reserve(count);
+  prefer_huge_pages(values.data(), count * sizeof(double));
+  values.resize(count);
+  return values;
 }
 
 }  // namespace rankstream

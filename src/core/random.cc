@@ -27,6 +27,10 @@ std::uint32_t Random::bits() {
 
 float Random::symmetric() { return (static_cast<float>(bits() >> 9U) + 0.5F) * 0x1p-22F - 1.0F; }
 
+void Random::fill(std::span<double> values) {
+  for (double& value : values) value = (bits() + 0.5) * 0x1p-31 - 1;
+}
+
 std::vector<std::uint32_t> Random::permutation(std::size_t count) {
   std::vector<std::uint32_t> order(count);
   for (std::size_t i = 0; i < count; ++i) {

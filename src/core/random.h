@@ -3,12 +3,23 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace rankstream {
 
 /// Each use of randomness has a stream of its own. The numbers are part of what a seed means.
-enum class Stream : std::uint32_t { weights = 1, batches = 2, basis = 3, checks = 4, split = 5 };
+enum class Stream : std::uint32_t {
+  weights = 1,
+  batches = 2,
+  basis = 3,
+  checks = 4,
+  split = 5,
+  factors = 6,
+  points = 7,
+  starts = 8,
+  probes = 9
+};
 
 /// Philox counter-based numbers: a sequence depends on the seed, the stream and the round (an
 /// epoch, a layer), and on nothing that happened before. It is the same on every platform.
@@ -20,6 +31,8 @@ class Random {
   [[nodiscard]] std::uint32_t bits();
   /// Uniform on (-1, 1).
   [[nodiscard]] float symmetric();
+  /// Uniform on (-1, 1), in double precision.
+  void fill(std::span<double> values);
   /// The numbers below `count` in a random order.
   [[nodiscard]] std::vector<std::uint32_t> permutation(std::size_t count);
 

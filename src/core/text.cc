@@ -9,8 +9,7 @@ bool same_word(std::string_view text, std::string_view lower) {
       text, lower, [](char a, char b) { return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b; });
 }
 
-std::string printable(std::string_view text) {
-  constexpr std::size_t longest = 48;
+std::string printable(std::string_view text, std::size_t longest) {
   std::string result;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);

@@ -45,7 +45,7 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 [[nodiscard]] bool same_word(std::string_view text, std::string_view lower);
 
 /// A user's text made safe for a terminal: control characters are escaped, and it is cut if long.
-[[nodiscard]] std::string printable(std::string_view text);
+[[nodiscard]] std::string printable(std::string_view text, std::size_t longest = 48);
 
 /// `printable`, in quotes.
 [[nodiscard]] std::string in_quotes(std::string_view text);

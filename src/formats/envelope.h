@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "core/names.h"
 #include "formats/json.h"
 
 namespace rankstream::formats {
@@ -13,6 +14,8 @@ inline constexpr std::size_t current_format = 1;
 /// that is newer than this program.
 inline Json open_envelope(std::string_view metadata, std::string_view kind,
                           std::string_view source) {
+  if (metadata.empty())
+    refuse("{}: has no rankstream metadata. Give a file that rankstream wrote.", source);
   Json envelope = parse_json(metadata, source);
   const std::size_t format = count_from(envelope.at("format"));
   if (format == 0 || format > current_format) {
@@ -22,11 +25,17 @@ inline Json open_envelope(std::string_view metadata, std::string_view kind,
   }
   const auto found = envelope.at("kind").get<std::string>();
   if (!kind.empty() && found != kind) {
-    refuse("{}: holds a {}, but a {} is needed.{}", source, printable(found), kind,
+    refuse("{}: is of the kind {}, but the kind {} is needed.{}", source, printable(found), kind,
            found == "checkpoint" ? " Finish its run with `rankstream train ... --resume`."
                                  : " Check the path.");
   }
   return envelope;
+}
+
+/// The metadata for a file of `kind`.
+inline std::string seal_envelope(std::string_view kind, Json contents) {
+  contents.update({{"format", current_format}, {"kind", kind}});
+  return contents.dump();
 }
 
 /// Runs `read`, and turns a JSON value that is absent or of the wrong type into a refusal.
@@ -44,6 +53,15 @@ auto reading_metadata(std::string_view source, const Read& read) {
 template <class T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
+}
+
+/// The four keys that every approximate result has.
+template <class Report>
+Json verdict_json(const Report& report) {
+  return {{"tolerance", or_null(report.tolerance)},
+          {"error", report.error},
+          {"tolerance_met", or_null(report.tolerance_met)},
+          {"evidence", name_of(report.evidence)}};
 }
 
 }  // namespace rankstream::formats

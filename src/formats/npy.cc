@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/shape.h"
 #include "core/text.h"
 #include "formats/limits.h"
 #include "formats/packed_array.h"
@@ -51,8 +52,7 @@ bool parse_shape(std::string_view text, PackedArray& layout) {
 
 }  // namespace
 
-Table read_npy(Bytes bytes, const std::string& source) {
-  const std::string_view file = bytes.view();
+PackedArray npy_layout(std::string_view file, std::string_view source) {
   const auto damaged = [&] {
     refuse("{}: the npy header is cut short or corrupt. Save the array again.", source);
   };
@@ -83,6 +83,23 @@ Table read_npy(Bytes bytes, const std::string& source) {
         source, printable(type.substr(0, type.find(','))));
   }
   if (!parse_shape(value_of(header, "shape"), layout)) damaged();
+  return layout;
+}
+
+std::string format_npy(const TensorView& tensor) {
+  std::string header = fmt::format("{{'descr': '<f8', 'fortran_order': False, 'shape': ({},)}}",
+                                   fmt::join(tensor.shape, ", "));
+  constexpr std::size_t before = 10;
+  header.resize((before + header.size()) / 64 * 64 + 63 - before, ' ');
+  header += '\n';
+  std::string bytes{"\x93NUMPY\x01\x00", 8};
+  bytes += {static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
+  return (bytes + header)
+      .append(reinterpret_cast<const char*>(tensor.data), entries(tensor.shape) * sizeof(double));
+}
+
+Table read_npy(Bytes bytes, const std::string& source) {
+  const PackedArray layout = npy_layout(bytes.view(), source);
   Table table = unpack_table(std::move(bytes), layout, source);
   table.description = "npy, " + table.description;
   return table;

@@ -3,14 +3,17 @@
 #include <string>
 #include <string_view>
 
-#include "formats/bytes.h"
-#include "formats/table.h"
+#include "formats/packed_array.h"
+#include "rankstream/tensor.h"
 
 namespace rankstream::formats {
 
 [[nodiscard]] inline bool is_npy(std::string_view bytes) { return bytes.starts_with("\x93NUMPY"); }
 
 /// Versions 1 to 3, of any real type, in either order and either byte order.
+[[nodiscard]] PackedArray npy_layout(std::string_view file, std::string_view source);
 [[nodiscard]] Table read_npy(Bytes bytes, const std::string& source);
+
+[[nodiscard]] std::string format_npy(const TensorView& tensor);
 
 }  // namespace rankstream::formats

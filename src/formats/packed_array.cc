@@ -8,6 +8,8 @@
 #include <limits>
 #include <utility>
 
+#include "core/pages.h"
+#include "core/shape.h"
 #include "core/text.h"
 
 namespace rankstream::formats {
@@ -30,6 +32,28 @@ struct Half {
     return (bits & 0x8000U) != 0 ? -size : size;
   }
 };
+
+// The upper half of a float.
+struct BrainHalf {
+  std::uint16_t bits;
+
+  explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
+};
+
+template <class Stored, class Kept>
+Kept load(const char* start, std::size_t position, bool big_endian) {
+  std::array<char, sizeof(Stored)> item{};
+  std::memcpy(item.data(), start + position * item.size(), item.size());
+  if (big_endian) std::ranges::reverse(item);
+  Stored value;
+  std::memcpy(&value, item.data(), item.size());
+  return static_cast<Kept>(value);
+}
+
+template <class Stored, class Kept>
+void widen(const char* start, bool big_endian, std::span<double> out) {
+  for (std::size_t i = 0; i < out.size(); ++i) out[i] = load<Stored, Kept>(start, i, big_endian);
+}
 
 // For each column of the table, its place among the columns of the file.
 std::vector<std::size_t> column_places(const PackedArray& layout, std::size_t columns) {
@@ -62,13 +86,8 @@ Table convert(Bytes bytes, const PackedArray& layout, std::size_t columns,
   const std::size_t column_step = layout.column_major ? rows : 1;
   for (std::size_t i = 0; i < rows; ++i) {
     for (std::size_t j = 0; j < columns; ++j) {
-      std::array<char, sizeof(Stored)> item{};
-      std::memcpy(item.data(), start + (i * row_step + places[j] * column_step) * item.size(),
-                  item.size());
-      if (layout.big_endian) std::ranges::reverse(item);
-      Stored value;
-      std::memcpy(&value, item.data(), item.size());
-      (*cells)[i * columns + j] = static_cast<Kept>(value);
+      (*cells)[i * columns + j] =
+          load<Stored, Kept>(start, i * row_step + places[j] * column_step, layout.big_endian);
     }
   }
   return numeric_table(source, {cells->data(), rows, columns}, cells);
@@ -78,60 +97,74 @@ struct Converter {
   char type;
   std::size_t item_bytes;
   Table (*convert)(Bytes, const PackedArray&, std::size_t, const std::string&);
+  void (*widen)(const char*, bool, std::span<double>);
 };
 
-constexpr std::array converters{
-    Converter{'b', 1, convert<std::uint8_t, std::uint8_t>},
-    Converter{'u', 1, convert<std::uint8_t, std::uint8_t>},
-    Converter{'u', 2, convert<std::uint16_t, float>},
-    Converter{'u', 4, convert<std::uint32_t, double>},
-    Converter{'u', 8, convert<std::uint64_t, double>},
-    Converter{'i', 1, convert<std::int8_t, float>},
-    Converter{'i', 2, convert<std::int16_t, float>},
-    Converter{'i', 4, convert<std::int32_t, double>},
-    Converter{'i', 8, convert<std::int64_t, double>},
-    Converter{'f', 2, convert<Half, float>},
-    Converter{'f', 4, convert<float, float>},
-    Converter{'f', 8, convert<double, double>},
-    Converter{'f', sizeof(long double), convert<long double, double>},
-};
-
-std::size_t saturating_product(std::size_t a, std::size_t b) {
-  std::size_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? std::numeric_limits<std::size_t>::max() : product;
+template <class Stored, class Kept>
+constexpr Converter converter(char type) {
+  return {type, sizeof(Stored), convert<Stored, Kept>, widen<Stored, Kept>};
 }
 
-}  // namespace
+constexpr std::array converters{
+    converter<std::uint8_t, std::uint8_t>('b'),
+    converter<std::uint8_t, std::uint8_t>('u'),
+    converter<std::uint16_t, float>('u'),
+    converter<std::uint32_t, double>('u'),
+    converter<std::uint64_t, double>('u'),
+    converter<std::int8_t, float>('i'),
+    converter<std::int16_t, float>('i'),
+    converter<std::int32_t, double>('i'),
+    converter<std::int64_t, double>('i'),
+    converter<Half, float>('f'),
+    converter<BrainHalf, float>('B'),
+    converter<float, float>('f'),
+    converter<double, double>('f'),
+    converter<long double, double>('f'),
+};
 
-Table unpack_table(Bytes bytes, const PackedArray& layout, const std::string& source) {
-  const auto* converter = std::ranges::find_if(converters, [&](const Converter& known) {
+// Also checks the size that `layout` promises against the file's.
+const Converter& converter_for(const PackedArray& layout, std::size_t file_bytes,
+                               std::string_view source) {
+  const auto* found = std::ranges::find_if(converters, [&](const Converter& known) {
     return known.type == layout.type && known.item_bytes == layout.item_bytes;
   });
-  if (converter == converters.end()) {
+  if (found == converters.end()) {
     refuse("{}: holds numbers of {} bytes, which are not supported. Save them as float32.", source,
            layout.item_bytes);
   }
-  if (layout.shape.empty()) {
-    refuse("{}: holds a single number. Save an array with a row for each example.", source);
-  }
-  std::size_t columns = 1;
-  for (std::size_t axis = 1; axis < layout.shape.size(); ++axis) {
-    columns = saturating_product(columns, layout.shape[axis]);
-  }
-  const std::size_t promised =
-      saturating_product(saturating_product(layout.shape[0], columns), layout.item_bytes);
-  const std::size_t held = bytes.size() - layout.offset;
+  const std::size_t promised = saturating_product(entries(layout.shape), layout.item_bytes);
+  const std::size_t held = file_bytes - layout.offset;
   if (promised != held) {
     refuse(
         "{}: the header promises {} numbers of {} each, but {} follow it. The file is {}: copy or "
         "save it again.",
-        source, fmt::join(layout.shape, " x "), counted(layout.item_bytes, "byte"),
-        counted(held, "byte"), promised > held ? "cut short" : "corrupt or holds several arrays");
+        source, shape_text(layout.shape), counted(layout.item_bytes, "byte"), counted(held, "byte"),
+        promised > held ? "cut short" : "corrupt or holds several arrays");
   }
+  return *found;
+}
+
+}  // namespace
+
+std::vector<double> unpack_numbers(std::string_view bytes, const PackedArray& layout,
+                                   std::string_view source) {
+  const Converter& found = converter_for(layout, bytes.size(), source);
+  require_room(entries(layout.shape) * sizeof(double), source);
+  std::vector<double> values = huge_vector(entries(layout.shape));
+  found.widen(bytes.substr(layout.offset).begin(), layout.big_endian, values);
+  return layout.column_major ? from_column_major(values, layout.shape) : std::move(values);
+}
+
+Table unpack_table(Bytes bytes, const PackedArray& layout, const std::string& source) {
+  if (layout.shape.empty()) {
+    refuse("{}: holds a single number. Save an array with a row for each example.", source);
+  }
+  const Converter& found = converter_for(layout, bytes.size(), source);
+  const std::size_t columns = entries(std::span(layout.shape).subspan(1));
   require_shape(layout.shape[0], columns, source);
-  Table table = converter->convert(std::move(bytes), layout, columns, source);
+  Table table = found.convert(std::move(bytes), layout, columns, source);
   table.images = layout.shape.size() > 2;
-  table.description = fmt::format("{}", fmt::join(layout.shape, " x "));
+  table.description = shape_text(layout.shape);
   return table;
 }
 

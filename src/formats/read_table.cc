@@ -45,9 +45,6 @@ void refuse_foreign(std::string_view bytes, std::string_view source) {
       refuse("{}: is {}, which cannot be read. {}.", source, format.what, format.remedy);
     }
   }
-  if (is_safetensors(bytes)) {
-    refuse("{}: is a safetensors file, not data. Check the order of the arguments.", source);
-  }
 }
 
 void check(const Dialect& dialect) {
@@ -72,12 +69,20 @@ Table parse_text(Bytes bytes, const Request& request, const std::string& source)
 
 }  // namespace
 
-Table parse_table(Bytes bytes, const Request& request, const std::string& source) {
-  check(request.dialect);
+bool unwrap(Bytes& bytes, std::string_view source) {
   const bool gzipped = is_gzip(bytes.view());
   if (gzipped) bytes = gunzip(bytes.view(), source);
   if (bytes.size() == 0) refuse("{}: is empty. Export or copy the file again.", source);
-  refuse_foreign(bytes.view(), source);
+  if (!is_safetensors(bytes.view())) refuse_foreign(bytes.view(), source);
+  return gzipped;
+}
+
+Table parse_table(Bytes bytes, const Request& request, const std::string& source) {
+  check(request.dialect);
+  const bool gzipped = unwrap(bytes, source);
+  if (is_safetensors(bytes.view())) {
+    refuse("{}: is a safetensors file, not data. Check the order of the arguments.", source);
+  }
   Table table;
   if (is_npy(bytes.view())) {
     table = read_npy(std::move(bytes), source);

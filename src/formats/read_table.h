@@ -9,6 +9,10 @@
 
 namespace rankstream::formats {
 
+/// Unpacks gzip, and says whether it did. Refuses an empty file, and formats that are not read
+/// here.
+bool unwrap(Bytes& bytes, std::string_view source);
+
 /// Reads CSV, LIBSVM, npy or IDX, plain or gzipped. The contents decide, never the file's name.
 [[nodiscard]] Table parse_table(Bytes bytes, const Request& request, const std::string& source);
 

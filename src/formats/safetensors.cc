@@ -5,7 +5,9 @@
 #include <cstring>
 
 #include "core/matrix.h"
+#include "core/shape.h"
 #include "formats/json.h"
+#include "formats/packed_array.h"
 
 namespace rankstream::formats {
 namespace {
@@ -19,45 +21,51 @@ std::uint64_t header_length(std::string_view bytes) {
   return length;
 }
 
-template <class Stored>
-std::vector<float> read_values(std::string_view bytes) {
-  std::vector<float> values(bytes.size() / sizeof(Stored));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    Stored value = 0;
-    std::memcpy(&value, bytes.data() + i * sizeof value, sizeof value);
-    values[i] = static_cast<float>(value);
+PackedArray layout_of(const std::string& type) {
+  if (type == "BOOL") return {'b', 1};
+  if (type == "BF16") return {'B', 2};
+  for (const auto& [letter, code] : {std::pair{'F', 'f'}, {'I', 'i'}, {'U', 'u'}}) {
+    for (const std::size_t bytes : {1, 2, 4, 8}) {
+      if (type == fmt::format("{}{}", letter, 8 * bytes)) return {code, bytes};
+    }
   }
-  return values;
+  return {.item_bytes = 0};
 }
 
 // `unclaimed` keeps tensors that overlap from adding up to more than the file holds.
-StoredTensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
+StoredTensor read_stored(const std::string& name, const Json& entry, std::string_view data,
                          std::size_t& unclaimed, std::string_view source) {
   const auto type = entry.at("dtype").get<std::string>();
-  if (type != "F32" && type != "F64") {
+  PackedArray layout = layout_of(type);
+  if (layout.item_bytes == 0) {
     refuse("{}: tensor {} has type {}. Save it as F32 or F64.", source, in_quotes(name),
            printable(type));
   }
-  StoredTensor tensor;
-  std::size_t bytes = type == "F32" ? sizeof(float) : sizeof(double);
-  bool overflow = false;
-  for (const Json& length : entry.at("shape")) {
-    tensor.shape.push_back(count_from(length));
-    overflow = __builtin_mul_overflow(bytes, tensor.shape.back(), &bytes) || overflow;
-  }
+  for (const Json& length : entry.at("shape")) layout.shape.push_back(count_from(length));
+  const std::size_t bytes = saturating_product(entries(layout.shape), layout.item_bytes);
   const std::size_t begin = count_from(entry.at("data_offsets").at(0));
   const std::size_t end = count_from(entry.at("data_offsets").at(1));
-  if (overflow || begin > end || end > data.size() || end - begin != bytes || bytes > unclaimed) {
+  if (begin > end || end > data.size() || end - begin != bytes || bytes > unclaimed) {
     refuse("{}: tensor {} does not fit the file, which is cut short or corrupt. Copy it again.",
            source, in_quotes(name));
   }
   unclaimed -= bytes;
   data = data.substr(begin, bytes);
-  tensor.values = type == "F32" ? read_values<float>(data) : read_values<double>(data);
-  return tensor;
+  if (type != "F32") return {layout.shape, unpack_numbers(data, layout, source)};
+  std::vector<float> values(bytes / sizeof(float));
+  std::ranges::copy(data, reinterpret_cast<char*>(values.data()));
+  return {layout.shape, std::move(values)};
 }
 
 }  // namespace
+
+std::string_view StoredTensor::bytes() const {
+  return std::visit(
+      []<class T>(const std::vector<T>& all) {
+        return std::string_view(reinterpret_cast<const char*>(all.data()), all.size() * sizeof(T));
+      },
+      values);
+}
 
 bool is_safetensors(std::string_view bytes) {
   return bytes.size() > length_bytes && bytes[length_bytes] == '{' &&
@@ -66,7 +74,7 @@ bool is_safetensors(std::string_view bytes) {
 
 TensorFile parse_safetensors(std::string_view bytes, std::string_view source) {
   if (!is_safetensors(bytes)) {
-    refuse("{}: is not a safetensors file. Give a file that `rankstream train` wrote.", source);
+    refuse("{}: is not a safetensors file. Give a file that rankstream wrote.", source);
   }
   const std::size_t length = header_length(bytes);
   bytes.remove_prefix(length_bytes);
@@ -78,7 +86,7 @@ TensorFile parse_safetensors(std::string_view bytes, std::string_view source) {
     const Json header = parse_json(bytes.substr(0, length), source);
     for (const auto& [name, entry] : header.items()) {
       if (name != "__metadata__") {
-        file.tensors[name] = read_tensor(name, entry, data, unclaimed, source);
+        file.tensors[name] = read_stored(name, entry, data, unclaimed, source);
       } else if (entry.contains(metadata_key)) {
         file.metadata = entry.at(metadata_key).get<std::string>();
       }
@@ -94,13 +102,19 @@ TensorFile parse_safetensors(std::string_view bytes, std::string_view source) {
   return file;
 }
 
+TensorFile read_safetensors(const std::filesystem::path& path) {
+  return parse_safetensors(read_file(path).view(), source_name(path));
+}
+
 std::string format_safetensors(const TensorFile& file) {
   Json header = Json::object();
   if (!file.metadata.empty()) header["__metadata__"][metadata_key] = file.metadata;
   std::size_t used = 0;
   for (const auto& [name, tensor] : file.tensors) {
-    const std::size_t end = used + tensor.values.size() * sizeof(float);
-    header[name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {used, end}}};
+    const std::size_t end = used + tensor.bytes().size();
+    header[name] = {{"dtype", tensor.values.index() == 0 ? "F32" : "F64"},
+                    {"shape", tensor.shape},
+                    {"data_offsets", {used, end}}};
     used = end;
   }
   std::string text = header.dump();
@@ -115,10 +129,7 @@ std::string format_safetensors(const TensorFile& file) {
   std::string bytes(reinterpret_cast<const char*>(&length), length_bytes);
   bytes.reserve(length_bytes + length + used);
   bytes += text;
-  for (const auto& [name, tensor] : file.tensors) {
-    bytes.append(reinterpret_cast<const char*>(tensor.values.data()),
-                 tensor.values.size() * sizeof(float));
-  }
+  for (const auto& [name, tensor] : file.tensors) bytes += tensor.bytes();
   return bytes;
 }
 

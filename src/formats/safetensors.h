@@ -1,16 +1,27 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 namespace rankstream::formats {
 
 struct StoredTensor {
   std::vector<std::size_t> shape = {};
-  std::vector<float> values = {};  ///< Row-major.
+  std::variant<std::vector<float>, std::vector<double>> values = {};  ///< Row-major.
+
+  /// Moves the values out, converting them if they are of the other type.
+  template <class T>
+  [[nodiscard]] std::vector<T> take() {
+    if (auto* same = std::get_if<std::vector<T>>(&values)) return std::move(*same);
+    return std::visit([](const auto& all) { return std::vector<T>(all.begin(), all.end()); },
+                      values);
+  }
+  [[nodiscard]] std::string_view bytes() const;
 };
 
 struct TensorFile {
@@ -20,8 +31,10 @@ struct TensorFile {
 
 [[nodiscard]] bool is_safetensors(std::string_view bytes);
 
-/// Takes F32 tensors, and F64 ones, which are rounded.
+/// F32 tensors stay floats, and those of every other real type become doubles.
 [[nodiscard]] TensorFile parse_safetensors(std::string_view bytes, std::string_view source);
+
+[[nodiscard]] TensorFile read_safetensors(const std::filesystem::path& path);
 
 /// Equal contents give equal bytes.
 [[nodiscard]] std::string format_safetensors(const TensorFile& file);

@@ -1,27 +1,16 @@
 #include "linalg/subspace.h"
 
 #include <cblas.h>
-#include <fmt/core.h>
 #include <lapacke.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "linalg/blas_threads.h"
-#include "rankstream/error.h"
+#include "linalg/lapack.h"
 
 namespace rankstream::linalg {
 namespace {
-
-void require(lapack_int status, const char* routine) {
-  if (status != 0) {
-    throw RunError(
-        fmt::format("LAPACK's {} failed with status {}. Scale the inputs, or train with --dense.",
-                    routine, status));
-  }
-}
-
-int size(std::size_t count) { return static_cast<int>(count); }
 
 template <class T>
 std::vector<T> column_major(ConstView matrix) {
@@ -54,15 +43,16 @@ FloatMatrix orthonormalize(ConstView columns) {
   // The compact WY routines work in matrix products throughout, unlike geqrf and orgqr.
   const int panel = std::min(n, 32);
   std::vector<float> triangles(static_cast<std::size_t>(panel) * columns.columns);
-  require(
+  require_success(
       LAPACKE_sgeqrt(LAPACK_COL_MAJOR, m, n, panel, reflectors.data(), m, triangles.data(), panel),
       "sgeqrt");
   std::vector<float> q(reflectors.size());
   for (std::size_t j = 0; j < columns.columns; ++j) q[j * columns.rows + j] = 1;
   std::vector<float> work(triangles.size());
-  require(LAPACKE_sgemqrt_work(LAPACK_COL_MAJOR, 'L', 'N', m, n, n, panel, reflectors.data(), m,
-                               triangles.data(), panel, q.data(), m, work.data()),
-          "sgemqrt");
+  require_success(
+      LAPACKE_sgemqrt_work(LAPACK_COL_MAJOR, 'L', 'N', m, n, n, panel, reflectors.data(), m,
+                           triangles.data(), panel, q.data(), m, work.data()),
+      "sgemqrt");
   return row_major(q, columns.rows, columns.columns);
 }
 
@@ -89,7 +79,8 @@ Directions leading_directions(ConstView matrix, std::size_t count) {
               tall ? m : size(matrix.columns), -1.0, a.data(), m, 0.0, gram.data(), n);
   // Of the negated Gram matrix, so that LAPACK's ascending order puts the strongest first.
   std::vector<double> values(side);
-  require(LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', n, gram.data(), n, values.data()), "dsyevd");
+  require_success(LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', n, gram.data(), n, values.data()),
+                  "dsyevd");
   for (double& value : values) value = std::sqrt(std::max(-value, 0.0));
   if (!tall) return {row_major(gram, matrix.rows, count), values};
 

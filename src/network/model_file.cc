@@ -24,7 +24,7 @@ std::vector<Layer> take_layers(formats::TensorFile& file, std::string_view sourc
              weight.key(), tensor_name(layers.size(), "bias"));
     }
     layers.push_back({weight.mapped().shape[1], weight.mapped().shape[0],
-                      std::move(weight.mapped().values), std::move(bias.mapped().values)});
+                      weight.mapped().take<float>(), bias.mapped().take<float>()});
   }
   if (!file.tensors.empty()) {
     refuse(
@@ -67,9 +67,7 @@ formats::TensorFile to_file(const Network& network) {
 }  // namespace network
 
 Network Network::load(const std::filesystem::path& path) {
-  const std::string source = formats::source_name(path);
-  return network::from_file(formats::parse_safetensors(formats::read_file(path).view(), source),
-                            source);
+  return network::from_file(formats::read_safetensors(path), formats::source_name(path));
 }
 
 void Network::save(const std::filesystem::path& path) const {

@@ -33,6 +33,9 @@ class Checksum {
   void add(const std::vector<T>& values) {
     if (!values.empty()) sum_ = libdeflate_crc32(sum_, values.data(), values.size() * sizeof(T));
   }
+  void add(std::string_view bytes) {
+    if (!bytes.empty()) sum_ = libdeflate_crc32(sum_, std::to_address(bytes.begin()), bytes.size());
+  }
   void add(ConstView values) {
     for (std::size_t i = 0; i < values.rows; ++i) {
       sum_ = libdeflate_crc32(sum_, values.row(i), values.columns * sizeof(float));
@@ -46,27 +49,24 @@ class Checksum {
 
 std::string checksum_of(const formats::TensorFile& file, const Json& counters) {
   Checksum checksum;
-  for (const auto& [name, tensor] : file.tensors) checksum.add(tensor.values);
-  const std::string text = counters.dump();
-  checksum.add(std::vector<char>(text.begin(), text.end()));
+  for (const auto& [name, tensor] : file.tensors) checksum.add(tensor.bytes());
+  checksum.add(std::string_view(counters.dump()));
   return checksum.text();
 }
 
 formats::StoredTensor pack(const FloatMatrix& matrix) {
-  formats::StoredTensor tensor{{matrix.rows(), matrix.columns()},
-                               std::vector<float>(matrix.rows() * matrix.columns())};
-  copy(matrix, {tensor.values.data(), matrix.rows(), matrix.columns(), matrix.columns()});
-  return tensor;
+  std::vector<float> values(matrix.rows() * matrix.columns());
+  copy(matrix, {values.data(), matrix.rows(), matrix.columns(), matrix.columns()});
+  return {{matrix.rows(), matrix.columns()}, std::move(values)};
 }
 
 FloatMatrix unpack(const formats::TensorFile& file, const std::string& name) {
   const auto found = file.tensors.find(name);
-  if (found == file.tensors.end() || found->second.shape.size() != 2 ||
-      found->second.values.empty()) {
-    return {};
-  }
-  const auto& [shape, values] = found->second;
-  return FloatMatrix(ConstView{values.data(), shape[0], shape[1], shape[1]});
+  if (found == file.tensors.end()) return {};
+  const std::vector<std::size_t>& shape = found->second.shape;
+  const auto* values = std::get_if<std::vector<float>>(&found->second.values);
+  if (shape.size() != 2 || values == nullptr || values->empty()) return {};
+  return FloatMatrix(ConstView{values->data(), shape[0], shape[1], shape[1]});
 }
 
 Json data_json(const Identity& identity) {

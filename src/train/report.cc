@@ -32,23 +32,21 @@ Json to_json(const TrainSettings& settings) {
 }
 
 Json lasting_report(const TrainReport& report) {
-  return {{"settings", to_json(report.settings)},
-          {"stop", name_of(report.stop)},
-          {"rows", report.rows},
-          {"features", report.features},
-          {"steps", report.steps},
-          {"streamed_steps", report.streamed_steps},
-          {"rank", or_null(report.rank)},
-          {"note", report.note.empty() ? Json() : Json(report.note)},
-          {"tolerance", or_null(report.tolerance)},
-          {"error", report.error},
-          {"worst_error", report.worst_error},
-          {"tolerance_met", or_null(report.tolerance_met)},
-          {"evidence", name_of(report.evidence)},
-          {"checks", report.checks},
-          {"loss", report.loss},
-          {"objective", report.objective},
-          {"best_epoch", or_null(report.best_epoch)}};
+  Json json = formats::verdict_json(report);
+  json.update({{"settings", to_json(report.settings)},
+               {"stop", name_of(report.stop)},
+               {"rows", report.rows},
+               {"features", report.features},
+               {"steps", report.steps},
+               {"streamed_steps", report.streamed_steps},
+               {"rank", or_null(report.rank)},
+               {"note", report.note.empty() ? Json() : Json(report.note)},
+               {"worst_error", report.worst_error},
+               {"checks", report.checks},
+               {"loss", report.loss},
+               {"objective", report.objective},
+               {"best_epoch", or_null(report.best_epoch)}});
+  return json;
 }
 
 Json full_report(const TrainReport& report) {

@@ -20,8 +20,7 @@ Saver::Saver(std::optional<CheckpointOptions> options, Warnings& warnings)
       refuse("{}: there is no checkpoint to resume. Check --checkpoint, or start without --resume.",
              source);
     }
-    resumed_.emplace(formats::parse_safetensors(formats::read_file(options_->path).view(), source),
-                     source);
+    resumed_.emplace(formats::read_safetensors(options_->path), source);
   }
   time_on_files_ += Clock::now() - began;
 }

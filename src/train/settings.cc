@@ -4,23 +4,17 @@
 #include <cmath>
 
 #include "core/names.h"
-#include "core/text.h"
+#include "core/require.h"
 #include "formats/bytes.h"
+#include "formats/limits.h"
 #include "network/network.h"
 
 namespace rankstream::training {
 namespace {
 
-constexpr std::size_t most_epochs = 1'000'000'000;
 constexpr std::size_t most_units = 1'000'000;
 constexpr std::size_t most_threads = 1024;
 constexpr double least_tolerance = 1e-6;
-
-template <class T, class Test>
-void require(const std::optional<T>& value, std::string_view option, std::string_view wanted,
-             const Test& test) {
-  if (value && !test(*value)) refuse("{} is {}, but must be {}.", option, *value, wanted);
-}
 
 bool is_trainable(Activation activation) {
   return activation == Activation::relu || activation == Activation::tanh ||
@@ -29,12 +23,10 @@ bool is_trainable(Activation activation) {
 
 // Each test is written so that NaN fails it.
 void check_ranges(const TrainOptions& options) {
-  const auto positive = [](std::size_t n) { return n > 0; };
-  require(options.epochs, "--epochs", "from 1 to 1000000000",
-          [](std::size_t n) { return n > 0 && n <= most_epochs; });
-  require(options.batch_size, "--batch-size", "at least 1", positive);
-  require(options.rank, "--rank", "at least 1", positive);
-  require(options.patience, "--patience", "at least 1", positive);
+  require_count(options.epochs, "--epochs");
+  require_count(options.batch_size, "--batch-size", formats::max_rows);
+  require_count(options.rank, "--rank");
+  require_count(options.patience, "--patience");
   require(options.learning_rate, "--learning-rate", "above 0 and finite",
           [](double x) { return x > 0 && x < 1e38; });
   require(options.l2, "--l2", "0 or more, and finite", [](double x) { return x >= 0 && x < 1e38; });
@@ -48,12 +40,10 @@ void check_ranges(const TrainOptions& options) {
   require(std::optional(options.threads), "--threads", "at most 1024",
           [](std::size_t n) { return n <= most_threads; });
   for (const std::size_t units : options.hidden.value_or(std::vector<std::size_t>{})) {
-    require(std::optional(units), "A layer in --hidden", "from 1 to 1000000 units",
-            [](std::size_t n) { return n > 0 && n <= most_units; });
+    require_count(units, "A layer in --hidden", most_units);
   }
   for (const auto& [label, weight] : options.class_weights) {
-    require(std::optional(weight), "The weight of class " + in_quotes(label),
-            "0 or more, and finite", [](double x) { return x >= 0 && std::isfinite(x); });
+    require_not_negative(weight, "The weight of class " + in_quotes(label));
   }
   if (options.activation && !is_trainable(*options.activation)) {
     refuse("--activation is {}, but must be relu, tanh, sigmoid or gelu.",

@@ -19,11 +19,13 @@ network::Examples examples_of(const data::Labelled& labelled) {
 }
 
 Stop advance(const Job& job, Scheme& scheme, State& state, EarlyStopping& stopping, Saver& saver,
-             const TrainOptions& options) {
+             const TrainOptions& options, const Observer& observer) {
   const Counters& counters = state.counters;
+  if (observer) observer(job, scheme, counters.step);
   while (counters.step < job.steps()) {
     if (stopping.is_out_of_patience(state)) return Stop::stalled;
     scheme.step();
+    if (observer) observer(job, scheme, counters.step - counters.windows.done);
     stopping.watch(scheme, state);
     saver.tick(state);
     if (options.on_progress &&
@@ -88,7 +90,8 @@ Score score_rows(const Network& network, const Dataset& data, const data::Prepar
 
 }  // namespace
 
-TrainReport train(const Dataset& data, const TrainOptions& options, Workers& workers) {
+TrainReport train(const Dataset& data, const TrainOptions& options, Workers& workers,
+                  const Observer& observer) {
   const auto began = Clock::now();
   Warnings warnings(options.on_warning);
   check_options(options, warnings);
@@ -118,7 +121,7 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
   EarlyStopping stopping(
       job, prepared.validation ? examples_of(*prepared.validation) : network::Examples{});
 
-  const Stop stop = advance(job, *scheme, state, stopping, saver, options);
+  const Stop stop = advance(job, *scheme, state, stopping, saver, options, observer);
   saver.close(state, stop == Stop::cancelled);
   scheme->finish();
 

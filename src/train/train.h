@@ -1,11 +1,16 @@
 #pragma once
 
-#include "core/workers.h"
-#include "rankstream/train.h"
+#include <functional>
+
+#include "train/scheme.h"
 
 namespace rankstream::training {
 
+/// Sees a run before its first step and after each one, with the number of steps taken.
+using Observer = std::function<void(const Job&, const Scheme&, std::size_t)>;
+
 /// rankstream::train for one of several workers, each with its own rows in `data`.
-[[nodiscard]] TrainReport train(const Dataset& data, const TrainOptions& options, Workers& workers);
+[[nodiscard]] TrainReport train(const Dataset& data, const TrainOptions& options, Workers& workers,
+                                const Observer& observer = {});
 
 }  // namespace rankstream::training

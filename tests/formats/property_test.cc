@@ -200,9 +200,11 @@ TEST(Property, LinesSplitInPlaceAsLibcsvSplitsThem) {
 TEST(Property, SafetensorsReadBackAndAreRefusedWhenCut) {
   test::check_property([](const std::vector<std::uint32_t>& bits) {
     TensorFile file{.metadata = some_text()};
-    file.tensors[some_text()] = {{bits.size(), 1}, {}};
-    for (const std::uint32_t word : bits)
-      file.tensors.begin()->second.values.push_back(std::bit_cast<float>(word));
+    std::vector<float> values(bits.size());
+    std::ranges::transform(bits, values.begin(),
+                           [](auto word) { return std::bit_cast<float>(word); });
+    file.tensors[some_text()] = {{bits.size(), 1}, values};
+    file.tensors["wide"] = {{bits.size()}, std::vector<double>(bits.begin(), bits.end())};
     const std::string bytes = format_safetensors(file);
     const TensorFile read = parse_safetensors(bytes, "file");
     RC_ASSERT(read.metadata == file.metadata);

@@ -1,0 +1,107 @@
+#include <memory>
+
+#include "formats/envelope.h"
+#include "operators/low_rank.h"
+#include "problem_input.h"
+#include "saved_reports.h"
+#include "text_report.h"
+
+namespace rankstream::cli {
+namespace {
+
+struct ConvertArguments {
+  std::string problem;
+  std::string output;
+  bool json = false;
+  ConvertOptions options;
+};
+
+Exit run_convert(ConvertArguments& arguments) {
+  ConvertOptions& options = arguments.options;
+  const Problem problem =
+      load_problem(arguments.problem, options.seed, options.threads, arguments.output);
+  const LowRankOperator converted = [&] {
+    Watch watch;
+    options.on_progress = watch.callback();
+    return convert(problem.op, problem.domain, options);
+  }();
+  converted.save(arguments.output);
+
+  const ConvertReport& report = converted.report();
+  formats::Json json = operators::lasting_report(converted.contents());
+  json.update({{"seconds", report.seconds},
+               {"step_seconds_before", report.step_seconds_before},
+               {"step_seconds_after", report.step_seconds_after},
+               {"break_even_steps", formats::or_null(report.break_even_steps)},
+               {"warnings", report.warnings}});
+  print_report(
+      json, arguments.json,
+      operator_text(json) +
+          entry("A step", fmt::format("{:.3g} s before, {:.3g} s after", report.step_seconds_before,
+                                      report.step_seconds_after)) +
+          entry("Pays", report.break_even_steps
+                            ? fmt::format("after {:.0f} steps", *report.break_even_steps)
+                            : "never: a step is no cheaper"));
+  for (const std::string& warning : report.warnings) say("warning", warning);
+  if (report.tolerance_met != false) return done;
+  const char* remedy = options.form == Form::quadratic ? "another --form, or more samples"
+                                                       : "more samples, or a smaller domain";
+  say("warning",
+      fmt::format("The error is above the tolerance. Try {}.",
+                  report.slice_error > *options.tolerance / 4 ? "a higher rank" : remedy));
+  return tolerance_missed;
+}
+
+}  // namespace
+
+std::string operator_text(const formats::Json& report) {
+  const auto real = [&](const char* key) { return report.at(key).get<double>(); };
+  std::string text =
+      entry("Operator",
+            fmt::format("{} form on {}{}", printable(report.at("form").get<std::string>()),
+                        shape_text(report.at("shape")),
+                        report.at("alpha").is_null()
+                            ? ""
+                            : fmt::format(", averaged with alpha {:.4g}", real("alpha")))) +
+      entry("Rank", fmt::format("{} (at least {} are needed)", report.at("rank").dump(),
+                                report.at("rank_lower_bound").dump())) +
+      entry("Points",
+            report.at("points").dump() +
+                (real("delta") > 0 ? fmt::format(", a net with delta {:.4g}", real("delta"))
+                                   : " samples")) +
+      entry("Error", verdict_text(report)) +
+      entry("", printable(report.at("basis").get<std::string>(), 120)) +
+      entry("Checked", fmt::format("{:.4g} at {} other points; {:.3g} of the largest residual",
+                                   real("measured_error"), report.at("checked_points").dump(),
+                                   real("relative_error")));
+  if (report.at("fixed_point_bound").is_null())
+    return text + entry("Iterates", "may drift by the error at each step: no contraction is known");
+  return text + entry("Iterates",
+                      fmt::format("end within {:.4g} of the fixed point if they stay in the domain "
+                                  "({}contraction {:.6g})",
+                                  real("fixed_point_bound"),
+                                  report.at("contraction_estimated") == true ? "estimated " : "",
+                                  real("contraction")));
+}
+
+Action convert_command(CLI::App& app) {
+  const auto arguments = std::make_shared<ConvertArguments>();
+  ConvertOptions& options = arguments->options;
+  Flags flags(app);
+  flags.example(
+      "rankstream convert examples/problems/sensing.json --tolerance 0.05 -o op.safetensors");
+  flags.required("PROBLEM", arguments->problem, "A JSON file, with the domain to convert on");
+  flags.required("-o,--output", arguments->output, "The operator to write, a safetensors file");
+  flags.value("--tolerance", "X", options.tolerance, "On the norm of the residual's error");
+  flags.value("--form", "shepard|projected|quadratic", options.form, "Default: shepard");
+  flags.value("--rank", "K", options.rank, "Fix the rank. Default: from the tolerance");
+  flags.value("--samples", "N", options.samples, "Random points of a box, in place of a net");
+  flags.value("--max-points", "N", options.max_points, "The largest net. Default: 1000000");
+  flags.value("--lipschitz", "X", options.lipschitz, "Of the residual. Default: 2 alpha");
+  flags.toggle("--printed-weights", options.printed_weights,
+               "Weigh all points by 1/(distance + delta)");
+  add_run_flags(flags, arguments->json, options.seed, options.threads);
+  return [arguments] { return run_convert(*arguments); };
+}
+
+}  // namespace rankstream::cli

@@ -1,0 +1,85 @@
+#include "tensor/decompose.h"
+
+#include <memory>
+
+#include "core/shape.h"
+#include "flags.h"
+#include "formats/bytes.h"
+#include "linalg/parallel.h"
+#include "saved_reports.h"
+#include "terminal.h"
+#include "text_report.h"
+
+namespace rankstream::cli {
+namespace {
+
+struct DecomposeArguments {
+  std::string tensor;
+  std::string output;
+  bool json = false;
+  ReadTensorOptions reading;
+  DecomposeOptions options;
+};
+
+Exit run_decompose(DecomposeArguments& arguments) {
+  require_output(arguments.output, {arguments.tensor});
+  arguments.reading.unlisted_missing = arguments.options.missing;
+  const Tensor x = read_tensor(arguments.tensor, arguments.reading);
+  const DecomposeReport report = [&] {
+    const linalg::Threads threads(arguments.options.threads);
+    Watch watch;
+    Monitor monitor(watch.callback());
+    return tensor::decompose(x, arguments.options, formats::source_name(arguments.tensor), monitor);
+  }();
+  if (report.stop == Stop::cancelled) throw CancelledError("");
+  report.save(arguments.output);
+
+  formats::Json json = tensor::lasting_report(report);
+  json.update({{"slice_errors", report.slice_errors}, {"seconds", report.seconds}});
+  print_report(json, arguments.json, cp_text(json));
+  if (report.stop == Stop::iteration_limit)
+    say("warning", "The fit was still improving. --max-iterations allows it more sweeps.");
+  if (report.tolerance_met != false) return done;
+  say("warning", "No rank that was tried met the tolerance. Raise it, or --max-rank.");
+  return tolerance_missed;
+}
+
+}  // namespace
+
+std::string cp_text(const formats::Json& report) {
+  const std::size_t missing = report.at("missing");
+  return entry("Tensor", shape_text(report.at("shape")) +
+                             (missing > 0 ? fmt::format(", {} unknown", missing) : "")) +
+         entry("Rank", fmt::format("{} (at least {} are needed)", report.at("rank").dump(),
+                                   report.at("rank_lower_bound").dump())) +
+         entry("Error", verdict_text(report)) +
+         entry("Fit", fmt::format("{:.7g}", report.at("fit").get<double>())) +
+         entry("Worst slice",
+               fmt::format("{:.6g}, at index {}", report.at("worst_slice_error").get<double>(),
+                           report.at("worst_slice").dump()));
+}
+
+Action decompose_command(CLI::App& app) {
+  const auto arguments = std::make_shared<DecomposeArguments>();
+  DecomposeOptions& options = arguments->options;
+  Flags flags(app);
+  flags.example("rankstream decompose cube.npy --tolerance 0.05 -o cp.safetensors");
+  flags.required("TENSOR", arguments->tensor, "npy, safetensors or .tns, with 3 or more axes");
+  flags.required("-o,--output", arguments->output, "The CP model to write, a safetensors file");
+  flags.value("--name", "NAME", arguments->reading.name, "Which tensor of a safetensors file");
+  flags.toggle("--missing", options.missing, "NaN and unlisted entries are unknown");
+  add_run_flags(flags, arguments->json, options.seed, options.threads);
+  flags.group("Goal (one of the first three; slices lie along the last axis)");
+  flags.value("--rank", "K", options.rank, "The number of terms");
+  flags.value("--tolerance", "X", options.tolerance, "On the error over the tensor's norm");
+  flags.value("--slice-tolerance", "X", options.slice_tolerance, "On the error of every slice");
+  flags.value("--objective", "total|worst-slice", options.objective, "For --rank. Default: total");
+  flags.group("Effort");
+  flags.value("--max-rank", "K", options.max_rank, "For a tolerance. Default: 512");
+  flags.value("--restarts", "N", options.restarts, "More starts. Default: up to 7, if cheap");
+  flags.value("--convergence", "X", options.convergence, "The least relative gain of a sweep");
+  flags.value("--max-iterations", "N", options.max_iterations, "Sweeps in a fit. Default: 5000");
+  return [arguments] { return run_decompose(*arguments); };
+}
+
+}  // namespace rankstream::cli

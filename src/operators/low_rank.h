@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/json.h"
+#include "formats/safetensors.h"
+#include "operators/region.h"
+#include "rankstream/convert.h"
+
+namespace rankstream {
+namespace operators {
+
+/// The matrices left_k right_k', for the unit columns k of two factors.
+struct Atoms {
+  Matrix left = {};
+  Matrix right = {};
+
+  [[nodiscard]] std::size_t count() const { return left.columns; }
+  [[nodiscard]] Matrix gram() const;
+  /// The inner product of each with the matrix whose entries are `x`.
+  [[nodiscard]] std::vector<double> measure(std::span<const double> x) const;
+  /// The same for each row of `all`.
+  [[nodiscard]] Matrix measure_rows(const Matrix& all) const;
+  /// x = keep x + scale sum(coefficients[k] atom k).
+  void add(double keep, Matrix& x, double scale, std::span<const double> coefficients) const;
+};
+
+/// Two numbers from the original's residual at the center, by which a problem is known again.
+using Fingerprint = std::array<double, 2>;
+[[nodiscard]] Fingerprint fingerprint(const Operator& op, const Matrix& center);
+
+}  // namespace operators
+
+struct LowRankOperator::Contents {
+  operators::Atoms atoms = {};
+  operators::Region region = {};
+  double decay = 0;
+  /// Shepard: the coefficients at each node. Projected: the pseudo-inverse of the atoms' Gram
+  /// matrix. Quadratic: B, with c as one more row.
+  Matrix table = {};
+  std::optional<double> weight_offset = {};  ///< For the printed weights.
+  bool nonexpansive = true;                  ///< The original is known or assumed to be.
+  operators::Fingerprint fingerprint = {};
+  std::optional<Operator> original = {};
+  ConvertReport report = {};
+
+  /// The residual's coefficients for the shepard form.
+  [[nodiscard]] std::vector<double> interpolate(const operators::Bearings& bearings,
+                                                const operators::Region::Place& place) const;
+  /// Those of the quadratic form, from the point's inner products with the atoms.
+  [[nodiscard]] std::vector<double> slope(std::span<const double> measured) const;
+  [[nodiscard]] Matrix step(const Matrix& point) const;
+};
+
+namespace operators {
+
+/// What is saved with the operator, which has no times.
+[[nodiscard]] formats::Json lasting_report(const LowRankOperator::Contents& op);
+[[nodiscard]] LowRankOperator::Contents operator_from_file(formats::TensorFile file,
+                                                           const std::string& source);
+
+}  // namespace operators
+}  // namespace rankstream

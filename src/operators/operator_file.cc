@@ -1,0 +1,165 @@
+#include <cmath>
+#include <utility>
+
+#include "formats/atomic_file.h"
+#include "formats/bytes.h"
+#include "formats/envelope.h"
+#include "formats/stored_matrix.h"
+#include "linalg/dense.h"
+#include "operators/checks.h"
+#include "operators/low_rank.h"
+
+namespace rankstream {
+namespace operators {
+namespace {
+
+using formats::Json;
+using formats::or_null;
+
+std::optional<double> number_or_none(const Json& value) {
+  return value.is_null() ? std::nullopt : std::optional(value.get<double>());
+}
+
+template <class Enum>
+Enum word_from(const Json& name, std::string_view source) {
+  const auto value = value_named<Enum>(name.get<std::string>());
+  if (!value)
+    refuse("{}: its metadata has the unknown word {}. Upgrade rankstream.", source,
+           in_quotes(name.get<std::string>()));
+  return *value;
+}
+
+ConvertReport report_from(const Json& json, std::string_view source) {
+  const auto real = [&](const char* key) { return json.at(key).get<double>(); };
+  const auto count = [&](const char* key) { return formats::count_from(json.at(key)); };
+  return {.tolerance = number_or_none(json.at("tolerance")),
+          .error = real("error"),
+          .tolerance_met = json.at("tolerance_met").is_null()
+                               ? std::nullopt
+                               : std::optional(json["tolerance_met"].get<bool>()),
+          .evidence = word_from<Evidence>(json.at("evidence"), source),
+          .basis = json.at("basis").get<std::string>(),
+          .form = word_from<Form>(json.at("form"), source),
+          .rank = count("rank"),
+          .rank_lower_bound = count("rank_lower_bound"),
+          .points = count("points"),
+          .checked_points = count("checked_points"),
+          .delta = real("delta"),
+          .slice_error = real("slice_error"),
+          .measured_error = real("measured_error"),
+          .relative_error = real("relative_error"),
+          .growth = real("growth"),
+          .alpha = number_or_none(json.at("alpha")),
+          .contraction = number_or_none(json.at("contraction")),
+          .contraction_estimated = json.at("contraction_estimated").get<bool>(),
+          .fixed_point_bound = number_or_none(json.at("fixed_point_bound"))};
+}
+
+Region region_from(formats::TensorFile& file, const Json& json, const LowRankOperator::Contents& op,
+                   const std::string& source) {
+  Region::Layout layout{.center = formats::take_matrix(file, "center", op.atoms.left.rows,
+                                                       op.atoms.right.rows, source),
+                        .box = json.at("box").get<bool>(),
+                        .radius = json.at("radius").get<double>(),
+                        .nodes = op.report.points};
+  layout.anchors = formats::take_matrix(file, "anchors", {}, layout.center.values.size(), source);
+  for (const Json& count : json.at("grid")) layout.grid.push_back(formats::count_from(count));
+  const std::size_t anchors = layout.anchors.rows;
+  if (layout.box && layout.grid.empty())
+    layout.listed = formats::take_matrix(file, "nodes", layout.nodes, anchors, source);
+  const bool netted = layout.grid.empty() || (layout.box && layout.grid.size() == anchors &&
+                                              entries(layout.grid) == layout.nodes);
+  const bool sized = layout.box ? layout.radius > 0 && anchors <= layout.center.values.size()
+                                : layout.radius >= 0 && layout.nodes <= anchors;
+  if (!netted || !sized || layout.nodes == 0)
+    refuse("{}: its domain does not fit its tensors. Make the file again.", source);
+  return Region(std::move(layout));
+}
+
+}  // namespace
+
+Json lasting_report(const LowRankOperator::Contents& op) {
+  const ConvertReport& report = op.report;
+  Json json = formats::verdict_json(report);
+  json.update({{"basis", report.basis},
+               {"form", name_of(report.form)},
+               {"shape", {op.atoms.left.rows, op.atoms.right.rows}},
+               {"rank", report.rank},
+               {"rank_lower_bound", report.rank_lower_bound},
+               {"points", report.points},
+               {"checked_points", report.checked_points},
+               {"delta", report.delta},
+               {"slice_error", report.slice_error},
+               {"measured_error", report.measured_error},
+               {"relative_error", report.relative_error},
+               {"growth", report.growth},
+               {"alpha", or_null(report.alpha)},
+               {"contraction", or_null(report.contraction)},
+               {"contraction_estimated", report.contraction_estimated},
+               {"fixed_point_bound", or_null(report.fixed_point_bound)}});
+  return json;
+}
+
+LowRankOperator::Contents operator_from_file(formats::TensorFile file, const std::string& source) {
+  return formats::reading_metadata(source, [&] {
+    const Json json = formats::open_envelope(file.metadata, "operator", source);
+    LowRankOperator::Contents op{.decay = json.at("decay").get<double>(),
+                                 .weight_offset = number_or_none(json.at("weight_offset")),
+                                 .nonexpansive = json.at("nonexpansive").get<bool>(),
+                                 .fingerprint = json.at("fingerprint").get<Fingerprint>(),
+                                 .report = report_from(json.at("report"), source)};
+    const std::size_t rank = op.report.rank;
+    op.atoms = {formats::take_matrix(file, "left", {}, rank, source),
+                formats::take_matrix(file, "right", {}, rank, source)};
+    const std::array table_rows{op.report.points, rank, rank + 1};
+    op.table = formats::take_matrix(
+        file, "table", table_rows[static_cast<std::size_t>(op.report.form)], rank, source);
+    op.region = region_from(file, json.at("domain"), op, source);
+    return op;
+  });
+}
+
+}  // namespace operators
+
+LowRankOperator LowRankOperator::load(const std::filesystem::path& path,
+                                      std::optional<Operator> original) {
+  const std::string source = formats::source_name(path);
+  Contents op = operators::operator_from_file(formats::read_safetensors(path), source);
+  if (original) {
+    const Matrix& center = op.region.layout().center;
+    const bool same_shape = original->rows == 0 ||
+                            (original->rows == center.rows && original->columns == center.columns);
+    if (!same_shape || linalg::distance(operators::fingerprint(*original, center), op.fingerprint) >
+                           1e-7 * op.fingerprint[0] + 1e-13 * linalg::length(center.values)) {
+      refuse(
+          "{}: was converted from another problem, or from this one before its data or step "
+          "changed. Convert it again.",
+          source);
+    }
+  }
+  op.original = std::move(original);
+  return LowRankOperator(std::make_shared<const Contents>(std::move(op)));
+}
+
+void LowRankOperator::save(const std::filesystem::path& path) const {
+  const Contents& op = *contents_;
+  const operators::Region::Layout& layout = op.region.layout();
+  formats::TensorFile file{
+      .tensors = {{"left", formats::stored(op.atoms.left)},
+                  {"right", formats::stored(op.atoms.right)},
+                  {"table", formats::stored(op.table)}},
+      .metadata = formats::seal_envelope(
+          "operator",
+          {{"decay", op.decay},
+           {"weight_offset", formats::or_null(op.weight_offset)},
+           {"nonexpansive", op.nonexpansive},
+           {"fingerprint", op.fingerprint},
+           {"domain", {{"box", layout.box}, {"radius", layout.radius}, {"grid", layout.grid}}},
+           {"report", operators::lasting_report(op)}})};
+  file.tensors["center"] = formats::stored(layout.center);
+  file.tensors["anchors"] = formats::stored(layout.anchors);
+  if (layout.listed.rows > 0) file.tensors["nodes"] = formats::stored(layout.listed);
+  formats::write_file(path, formats::format_safetensors(file));
+}
+
+}  // namespace rankstream

@@ -1,0 +1,158 @@
+#include "operators/problem_reader.h"
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include "core/shape.h"
+#include "formats/npy.h"
+#include "formats/read_table.h"
+#include "formats/read_tensor.h"
+#include "formats/safetensors.h"
+
+namespace rankstream::operators {
+namespace {
+
+using formats::Json;
+
+bool flatten(const Json& json, std::span<const std::size_t> shape, std::vector<double>& values) {
+  if (!shape.empty()) {
+    return json.is_array() && json.size() == shape[0] &&
+           std::ranges::all_of(
+               json, [&](const Json& item) { return flatten(item, shape.subspan(1), values); });
+  }
+  values.push_back(json.is_number() ? json.get<double>()
+                                    : std::numeric_limits<double>::quiet_NaN());
+  return json.is_number() || json.is_null();
+}
+
+Tensor numbers_of(const formats::Table& table) {
+  for (std::size_t j = 0; j < table.columns.size(); ++j) {
+    if (!table.columns[j].problem.empty()) throw InputError(table.columns[j].problem);
+    if (table.columns[j].kind != formats::Kind::number) {
+      refuse("{}, {}: holds text or dates, but a matrix has only numbers. Remove the column.",
+             table.source, table.column_name(j));
+    }
+  }
+  // pandas writes its index as a first column without a name.
+  const std::size_t first =
+      table.named && table.columns.size() > 1 && table.columns[0].name.empty() ? 1 : 0;
+  Tensor numbers{{table.rows(), table.columns.size() - first}};
+  formats::require_room(entries(numbers.shape) * sizeof(double), table.source);
+  for (std::size_t i = 0; i < table.rows(); ++i) {
+    for (std::size_t j = first; j < table.columns.size(); ++j)
+      numbers.values.push_back(table.at(i, j));
+  }
+  return numbers;
+}
+
+}  // namespace
+
+void Entry::fail(std::string_view cause) const {
+  refuse("{}{}: {}", file_.source, key_.empty() ? "" : ", " + key_, cause);
+}
+
+void Entry::allow(std::initializer_list<std::string_view> keys) const {
+  if (!json_.is_object())
+    fail(fmt::format("must be an object, with keys among {}.", fmt::join(keys, ", ")));
+  for (const auto& item : json_.items()) {
+    if (std::ranges::count(keys, item.key()) == 0) {
+      fail(fmt::format("has the unknown key {}. The keys here are {}.", in_quotes(item.key()),
+                       fmt::join(keys, ", ")));
+    }
+  }
+}
+
+Entry Entry::operator[](const char* key) const {
+  if (!has(key)) fail(fmt::format("lacks the key \"{}\". Add it.", key));
+  return {file_, json_[key], key_.empty() ? key : key_ + "." + key};
+}
+
+std::vector<Entry> Entry::items() const {
+  if (!json_.is_array() || json_.empty()) fail("must be a list with something in it.");
+  std::vector<Entry> all;
+  for (const Json& item : json_)
+    all.emplace_back(file_, item, fmt::format("{}[{}]", key_, all.size()));
+  return all;
+}
+
+double Entry::real() const {
+  if (!json_.is_number()) fail("must be a number, without quotes.");
+  return json_.get<double>();
+}
+
+std::optional<double> Entry::real(const char* key) const {
+  return has(key) ? std::optional((*this)[key].real()) : std::nullopt;
+}
+
+std::size_t Entry::count() const {
+  if (!json_.is_number_unsigned()) fail("must be a whole number, without a sign or a point.");
+  return formats::count_from(json_);
+}
+
+std::string Entry::word(std::initializer_list<std::string_view> words) const {
+  if (!json_.is_string() || std::ranges::count(words, json_.get<std::string>()) == 0) {
+    fail(fmt::format("is {}, but must be one of {}.", printable(json_.dump()),
+                     fmt::join(words, ", ")));
+  }
+  return json_.get<std::string>();
+}
+
+Tensor Entry::read_array(const std::filesystem::path& path) const {
+  file_.problem.files.push_back(path);
+  formats::Bytes bytes = formats::read_file(path);
+  formats::unwrap(bytes, path.string());
+  if (formats::is_npy(bytes.view()) || formats::is_safetensors(bytes.view()) ||
+      path.extension() == ".tns" || path.stem().extension() == ".tns") {
+    return formats::parse_tensor(std::move(bytes), {}, path.string());
+  }
+  const formats::Table table = formats::parse_table(std::move(bytes), {}, path.string());
+  Tensor numbers = numbers_of(table);
+  std::vector<std::string>& notes = file_.problem.notes;
+  notes.push_back(
+      fmt::format("{}: {}; {}", table.source, table.description, shape_text(numbers.shape)));
+  notes.insert(notes.end(), table.warnings.begin(), table.warnings.end());
+  return numbers;
+}
+
+Tensor Entry::array() const {
+  if (json_.is_string()) {
+    return building(
+        [&] { return read_array((file_.folder / json_.get<std::string>()).lexically_normal()); });
+  }
+  Tensor tensor;
+  for (const Json* item = &json_; item->is_array() && !item->empty(); item = &item->front())
+    tensor.shape.push_back(item->size());
+  if (tensor.shape.empty() || !flatten(json_, tensor.shape, tensor.values)) {
+    fail("must be a file's path, or lists of numbers that are equally long.");
+  }
+  return tensor;
+}
+
+Matrix Entry::matrix() const {
+  Tensor tensor = array();
+  if (tensor.shape.size() == 1) tensor.shape.push_back(1);
+  if (tensor.shape.size() != 2)
+    fail(fmt::format("has the shape [{}], but must be a matrix or a vector.",
+                     shape_text(tensor.shape)));
+  return {tensor.shape[0], tensor.shape[1], std::move(tensor.values)};
+}
+
+std::vector<Matrix> Entry::matrices() const {
+  Tensor tensor = array();
+  if (tensor.shape.size() == 2) tensor.shape.push_back(1);
+  if (tensor.shape.size() != 3 || tensor.values.empty()) {
+    fail(fmt::format("has the shape [{}], but must be count x rows x columns.",
+                     shape_text(tensor.shape)));
+  }
+  std::vector<Matrix> all(tensor.shape[0], Matrix{tensor.shape[1], tensor.shape[2]});
+  const double* next = tensor.values.data();
+  for (Matrix& matrix : all) {
+    std::copy_n(next, matrix.values.size(), matrix.values.begin());
+    next += matrix.values.size();
+  }
+  return all;
+}
+
+}  // namespace rankstream::operators

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <utility>
+
+#include "formats/atomic_file.h"
+#include "formats/bytes.h"
+#include "formats/envelope.h"
+#include "formats/stored_matrix.h"
+#include "tensor/decompose.h"
+#include "tensor/products.h"
+
+namespace rankstream {
+namespace tensor {
+
+formats::Json lasting_report(const DecomposeReport& report) {
+  Shape shape(report.model.factors.size());
+  std::ranges::transform(report.model.factors, shape.begin(), &Matrix::rows);
+  formats::Json json = formats::verdict_json(report);
+  json.update(
+      {{"shape", shape},
+       {"rank", report.model.rank()},
+       {"rank_lower_bound", report.rank_lower_bound},
+       {"fit", report.fit()},
+       {"relative_error", report.relative_error},
+       {"worst_slice_error", report.worst_slice_error},
+       {"worst_slice", std::ranges::max_element(report.slice_errors) - report.slice_errors.begin()},
+       {"missing", report.missing},
+       {"iterations", report.iterations},
+       {"stop", name_of(report.stop)}});
+  return json;
+}
+
+CpModel cp_from_file(formats::TensorFile file, const std::string& source) {
+  formats::reading_metadata(source,
+                            [&] { return formats::open_envelope(file.metadata, "cp", source); });
+  CpModel model{formats::take_vector(file, "weights", source)};
+  while (!file.tensors.empty() || model.factors.size() < 3) {
+    model.factors.push_back(formats::take_matrix(
+        file, fmt::format("factors.{}", model.factors.size()), {}, model.rank(), source));
+  }
+  return model;
+}
+
+}  // namespace tensor
+
+CpModel CpModel::load(const std::filesystem::path& path) {
+  return tensor::cp_from_file(formats::read_safetensors(path), formats::source_name(path));
+}
+
+Tensor CpModel::full() const {
+  Tensor whole;
+  for (const Matrix& factor : factors) {
+    if (factor.columns != rank() || factor.values.size() != factor.rows * factor.columns) {
+      refuse("A factor has {} columns, but there are {} weights. Give one for each.",
+             factor.columns, rank());
+    }
+    whole.shape.push_back(factor.rows);
+  }
+  if (factors.empty() || rank() == 0)
+    refuse("The model has no terms. Give it weights and factors.");
+  formats::require_room(saturating_product(entries(whole.shape), sizeof(double)),
+                        "The full tensor");
+  Matrix last = factors.back();
+  linalg::scale_columns(last, weights);
+  whole.values =
+      linalg::multiply(tensor::khatri_rao(std::span(factors).first(factors.size() - 1), rank()),
+                       linalg::Block(last).t())
+          .values;
+  return whole;
+}
+
+void DecomposeReport::save(const std::filesystem::path& path) const {
+  formats::TensorFile file{
+      .metadata = formats::seal_envelope("cp", {{"report", tensor::lasting_report(*this)}})};
+  file.tensors["weights"] = {{model.rank()}, model.weights};
+  for (std::size_t axis = 0; axis < model.factors.size(); ++axis) {
+    file.tensors[fmt::format("factors.{}", axis)] = formats::stored(model.factors[axis]);
+  }
+  formats::write_file(path, formats::format_safetensors(file));
+}
+
+}  // namespace rankstream

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/monitor.h"
+#include "formats/json.h"
+#include "formats/safetensors.h"
+#include "rankstream/decompose.h"
+
+namespace rankstream::tensor {
+
+/// Refuses an empty tensor, and names the first entry that is infinite or, unless `gaps`, NaN.
+void require_finite(const TensorView& x, std::string_view source, bool gaps = false,
+                    std::string_view nan_remedy = "");
+
+/// For callers that have threads and a monitor of their own. Messages call the tensor `source`.
+[[nodiscard]] DecomposeReport decompose(const TensorView& x, const DecomposeOptions& options,
+                                        std::string_view source, Monitor& monitor);
+
+/// What is saved with the model, which has no times.
+[[nodiscard]] formats::Json lasting_report(const DecomposeReport& report);
+
+[[nodiscard]] CpModel cp_from_file(formats::TensorFile file, const std::string& source);
+
+}  // namespace rankstream::tensor

@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <numeric>
+
+#include "support/matrices.h"
+
+namespace rankstream {
+namespace {
+
+using testing::HasSubstr;
+using Lengths = std::vector<std::size_t>;
+
+long double entry_of(const CpModel& model, std::size_t place) {
+  long double sum = 0;
+  for (std::size_t k = 0; k < model.rank(); ++k) {
+    long double term = model.weights[k];
+    std::size_t rest = place;
+    for (std::size_t axis = model.factors.size(); axis-- > 0; rest /= model.factors[axis].rows) {
+      term *= model.factors[axis](rest % model.factors[axis].rows, k);
+    }
+    sum += term;
+  }
+  return sum;
+}
+
+std::vector<double> true_slice_errors(const Tensor& x, const CpModel& model) {
+  std::vector<long double> squares(x.shape.back());
+  for (std::size_t place = 0; place < x.values.size(); ++place) {
+    if (!std::isnan(x.values[place]))
+      squares[place % squares.size()] += std::pow(x.values[place] - entry_of(model, place), 2);
+  }
+  std::vector<double> errors(squares.size());
+  std::ranges::transform(squares, errors.begin(),
+                         [](long double square) { return static_cast<double>(std::sqrt(square)); });
+  return errors;
+}
+
+double true_error(const Tensor& x, const CpModel& model) {
+  const auto size = [](const std::vector<double>& all) {
+    return std::accumulate(all.begin(), all.end(), 0.0,
+                           [](double a, double b) { return std::hypot(a, b); });
+  };
+  return size(true_slice_errors(x, model)) / size(true_slice_errors(x, {}));
+}
+
+// `common` is how much the columns of each factor share, which is what makes a fit crawl.
+Tensor planted(const Lengths& shape, std::size_t rank, double noise = 0, double common = 0) {
+  test::Dice dice(rank);
+  CpModel model{std::vector<double>(rank, 1)};
+  Tensor x{shape, std::vector<double>(std::accumulate(shape.begin(), shape.end(), std::size_t{1},
+                                                      std::multiplies()))};
+  for (const std::size_t length : shape) {
+    const Matrix shared =
+        test::times(test::normal_matrix(dice, length, 1), {1, rank, model.weights});
+    model.factors.push_back(test::plus(test::normal_matrix(dice, length, rank), common, shared));
+  }
+  for (std::size_t place = 0; place < x.values.size(); ++place)
+    x.values[place] = static_cast<double>(entry_of(model, place)) + noise * dice.normal();
+  return x;
+}
+
+TEST(Decompose, FindsPlantedRanksOfAnyOrderAndShape) {
+  for (const auto& [shape, rank] :
+       std::vector<std::pair<Lengths, std::size_t>>{{{20, 25, 30}, 4},
+                                                    {{6, 6, 6}, 7},
+                                                    {{200, 3, 4}, 4},
+                                                    {{3, 4, 200}, 4},
+                                                    {{5, 6, 7, 4}, 5},
+                                                    {{3, 4, 3, 4, 3}, 3},
+                                                    {{1, 7, 6}, 2}}) {
+    const Tensor x = planted(shape, rank, 0, 1.5);
+    const DecomposeReport report = decompose(x, {.tolerance = 1e-9});
+    EXPECT_EQ(report.model.rank(), rank);
+    EXPECT_EQ(report.rank_lower_bound, std::min(rank, std::ranges::max(shape)));
+    EXPECT_LE(true_error(x, report.model), 1e-9);
+    EXPECT_NEAR(report.error, true_error(x, report.model), 1e-14);
+  }
+}
+
+TEST(Decompose, ReachesTheKnownOptimumOfADiagonalTensor) {
+  Tensor x{{4, 4, 4}, std::vector<double>(64)};
+  for (std::size_t k = 0; k < 4; ++k) x.values[k * 21] = std::pow(3, 3 - k);
+  const DecomposeReport report = decompose(x, {.rank = 2});
+  EXPECT_NEAR(report.error, std::sqrt(10.0 / 820), 1e-7);
+  EXPECT_THAT(report.model.weights, testing::Pointwise(testing::DoubleNear(1e-3), {27, 9}));
+  EXPECT_EQ(report.rank_lower_bound, 2);
+  EXPECT_EQ(decompose(x, {.slice_tolerance = 2}).model.rank(), 3);
+}
+
+TEST(Decompose, MeetsEveryToleranceWithARankAboveItsBound) {
+  const Tensor x = planted({4, 5, 6}, 3, 0.3);
+  std::size_t rank = 0;
+  for (const double tolerance : {2.0, 0.5, 0.1, 0.01, 1e-12}) {
+    const DecomposeReport report =
+        decompose(x, {.tolerance = tolerance, .restarts = 1, .max_iterations = 300});
+    EXPECT_LE(true_error(x, report.model), tolerance);
+    EXPECT_GE(report.model.rank(), std::max(rank, report.rank_lower_bound));
+    rank = report.model.rank();
+    const DecomposeReport sliced =
+        decompose(x, {.slice_tolerance = 10 * tolerance, .restarts = 1, .max_iterations = 300});
+    EXPECT_LE(std::ranges::max(true_slice_errors(x, sliced.model)), 10 * tolerance);
+    EXPECT_EQ(sliced.error, sliced.worst_slice_error);
+  }
+  EXPECT_EQ(decompose(x, {.tolerance = 0.01, .max_rank = 2}).tolerance_met, false);
+}
+
+// One term must serve two slices that are vectors, and a sum of squares favours the longer.
+TEST(Decompose, LowersTheWorstSliceBelowWhatLeastSquaresLeaves) {
+  const Tensor x = test::stacked({{2, 1, {2, 0}}, {2, 1, {3 * 0.6, 3 * 0.8}}});
+  // With a unit vector at angle a, the errors are 2 sin(a) and 3 sin(b - a), where cos(b) = 0.6.
+  const double optimum = 2 * std::sin(std::atan2(3 * 0.8, 2 + 3 * 0.6));
+  EXPECT_GT(decompose(x, {.rank = 1}).worst_slice_error, 1.15 * optimum);
+  EXPECT_NEAR(decompose(x, {.rank = 1, .objective = Objective::worst_slice}).worst_slice_error,
+              optimum, 1e-3);
+}
+
+TEST(Decompose, FillsGapsAndCountsOnlyKnownEntries) {
+  const Tensor whole = planted({12, 13, 14}, 3);
+  for (const double share : {0.1, 0.7}) {
+    Tensor x = whole;
+    test::Dice dice(5);
+    for (double& value : x.values) value = dice.uniform() < share ? std::nan("") : value;
+    const DecomposeReport exact = decompose(x, {.rank = 3, .missing = true, .restarts = 1});
+    EXPECT_LT(true_error(whole, exact.model), 1e-9);
+    const DecomposeReport rough =
+        decompose(x, {.rank = 2, .missing = true, .restarts = 0, .max_iterations = 40});
+    EXPECT_NEAR(rough.error, true_error(x, rough.model), 1e-13);
+    EXPECT_EQ(rough.missing,
+              std::ranges::count_if(x.values, [](double v) { return std::isnan(v); }));
+  }
+}
+
+TEST(Decompose, CopesWithDegenerateAndExtremeTensors) {
+  for (const double value : {1.0, 0.0, 1e200, -1e-200}) {
+    const Tensor x{{2, 3, 4}, std::vector<double>(24, value)};
+    for (const std::size_t rank : {1, 2, 9}) {
+      const DecomposeReport report = decompose(x, {.rank = rank});
+      EXPECT_LT(report.error, 1e-13);
+      for (const double entry : report.model.full().values)
+        EXPECT_NEAR(entry, value, 1e-12 * std::abs(value));
+    }
+  }
+}
+
+TEST(Decompose, RepeatsItselfAndSurvivesItsFile) {
+  const Tensor x = planted({30, 40, 50}, 3, 0.1);
+  const test::Folder folder;
+  const DecomposeReport report = decompose(x, {.rank = 3, .seed = 4, .threads = 2});
+  report.save(folder / "a");
+  decompose(x, {.rank = 3, .seed = 4, .threads = 2}).save(folder / "b");
+  EXPECT_EQ(folder.read("a"), folder.read("b"));
+  EXPECT_EQ(CpModel::load(folder / "a").factors, report.model.factors);
+}
+
+TEST(Decompose, GivesATrueReportWhenCancelled) {
+  const Tensor x = planted({9, 9, 9}, 5, 0.1);
+  const DecomposeReport report =
+      decompose(x, {.tolerance = 1e-3, .threads = 1, .on_progress = [](const Progress& now) {
+                      return now.stage != "fitting" || now.done < 3;
+                    }});
+  EXPECT_EQ(report.stop, Stop::cancelled);
+  EXPECT_NEAR(report.error, true_error(x, report.model), 1e-13);
+}
+
+TEST(Decompose, NamesWhatIsWrong) {
+  Tensor x = planted({2, 3, 4}, 1);
+  const auto problem = [&](const DecomposeOptions& options) {
+    return test::refusal([&] { static_cast<void>(decompose(x, options)); });
+  };
+  EXPECT_THAT(problem({}), HasSubstr("exactly one"));
+  EXPECT_THAT(problem({.rank = 0}), HasSubstr("--rank is 0"));
+  EXPECT_THAT(problem({.tolerance = std::nan("")}), HasSubstr("--tolerance is nan"));
+  x.values[21] = std::nan("");
+  EXPECT_THAT(problem({.rank = 1}), HasSubstr("[1, 2, 1]"));
+  x = {{2, 2}, {1, 2, 3, 4}};
+  EXPECT_THAT(problem({.rank = 1}), HasSubstr("three or more axes"));
+}
+
+}  // namespace
+}  // namespace rankstream
