@@ -107,7 +107,7 @@ class Study:
         converted = {
             f"`shepard`, K = {k}": ["--operator", self.operators[k]] for k in self.operators
         }
-        for name, flags in ({"Original": []} | converted).items():
+        for name, flags in [("Original", []), *converted.items()]:
             test = self.bench.report("ulra", "--problem", self.problem, *flags)
             keys = ("effective_rank", "stack_effective_rank", "decay_exponent", "score", "verdict")
             yield (name, *(test[key] for key in keys))

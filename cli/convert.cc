@@ -44,8 +44,9 @@ Exit run_convert(ConvertArguments& arguments) {
                             : "never: a step is no cheaper"));
   for (const std::string& warning : report.warnings) say("warning", warning);
   if (report.tolerance_met != false) return done;
-  const char* remedy = options.form == Form::quadratic ? "another --form, or more samples"
-                                                       : "more samples, or a smaller domain";
+  const char* remedy = options.form == Form::quadratic
+                           ? "another --form"
+                           : "--form projected, or a domain whose points lie closer together";
   say("warning",
       fmt::format("The error is above the tolerance. Try {}.",
                   report.slice_error > *options.tolerance / 4 ? "a higher rank" : remedy));
@@ -56,7 +57,7 @@ Exit run_convert(ConvertArguments& arguments) {
 
 std::string operator_text(const formats::Json& report) {
   const auto real = [&](const char* key) { return report.at(key).get<double>(); };
-  std::string text =
+  const std::string text =
       entry("Operator",
             fmt::format("{} form on {}{}", printable(report.at("form").get<std::string>()),
                         shape_text(report.at("shape")),

@@ -142,7 +142,9 @@ Exit run_solve(SolveArguments& arguments) {
   print_report(json, arguments.json, solve_text(json, report, !arguments.output));
   for (const std::string& warning : report.warnings) say("warning", warning);
   if (report.tolerance_met == true) return done;
-  say("warning", "The tolerance was not reached. Raise --max-iterations, or --tolerance.");
+  say("warning", report.warnings.empty()
+                     ? "The tolerance was not reached. Raise --max-iterations, or --tolerance."
+                     : "The tolerance was not reached.");
   return arguments.tolerance ? tolerance_missed : done;
 }
 

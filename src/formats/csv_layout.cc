@@ -249,6 +249,18 @@ std::size_t named_columns(const Record& record) {
   return record.filled() + (trim(record[0]).empty() ? 1 : 0);
 }
 
+bool is_above_table(const Judge& judge, const Sample& sample, std::size_t i) {
+  const std::vector<Record>& records = sample.records;
+  if (judge.is_title(records[i])) return true;
+  if (!judge.is_detail(records[i])) return false;
+  const auto next = std::find_if(records.begin() + static_cast<std::ptrdiff_t>(i), records.end(),
+                                 [&](const Record& r) { return !judge.is_detail(r); });
+  if (next == records.end() || next->filled() <= 2) return false;
+  const bool names = trim(records[i][0]).empty() && records[i].filled() + 1 == sample.width;
+  return !names && (judge.is_wordy(*next) || judge.expected_names(*next) > 0 ||
+                    judge.is_quiet_header(static_cast<std::size_t>(next - records.begin())));
+}
+
 Top find_top(const Sample& sample, const Request& request) {
   const std::vector<Record>& records = sample.records;
   const Dialect& dialect = request.dialect;
@@ -257,17 +269,8 @@ Top find_top(const Sample& sample, const Request& request) {
   }
   const Judge judge(sample, request);
   std::size_t row = 0;
-  const auto before_header = [&](std::size_t i) {
-    if (judge.is_title(records[i])) return true;
-    if (!judge.is_detail(records[i])) return false;
-    const auto next = std::find_if(records.begin() + static_cast<std::ptrdiff_t>(i), records.end(),
-                                   [&](const Record& r) { return !judge.is_detail(r); });
-    if (next == records.end() || next->filled() <= 2) return false;
-    const bool names = trim(records[i][0]).empty() && records[i].filled() + 1 == sample.width;
-    return !names && (judge.is_wordy(*next) || judge.expected_names(*next) > 0 ||
-                      judge.is_quiet_header(static_cast<std::size_t>(next - records.begin())));
-  };
-  while (!dialect.skip_rows && row + 1 < records.size() && before_header(row)) ++row;
+  while (!dialect.skip_rows && row + 1 < records.size() && is_above_table(judge, sample, row))
+    ++row;
   if (dialect.header == false) return {.header = {}, .first_data = row};
 
   // Of several wordy rows (groups, names, units), the fullest names the columns.

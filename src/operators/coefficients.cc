@@ -38,20 +38,25 @@ void judge_excursion(const LowRankOperator::Contents& op, double summed_distance
                      SolveReport& report) {
   const ConvertReport& converted = op.report;
   Excursion& trip = *report.excursion;
-  if (converted.contraction) {
+  const double error = converted.error + converted.growth * trip.last_distance;
+  if (op.original)
+    trip.original_residual =
+        linalg::distance(report.solution.values, (*op.original)(report.solution).values);
+  if (converted.contraction && !converted.contraction_estimated) {
     report.distance_bound =
-        (report.residual + converted.error + converted.growth * trip.last_distance) /
-        (1 - *converted.contraction);
+        trip.original_residual.value_or(report.residual + error) / (1 - *converted.contraction);
+  }
+  if (trip.original_residual >
+      1.01 * (report.residual + error) + 1e-12 * linalg::length(report.solution.values)) {
+    report.warnings.push_back(fmt::format(
+        "At the solution the original's residual is {:.3g}, more than the error of {:.3g} allows. "
+        "The samples missed this place, or the problem has changed. Convert it again.",
+        *trip.original_residual, error));
+    plain = false;
   }
   if (plain && op.nonexpansive) {
     trip.drift_bound = static_cast<double>(report.iterations) * converted.error +
                        converted.growth * (summed_distance - trip.last_distance);
-  }
-  if (op.original) {
-    trip.original_residual =
-        linalg::distance(report.solution.values, (*op.original)(report.solution).values);
-    if (converted.contraction)
-      report.distance_bound = *trip.original_residual / (1 - *converted.contraction);
   }
   if (!trip.left_at) return;
   report.warnings.push_back(
@@ -140,6 +145,8 @@ SolveReport solve(const LowRankOperator& op, const Matrix& start, const SolveOpt
   std::optional<Coefficients> small;
   if (own.report.form != Form::projected) small.emplace(own, start);
   Excursion trip;
+  const double start_distance = op.distance_from_domain(start);
+  const double extent = own.region.extent();
   std::size_t visits = 0;
   double summed_distance = 0;
   const auto step = [&](const Matrix& x) {
@@ -148,14 +155,23 @@ SolveReport solve(const LowRankOperator& op, const Matrix& start, const SolveOpt
     // The atoms are inexact, so iterates never stay in a thin box exactly.
     if (own.report.growth * trip.last_distance > 0.01 * own.report.error && !trip.left_at)
       trip.left_at = visits;
+    // Far outside, interpolation gives a constant residual, and the iterates would never stop.
+    if (own.report.form == Form::shepard && trip.last_distance > start_distance + 5 * extent) {
+      throw DivergedError(
+          fmt::format("By step {} the iterates had run {:.3g} out of the operator's domain, which "
+                      "holds no fixed point of it. Convert on a domain that holds the solution, at "
+                      "a smaller tolerance, or with --form quadratic.",
+                      visits, trip.last_distance));
+    }
     trip.worst_distance = std::max(trip.worst_distance, trip.last_distance);
     summed_distance += trip.last_distance;
     ++visits;
     return next;
   };
   const std::size_t memory = options.anderson.value_or(0);
-  SolveReport report = iterate(step, small ? small->origin() : start, options, memory,
-                               small ? &small->metric() : nullptr);
+  SolveReport report = iterate(
+      step, small ? small->origin() : start, options,
+      {.memory = memory, .goal = options.tolerance, .metric = small ? &small->metric() : nullptr});
   if (small) report.solution = small->expand(report.solution, start);
   report.excursion = trip;
   judge_excursion(own, summed_distance, memory == 0, report);

@@ -244,12 +244,21 @@ class Converter {
       report_.basis = fmt::format("at the {} that were fitted and at {} others",
                                   counted(report_.points, "point"), report_.checked_points);
     }
+    if (report_.relative_error > 0.25) {
+      report_.warnings.push_back(
+          fmt::format("The error is {:.0f}% of the largest residual, so the steps will hardly "
+                      "resemble the original's. Ask for a smaller one.",
+                      100 * report_.relative_error));
+    }
     if (options_.tolerance) report_.tolerance_met = report_.error <= *options_.tolerance;
 
     made_.nonexpansive = op_.convex && stretch_.value_or(0) <= 1 + 1e-6;
     report_.contraction = op_.contraction;
+    // A thin domain says nothing of the directions that it lacks.
+    const bool spans =
+        layout().anchors.rows >= layout().center.values.size() * (layout().box ? 1 : 2);
     report_.contraction_estimated =
-        !op_.contraction && op_.convex && stretch_.value_or(1) < 1 - 1e-6;
+        spans && !op_.contraction && op_.convex && stretch_.value_or(1) < 1 - 1e-6;
     if (report_.contraction_estimated) report_.contraction = stretch_;
     if (report_.contraction) report_.fixed_point_bound = report_.error / (1 - *report_.contraction);
   }

@@ -17,8 +17,9 @@ namespace {
 struct Iterate {
   Matrix point;
   Matrix image;
-  std::vector<double> residual;  // In the metric.
-  double size = 0;               // Of the residual.
+  std::vector<double> residual;      // In the metric.
+  double size = 0;                   // Of the residual.
+  std::optional<double> merit = {};  // Of the image.
 };
 
 // Type II: the combination of recent images whose residuals nearly cancel.
@@ -77,6 +78,80 @@ std::vector<double> in_metric(std::vector<double> values, const Matrix* metric) 
   return mapped;
 }
 
+class Walk {
+ public:
+  Walk(const MatrixMap& step, Matrix start, const Iteration& plan)
+      : step_(step),
+        plan_(plan),
+        anderson_(plan.memory),
+        now_(visit(std::move(start))),
+        first_size_(now_.size) {}
+
+  [[nodiscard]] const Iterate& now() const { return now_; }
+  [[nodiscard]] std::size_t evaluations() const { return evaluations_; }
+
+  [[nodiscard]] double error(std::size_t iteration) const {
+    if (!std::isfinite(now_.size) || now_.size > 1e30 * first_size_) {
+      throw DivergedError(
+          fmt::format("The iteration diverged at step {}: the residual reached {:g}. Lower the "
+                      "step, or scale the data.",
+                      iteration, now_.size));
+    }
+    const std::vector<double>& point = now_.point.values;
+    const double scale = plan_.metric != nullptr ? linalg::length(in_metric(point, plan_.metric))
+                                                 : linalg::length(point);
+    return now_.size > 0 ? now_.size / std::max(scale, first_size_) : 0;
+  }
+
+  // Returns whether it leapt.
+  bool advance(bool may_leap) {
+    Iterate next;
+    bool leapt = may_leap && anderson_.is_ready();
+    if (leapt) {
+      next = visit(anderson_.propose(now_));
+      leapt = is_safe(next);
+      if (!leapt) anderson_.forget();
+    }
+    if (!leapt) next = visit(now_.image);
+    leaps_ += leapt ? 1 : 0;
+    anderson_.remember(now_, next);
+    now_ = std::move(next);
+    return leapt;
+  }
+
+ private:
+  Iterate visit(Matrix point) {
+    ++evaluations_;
+    Matrix image = step_(point);
+    std::vector<double> residual = in_metric(linalg::difference(point, image).values, plan_.metric);
+    const double size = linalg::length(residual);
+    return {std::move(point), std::move(image), std::move(residual), size};
+  }
+
+  // A plain step of an averaged map never raises the residual, so neither may a leap. The second
+  // bound is summable, which keeps convergence. But where the residual is flat, a leap could still
+  // land far off, and only the merit or its length shows that.
+  bool is_safe(Iterate& next) {
+    const bool falls =
+        next.size <= now_.size && next.size <= 1e6 * first_size_ / std::pow(leaps_ + 1, 1.01);
+    if (!falls) return false;
+    if (!plan_.merit)
+      return next.size < 0.99 * now_.size ||
+             linalg::distance(next.point.values, now_.point.values) < 100 * now_.size;
+    if (!now_.merit) now_.merit = plan_.merit(now_.image);
+    next.merit = plan_.merit(next.image);
+    return *next.merit <= *now_.merit + 1e-14 * std::abs(*now_.merit);
+  }
+
+  const MatrixMap& step_;
+  const Iteration& plan_;
+  std::size_t evaluations_ = 0;
+  double leaps_ = 0;
+  Anderson anderson_;
+  Iterate now_;
+  double first_size_;
+};
+
 }  // namespace
 
 void check_solve_options(const SolveOptions& options, const Matrix& start) {
@@ -87,56 +162,33 @@ void check_solve_options(const SolveOptions& options, const Matrix& start) {
 }
 
 SolveReport iterate(const MatrixMap& step, Matrix start, const SolveOptions& options,
-                    std::size_t memory, const Matrix* metric) {
-  SolveReport report{.tolerance = options.tolerance};
-  const auto visit = [&](Matrix point) {
-    ++report.evaluations;
-    Matrix image = step(point);
-    std::vector<double> residual = in_metric(linalg::difference(point, image).values, metric);
-    const double size = linalg::length(residual);
-    return Iterate{std::move(point), std::move(image), std::move(residual), size};
-  };
+                    const Iteration& plan) {
   Monitor monitor(options.on_progress);
-  Anderson anderson(memory);
-  Iterate now = visit(std::move(start));
-  const double first_size = now.size;
-  double leaps = 0;
+  Walk walk(step, std::move(start), plan);
+  SolveReport report{.tolerance = options.tolerance};
+  double halfway_size = 0;
   for (bool leapt = false;; ++report.iterations) {
-    if (!std::isfinite(now.size) || now.size > 1e30 * first_size) {
-      throw DivergedError(
-          fmt::format("The iteration diverged at step {}: the residual reached {:g}. Lower the "
-                      "step, or scale the data.",
-                      report.iterations, now.size));
-    }
-    const double scale =
-        linalg::length(metric != nullptr ? in_metric(now.point.values, metric) : now.point.values);
-    report.error = now.size > 0 ? now.size / std::max(scale, first_size) : 0;
+    report.error = walk.error(report.iterations);
+    if (report.iterations == options.max_iterations / 2) halfway_size = walk.now().size;
     // A leap is a mixture of points, so it is neither sparse nor feasible. A plain step ends the
     // run.
-    const bool met = report.error <= options.tolerance;
-    const bool cancelled = !monitor.report({"solving", report.iterations, 0, {}, report.error});
-    if (!leapt && (met || cancelled || report.iterations == options.max_iterations)) break;
-
-    leapt =
-        anderson.is_ready() && !met && !cancelled && report.iterations + 1 < options.max_iterations;
-    Iterate next;
-    if (leapt) {
-      // A plain step of an averaged map never raises the residual, so neither may a leap. The
-      // second bound is summable, which keeps the convergence of plain steps.
-      next = visit(anderson.propose(now));
-      leapt = next.size <= now.size && next.size <= 1e6 * first_size / std::pow(leaps + 1, 1.01);
-      if (!leapt) anderson.forget();
-    }
-    if (!leapt) next = visit(now.image);
-    leaps += leapt ? 1 : 0;
-    anderson.remember(now, next);
-    now = std::move(next);
+    const bool over = !monitor.report({"solving", report.iterations, 0, {}, report.error}) ||
+                      report.error <= plan.goal;
+    if (!leapt && (over || report.iterations == options.max_iterations)) break;
+    leapt = walk.advance(!over && report.iterations + 1 < options.max_iterations);
   }
+  report.evaluations = walk.evaluations();
+  report.residual = walk.now().size;
+  report.solution = walk.now().point;
   report.tolerance_met = report.error <= options.tolerance;
-  if (report.tolerance_met == false)
-    report.stop = monitor.cancelled() ? Stop::cancelled : Stop::iteration_limit;
-  report.residual = now.size;
-  report.solution = std::move(now.point);
+  if (report.tolerance_met == true) return report;
+  report.stop = monitor.cancelled() ? Stop::cancelled : Stop::iteration_limit;
+  if (report.stop == Stop::iteration_limit && report.iterations >= 100 && report.error > 1e-12 &&
+      report.residual > (1 - 1e-6) * halfway_size) {
+    report.warnings.emplace_back(
+        "The residual has stopped falling, so there may be no fixed point, as when constraints "
+        "contradict each other. The last iterate is no solution.");
+  }
   return report;
 }
 
@@ -153,11 +205,21 @@ SolveReport solve(const Operator& op, const Matrix& start, const SolveOptions& o
   operators::check_solve_options(options, start);
   operators::require_shape(start, op.rows, op.columns, "start");
   // Without convexity, acceleration is as content with a saddle as with a minimum.
-  SolveReport report =
-      operators::iterate(op, start, options, options.anderson.value_or(op.convex ? 10 : 0));
-  if (op.contraction && *op.contraction < 1) {
-    const double rounding = 1e-15 * linalg::length(report.solution.values);
-    report.distance_bound = (report.residual + rounding) / (1 - *op.contraction);
+  operators::Iteration plan{.memory = options.anderson.value_or(op.convex ? 10 : 0),
+                            .goal = options.tolerance};
+  if (!op.solution) plan.merit = op.objective;
+  const double gap = 1 - op.contraction.value_or(1);
+  // With a slow contraction, a small residual is still far from the fixed point.
+  if (gap > 0 && options.tolerance <= 1e-8)
+    plan.goal = std::min(plan.goal, std::max(1e-5 * gap, 1e-15));
+  SolveReport report = operators::iterate(op, start, options, plan);
+  const double size = linalg::length(report.solution.values);
+  if (gap > 0) report.distance_bound = (report.residual + 1e-15 * size) / gap;
+  if (report.distance_bound > 0.01 * size && report.tolerance_met == true && gap < 1e-4) {
+    report.warnings.push_back(fmt::format(
+        "The problem is so ill-conditioned that the solution may be {:.3g} from the true one, "
+        "beside a norm of {:.3g}. Scale the columns alike, or use douglas_rachford.",
+        *report.distance_bound, size));
   }
   operators::conclude(op, report);
   report.seconds = stopwatch.seconds();

@@ -6,11 +6,18 @@ namespace rankstream::operators {
 
 void check_solve_options(const SolveOptions& options, const Matrix& start);
 
-/// Fixed-point iteration with `memory` iterates of Anderson acceleration. The report's solution is
-/// the last iterate. If the points are coefficients, `metric` takes them to vectors as long as the
-/// matrices that they stand for.
+struct Iteration {
+  std::size_t memory = 0;  ///< Of Anderson acceleration.
+  double goal = 0;         ///< The error at which to end; no more than the tolerance.
+  /// If the points are coefficients, it takes them to vectors as long as the matrices they stand
+  /// for.
+  const Matrix* metric = nullptr;
+  std::function<double(const Matrix&)> merit = {};  ///< No plain step raises it, so no leap may.
+};
+
+/// The report's solution is the last iterate.
 [[nodiscard]] SolveReport iterate(const MatrixMap& step, Matrix start, const SolveOptions& options,
-                                  std::size_t memory, const Matrix* metric = nullptr);
+                                  const Iteration& plan);
 
 /// Turns the last iterate into the solution, and takes its objective.
 void conclude(const Operator& op, SolveReport& report);

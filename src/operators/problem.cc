@@ -103,11 +103,10 @@ class ProblemBuilder {
     });
   }
 
-  Operator read_composition(
-      const Entry& entry) {  // NOLINT(misc-no-recursion): JSON's depth is limited.
+  Operator read_composition(const Entry& entry) {
     for (const char* key : {"loss", "penalty", "method", "step"}) {
       if (entry.has(key))
-        entry.fail(fmt::format("has both \"compose\" and \"{}\". Move that into the list.", key));
+        entry.fail(fmt::format("has both 'compose' and '{}'. Move that into the list.", key));
     }
     std::optional<Operator> whole;
     for (const Entry& item : entry["compose"].items()) {
@@ -118,7 +117,7 @@ class ProblemBuilder {
     return *whole;
   }
 
-  Operator read_operator(const Entry& entry) {  // NOLINT(misc-no-recursion)
+  Operator read_operator(const Entry& entry) {
     if (entry.has("compose")) return read_composition(entry);
     const std::optional<double> step = entry.real("step");
     const Term first =

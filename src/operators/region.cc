@@ -68,6 +68,11 @@ std::vector<double> Region::net_for(const Layout& box, double delta) {
   return counts;
 }
 
+double Region::extent() const {
+  if (layout_.box) return cell_radius(gram_, std::vector<double>(gram_.rows, layout_.radius));
+  return std::sqrt(std::ranges::max(squares_)) + layout_.radius;
+}
+
 void Region::coordinates_of(std::size_t node, std::span<double> t) const {
   if (layout_.grid.empty()) {
     std::ranges::copy(linalg::row(layout_.listed, node), t.begin());

@@ -49,6 +49,8 @@ class Region {
   [[nodiscard]] const Layout& layout() const { return layout_; }
   /// Every point of the box is this near a node of its net; 0 without a net.
   [[nodiscard]] double delta() const { return delta_; }
+  /// No point of the domain is further from its center.
+  [[nodiscard]] double extent() const;
   /// Node `node` of a region whose center is `origin` and whose anchors are the rows of `steps`.
   [[nodiscard]] std::vector<double> node(std::size_t node, std::vector<double> origin,
                                          const Matrix& steps) const;

@@ -70,7 +70,7 @@ class ReluNetwork {
   }
 
   // Turns a row's outputs into the derivatives of its loss.
-  double take_loss(std::size_t row, std::span<double> outputs) const {
+  [[nodiscard]] double take_loss(std::size_t row, std::span<double> outputs) const {
     if (!classify_) {
       linalg::mix(1, outputs, -1, linalg::row(targets_, row));
       return linalg::inner(outputs, outputs) / 2;

@@ -91,13 +91,13 @@ struct Goal {
 };
 
 // The rank grows by a quarter until the goal is met, and is then bisected.
-Fit search_rank(Fitter& fitter, Goal goal, std::size_t least, std::size_t most,
+Fit search_rank(Fitter& fitter, Goal goal, std::size_t first, std::size_t least, std::size_t most,
                 const Monitor& monitor) {
   const auto attempt = [&](std::size_t rank, const Fit* near) {
     Fit fit = fitter.fit(rank, goal.square / 1e4, near);
     return goal.every_slice ? fitter.level(std::move(fit), goal.square) : fit;
   };
-  std::size_t rank = std::clamp<std::size_t>(least, 1, most);
+  std::size_t rank = std::clamp<std::size_t>(first, 1, most);
   std::size_t failed = rank - 1;
   Fit best = attempt(rank, nullptr);
   while (!goal.is_met(best) && rank < most && !monitor.cancelled()) {
@@ -106,6 +106,7 @@ Fit search_rank(Fitter& fitter, Goal goal, std::size_t least, std::size_t most,
     Fit wider = attempt(rank, &best);
     if (goal.reached(wider) < goal.reached(best)) best = std::move(wider);
   }
+  failed = std::max(failed + 1, least) - 1;
   while (goal.is_met(best) && failed + 1 < rank && !monitor.cancelled()) {
     const std::size_t middle = (failed + rank) / 2;
     Fit narrower = attempt(middle, &best);
@@ -214,10 +215,14 @@ DecomposeReport decompose(const TensorView& x, const DecomposeOptions& options,
                                       : std::pow(*options.slice_tolerance / prepared.unit, 2),
                     !options.tolerance};
     const std::size_t least = least_rank(goal);
+    // Terms of very different sizes are found only one after another, so a tight goal starts low.
+    const bool tight = goal.square < 1e-10 * target.total;
+    const std::size_t first =
+        tight ? std::min(least, least_rank({1e-5 * target.total, false})) : least;
     // The search sees errors through an expansion that is good to eight digits.
-    report =
-        measure(prepared, search_rank(fitter, {goal.square * (1 - 1e-6), goal.every_slice}, least,
-                                      std::min(options.max_rank, full_rank(x.shape)), monitor));
+    report = measure(prepared,
+                     search_rank(fitter, {goal.square * (1 - 1e-6), goal.every_slice}, first, least,
+                                 std::min(options.max_rank, full_rank(x.shape)), monitor));
     report.rank_lower_bound = least;
     report.tolerance = options.tolerance ? options.tolerance : options.slice_tolerance;
   }

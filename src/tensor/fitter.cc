@@ -109,7 +109,35 @@ Factors Fitter::first_start(const Shape& shape, std::size_t rank, const Fit* nea
   return factors;
 }
 
+// The unfoldings cannot see a term that is a ten-millionth of the largest, but the residual can.
+Fit Fitter::deflate(std::size_t rank, double goal, const Fit& near) {
+  const std::size_t old = near.factors[0].columns;
+  Tensor residual = CpModel{std::vector<double>(old, 1), near.factors}.full();
+  linalg::mix(-1, residual.values, 1, {target_.x.data, residual.values.size()});
+  const Target rest(residual);
+  const Fit added =
+      Fitter(rest, Unfoldings(residual, true, monitor_), options_, monitor_).fit(rank - old);
+  Factors joined = random_factors(residual.shape, rank, 0);
+  for (std::size_t axis = 0; axis < joined.size(); ++axis) {
+    for (std::size_t k = 0; k < rank; ++k)
+      copy_column((k < old ? near : added).factors[axis], k < old ? k : k - old, joined[axis], k);
+  }
+  Fit polished = refine(target_, std::move(joined), effort(target_, rank, goal), monitor_);
+  sweeps_ += added.sweeps + polished.sweeps;
+  return polished;
+}
+
 Fit Fitter::fit(std::size_t rank, double goal, const Fit* near) {
+  Fit found = fit_on_core(rank, goal, near);
+  const bool faint =
+      near != nullptr && near->factors[0].columns < rank && near->total() < 1e-4 * target_.total;
+  if (!faint || found.total() <= goal || target_.gaps.count() > 0 || monitor_.cancelled())
+    return found;
+  Fit other = deflate(rank, goal, *near);
+  return other.total() < 1.2 * found.total() ? std::move(other) : std::move(found);
+}
+
+Fit Fitter::fit_on_core(std::size_t rank, double goal, const Fit* near) {
   if (rank >= full_rank(target_.x.shape) && target_.gaps.count() == 0) {
     return {fibre_terms(target_.x, rank), std::vector<double>(target_.squares.size())};
   }
@@ -121,9 +149,7 @@ Fit Fitter::fit(std::size_t rank, double goal, const Fit* near) {
   const Effort on_core = effort(core, rank, goal);
   std::optional<Fit> best;
   // Restarts go in pairs, whatever the threads, and end once the goal is met.
-  for (std::size_t first = 0;
-       first < starts && !(best && (best->total() + on_core.lost <= goal || monitor_.cancelled()));
-       first += 2) {
+  for (std::size_t first = 0; first < starts; first += 2) {
     std::vector<Fit> fits(std::min<std::size_t>(starts - first, 2));
     linalg::in_parallel(fits.size(), [&](std::size_t i) {
       Factors start = first + i == 0 ? first_start(core.x.shape, rank, near)
@@ -135,6 +161,7 @@ Fit Fitter::fit(std::size_t rank, double goal, const Fit* near) {
       sweeps_ += found.sweeps;
       if (!best || found.total() < best->total()) best = std::move(found);
     }
+    if (best->total() + on_core.lost <= goal || monitor_.cancelled()) break;
   }
   if (!compressed_) return std::move(*best);
 

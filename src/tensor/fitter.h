@@ -30,6 +30,8 @@ class Fitter {
 
  private:
   void compress(std::size_t rank);
+  [[nodiscard]] Fit fit_on_core(std::size_t rank, double goal, const Fit* near);
+  [[nodiscard]] Fit deflate(std::size_t rank, double goal, const Fit& near);
   [[nodiscard]] Effort effort(const Target& target, std::size_t rank, double goal) const;
   [[nodiscard]] Factors random_factors(const Shape& shape, std::size_t rank,
                                        std::size_t start) const;

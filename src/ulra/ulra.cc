@@ -84,19 +84,27 @@ struct Snapshots {
     constexpr double intervals = 11;
     constexpr std::size_t most_rows = 20000;
     if (scheme.rank()) saving = 1 / job.costs.share(*scheme.rank());
-    const double due = std::pow(static_cast<double>(points.size()) / intervals, 3);
+    const double due = std::pow(static_cast<double>(residuals.size()) / intervals, 3);
     if (static_cast<double>(step) < std::floor(due * static_cast<double>(job.steps()))) return;
     std::vector<std::uint32_t> rows =
         Random(job.settings.seed, Stream::points).permutation(job.source().rows());
     rows.resize(std::min(rows.size(), most_rows));
-    const network::Parameters weights = scheme.weights();
+    network::Parameters weights = scheme.weights();
     training::Descent descent(job, job.examples, weights, rows.size());
-    descent.differentiate(weights, {0, rows.size(), rows.data()});
+    const auto visit = [&] {
+      descent.differentiate(weights, {0, rows.size(), rows.data()});
+      points.push_back(every_number(weights));
+      gradients.push_back(every_number(descent.gradient()));
+      linalg::mix(1 / static_cast<double>(rows.size()), gradients.back().values, job.settings.l2,
+                  points.back().values);
+    };
+    visit();
     residuals.push_back(operators::as_matrix(descent.gradient()));
-    points.push_back(every_number(weights));
-    gradients.push_back(every_number(descent.gradient()));
-    linalg::mix(1 / static_cast<double>(rows.size()), gradients.back().values, job.settings.l2,
-                points.back().values);
+    // Descent avoids the places where the loss is concave. One lies between its end and zero.
+    for (int shrinking = 0; shrinking < 3 && step == job.steps(); ++shrinking) {
+      for (FloatMatrix& layer : weights.layers) blend(0.3F, layer, 0, layer);
+      visit();
+    }
   }
 
   std::vector<Matrix> residuals;

@@ -142,6 +142,14 @@ TEST_F(Convert, IteratesThatStayEndWithinTheBoundAndOthersAreWarnedOf) {
               Contains(HasSubstr("left the domain at step 0, by up to 3,")));
 }
 
+TEST_F(Convert, EstimatesNoContractionFromAThinBoxAndStopsARunaway) {
+  const Operator op = gradient_step(least_squares({2, 3, {1, 0, 0, 0, 1e-3, 0}}, {2, 1, {1, 50}}));
+  const LowRankOperator converted =
+      convert(op, Box{{3, 1}, {{3, 1, {1, 0, 0}}}, 2}, {.tolerance = 0.05});
+  EXPECT_EQ(converted.report().contraction, std::nullopt);
+  EXPECT_THROW(static_cast<void>(solve(converted, {3, 1})), DivergedError);
+}
+
 TEST_F(Convert, SurvivesItsFileAndKnowsItsProblem) {
   const test::Folder folder;
   const Box box = skew_box(7, 6);

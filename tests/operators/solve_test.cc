@@ -125,6 +125,19 @@ TEST_F(Solve, TheSafeguardTamesALeapThatWouldDiverge) {
       1e-9);
 }
 
+TEST_F(Solve, GoesOnPastASmallResidualWhenColumnsDifferInScale) {
+  const SolveReport report =
+      solve(gradient_step(least_squares({2, 2, {1e6, 0, 0, 1}}, {2, 1, {1e6, 1}})), {2, 1});
+  EXPECT_LT(apart(report.solution, {2, 1, {1, 1}}), 0.01);
+}
+
+TEST_F(Solve, SaysSoWhenConstraintsContradictEachOther) {
+  EXPECT_THAT(solve(douglas_rachford(box_constraint(2, 3), ball_constraint(1)), {2, 1},
+                    {.max_iterations = 500})
+                  .warnings,
+              testing::Contains(HasSubstr("no fixed point")));
+}
+
 TEST_F(Solve, EachAlphaHoldsAndASmallerOneIsRefuted) {
   std::vector<Operator> ops;
   for (const Term& term : smooth_terms()) {

@@ -76,6 +76,13 @@ TEST(Decompose, FindsPlantedRanksOfAnyOrderAndShape) {
   }
 }
 
+TEST(Decompose, FindsTermsFarSmallerThanTheLargest) {
+  test::Dice dice(1);
+  CpModel model{{1, 1e-3, 1e-6, 1e-9}};
+  for (int axis = 0; axis < 3; ++axis) model.factors.push_back(test::normal_matrix(dice, 12, 4));
+  EXPECT_EQ(decompose(model.full(), {.tolerance = 1e-11, .max_rank = 8}).model.rank(), 4);
+}
+
 TEST(Decompose, ReachesTheKnownOptimumOfADiagonalTensor) {
   Tensor x{{4, 4, 4}, std::vector<double>(64)};
   for (std::size_t k = 0; k < 4; ++k) x.values[k * 21] = std::pow(3, 3 - k);

@@ -88,6 +88,9 @@ TEST_F(Ulra, SeesTheRankOfTheDataInANetworksGradients) {
   EXPECT_EQ(report.verdict, Verdict::streamable);
   EXPECT_LE(report.rank, 4 + 1 + 2);  // The data's directions, the biases and the outputs.
   EXPECT_EQ(report.samples, 12);
+  EXPECT_EQ(report.tier, Tier::non_learnable);
+  EXPECT_NE(ulra(low.view(), {.hidden = std::vector<std::size_t>(), .epochs = 10}).tier,
+            Tier::non_learnable);
 }
 
 }  // namespace
