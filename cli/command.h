@@ -23,5 +23,9 @@ using Action = std::function<Exit()>;
 [[nodiscard]] Action solve_command(CLI::App& app);
 [[nodiscard]] Action convert_command(CLI::App& app);
 [[nodiscard]] Action ulra_command(CLI::App& app);
+[[nodiscard]] Action approximate_command(CLI::App& app);
+[[nodiscard]] Action verify_command(CLI::App& app);
+[[nodiscard]] Action separate_command(CLI::App& app);
+[[nodiscard]] Action circuit_command(CLI::App& app);
 
 }  // namespace rankstream::cli

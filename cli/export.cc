@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "flags.h"
+#include "formats/envelope.h"
 #include "network/network.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -15,12 +16,13 @@ struct ExportArguments {
   std::string model;
   std::string output;
   bool json = false;
+  ExportOptions options;
 };
 
 Exit run_export(const ExportArguments& arguments) {
   require_output(arguments.output, {arguments.model});
   const Network network = Network::load(arguments.model);
-  export_network(network, arguments.output);
+  const ExportReport report = export_network(network, arguments.output, arguments.options);
 
   const data::Preprocessing& preprocessing = network.contents().preprocessing;
   const std::vector<std::string> inputs = data::feature_names(preprocessing);
@@ -34,7 +36,9 @@ Exit run_export(const ExportArguments& arguments) {
     say("note", "A date goes in as days since 1970-01-01.");
   }
   const data::InputEncoding& encoding = preprocessing.inputs;
-  for (std::size_t j = 0; j < inputs.size() && !arguments.output.ends_with(".c"); ++j) {
+  for (std::size_t j = 0; j < inputs.size() && arguments.output.ends_with(".onnx") &&
+                          network.precision() == Precision::float32;
+       ++j) {
     // A float32 input is good to 6e-8 of its size, which must be small beside its deviation.
     if (std::abs(encoding.offset[j] * encoding.factor[j]) < 1e4) continue;
     say("warning",
@@ -43,13 +47,18 @@ Exit run_export(const ExportArguments& arguments) {
                     in_quotes(inputs[j])));
   }
   if (arguments.json) {
-    print(json_text({{"inputs", inputs}, {"outputs", data::output_names(preprocessing)}}));
+    print(json_text({{"inputs", inputs},
+                     {"outputs", data::output_names(preprocessing)},
+                     {"error", formats::or_null(report.error)},
+                     {"added_error", report.added_error},
+                     {"statement", report.statement}}));
     return done;
   }
   print(entry("Wrote", arguments.output) + entry("Inputs", list_text(inputs)) +
         entry("Outputs", classes
                              ? "the probabilities of " + list_text(network.classes())
-                             : counted(network.target_names().size(), "target") + ", unscaled"));
+                             : counted(network.target_names().size(), "target") + ", unscaled") +
+        (report.statement.empty() ? "" : entry("Bound", report.statement)));
   return done;
 }
 
@@ -59,8 +68,12 @@ Action export_command(CLI::App& app) {
   const auto arguments = std::make_shared<ExportArguments>();
   Flags flags(app);
   flags.example("rankstream export model.safetensors -o model.onnx");
-  flags.required("MODEL", arguments->model, "A file that `rankstream train` wrote");
-  flags.required("-o,--output", arguments->output, "Its extension sets the format: .onnx or .c");
+  flags.required("MODEL", arguments->model, "A network that rankstream wrote");
+  flags.required("-o,--output", arguments->output,
+                 "The format: .onnx, .c, .csv (breakpoints) or .lp");
+  flags.value("--lookup", "float|fixed16", arguments->options.lookup, "For .c: a table of pieces");
+  flags.value("--outside", "clamp|extend", arguments->options.outside,
+              "Beyond its domain. Default: clamp");
   flags.toggle("--json", arguments->json, "Print the inputs and outputs as one JSON object");
   return [arguments] { return run_export(*arguments); };
 }

@@ -47,6 +47,12 @@ std::string network_text(const Network& network, const Json& metadata) {
     text += entry("Trained on", counted(metadata["report"].at("rows"), "row")) +
             outcome_text(metadata["report"]);
   }
+  for (const auto& [name, lower, upper] : network.domain()) {
+    if (network.domain().size() <= 8)
+      text += entry("Domain", fmt::format("{} from {} to {}", printable(name), lower, upper));
+  }
+  if (metadata.contains("report") && metadata["report"].contains("norm"))
+    text += approximation_text(metadata["report"]);
   return text;
 }
 

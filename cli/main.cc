@@ -8,6 +8,7 @@
 
 #include "command.h"
 #include "core/text.h"
+#include "formats/number.h"
 #include "linalg/blas_threads.h"
 #include "terminal.h"
 
@@ -29,7 +30,26 @@ constexpr std::array commands{
     Command{"solve", "Find the fixed point of an averaged operator", solve_command},
     Command{"convert", "Turn an operator into one of low rank", convert_command},
     Command{"ulra", "Test whether a problem is streamable", ulra_command},
+    Command{"approximate", "Turn a function into a small network, with a proof",
+            approximate_command},
+    Command{"verify", "Prove or refute that a network is near a formula", verify_command},
+    Command{"separate", "Make a network that tells two sets of points apart", separate_command},
+    Command{"circuit", "Turn a truth table or a netlist into a network", circuit_command},
 };
+
+// In the order that CLI11 wants. It would take the formula -x^2 for a flag, unless a space leads.
+std::vector<std::string> backwards(int count, char** arguments) {
+  std::vector<std::string> words(arguments + 1, arguments + count);
+  const bool formulas = !words.empty() && (words[0] == "approximate" || words[0] == "verify");
+  for (std::size_t i = 1; i < words.size() && formulas; ++i) {
+    const std::string& word = words[i];
+    const bool value = words[i - 1].starts_with("--") && formats::parse_plain_number(word);
+    if (word.size() > 1 && word[0] == '-' && word[1] != '-' && word != "-o" && word != "-h" &&
+        !value)
+      words[i] = " " + word;
+  }
+  return {words.rbegin(), words.rend()};
+}
 
 Exit run(int count, char** arguments) {
   CLI::App app("Trains networks with rank-K steps, and reports the error that this made.",
@@ -47,7 +67,7 @@ Exit run(int count, char** arguments) {
     actions.push_back(command.describe(*app.add_subcommand(command.name, command.summary)));
   }
   try {
-    app.parse(count, arguments);
+    app.parse(backwards(count, arguments));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return done;

@@ -52,8 +52,10 @@ std::string csv_text(const Network& network, const Predictions& predictions, boo
       for (const double p : values)
         fmt::format_to(std::back_inserter(text), ",{}", static_cast<float>(p));
     }
-    // A target far from zero needs more digits than a float has.
-    if (!classes) fmt::format_to(std::back_inserter(text), "{:.12g}", fmt::join(values, ","));
+    // A target far from zero needs more digits than a float has, and a proved one needs all.
+    const char* pattern = network.domain().empty() ? "{:.12g}" : "{}";
+    if (!classes)
+      fmt::format_to(std::back_inserter(text), fmt::runtime(pattern), fmt::join(values, ","));
     text += '\n';
   }
   return text;
@@ -115,7 +117,7 @@ Action predict_command(CLI::App& app) {
   const auto arguments = std::make_shared<PredictArguments>();
   Flags flags(app);
   flags.example("rankstream predict model.safetensors new.csv --probabilities -o answers.csv");
-  flags.required("MODEL", arguments->model, "A file that `rankstream train` wrote");
+  flags.required("MODEL", arguments->model, "A network that rankstream wrote");
   flags.required("DATA", arguments->data, "Rows, with or without the target; - for stdin");
   flags.value("-o,--output", "FILE", arguments->output, "Write the CSV here, not to stdout");
   flags.toggle("--probabilities", arguments->probabilities, "Add a column for each class");

@@ -8,6 +8,7 @@
 namespace rankstream::cli {
 
 [[nodiscard]] std::string cp_text(const formats::Json& report);
+[[nodiscard]] std::string approximation_text(const formats::Json& report);
 [[nodiscard]] std::string operator_text(const formats::Json& report);
 
 }  // namespace rankstream::cli

@@ -9,13 +9,14 @@ import json
 import shlex
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TIDY = "clang-tidy-19"
 # These are built by other projects or presets, so the build's database does not list them.
-UNLISTED = ("examples/*/*.cc", "tests/fuzz/*.cc")
+UNLISTED = ("examples/library/*.cc", "tests/fuzz/*.cc")
 
 
 def compile_flags(build: Path) -> dict[Path, list[str]]:
@@ -37,7 +38,9 @@ def check(file: Path, flags: list[str], salt: bytes, passed: Path) -> bool:
     if text and mark.exists():
         return True
     command = [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", str(file), "--", *flags]
+    began = time.monotonic()
     result = subprocess.run(command, capture_output=True, text=True)
+    print(f"clang-tidy: {file.name} took {time.monotonic() - began:.0f} s", flush=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False

@@ -1,13 +1,36 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
 
 #include "rankstream/network.h"
 
 namespace rankstream {
 
-/// Writes `network`, with its numeric preprocessing, in the format that the extension names: ONNX
-/// for .onnx, and one self-contained C99 file for .c.
-void export_network(const Network& network, const std::filesystem::path& path);
+/// The arithmetic of a C look-up function.
+enum class Lookup { float32, fixed16 };
+
+/// What a look-up function does beyond the ends of its domain.
+enum class Outside { clamp, extend };
+
+struct ExportOptions {
+  std::optional<Lookup> lookup = {};    ///< Write a table of pieces, not the layers.
+  std::optional<Outside> outside = {};  ///< Unset, it clamps.
+};
+
+struct ExportReport {
+  /// For an approximation: the bound from its report, with what the export's own arithmetic adds.
+  /// Unset for another network, or where a relative bound cannot absorb that.
+  std::optional<double> error = {};
+  double added_error = 0;      ///< The most by which the export differs from the exact network.
+  std::string statement = {};  ///< The same in words, as the file has it.
+};
+
+/// Writes `network`, with its numeric preprocessing, in the format that the extension names: .onnx,
+/// or .c for one self-contained C99 file. A piecewise-linear approximation in one variable can also
+/// be .csv, for its breakpoints, or .lp, for a MILP model.
+ExportReport export_network(const Network& network, const std::filesystem::path& path,
+                            const ExportOptions& options = {});
 
 }  // namespace rankstream

@@ -12,12 +12,22 @@
 
 namespace rankstream {
 
+/// The type in which a network's weights are saved, and in which it is evaluated.
+enum class Precision { float32, float64 };
+
+/// An input, with the range on which an approximation holds.
+struct Variable {
+  std::string name = {};
+  double lower = 0;
+  double upper = 0;
+};
+
 /// y = activation(weight x + bias).
 struct Layer {
   std::size_t inputs = 0;
   std::size_t outputs = 0;
-  std::vector<float> weight = {};  ///< Outputs x inputs, row-major.
-  std::vector<float> bias = {};
+  std::vector<double> weight = {};  ///< Outputs x inputs, row-major.
+  std::vector<double> bias = {};
   Activation activation = Activation::identity;
 };
 
@@ -27,7 +37,8 @@ class Network {
   struct Contents;
 
   /// A network without preprocessing. If it ends in softmax, its classes are 0, 1, 2, ...
-  explicit Network(std::vector<Layer> layers);
+  /// The weights are rounded to `precision`.
+  explicit Network(std::vector<Layer> layers, Precision precision = Precision::float32);
   explicit Network(std::shared_ptr<const Contents> contents);
 
   /// Reads a safetensors file.
@@ -37,6 +48,9 @@ class Network {
 
   /// They act on preprocessed inputs.
   [[nodiscard]] const std::vector<Layer>& layers() const;
+  [[nodiscard]] Precision precision() const;
+  /// One for each input if the network was made for a domain, and else none.
+  [[nodiscard]] const std::vector<Variable>& domain() const;
   [[nodiscard]] Task task() const;
   /// The labels as they were spelled in training, in the order of the outputs.
   [[nodiscard]] std::vector<std::string> classes() const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "rankstream/approximate.h"
 #include "rankstream/convert.h"
 #include "rankstream/dataset.h"
 #include "rankstream/decompose.h"

@@ -6,8 +6,10 @@
 #include <optional>
 #include <string_view>
 
+#include "rankstream/approximate.h"
 #include "rankstream/convert.h"
 #include "rankstream/decompose.h"
+#include "rankstream/export.h"
 #include "rankstream/ulra.h"
 
 namespace rankstream {
@@ -47,6 +49,18 @@ template <>
 inline constexpr std::array names<Verdict>{"streamable", "non-streamable", "too-small"};
 template <>
 inline constexpr std::array names<Tier>{"streamable", "learnable", "non-learnable"};
+template <>
+inline constexpr std::array names<Precision>{"float32", "float64"};
+template <>
+inline constexpr std::array names<Method>{"optimal", "uniform", "boxes", "fitted"};
+template <>
+inline constexpr std::array names<Norm>{"sup", "l1"};
+template <>
+inline constexpr std::array names<Side>{"both", "above", "below"};
+template <>
+inline constexpr std::array names<Lookup>{"float", "fixed16"};
+template <>
+inline constexpr std::array names<Outside>{"clamp", "extend"};
 
 template <class Enum>
 constexpr const char* name_of(Enum value) {

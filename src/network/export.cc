@@ -1,10 +1,16 @@
 #include "network/export.h"
 
-#include "core/text.h"
+#include <algorithm>
+#include <cmath>
+
 #include "formats/atomic_file.h"
-#include "rankstream/export.h"
+#include "formats/envelope.h"
+#include "formats/unicode.h"
+#include "network/exact.h"
+#include "network/export_pieces.h"
 
 namespace rankstream {
+namespace network {
 namespace {
 
 // Two exported networks can then be linked into one program.
@@ -17,19 +23,108 @@ std::string c_prefix(const std::filesystem::path& path) {
   return !prefix.empty() && is_letter(prefix[0]) ? prefix : "model_" + prefix;
 }
 
-}  // namespace
-
-void export_network(const Network& network, const std::filesystem::path& path) {
-  network::require_described(network);
-  const std::string extension = path.extension().string();
-  if (same_word(extension, ".onnx")) {
-    formats::write_file(path, network::to_onnx(network.contents()));
-  } else if (same_word(extension, ".c")) {
-    formats::write_file(path, network::to_c(network.contents(), c_prefix(path)));
-  } else {
-    refuse("{}: the extension names no format that a network can be exported in. Use .onnx or .c.",
-           path.string());
+// The statement has only numbers and fixed words, so it is safe in any comment.
+ExportReport restate(const Network::Contents& network, double added, std::string_view arithmetic,
+                     bool same_arithmetic = false) {
+  const formats::Json saved =
+      network.report.empty() ? formats::Json() : formats::Json::parse(network.report);
+  if (network.domain.empty() || !saved.contains("norm") || !saved.at("error").is_number())
+    return {};
+  // A float32 proof has counted the layers' rounding already.
+  const bool covered = same_arithmetic && network.precision == Precision::float32;
+  const bool l1 = saved["norm"] == "l1";
+  double spread = covered ? 0 : added;
+  for (const Variable& variable : network.domain)
+    spread *= l1 ? variable.upper - variable.lower : 1;
+  const double proved = saved["error"].get<double>();
+  const char* evidence =
+      name_of(value_named<Evidence>(saved.value("evidence", "")).value_or(Evidence::measured));
+  const std::string place = saved.value("table", false) ? "the table's rows" : "the domain";
+  // Printing rounds to the nearest, and a bound may only round up.
+  const auto up = [](double bound) { return fmt::format("{:.6g}", bound * (1 + 1e-5)); };
+  if (saved.value("relative", false) && spread > 0) {
+    return {{},
+            added,
+            fmt::format("On {}, {}, the error is at most {} of the function's size ({}), plus {}.",
+                        place, arithmetic, up(proved), evidence, up(added))};
   }
+  const double error = (proved + spread) * (spread > 0 ? 1 + 1e-15 : 1);
+  const char* kind = saved.value("relative", false) ? "relative " : "";
+  std::string statement = fmt::format("On {}, {}, the {}error is at most {} ({}).", place,
+                                      arithmetic, l1 ? "L1 " : kind, up(error), evidence);
+  if (saved.value("side", "both") != "both" && spread > 0)
+    statement += fmt::format(" It may cross to the wrong side by {}.", up(added));
+  return {error, added, statement};
+}
+
+ExportReport export_pieces(const Network::Contents& network, const std::filesystem::path& path,
+                           const std::string& extension, const ExportOptions& options) {
+  const auto line =
+      network.domain.size() == 1 ? to_polyline(network, network.domain[0]) : std::nullopt;
+  if (!line) {
+    refuse(
+        "{}: is not piecewise linear in one variable on a known domain, which .csv, .lp and "
+        "--lookup need. Make it with `rankstream approximate`, or export .onnx or .c.",
+        network.source);
+  }
+  if (extension == ".csv") {
+    formats::write_file(path, to_breakpoints(*line, data::feature_names(network.preprocessing)[0],
+                                             network.preprocessing.schema.target_names[0]));
+    return restate(network, line->slop, "with exact interpolation");
+  }
+  if (extension == ".lp") {
+    // The file holds differences of neighbours, each rounded once.
+    const double rounded = 0x1p-52 * line->steepest() * (line->x.back() - line->x.front());
+    const ExportReport report =
+        restate(network, line->slop + rounded, "apart from the solver's tolerances");
+    formats::write_file(path, fmt::format("\\ y is a piecewise-linear function of x.\n\\ {}\n{}",
+                                          report.statement, to_lp(*line)));
+    return report;
+  }
+  const bool fixed = options.lookup == Lookup::fixed16;
+  const Written written = (fixed ? to_fixed_lookup : to_float_lookup)(
+      *line, options.outside.value_or(Outside::clamp), c_prefix(path));
+  const ExportReport report = restate(network, line->slop + written.added_error,
+                                      fixed ? "at every 16-bit input" : "at every float input");
+  formats::write_file(path, fmt::format("/* A look-up function exported by rankstream {}, for the "
+                                        "domain {} to {}. C99.\n * {}\n */\n{}",
+                                        RANKSTREAM_VERSION, line->x.front(), line->x.back(),
+                                        report.statement, written.text));
+  return report;
+}
+
+}  // namespace
+}  // namespace network
+
+ExportReport export_network(const Network& network, const std::filesystem::path& path,
+                            const ExportOptions& options) {
+  network::require_described(network);
+  const Network::Contents& contents = network.contents();
+  const std::string extension = formats::fold(path.extension().string());
+  if (options.lookup && extension != ".c")
+    refuse("{}: --lookup writes C. End the name in .c.", path.string());
+  if (options.outside && !options.lookup)
+    refuse("--outside describes a look-up function. Add --lookup float or fixed16.");
+  return formats::reading_metadata(contents.source, [&] {
+    if (options.lookup || extension == ".csv" || extension == ".lp")
+      return network::export_pieces(contents, path, extension, options);
+    if (extension != ".onnx" && extension != ".c") {
+      refuse(
+          "{}: the extension names no format that a network can be exported in. Use .onnx, .c, "
+          ".csv or .lp.",
+          path.string());
+    }
+    const double rounding =
+        contents.domain.empty()
+            ? 0
+            : network::rounding_bound(contents, contents.domain, contents.precision);
+    ExportReport report = network::restate(
+        contents, rounding, fmt::format("in {} arithmetic", name_of(contents.precision)), true);
+    formats::write_file(
+        path, extension == ".c" ? network::to_c(contents, network::c_prefix(path), report.statement)
+                                : network::to_onnx(contents, report.statement));
+    return report;
+  });
 }
 
 }  // namespace rankstream

@@ -19,8 +19,8 @@ constexpr std::int64_t ir_version = 7;
 // The field numbers of onnx.proto, by message.
 namespace field {
 namespace model {
-constexpr int ir_version = 1, producer_name = 2, producer_version = 3, graph = 7, opset_import = 8,
-              metadata_props = 14;
+constexpr int ir_version = 1, producer_name = 2, producer_version = 3, doc_string = 6, graph = 7,
+              opset_import = 8, metadata_props = 14;
 }
 namespace graph {
 constexpr int node = 1, name = 2, initializer = 5, input = 11, output = 12;
@@ -40,28 +40,35 @@ constexpr int value_name = 1, value_type = 2, tensor_type = 1, element_type = 1,
 }  // namespace field
 
 constexpr std::int32_t float_type = 1;
+constexpr std::int32_t double_type = 11;
 constexpr std::int32_t integer_attribute = 2;
 
 class Graph {
  public:
-  Graph() { writer_.add_string(field::graph::name, "rankstream"); }
+  explicit Graph(Precision precision)
+      : type_(precision == Precision::float32 ? float_type : double_type) {
+    writer_.add_string(field::graph::name, "rankstream");
+  }
 
-  std::string constant(const std::string& name, std::span<const float> values,
+  std::string constant(const std::string& name, const std::vector<double>& values,
                        const std::vector<std::size_t>& shape) {
     pbf_writer tensor(writer_, field::graph::initializer);
     for (const std::size_t length : shape) tensor.add_uint64(field::tensor::dims, length);
-    tensor.add_int32(field::tensor::data_type, float_type);
+    tensor.add_int32(field::tensor::data_type, type_);
     tensor.add_string(field::tensor::name, name);
-    tensor.add_bytes(field::tensor::raw_data, reinterpret_cast<const char*>(values.data()),
-                     values.size_bytes());
+    const std::vector<float> narrow(values.begin(), values.end());
+    const auto bytes =
+        type_ == float_type ? std::as_bytes(std::span(narrow)) : std::as_bytes(std::span(values));
+    tensor.add_bytes(field::tensor::raw_data, reinterpret_cast<const char*>(bytes.data()),
+                     bytes.size());
     return name;
   }
 
   std::string floats(const std::string& name, const std::vector<double>& values) {
-    return constant(name, std::vector<float>(values.begin(), values.end()), {values.size()});
+    return constant(name, values, {values.size()});
   }
 
-  std::string scalar(float value) { return constant(fresh_name("constant"), {&value, 1}, {}); }
+  std::string scalar(double value) { return constant(fresh_name("constant"), {value}, {}); }
 
   // Returns the name of the node's output.
   std::string node(const std::string& type, const std::vector<std::string>& inputs,
@@ -86,7 +93,7 @@ class Graph {
     value.add_string(field::value_name, name);
     pbf_writer type(value, field::value_type);
     pbf_writer tensor(type, field::tensor_type);
-    tensor.add_int32(field::element_type, float_type);
+    tensor.add_int32(field::element_type, type_);
     pbf_writer shape(tensor, field::shape);
     pbf_writer(shape, field::dimension).add_string(field::dimension_name, "rows");
     pbf_writer(shape, field::dimension).add_uint64(field::dimension_value, columns);
@@ -98,19 +105,21 @@ class Graph {
  private:
   std::string fresh_name(const std::string& stem) { return fmt::format("{}_{}", stem, ++names_); }
 
+  std::int32_t type_;
   std::string bytes_;
   pbf_writer writer_{bytes_};
   int names_ = 0;
 };
 
-std::string add_preprocessing(Graph& graph, const data::InputEncoding& encoding, std::string x) {
+std::string add_preprocessing(Graph& graph, const Network::Contents& network, std::string x) {
+  const data::InputEncoding& encoding = network.preprocessing.inputs;
   const std::string gaps = graph.node("IsNaN", {x});
   x = graph.node("Where", {gaps, graph.floats("fill", encoding.fill), x});
   if (encoding.scale == Scale::none) return x;
   x = graph.node("Sub", {x, graph.floats("offset", encoding.offset)});
   // An offset that a float cannot hold is taken off in two parts, which loses nothing.
   std::vector<double> rest = encoding.offset;
-  for (double& value : rest) value -= static_cast<float>(value);
+  for (double& value : rest) value -= stored_as(network.precision, value);
   if (std::ranges::any_of(rest, [](double value) { return value != 0; })) {
     x = graph.node("Sub", {x, graph.floats("offset_rest", rest)});
   }
@@ -131,7 +140,7 @@ std::string add_activation(Graph& graph, Activation activation, const std::strin
     case Activation::gelu: break;
   }
   const std::string erf =
-      graph.node("Erf", {graph.node("Div", {x, graph.scalar(std::numbers::sqrt2_v<float>)})});
+      graph.node("Erf", {graph.node("Div", {x, graph.scalar(std::numbers::sqrt2)})});
   const std::string twice = graph.node("Mul", {x, graph.node("Add", {erf, graph.scalar(1)})});
   return graph.node("Mul", {twice, graph.scalar(0.5F)});
 }
@@ -145,12 +154,14 @@ void add_property(pbf_writer& model, const std::string& key,
 
 }  // namespace
 
-std::string to_onnx(const Network::Contents& network) {
+std::string to_onnx(const Network::Contents& network, const std::string& statement) {
   const data::Preprocessing& preprocessing = network.preprocessing;
   const data::TargetEncoding& targets = preprocessing.targets;
-  Graph graph;
+  // onnxruntime has no Erf for doubles. No approximation uses it, so no bound is lost.
+  const bool has_erf = std::ranges::count(network.layers, Activation::gelu, &Layer::activation) > 0;
+  Graph graph(has_erf ? Precision::float32 : network.precision);
   std::string x = graph.port(field::graph::input, "input", preprocessing.features());
-  x = add_preprocessing(graph, preprocessing.inputs, x);
+  x = add_preprocessing(graph, network, x);
   for (std::size_t i = 0; i < network.layers.size(); ++i) {
     const Layer& layer = network.layers[i];
     const std::string weight = graph.constant(fmt::format("layers.{}.weight", i), layer.weight,
@@ -171,6 +182,7 @@ std::string to_onnx(const Network::Contents& network) {
   model.add_int64(field::model::ir_version, ir_version);
   model.add_string(field::model::producer_name, "rankstream");
   model.add_string(field::model::producer_version, RANKSTREAM_VERSION);
+  if (!statement.empty()) model.add_string(field::model::doc_string, statement);
   model.add_message(field::model::graph, graph.bytes());
   pbf_writer(model, field::model::opset_import).add_int64(field::opset_version, opset);
   add_property(model, "inputs", data::feature_names(preprocessing));

@@ -74,6 +74,13 @@ class DescriptionReader {
     if (softmax && metadata.contains("classes")) read_classes(metadata);
     if (metadata.contains("report")) network_.report = metadata["report"].dump();
     check_sizes();
+    for (const Json& variable : metadata.value("domain", Json::array())) {
+      network_.domain.push_back({variable.at("name"), variable.at("lower"), variable.at("upper")});
+      require(network_.domain.back().lower < network_.domain.back().upper, "the domain's bounds");
+    }
+    require(network_.domain.empty() ||
+                (network_.domain.size() == layers[0].inputs && plan_.inputs.categories.empty()),
+            "the domain's variables");
   }
 
  private:
@@ -193,6 +200,9 @@ Json describe(const Network::Contents& network) {
   for (const data::Label& label : preprocessing.targets.classes) {
     metadata["classes"].push_back(typed(label));
     metadata["labels"].push_back(label.text);
+  }
+  for (const auto& [name, lower, upper] : network.domain) {
+    metadata["domain"].push_back({{"name", name}, {"lower", lower}, {"upper", upper}});
   }
   if (!network.report.empty()) metadata["report"] = Json::parse(network.report);
   return metadata;

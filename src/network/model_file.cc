@@ -24,7 +24,7 @@ std::vector<Layer> take_layers(formats::TensorFile& file, std::string_view sourc
              weight.key(), tensor_name(layers.size(), "bias"));
     }
     layers.push_back({weight.mapped().shape[1], weight.mapped().shape[0],
-                      weight.mapped().take<float>(), bias.mapped().take<float>()});
+                      weight.mapped().take<double>(), bias.mapped().take<double>()});
   }
   if (!file.tensors.empty()) {
     refuse(
@@ -40,6 +40,9 @@ std::vector<Layer> take_layers(formats::TensorFile& file, std::string_view sourc
 
 Network from_file(formats::TensorFile file, const std::string& source) {
   Network::Contents contents{.source = source, .bare = file.metadata.empty()};
+  for (const auto& entry : file.tensors) {
+    if (entry.second.values.index() > 0) contents.precision = Precision::float64;
+  }
   if (contents.bare) {
     contents.layers = take_layers(file, source);
     contents.preprocessing = data::no_preprocessing(contents.layers[0].inputs,
@@ -56,10 +59,15 @@ Network from_file(formats::TensorFile file, const std::string& source) {
 
 formats::TensorFile to_file(const Network& network) {
   formats::TensorFile file{.metadata = network.metadata()};
+  const auto stored = [&](std::vector<std::size_t> shape,
+                          const std::vector<double>& values) -> formats::StoredTensor {
+    if (network.precision() == Precision::float64) return {std::move(shape), values};
+    return {std::move(shape), std::vector<float>(values.begin(), values.end())};
+  };
   for (std::size_t i = 0; i < network.layers().size(); ++i) {
     const Layer& layer = network.layers()[i];
-    file.tensors[tensor_name(i, "weight")] = {{layer.outputs, layer.inputs}, layer.weight};
-    file.tensors[tensor_name(i, "bias")] = {{layer.outputs}, layer.bias};
+    file.tensors[tensor_name(i, "weight")] = stored({layer.outputs, layer.inputs}, layer.weight);
+    file.tensors[tensor_name(i, "bias")] = stored({layer.outputs}, layer.bias);
   }
   return file;
 }

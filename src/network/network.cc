@@ -29,11 +29,25 @@ void check_layers(const std::vector<Layer>& layers, std::string_view source) {
           "{}: layer {} takes {} inputs, but layer {} gives {}. Weights must be outputs x inputs.",
           source, i, layer.inputs, i - 1, layers[i - 1].outputs);
     }
-    const auto finite = [](float value) { return std::isfinite(value); };
+    const auto finite = [](double value) { return std::isfinite(value); };
     if (!std::ranges::all_of(layer.weight, finite) || !std::ranges::all_of(layer.bias, finite)) {
       refuse("{}: layer {} holds NaN or infinity. Train or save the network again.", source, i);
     }
   }
+}
+
+Network::Contents plain_contents(std::vector<Layer> layers, Precision precision) {
+  Network::Contents contents{.layers = std::move(layers), .precision = precision};
+  for (Layer& layer : contents.layers) {
+    for (double& weight : layer.weight) weight = stored_as(precision, weight);
+    for (double& bias : layer.bias) bias = stored_as(precision, bias);
+  }
+  check_layers(contents.layers, contents.source);
+  const Layer& last = contents.layers.back();
+  contents.preprocessing = data::no_preprocessing(
+      contents.layers[0].inputs, last.outputs,
+      last.activation == Activation::softmax ? Task::classify : Task::regress);
+  return contents;
 }
 
 void require_described(const Network& network) {
@@ -55,15 +69,14 @@ std::vector<Activation> activations_of(const std::vector<Layer>& layers) {
 
 Network::Network(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
 
-Network::Network(std::vector<Layer> layers) {
-  Contents contents{.layers = std::move(layers)};
-  network::check_layers(contents.layers, contents.source);
-  const Layer& last = contents.layers.back();
-  contents.preprocessing = data::no_preprocessing(
-      contents.layers[0].inputs, last.outputs,
-      last.activation == Activation::softmax ? Task::classify : Task::regress);
-  contents_ = std::make_shared<const Contents>(std::move(contents));
+Network::Network(std::vector<Layer> layers, Precision precision)
+    : contents_(
+          std::make_shared<const Contents>(network::plain_contents(std::move(layers), precision))) {
 }
+
+Precision Network::precision() const { return contents_->precision; }
+
+const std::vector<Variable>& Network::domain() const { return contents_->domain; }
 
 const std::vector<Layer>& Network::layers() const { return contents_->layers; }
 

@@ -15,9 +15,18 @@ struct Network::Contents {
   std::string report = {};  ///< JSON; empty if there is none.
   std::string source = "the network";
   bool bare = false;  ///< Read from tensors alone, so its activations are not known.
+  Precision precision = Precision::float32;
+  std::vector<Variable> domain = {};
 };
 
 namespace network {
+
+inline double stored_as(Precision precision, double value) {
+  return precision == Precision::float32 ? static_cast<float>(value) : value;
+}
+
+/// Layers without preprocessing, rounded to `precision` and checked.
+[[nodiscard]] Network::Contents plain_contents(std::vector<Layer> layers, Precision precision);
 
 /// Refuses layers that do not fit together or whose numbers are not finite.
 void check_layers(const std::vector<Layer>& layers, std::string_view source);

@@ -55,7 +55,8 @@ Parameters from_layers(const std::vector<Layer>& layers) {
     const Layer& layer = layers[i];
     parameters.layers.emplace_back(layer.inputs + 1, layer.outputs);
     std::ranges::copy(layer.bias, parameters.bias(i));
-    kernels::transpose({layer.weight.data(), layer.outputs, layer.inputs, layer.inputs},
+    const std::vector<float> weights(layer.weight.begin(), layer.weight.end());
+    kernels::transpose({weights.data(), layer.outputs, layer.inputs, layer.inputs},
                        parameters.weights(i));
   }
   return parameters;
@@ -66,13 +67,13 @@ std::vector<Layer> to_layers(const Parameters& parameters,
   std::vector<Layer> layers;
   for (std::size_t i = 0; i < activations.size(); ++i) {
     const ConstView weights = parameters.weights(i);
-    Layer layer{weights.rows,
-                weights.columns,
-                std::vector<float>(weights.rows * weights.columns),
-                {parameters.bias(i), parameters.bias(i) + weights.columns},
-                activations[i]};
-    kernels::transpose(weights, {layer.weight.data(), layer.outputs, layer.inputs, layer.inputs});
-    layers.push_back(std::move(layer));
+    std::vector<float> turned(weights.rows * weights.columns);
+    kernels::transpose(weights, {turned.data(), weights.columns, weights.rows, weights.rows});
+    layers.push_back({weights.rows,
+                      weights.columns,
+                      {turned.begin(), turned.end()},
+                      {parameters.bias(i), parameters.bias(i) + weights.columns},
+                      activations[i]});
   }
   return layers;
 }

@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "data/targets.h"
+#include "network/exact.h"
 #include "network/pass.h"
 
 namespace rankstream {
@@ -86,26 +87,69 @@ void store(ConstView outputs, data::Rows rows, const data::TargetEncoding& encod
   }
 }
 
-}  // namespace
-
-Predictions evaluate(const Network& network, const data::TableSource& source,
-                     const data::Table& table, Team& team) {
-  const data::TargetEncoding& encoding = network.contents().preprocessing.targets;
+void evaluate_floats(const Network& network, const data::TableSource& source, Team& team,
+                     Predictions& predictions) {
   const Parameters parameters = from_layers(network.layers());
   const std::vector<Activation> activations = activations_of(network.layers());
-  Predictions predictions{.rows = source.rows(), .columns = encoding.outputs()};
-  predictions.values.resize(predictions.rows * predictions.columns);
-  if (encoding.task == Task::classify) predictions.classes.resize(predictions.rows);
-
   const std::size_t parts =
       team.parts_for(static_cast<double>(source.rows() * parameters.count()), source.rows());
   team.run(parts, [&](std::size_t part) {
     Pass pass({.rows = &source}, parameters, activations);
     pass.use(parameters);
-    data::in_blocks(
-        source.all().slice(share(source.rows(), parts, part)), pass.block_rows(),
-        [&](data::Rows rows) { store(pass.outputs(rows), rows, encoding, predictions); });
+    data::in_blocks(source.all().slice(share(source.rows(), parts, part)), pass.block_rows(),
+                    [&](data::Rows rows) {
+                      store(pass.outputs(rows), rows, network.contents().preprocessing.targets,
+                            predictions);
+                    });
   });
+}
+
+// For a network without text columns.
+Matrix raw_inputs(const Network& network, const data::TableSource& source,
+                  const data::Table& table) {
+  const std::vector<std::size_t> columns =
+      data::match_columns(network.contents().preprocessing.schema, table).inputs;
+  Matrix inputs{source.rows(), columns.size()};
+  for (std::size_t i = 0; i < inputs.rows; ++i) {
+    for (std::size_t j = 0; j < inputs.columns; ++j) {
+      if (columns[j] != data::absent) inputs(i, j) = table.at(source.table_rows()[i], columns[j]);
+    }
+  }
+  return inputs;
+}
+
+void warn_outside_domain(const Network& network, const data::TableSource& source,
+                         const data::Table& table, Warnings& warnings) {
+  const Matrix inputs = raw_inputs(network, source, table);
+  for (std::size_t k = 0; k < inputs.values.size(); ++k) {
+    const auto& [name, lower, upper] = network.domain()[k % inputs.columns];
+    if (std::isnan(inputs.values[k]) || (inputs.values[k] >= lower && inputs.values[k] <= upper))
+      continue;
+    warnings.add(
+        "{}, {}: {} is {}, outside the domain from {} to {}, where nothing is promised. Later rows "
+        "may be too.",
+        table.source, table.row_name(k / inputs.columns), in_quotes(name), inputs.values[k], lower,
+        upper);
+    return;
+  }
+}
+
+}  // namespace
+
+Predictions evaluate(const Network& network, const data::TableSource& source,
+                     const data::Table& table, Team& team) {
+  const data::TargetEncoding& encoding = network.contents().preprocessing.targets;
+  Predictions predictions{.rows = source.rows(), .columns = encoding.outputs()};
+  predictions.values.resize(predictions.rows * predictions.columns);
+  if (encoding.task == Task::classify) predictions.classes.resize(predictions.rows);
+
+  if (network.precision() == Precision::float64 && encoding.task == Task::regress &&
+      network.contents().preprocessing.inputs.categories.empty()) {
+    predictions.values =
+        evaluate_exactly(network.contents(), raw_inputs(network, source, table)).values;
+  } else {
+    evaluate_floats(network, source, team, predictions);
+  }
   const auto bad =
       std::ranges::find_if(predictions.values, [](double v) { return !std::isfinite(v); });
   if (bad != predictions.values.end()) {
@@ -172,6 +216,7 @@ void Query::find_targets(const Dataset::Contents& data, const data::Preprocessin
 }
 
 Predictions Query::answer(const Network& network, Team& team, Warnings& warnings) const {
+  if (!network.domain().empty()) warn_outside_domain(network, source_, table_, warnings);
   Predictions predictions = evaluate(network, source_, table_, team);
   if (!scored_.empty()) {
     predictions.score = score(predictions, source_.table_rows(), scored_, targets_,

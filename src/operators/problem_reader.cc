@@ -7,6 +7,7 @@
 
 #include "core/shape.h"
 #include "formats/npy.h"
+#include "formats/numeric_table.h"
 #include "formats/read_table.h"
 #include "formats/read_tensor.h"
 #include "formats/safetensors.h"
@@ -25,26 +26,6 @@ bool flatten(const Json& json, std::span<const std::size_t> shape, std::vector<d
   values.push_back(json.is_number() ? json.get<double>()
                                     : std::numeric_limits<double>::quiet_NaN());
   return json.is_number() || json.is_null();
-}
-
-Tensor numbers_of(const formats::Table& table) {
-  for (std::size_t j = 0; j < table.columns.size(); ++j) {
-    if (!table.columns[j].problem.empty()) throw InputError(table.columns[j].problem);
-    if (table.columns[j].kind != formats::Kind::number) {
-      refuse("{}, {}: holds text or dates, but a matrix has only numbers. Remove the column.",
-             table.source, table.column_name(j));
-    }
-  }
-  // pandas writes its index as a first column without a name.
-  const std::size_t first =
-      table.named && table.columns.size() > 1 && table.columns[0].name.empty() ? 1 : 0;
-  Tensor numbers{{table.rows(), table.columns.size() - first}};
-  formats::require_room(entries(numbers.shape) * sizeof(double), table.source);
-  for (std::size_t i = 0; i < table.rows(); ++i) {
-    for (std::size_t j = first; j < table.columns.size(); ++j)
-      numbers.values.push_back(table.at(i, j));
-  }
-  return numbers;
 }
 
 }  // namespace
@@ -108,7 +89,8 @@ Tensor Entry::read_array(const std::filesystem::path& path) const {
     return formats::parse_tensor(std::move(bytes), {}, path.string());
   }
   const formats::Table table = formats::parse_table(std::move(bytes), {}, path.string());
-  Tensor numbers = numbers_of(table);
+  Matrix matrix = formats::numbers_of(table, true).numbers;
+  Tensor numbers{{matrix.rows, matrix.columns}, std::move(matrix.values)};
   std::vector<std::string>& notes = file_.problem.notes;
   notes.push_back(
       fmt::format("{}: {}; {}", table.source, table.description, shape_text(numbers.shape)));

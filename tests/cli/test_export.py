@@ -20,7 +20,8 @@ def through_onnx(run, rows):
     onnx.checker.check_model(model, full_check=True)
     assert [(opset.domain, opset.version) for opset in model.opset_import] == [("", 13)]
     session = onnxruntime.InferenceSession("m.onnx")
-    return session.run(None, {"input": np.asarray(rows, np.float32)})[0]
+    real = np.float32 if session.get_inputs()[0].type == "tensor(float)" else np.float64
+    return session.run(None, {"input": np.asarray(rows, real)})[0]
 
 
 def compile_c(run):
@@ -98,4 +99,4 @@ def test_names_cannot_break_out_of_the_c_file(run):
 
 def test_an_unknown_extension_is_refused(run, table):
     run("train", table, "--epochs", 1, "-o", "m")
-    assert ".onnx or .c" in run("export", "m", "-o", "m.txt", status=2).stderr
+    assert ".onnx, .c" in run("export", "m", "-o", "m.txt", status=2).stderr

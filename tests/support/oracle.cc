@@ -63,7 +63,7 @@ Net from(const std::vector<Layer>& layers) {
   for (const Layer& layer : layers) {
     net.push_back({{}, {layer.bias.begin(), layer.bias.end()}, layer.activation});
     for (std::size_t j = 0; j < layer.outputs; ++j) {
-      const float* row = &layer.weight[j * layer.inputs];
+      const double* row = &layer.weight[j * layer.inputs];
       net.back().weight.emplace_back(row, row + layer.inputs);
     }
   }

@@ -82,11 +82,11 @@ std::vector<Layer> random_layers(const std::vector<std::size_t>& widths, Activat
   Dice dice(seed);
   std::vector<Layer> layers;
   for (std::size_t i = 1; i < widths.size(); ++i) {
-    Layer layer{widths[i - 1], widths[i], std::vector<float>(widths[i - 1] * widths[i]),
-                std::vector<float>(widths[i]), i + 1 < widths.size() ? hidden : last};
+    Layer layer{widths[i - 1], widths[i], std::vector<double>(widths[i - 1] * widths[i]),
+                std::vector<double>(widths[i]), i + 1 < widths.size() ? hidden : last};
     const double size = 1 / std::sqrt(static_cast<double>(layer.inputs));
-    for (float& weight : layer.weight) weight = static_cast<float>(size * dice.normal());
-    for (float& bias : layer.bias) bias = static_cast<float>(0.2 * dice.normal());
+    for (double& weight : layer.weight) weight = static_cast<float>(size * dice.normal());
+    for (double& bias : layer.bias) bias = static_cast<float>(0.2 * dice.normal());
     layers.push_back(layer);
   }
   return layers;

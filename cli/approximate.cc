@@ -1,0 +1,160 @@
+#include <memory>
+
+#include "approximate/assignment.h"
+#include "approximate/formula.h"
+#include "flags.h"
+#include "saved_reports.h"
+#include "terminal.h"
+#include "text_report.h"
+
+namespace rankstream::cli {
+namespace {
+
+struct ApproximateArguments {
+  std::string model;  // Written by `approximate`, and read by `verify`.
+  std::string formula;
+  std::string domain;
+  std::optional<std::filesystem::path> table;
+  bool json = false;
+  ReadOptions reading;
+  ApproximateOptions options;
+};
+
+Exit show_verdict(const ApproximateReport& report, const ApproximateArguments& arguments,
+                  const std::vector<Variable>& domain) {
+  formats::Json json = approximation::to_json(report, arguments.options.claim, domain);
+  json["seconds"] = report.seconds;
+  print_report(json, arguments.json, approximation_text(json));
+  if (report.tolerance_met != false) return done;
+  if (report.rounding > *report.tolerance / 10) {
+    say("warning", fmt::format("Rounding in float32 alone may add {:.3g}. Use float64; `export "
+                               "--lookup float` rounds far less than the layers do.",
+                               report.rounding));
+  } else if (!report.counterexample && report.lower_bound <= *report.tolerance &&
+             report.evidence != Evidence::measured) {
+    say("warning", "The proof ended undecided. Raise --max-boxes, or the tolerance.");
+  } else {
+    say("warning",
+        report.method == Method::fitted
+            ? "The tolerance was not met. Raise it or --max-units, or try another --activation."
+            : "The tolerance is not met.");
+  }
+  return tolerance_missed;
+}
+
+Exit run_approximate(ApproximateArguments& arguments) {
+  if (arguments.table ? !arguments.formula.empty() || !arguments.domain.empty()
+                      : arguments.formula.empty() || arguments.domain.empty()) {
+    refuse("Give a FORMULA with --domain, as in \"tanh(x)\" --domain x=-5:5, or else --table.");
+  }
+  require_output(arguments.model, {arguments.table});
+  std::optional<Dataset> table;
+  if (arguments.table) announce(table.emplace(read_dataset(*arguments.table, arguments.reading)));
+  const ApproximateReport report = [&] {
+    Watch watch;
+    arguments.options.claim.on_progress = watch.callback();
+    return table ? approximate(*table, arguments.options)
+                 : approximate(arguments.formula, approximation::parse_domain(arguments.domain),
+                               arguments.options);
+  }();
+  report.network.save(arguments.model);
+  return show_verdict(report, arguments, report.network.domain());
+}
+
+Exit run_verify(ApproximateArguments& arguments) {
+  const Network network = Network::load(arguments.model);
+  const std::vector<Variable> domain =
+      arguments.domain.empty() ? network.domain() : approximation::parse_domain(arguments.domain);
+  if (domain.empty())
+    refuse("{}: has no domain of its own. Give --domain, as in x=-5:5.", arguments.model);
+  const ApproximateReport report = [&] {
+    Watch watch;
+    arguments.options.claim.on_progress = watch.callback();
+    return verify(network, arguments.formula, domain, arguments.options.claim);
+  }();
+  return show_verdict(report, arguments, domain);
+}
+
+void add_claim_flags(Flags& flags, ApproximateArguments& arguments) {
+  Claim& claim = arguments.options.claim;
+  flags.value("--domain", "x=LO:HI[,y=LO:HI...]", arguments.domain,
+              "The ends may be formulas, such as 2*pi");
+  add_run_flags(flags, arguments.json, claim.seed, claim.threads);
+  flags.group("The claim");
+  flags.value("--tolerance", "X", claim.tolerance, "On the error");
+  flags.value("--norm", "sup|l1", claim.norm, "The largest error, or its integral");
+  flags.toggle("--relative", claim.relative, "The error is a share of the function");
+  flags.value("--side", "both|above|below", claim.side, "Where the network must stay");
+  flags.value("--precision", "float64|float32", claim.precision,
+              "float32 also covers its rounding");
+  flags.value("--loss-lipschitz", "X", claim.loss_lipschitz, "Bound the risk under such a loss");
+  flags.value("--max-boxes", "N", claim.max_boxes, "The proof's budget. Default: up to 1000000");
+}
+
+}  // namespace
+
+std::string approximation_text(const formats::Json& report) {
+  const auto real = [&](const char* key) { return report.at(key).get<double>(); };
+  const auto word = [&](const char* key) {
+    return printable(report.at(key).get<std::string>(), 120);
+  };
+  std::string size = counted(report.at("units"), "hidden unit");
+  if (!report.at("pieces").is_null()) size += ", " + counted(report.at("pieces"), "piece");
+  if (!report.at("method").is_null()) size += fmt::format(" ({})", word("method"));
+  const std::string kind = fmt::format(
+      "{}{} norm{}, {}", report.at("relative") == true ? "relative, " : "", word("norm"),
+      report.at("side") == "both" ? "" : ", from " + word("side"), word("precision"));
+  std::string text =
+      entry("Network", size) +
+      entry("Error",
+            report.at("error").is_null() ? "no finite bound was proved" : verdict_text(report)) +
+      entry("", fmt::format("{}; {}; at least {:.4g}", word("basis"), kind, real("lower_bound")));
+  std::vector<std::string> place;
+  for (const auto& item : report.at("counterexample").items())
+    place.push_back(fmt::format("{} = {}", printable(item.key()), item.value().dump()));
+  if (!place.empty()) text += entry("Refuted", fmt::format("at {}", fmt::join(place, ", ")));
+  if (!report.at("lipschitz").is_null())
+    text += entry("Lipschitz", fmt::format("at most {:.6g}", real("lipschitz")));
+  if (!report.at("risk_bound").is_null())
+    text += entry("Risk", fmt::format("differs by at most {:.4g}", real("risk_bound")));
+  return text;
+}
+
+Action approximate_command(CLI::App& app) {
+  const auto arguments = std::make_shared<ApproximateArguments>();
+  ApproximateOptions& options = arguments->options;
+  Flags flags(app);
+  flags.example(
+      "rankstream approximate \"gelu(x)\" --domain x=-8:8 --tolerance 0.001 -o gelu.safetensors");
+  flags.value("FORMULA", "", arguments->formula, "Such as \"x*exp(-x^2-y^2)\"");
+  flags.required("-o,--output", arguments->model, "The network to write, a safetensors file");
+  flags.value("--table", "FILE", arguments->table,
+              "In place of a formula: variables, then the value");
+  flags.repeated("--target", "COLUMN", arguments->reading.targets,
+                 "The table's value. Default: the last");
+  flags.repeated("--ignore", "COLUMN", arguments->reading.ignore, "Leave it out of the table");
+  add_claim_flags(flags, *arguments);
+  flags.group("The network");
+  flags.value("--method", "optimal|uniform|boxes|fitted", options.method,
+              "Default: optimal for one variable, else fitted");
+  flags.value("--pieces", "N", options.pieces, "In place of --tolerance: the least error");
+  flags.value("--activation", "tanh|sigmoid|exp|relu", options.activation,
+              "For fitted. Default: tanh");
+  flags.value("--max-units", "N", options.max_units, "For fitted. Default: 256");
+  flags.value("--lipschitz", "X", options.claim.lipschitz,
+              "For uniform. Default: from the formula");
+  add_dialect_flags(flags, arguments->reading.dialect);
+  return [arguments] { return run_approximate(*arguments); };
+}
+
+Action verify_command(CLI::App& app) {
+  const auto arguments = std::make_shared<ApproximateArguments>();
+  Flags flags(app);
+  flags.example("rankstream verify gelu.safetensors \"gelu(x)\" --domain x=-8:8 --tolerance 0.001");
+  flags.required("MODEL", arguments->model, "A network with one output");
+  flags.required("FORMULA", arguments->formula, "What it should be near");
+  add_claim_flags(flags, *arguments);
+  return [arguments] { return run_verify(*arguments); };
+}
+
+}  // namespace rankstream::cli

@@ -1,0 +1,200 @@
+#include "approximate/assignment.h"
+
+#include <utility>
+
+#include "approximate/enclosed_network.h"
+#include "formats/envelope.h"
+#include "linalg/dense.h"
+#include "network/exact.h"
+#include "network/polyline.h"
+
+namespace rankstream::approximation {
+namespace {
+
+constexpr std::size_t measured_points = 100000;
+
+// The network's values at the points, each within the returned slack of the exact one.
+double outputs_at(const Network::Contents& network, const std::vector<Variable>& domain,
+                  const Matrix& points, std::vector<double>& values) {
+  const auto line = network::to_polyline(network, domain[0]);
+  if (!line) {
+    values = network::evaluate_exactly(network, points).values;
+    return network::rounding_bound(network, domain, Precision::float64);
+  }
+  for (const double x : points.values) values.push_back(static_cast<double>(line->at(x)));
+  return line->slop + 0x1p-51 * std::max(-std::ranges::min(line->y), std::ranges::max(line->y));
+}
+
+Proof check_rows(const Assignment& task, const Network::Contents& network, const Rows& rows) {
+  std::vector<double> values;
+  const double slack = outputs_at(network, task.domain, rows.x, values);
+  const double rounding = task.rounding(network);
+  const Interval band = task.band().value_or(everything);
+  const double center = task.band() ? band.lo / 2 + band.hi / 2 : 0;
+  Proof proof{.upper = 0, .holds = true};
+  double furthest = -1;
+  double sum = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Interval size = task.claim.relative ? std::abs(rows.y[i]) : 1;
+    const Interval exact = (Interval(values[i]) - rows.y[i] + Interval(-slack, slack)) / size;
+    const Interval error = exact + Interval(-rounding, rounding) / size;
+    sum += error.most();
+    proof.upper = std::max(proof.upper, error.most());
+    proof.lower = std::max(proof.lower, exact.least());
+    proof.holds = proof.holds && band.has(error.lo) && band.has(error.hi);
+    if ((error - center).most() <= furthest) continue;
+    furthest = (error - center).most();
+    proof.refuted = exact.lo > band.hi || exact.hi < band.lo;
+    proof.worst.assign(&rows.x.values[i * rows.x.columns],
+                       &rows.x.values[i * rows.x.columns] + rows.x.columns);
+  }
+  if (task.norm == Norm::sup) return proof;
+  const double integral = sum / static_cast<double>(values.size()) * task.volume();
+  return {.upper = integral, .holds = integral <= band.hi};
+}
+
+}  // namespace
+
+void Rows::add(std::span<const double> point, double value) {
+  x.columns = point.size();
+  x.values.insert(x.values.end(), point.begin(), point.end());
+  y.push_back(value);
+  ++x.rows;
+}
+
+Cell Assignment::whole() const {
+  Cell cell{domain.size()};
+  for (std::size_t i = 0; i < cell.size; ++i) cell.sides.at(i) = {domain[i].lower, domain[i].upper};
+  return cell;
+}
+
+double Assignment::volume() const {
+  double product = 1;
+  for (const Variable& variable : domain) product *= variable.upper - variable.lower;
+  return product;
+}
+
+std::optional<Interval> Assignment::band() const {
+  if (!claim.tolerance) return std::nullopt;
+  return Interval(claim.side == Side::above ? 0 : -*claim.tolerance,
+                  claim.side == Side::below ? 0 : *claim.tolerance);
+}
+
+Rows Assignment::draw(std::size_t count, Random random) const {
+  Rows rows;
+  std::vector<double> point(domain.size());
+  for (std::size_t k = 0; k < count; ++k) {
+    if (k % 1024 == 0) monitor.require({"sampling", k, count});
+    random.fill(point);
+    const double spill = norm == Norm::sup && k % 4 == 0 ? 1.4 : 1;
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      const auto& [name, lower, upper] = domain[i];
+      point[i] = std::clamp(lower + (upper - lower) * (1 + spill * point[i]) / 2, lower, upper);
+    }
+    rows.add(point, subject->value(point));
+  }
+  return rows;
+}
+
+double Assignment::rounding(const Network::Contents& network) const {
+  return claim.precision == Precision::float32
+             ? network::rounding_bound(network, domain, Precision::float32)
+             : 0;
+}
+
+Proof Assignment::check(const Network::Contents& network, const Enclosed* stand_in,
+                        double extra) const {
+  if (!subject) return check_rows(*this, network, table);
+  if (evidence == Evidence::measured)
+    return check_rows(*this, network, draw(measured_points, {claim.seed, Stream::probes}));
+  const std::unique_ptr<Enclosed> layers =
+      stand_in == nullptr ? enclosed_network(network, domain) : nullptr;
+  const bool by_unit = stand_in == nullptr && !network::to_polyline(network, domain[0]);
+  const std::size_t affordable = 20'000'000 / (20 + (by_unit ? hidden_units(network.layers) : 0));
+  Theorem theorem{
+      *subject,          layers ? *layers : *stand_in,        whole(), band(), claim.relative,
+      rounding(network), claim.max_boxes.value_or(affordable)};
+  if (norm == Norm::sup) return prove_everywhere(theorem, monitor);
+  if (theorem.band) theorem.band->hi = (Interval(theorem.band->hi) - extra).lo;
+  Proof proof = prove_integral(theorem, monitor);
+  proof.upper = (Interval(proof.upper) + extra).hi;
+  proof.lower = std::max((Interval(proof.lower) - extra).lo, 0.0);
+  proof.refuted = proof.lower > claim.tolerance.value_or(unbounded);
+  return proof;
+}
+
+std::string Assignment::basis() const {
+  if (!subject) return fmt::format("at the table's {}", counted(table.y.size(), "row"));
+  if (evidence == Evidence::measured) return fmt::format("at {} random points", measured_points);
+  if (evidence == Evidence::proved) return "on the whole domain";
+  return fmt::format("on the whole domain, if the function's Lipschitz constant is at most {:g}",
+                     claim.lipschitz.value_or(0));
+}
+
+std::size_t hidden_units(const std::vector<Layer>& layers) {
+  std::size_t units = 0;
+  for (std::size_t i = 1; i < layers.size(); ++i) units += layers[i].inputs;
+  return units;
+}
+
+ApproximateReport judged(const Assignment& task, const Network& network, const Proof& proof) {
+  const Claim& claim = task.claim;
+  ApproximateReport report{.network = network,
+                           .tolerance = claim.tolerance,
+                           .error = proof.upper,
+                           .evidence = task.evidence,
+                           .basis = task.basis(),
+                           .norm = task.norm,
+                           .lower_bound = proof.lower,
+                           .rounding = task.rounding(network.contents()),
+                           .boxes = proof.boxes,
+                           .units = hidden_units(network.layers()),
+                           .lipschitz = network::lipschitz_bound(network.contents(), task.domain)};
+  if (claim.tolerance) report.tolerance_met = proof.holds;
+  // Where there is room, the bound also covers evaluation in doubles, which is how users check it.
+  if (claim.precision == Precision::float64 && task.norm == Norm::sup && !claim.relative) {
+    const double evaluated =
+        (Interval(proof.upper) +
+         network::rounding_bound(network.contents(), task.domain, Precision::float64))
+            .hi;
+    if (evaluated <= claim.tolerance.value_or(unbounded)) report.error = evaluated;
+  }
+  if (proof.refuted && !proof.worst.empty()) report.counterexample = proof.worst;
+  if (const auto line = network::to_polyline(network.contents(), task.domain[0])) {
+    report.pieces = line->pieces();
+    double narrowest = unbounded;
+    for (std::size_t i = 0; i < line->pieces(); ++i)
+      narrowest = std::min(narrowest, line->x[i + 1] - line->x[i]);
+    report.lipschitz = std::min((line->steepest() + 2 * line->slop / narrowest) * (1 + 1e-15),
+                                report.lipschitz.value_or(unbounded));
+  }
+  if (claim.loss_lipschitz) report.risk_bound = (Interval(*claim.loss_lipschitz) * report.error).hi;
+  return report;
+}
+
+formats::Json to_json(const ApproximateReport& report, const Claim& claim,
+                      const std::vector<Variable>& domain) {
+  using formats::Json;
+  using formats::or_null;
+  Json json = formats::verdict_json(report);
+  json.update({{"basis", report.basis},
+               {"norm", name_of(report.norm)},
+               {"relative", claim.relative},
+               {"side", name_of(claim.side)},
+               {"precision", name_of(claim.precision)},
+               {"lower_bound", report.lower_bound},
+               {"rounding", report.rounding},
+               {"counterexample", Json()},
+               {"boxes", report.boxes},
+               {"method", report.method ? Json(name_of(*report.method)) : Json()},
+               {"units", report.units},
+               {"pieces", or_null(report.pieces)},
+               {"lipschitz", or_null(report.lipschitz)},
+               {"risk_bound", or_null(report.risk_bound)}});
+  if (!std::isfinite(report.error)) json["error"] = nullptr;
+  for (std::size_t i = 0; report.counterexample && i < domain.size(); ++i)
+    json["counterexample"][domain[i].name] = (*report.counterexample)[i];
+  return json;
+}
+
+}  // namespace rankstream::approximation

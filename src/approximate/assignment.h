@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "approximate/prover.h"
+#include "core/random.h"
+#include "formats/json.h"
+#include "network/network.h"
+#include "rankstream/approximate.h"
+
+namespace rankstream::approximation {
+
+/// Points, one in each row, with the function's value at each.
+struct Rows {
+  Matrix x = {};
+  std::vector<double> y = {};
+
+  void add(std::span<const double> point, double value);
+};
+
+/// A function with the claim that a network is to meet. Constructions propose; this judges.
+struct Assignment {
+  const Claim& claim;
+  Monitor& monitor;
+  std::vector<Variable> domain = {};
+  std::unique_ptr<Subject> subject = {};  ///< Null for a table.
+  Rows table = {};
+  Evidence evidence = Evidence::proved;
+  Norm norm = Norm::sup;
+  std::vector<Jump> jumps = {};
+
+  [[nodiscard]] Cell whole() const;
+  [[nodiscard]] double volume() const;
+  /// The errors that the claim allows, if it has a tolerance.
+  [[nodiscard]] std::optional<Interval> band() const;
+  /// Random points of the domain, with some on its faces unless the norm is an integral.
+  [[nodiscard]] Rows draw(std::size_t count, Random random) const;
+
+  /// What evaluation in the claim's precision adds to the network's error at a point.
+  [[nodiscard]] double rounding(const Network::Contents& network) const;
+  /// Judges the network as it would be saved. For a construction whose form is known exactly,
+  /// `stand_in` is proved in its place, and `extra` is what it differs by in the norm.
+  [[nodiscard]] Proof check(const Network::Contents& network, const Enclosed* stand_in = nullptr,
+                            double extra = 0) const;
+  [[nodiscard]] std::string basis() const;
+};
+
+/// A network with the judgement on it.
+struct Candidate {
+  Network::Contents network = {};
+  Proof proof = {};
+};
+
+[[nodiscard]] std::size_t hidden_units(const std::vector<Layer>& layers);
+
+/// The report on a candidate, whose network is left as it is.
+[[nodiscard]] ApproximateReport judged(const Assignment& task, const Network& network,
+                                       const Proof& proof);
+
+/// The report as JSON, without its time.
+[[nodiscard]] formats::Json to_json(const ApproximateReport& report, const Claim& claim,
+                                    const std::vector<Variable>& domain);
+
+}  // namespace rankstream::approximation

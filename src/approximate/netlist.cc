@@ -1,0 +1,292 @@
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "approximate/logic.h"
+#include "core/text.h"
+#include "formats/unicode.h"
+
+namespace rankstream::approximation {
+namespace {
+
+std::string_view take_statement(std::string_view& text) {
+  const std::string_view line = take_line(text);
+  return trim(line.substr(0, line.find('#')));
+}
+
+class NetlistReader {
+ public:
+  explicit NetlistReader(std::string_view source) : source_(source) {}
+
+  Netlist read(std::string_view text) && {
+    for (std::size_t line = 1; !text.empty(); ++line) {
+      if (const std::string_view statement = take_statement(text); !statement.empty())
+        read_statement(statement, line);
+    }
+    if (netlist_.inputs == 0 || outputs_.empty())
+      refuse("{}: needs an INPUT(name) and an OUTPUT(name) at least. Add them.", source_);
+    for (const auto& [name, line] : outputs_) netlist_.outputs.push_back(place(name, line));
+    return std::move(netlist_);
+  }
+
+ private:
+  struct Definition {
+    LogicGate gate;
+    std::size_t line = 0;
+    std::vector<std::string_view> operands = {};
+    std::optional<std::size_t> index = {};
+    bool entered = false;
+  };
+
+  [[noreturn]] void fail(std::size_t line, std::string_view cause) const {
+    refuse("{}, line {}: {}.", source_, line, cause);
+  }
+
+  void read_statement(std::string_view text, std::size_t line) {
+    const std::size_t equals = text.find('=');
+    const std::string_view call = equals == std::string_view::npos ? text : text.substr(equals + 1);
+    const std::size_t open = call.find('(');
+    if (open == std::string_view::npos || !call.ends_with(')'))
+      fail(line, "write INPUT(a), OUTPUT(a) or a gate such as c = NAND(a, b)");
+    const std::string word = formats::fold(call.substr(0, open));
+    Definition made{.line = line};
+    for (std::size_t start = open + 1; start < call.size();
+         start = std::min(call.find(',', start), call.size() - 1) + 1) {
+      made.operands.push_back(
+          trim(call.substr(start, std::min(call.find(',', start), call.size() - 1) - start)));
+      if (made.operands.back().empty()) fail(line, "a signal's name is missing");
+    }
+    const bool port = equals == std::string_view::npos;
+    if (port && ((word != "input" && word != "output") || made.operands.size() != 1))
+      fail(line, "write INPUT(a), OUTPUT(a) or a gate such as c = NAND(a, b)");
+    if (port && word == "output") {
+      outputs_.emplace_back(made.operands[0], line);
+      return;
+    }
+    const std::string_view name = port ? made.operands[0] : trim(text.substr(0, equals));
+    made.gate = port ? LogicGate{} : gate_named(word, made.operands.size(), line);
+    made.gate.name = name;
+    if (port) {
+      made.index = netlist_.inputs++;
+      netlist_.gates.push_back(made.gate);
+    }
+    if (!definitions_.emplace(name, std::move(made)).second)
+      fail(line, in_quotes(name) + " is defined twice. Rename one");
+  }
+
+  [[nodiscard]] LogicGate gate_named(const std::string& word, std::size_t operands,
+                                     std::size_t line) const {
+    if (word == "not" || word == "buf" || word == "buff") {
+      if (operands != 1) fail(line, "NOT and BUF take one signal");
+      return {.kind = GateKind::all, .inverted = word == "not"};
+    }
+    if (word == "and" || word == "nand") return {.kind = GateKind::all, .inverted = word == "nand"};
+    if (word == "or" || word == "nor") return {.kind = GateKind::any, .inverted = word == "nor"};
+    if (word == "xor" || word == "xnor")
+      return {.kind = GateKind::parity, .inverted = word == "xnor"};
+    if (word == "dff")
+      fail(line,
+           "a flip-flop has state, and a network has none. Make its output an INPUT and its input "
+           "an OUTPUT");
+    fail(line,
+         in_quotes(word) + " is not a gate. They are AND, NAND, OR, NOR, XOR, XNOR, NOT and BUF");
+  }
+
+  Definition& find(std::string_view name, std::size_t line) {
+    const auto found = definitions_.find(name);
+    if (found == definitions_.end())
+      fail(line, in_quotes(name) + " is never defined. Add its gate or its INPUT");
+    return found->second;
+  }
+
+  // Depth first with a stack of its own, for a chain of gates may be longer than the call stack.
+  std::size_t place(std::string_view name, std::size_t line) {
+    std::vector<Definition*> path{&find(name, line)};
+    while (!path.empty()) {
+      Definition& top = *path.back();
+      top.entered = true;
+      if (!top.index && top.gate.inputs.size() == top.operands.size()) {
+        top.index = netlist_.gates.size();
+        netlist_.gates.push_back(top.gate);
+      }
+      if (top.index) {
+        path.pop_back();
+        continue;
+      }
+      Definition& next = find(top.operands[top.gate.inputs.size()], top.line);
+      if (next.index) {
+        top.gate.inputs.push_back(*next.index);
+      } else {
+        if (next.entered)
+          fail(top.line, in_quotes(next.gate.name) + " depends on itself. Break the loop");
+        path.push_back(&next);
+      }
+    }
+    return *find(name, line).index;
+  }
+
+  std::string_view source_;
+  Netlist netlist_;
+  std::map<std::string_view, Definition> definitions_;
+  std::vector<std::pair<std::string_view, std::size_t>> outputs_;
+};
+
+// A weighted sum of the units of one layer. A gate's value is one that comes to -1 or 1.
+struct Signal {
+  std::size_t layer = 0;  // The inputs are layer 0.
+  std::vector<std::pair<std::size_t, double>> terms = {};
+  double constant = 0;
+
+  void add(double weight, const Signal& other) {
+    for (const auto& [unit, own] : other.terms) terms.emplace_back(unit, weight * own);
+    constant += weight * other.constant;
+  }
+};
+
+class Wiring {
+ public:
+  explicit Wiring(const Netlist& netlist)
+      : netlist_(netlist),
+        copies_(netlist.gates.size()),
+        signs_(netlist.gates.size(), 1),
+        roots_(netlist.gates.size()) {
+    for (std::size_t i = 0; i < roots_.size(); ++i) {
+      const LogicGate& gate = netlist.gates[i];
+      roots_[i] = i;
+      if (gate.kind == GateKind::input) {
+        copies_[i] = {{0, {{i, 1}}}};
+      } else if (gate.inputs.size() == 1) {  // It needs no unit, only a sign.
+        roots_[i] = roots_[gate.inputs[0]];
+        signs_[i] = signs_[gate.inputs[0]] * (gate.inverted ? -1 : 1);
+      } else {
+        copies_[i] = {wire(gate)};
+      }
+    }
+  }
+
+  std::vector<Layer> finish(std::size_t& pass_through) && {
+    std::size_t depth = 0;
+    for (const std::size_t output : netlist_.outputs) depth = std::max(depth, layer_of(output));
+    std::vector<Signal> last(netlist_.outputs.size());
+    std::ranges::transform(netlist_.outputs, last.begin(),
+                           [&](std::size_t output) { return carried(output, depth); });
+    units_.resize(depth);
+    units_.push_back(std::move(last));
+    pass_through = pass_through_;
+
+    std::vector<Layer> layers;
+    std::size_t weights = 0;
+    for (const std::vector<Signal>& units : units_) {
+      const std::size_t inputs = layers.empty() ? netlist_.inputs : layers.back().outputs;
+      require_modest(weights += inputs * units.size());
+      Layer layer{inputs,
+                  units.size(),
+                  std::vector<double>(inputs * units.size()),
+                  {},
+                  Activation::threshold};
+      for (const Signal& sum : units) {
+        for (const auto& [unit, weight] : sum.terms)
+          layer.weight[layer.bias.size() * inputs + unit] += weight;
+        layer.bias.push_back(sum.constant);
+      }
+      layers.push_back(std::move(layer));
+    }
+    return layers;
+  }
+
+ private:
+  [[nodiscard]] std::size_t layer_of(std::size_t gate) const {
+    return copies_[roots_[gate]].front().layer;
+  }
+
+  Signal unit(const Signal& sum) {
+    require_modest(++made_ * 25);
+    units_.resize(std::max(units_.size(), sum.layer + 1));
+    units_[sum.layer].push_back(sum);
+    return {sum.layer + 1, {{units_[sum.layer].size() - 1, 1}}};
+  }
+
+  Signal carried(std::size_t gate, std::size_t layer) {
+    std::vector<Signal>& copies = copies_[roots_[gate]];
+    for (; copies.back().layer < layer; ++pass_through_) copies.push_back(unit(copies.back()));
+    Signal signal{layer};
+    signal.add(signs_[gate], copies[layer - copies.front().layer]);
+    return signal;
+  }
+
+  // Parity is the alternating sum of "at least 1", "at least 2" and so on.
+  Signal wire(const LogicGate& gate) {
+    Signal sum;
+    for (const std::size_t input : gate.inputs) sum.layer = std::max(sum.layer, layer_of(input));
+    for (const std::size_t input : gate.inputs) sum.add(1, carried(input, sum.layer));
+    const std::size_t count = gate.inputs.size();
+    const auto at_least = [&](std::size_t wanted) {
+      require_modest(count * wanted);
+      return unit(
+          {sum.layer, sum.terms,
+           sum.constant + static_cast<double>(count + 1) - 2 * static_cast<double>(wanted)});
+    };
+    const double sign = gate.inverted ? -1 : 1;
+    Signal value{sum.layer + 1};
+    if (gate.kind != GateKind::parity) {
+      value.add(sign, at_least(gate.kind == GateKind::all ? count : 1));
+      return value;
+    }
+    for (std::size_t wanted = 1; wanted <= count; ++wanted)
+      value.add(wanted % 2 == 1 ? sign : -sign, at_least(wanted));
+    if (count % 2 == 0) value.constant -= sign;
+    return value;
+  }
+
+  const Netlist& netlist_;
+  std::vector<std::vector<Signal>>
+      copies_;  // Of each gate's value, in its layer and in later ones.
+  std::vector<double> signs_;
+  std::vector<std::size_t> roots_;
+  std::vector<std::vector<Signal>> units_;  // By the layer that they read.
+  std::size_t made_ = 0;
+  std::size_t pass_through_ = 0;
+};
+
+}  // namespace
+
+void require_modest(std::size_t weights) {
+  constexpr std::size_t most = 100'000'000;
+  if (weights > most)
+    refuse("The network would have over {} weights. Split the function into smaller ones.", most);
+}
+
+std::vector<Cases> Netlist::simulate(std::vector<Cases> values) const {
+  for (const LogicGate& gate : std::span(gates).subspan(inputs)) {
+    Cases value = gate.kind == GateKind::all ? ~Cases{0} : 0;
+    for (const std::size_t input : gate.inputs) {
+      if (gate.kind == GateKind::all) value &= values[input];
+      if (gate.kind == GateKind::any) value |= values[input];
+      if (gate.kind == GateKind::parity) value ^= values[input];
+    }
+    values.push_back(gate.inverted ? ~value : value);
+  }
+  std::vector<Cases> results(outputs.size());
+  std::ranges::transform(outputs, results.begin(),
+                         [&](std::size_t output) { return values[output]; });
+  return results;
+}
+
+bool is_netlist(std::string_view text) {
+  std::string_view first;
+  while (first.empty() && !text.empty()) first = take_statement(text);
+  const std::string word = formats::fold(first.substr(0, first.find('(')));
+  return first.ends_with(')') &&
+         (word == "input" || word == "output" || word.find('=') != std::string::npos);
+}
+
+Netlist parse_netlist(std::string_view text, std::string_view source) {
+  return NetlistReader(source).read(text);
+}
+
+std::vector<Layer> netlist_layers(const Netlist& netlist, std::size_t& pass_through) {
+  return Wiring(netlist).finish(pass_through);
+}
+
+}  // namespace rankstream::approximation

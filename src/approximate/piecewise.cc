@@ -1,0 +1,203 @@
+#include <numeric>
+#include <utility>
+
+#include "approximate/constructions.h"
+#include "approximate/corridor.h"
+#include "approximate/sampler.h"
+#include "core/text.h"
+
+namespace rankstream::approximation {
+namespace {
+
+using network::Polyline;
+
+Curve sorted_rows(const Rows& table) {
+  std::vector<std::size_t> order(table.y.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [&](std::size_t i) { return std::pair(table.x.values[i], table.y[i]); });
+  Curve curve;
+  for (const std::size_t i : order) {
+    curve.x.push_back(table.x.values[i]);
+    curve.y.push_back(table.y[i]);
+  }
+  return curve;
+}
+
+double height_of(const Curve& curve) {
+  return std::max(-std::ranges::min(curve.y), std::ranges::max(curve.y));
+}
+
+// Paths near a curve. A one-sided path keeps `clearance` from it.
+class Tracer {
+ public:
+  Tracer(const Assignment& task, const Curve& curve, double clearance)
+      : task_(task), curve_(curve), clearance_(clearance) {}
+
+  // The half-width below which doubles cannot tell the corridor's sides apart.
+  [[nodiscard]] double narrowest() const {
+    return 1e-15 * (task_.claim.relative ? 1 : height_of(curve_)) + 1e-280;
+  }
+
+  [[nodiscard]] std::optional<Polyline> trace(double half_width, std::size_t most) {
+    task_.monitor.require({"tracing", ++traces_, 0, {}, half_width});
+    const double lift = task_.claim.side == Side::both ? 0 : clearance_ + half_width;
+    const double center = task_.claim.side == Side::below ? -lift : lift;
+    gates_.clear();
+    for (std::size_t i = 0; i < curve_.x.size(); ++i) {
+      const double size = task_.claim.relative ? std::abs(curve_.y[i]) : 1;
+      const Gate gate{curve_.x[i], curve_.y[i] + size * (center - half_width),
+                      curve_.y[i] + size * (center + half_width)};
+      if (gates_.empty() || gate.x > gates_.back().x) {
+        gates_.push_back(gate);
+        continue;
+      }
+      gates_.back() = {gate.x, std::max(gate.low, gates_.back().low),
+                       std::min(gate.high, gates_.back().high)};
+      if (gates_.back().low >= gates_.back().high) {
+        clash_ = gate.x;
+        return std::nullopt;
+      }
+    }
+    return fewest_pieces(gates_, most);
+  }
+
+  // The narrowest corridor that still has a path of as few pieces. It returns its half-width.
+  double tighten(Polyline& path, double half_width, std::size_t pieces) {
+    double too_narrow = narrowest();
+    for (double trial = too_narrow; half_width > 1.0002 * too_narrow;
+         trial = half_width > 4 * too_narrow ? std::sqrt(half_width * too_narrow)
+                                             : (half_width + too_narrow) / 2) {
+      auto found = trace(trial, pieces);
+      (found ? half_width : too_narrow) = trial;
+      if (found) path = std::move(*found);
+    }
+    return half_width;
+  }
+
+  [[noreturn]] void refuse_corridor() const {
+    if (clash_)
+      refuse(
+          "The table has rows at {} whose values differ by more than the tolerance allows. Raise "
+          "it, or average them.",
+          *clash_);
+    refuse("The function would need over {} pieces. Raise the tolerance, or narrow the domain.",
+           most_pieces);
+  }
+
+ private:
+  const Assignment& task_;
+  const Curve& curve_;
+  double clearance_;
+  std::vector<Gate> gates_;
+  std::optional<double> clash_;
+  std::size_t traces_ = 0;
+};
+
+Candidate candidate_from(const Assignment& task, const Polyline& path) {
+  Candidate made{network::plain_contents(network::to_layers(path, task.claim.precision),
+                                         task.claim.precision)};
+  made.proof = task.check(made.network);
+  return made;
+}
+
+// The samples must be far finer than the answer, which is known only once they are.
+Candidate least_error(const Assignment& task, std::size_t pieces) {
+  const Rows glimpse = task.subject ? task.draw(64, {task.claim.seed, Stream::points}) : task.table;
+  const double height = task.claim.relative ? 1 : std::max(height_of({{}, glimpse.y}), 1e-280);
+  for (double guess = height;;) {
+    const Curve curve = task.subject ? sample_curve(task, guess, 0, {}) : sorted_rows(task.table);
+    Tracer tracer(task, curve, 2 * curve.chord_error + 1e-12 * height);
+    const double wide = task.claim.relative ? 1e3 : 2 * height_of(curve) + 1e-200;
+    std::optional<Polyline> path = tracer.trace(wide, pieces);
+    if (!path) tracer.refuse_corridor();
+    const double reached = tracer.tighten(*path, wide, pieces);
+    if (!task.subject || reached > guess / 2 || guess < 1e-11 * height)
+      return candidate_from(task, *path);
+    guess = std::max(reached, guess / 1000);
+  }
+}
+
+}  // namespace
+
+Candidate build_optimal(const Assignment& task, const ApproximateOptions& options) {
+  if (options.pieces) return least_error(task, *options.pieces);
+  const double tolerance = *task.claim.tolerance;
+  const bool l1 = task.norm == Norm::l1;
+  double jumps = 0;
+  for (const Jump& jump : task.jumps) jumps += jump.size;
+  // An error that swings between its extremes has a mean size of about 0.6 of them.
+  double allowed = l1 ? tolerance * (jumps > 0 ? 0.9 : 1.5) / task.volume() : tolerance;
+  double ramp = jumps > 0 ? std::min(0.7 * tolerance / jumps, 0.01 * task.volume()) : 0;
+  double reserve = task.evidence == Evidence::conditional ? 0.05 * allowed : 1e-9 * allowed;
+  std::vector<double> marks;
+  std::optional<Candidate> best;
+  for (int attempt = 0; attempt < 12; ++attempt) {
+    const Curve curve =
+        task.subject ? sample_curve(task, allowed, ramp, marks) : sorted_rows(task.table);
+    const double margin = curve.chord_error + reserve;
+    const double half_width = (task.claim.side == Side::both ? allowed : allowed / 2) - margin;
+    Tracer tracer(task, curve, margin);
+    if (half_width < 0.05 * allowed && best) break;
+    if (half_width < 100 * tracer.narrowest())
+      refuse("The tolerance {:g} is too small for doubles beside the function's size. Raise it.",
+             tolerance);
+    std::optional<Polyline> path = tracer.trace(half_width, most_pieces);
+    if (!path) tracer.refuse_corridor();
+    tracer.tighten(*path, half_width, path->pieces());
+    Candidate made = candidate_from(task, *path);
+    if (made.proof.holds) return made;
+
+    const double rounding =
+        task.rounding(made.network) /
+        (task.claim.relative
+             ? Interval(std::ranges::min(curve.y), std::ranges::max(curve.y)).least()
+             : 1);
+    const bool out_of_budget =
+        !made.proof.refuted && rounding == 0 && made.proof.boxes > 1000 && !l1;
+    if (!made.proof.worst.empty()) marks.push_back(made.proof.worst[0]);
+    reserve = std::max(2 * reserve, rounding > 0 ? 1.2 * rounding : 1e-3 * allowed);
+    if (l1) {
+      allowed *= 0.8;
+      ramp *= 0.8;
+    }
+    if (!best || made.proof.upper < best->proof.upper) best = std::move(made);
+    if (out_of_budget || task.claim.max_boxes) break;
+  }
+  return std::move(*best);
+}
+
+Candidate build_uniform(const Assignment& task, const ApproximateOptions& /*options*/) {
+  const Curve rows = sorted_rows(task.table);
+  Polyline table;
+  for (std::size_t i = 0; i < rows.x.size(); ++i) {
+    if (i > 0 && rows.x[i] == rows.x[i - 1]) continue;
+    table.x.push_back(rows.x[i]);
+    table.y.push_back(rows.y[i]);
+  }
+  if (!task.claim.lipschitz && task.subject && !task.subject->is_formula())
+    refuse("The uniform method needs the callable's Lipschitz constant. Give it.");
+  double steepest = task.claim.lipschitz.value_or(0);
+  if (!task.claim.lipschitz)
+    steepest = task.subject ? steepest_slope(*task.subject, task.whole()) : table.steepest();
+  const Interval range = task.whole().sides[0];
+  const double allowed = *task.claim.tolerance / (task.norm == Norm::l1 ? range.width() : 1);
+  const double width = std::max(std::ceil(steepest * range.width() / allowed * (1 - 1e-12)), 1.0);
+  if (width > most_pieces) {
+    refuse(
+        "With slopes of up to {:g}, the uniform method needs {:g} units, past the limit of {}. Use "
+        "--method optimal.",
+        steepest, width, most_pieces);
+  }
+  Polyline path;
+  for (std::size_t k = 0; k <= static_cast<std::size_t>(width); ++k) {
+    const double x = std::lerp(range.lo, range.hi, static_cast<double>(k) / width);
+    if (k > 0 && x <= path.x.back()) continue;
+    path.x.push_back(x);
+    path.y.push_back(task.subject ? task.subject->value({&x, 1})
+                                  : static_cast<double>(table.at(x)));
+  }
+  return candidate_from(task, path);
+}
+
+}  // namespace rankstream::approximation

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "network/polyline.h"
+#include "rankstream/export.h"
+
+namespace rankstream::network {
+
+/// An export without its opening comment, and the most by which it differs from the polyline.
+struct Written {
+  std::string text;
+  double added_error = 0;
+};
+
+[[nodiscard]] std::string to_breakpoints(const Polyline& line, std::string_view input,
+                                         std::string_view output);
+[[nodiscard]] std::string to_lp(const Polyline& line);
+[[nodiscard]] Written to_float_lookup(const Polyline& line, Outside outside,
+                                      std::string_view prefix);
+[[nodiscard]] Written to_fixed_lookup(const Polyline& line, Outside outside,
+                                      std::string_view prefix);
+
+}  // namespace rankstream::network

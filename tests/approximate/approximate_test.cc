@@ -1,0 +1,105 @@
+#include <cmath>
+
+#include "approximate/corridor.h"
+#include "support/support.h"
+
+namespace rankstream {
+namespace {
+
+using testing::HasSubstr;
+
+// A line within e of x^2 spans at most sqrt(8 e), and such lines join up.
+TEST(Approximate, FindsTheKnownOptimumForAParabola) {
+  for (const std::size_t pieces : {1, 2, 7, 40}) {
+    const double least = std::pow(3.0 / static_cast<double>(pieces), 2) / 8;
+    EXPECT_EQ(approximate("x^2", {{"x", -1, 2}}, {.claim = {1.002 * least}}).pieces, pieces);
+    EXPECT_EQ(approximate("x^2", {{"x", -1, 2}}, {.claim = {0.998 * least}}).pieces, pieces + 1);
+    EXPECT_NEAR(approximate("x^2", {{"x", -1, 2}}, {.pieces = pieces}).error / least, 1.001, 0.001);
+  }
+}
+
+TEST(Corridor, PassesEveryGateAndNeedsNoMorePiecesThanAPlantedPath) {
+  test::Dice dice(3);
+  for (int trial = 0; trial < 300; ++trial) {
+    std::vector<approximation::Gate> gates;
+    std::size_t planted = 1;
+    double y = 0;
+    double slope = 0;
+    for (int i = 0; i < 60; ++i, y += slope) {
+      gates.push_back({static_cast<double>(i), y - dice.uniform(), y + dice.uniform()});
+      if (dice.below(6) > 0) continue;
+      slope = 2 * dice.normal();
+      ++planted;
+    }
+    const auto path = approximation::fewest_pieces(gates, planted);
+    ASSERT_TRUE(path);
+    for (const auto& [x, low, high] : gates)
+      ASSERT_NEAR(static_cast<double>(path->at(x)), (low + high) / 2, (high - low) / 2 + 1e-9);
+  }
+}
+
+TEST(Approximate, ACallableIsConditionalOnlyWithItsLipschitzConstant) {
+  const Function tent = [](std::span<const double> x) {
+    return std::max(0.0, 0.02 - 5000 * std::abs(x[0] - 0.31234));
+  };
+  const auto sure =
+      approximate(tent, {{"x", 0, 1}}, {.claim = {.tolerance = 0.01, .lipschitz = 5000}});
+  EXPECT_EQ(sure.evidence, Evidence::conditional);
+  EXPECT_EQ(sure.tolerance_met, true);
+  const double peak = 0.31234;
+  EXPECT_NEAR(predict(sure.network, Dataset({&peak, 1, 1})).values[0], 0.02, sure.error);
+  const Function wave = [](std::span<const double> x) { return std::sin(x[0]); };
+  const auto seen = approximate(wave, {{"x", 0, 6}}, {.claim = {0.01}});
+  EXPECT_EQ(seen.evidence, Evidence::measured);
+  EXPECT_EQ(verify(seen.network, "sin(x)", {{"x", 0, 6}}, {0.01}).tolerance_met, true);
+}
+
+TEST(Approximate, EveryMethodPassesAFreshVerification) {
+  const std::vector<Variable> plane{{"x", 0, 1}, {"y", -1, 0.5}};
+  const auto fitted =
+      approximate("x*y", plane, {.claim = {.tolerance = 0.05, .precision = Precision::float32}});
+  EXPECT_EQ(verify(fitted.network, "x*y", {plane[1], plane[0]}, {0.05}).tolerance_met, true);
+  for (const Method method : {Method::optimal, Method::uniform, Method::boxes}) {
+    const auto made = approximate(
+        "exp(x)", {plane[0]}, {.claim = {.tolerance = 0.05, .norm = Norm::l1}, .method = method});
+    EXPECT_EQ(made.tolerance_met, true);
+    EXPECT_LE(verify(made.network, "exp(x)", {plane[0]}, {.norm = Norm::l1, .max_boxes = 3000})
+                  .lower_bound,
+              made.error);
+  }
+}
+
+TEST(Approximate, NamesThePlaceOfAFault) {
+  const auto problem = [](const char* formula, double lower, bool relative = false) {
+    return test::refusal([&] {
+      static_cast<void>(approximate(formula, {{"x", lower, 2}},
+                                    {.claim = {.tolerance = 0.01, .relative = relative}}));
+    });
+  };
+  EXPECT_THAT(problem("1/(x-0.3)", 0), HasSubstr("At x = 0.3 the formula is undefined"));
+  EXPECT_THAT(problem("log(x)", -1), HasSubstr("At x = -1 "));
+  EXPECT_THAT(problem("x + step(x-0.7)", 0), HasSubstr("At x = 0.7 the formula jumps by 1"));
+  EXPECT_THAT(problem("abs(x)/x", -2), HasSubstr("jumps by 2"));
+  EXPECT_THAT(problem("relu(x)/x^2", -2), HasSubstr("At x = 0 "));
+  EXPECT_THAT(problem("log(x)", 1, true), HasSubstr("At x = 1 the formula is 0"));
+  EXPECT_EQ(problem("x*step(x)", -1), "");
+}
+
+TEST(Circuit, NamesTheLineOfAFault) {
+  for (const auto& [gates, words] : std::vector<std::pair<std::string, std::string>>{
+           {"z = AND(a, w)\n", "line 3: 'w' is never defined"},
+           {"z = AND(a, w)\nw = NOT(z)\n", "depends on itself"},
+           {"z = DFF(a)\n", "flip-flop"},
+           {"z = NOT(a)\nz = BUF(a)\n", "line 4: 'z' is defined twice"}}) {
+    const std::string text = "INPUT(a)\nOUTPUT(z)\n" + gates;
+    EXPECT_THAT(test::refusal([&] { static_cast<void>(circuit_from_netlist(text)); }),
+                HasSubstr(words));
+  }
+  EXPECT_EQ(circuit_from_netlist(
+                "INPUT(a)\nINPUT(b)\nOUTPUT(z)\nOUTPUT(a)\nn = NOR(a, b)\nz = XNOR(n, a, b, b)\n")
+                .error,
+            0);
+}
+
+}  // namespace
+}  // namespace rankstream
