@@ -1,5 +1,6 @@
-"""Runs clang-tidy on every unit of the build, and remembers the ones that passed.
+"""Runs clang-tidy on all the C++ code, and remembers what passed.
 
+Most of its time goes into library headers, so sources that are built alike are checked as one unit.
 A unit is checked again when its preprocessed text, the configuration or the tool changes.
 """
 
@@ -15,32 +16,62 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TIDY = "clang-tidy-19"
-# These are built by other projects or presets, so the build's database does not list them.
-UNLISTED = ("examples/library/*.cc", "tests/fuzz/*.cc")
+# Each unit: the target whose flags it takes, and its sources.
+UNITS = {
+    "tests": ("rankstream_tests", ["tests/*/*_test.cc", "tests/support/*.cc"]),
+    "cli": ("rankstream_cli", ["cli/*.cc"]),
+    "upper": ("rankstream", [f"src/{name}/*.cc" for name in ("approximate", "operators", "ulra")]),
+    "middle": ("rankstream", [f"src/{name}/*.cc" for name in ("data", "network", "train")]),
+    "lower": (
+        "rankstream",
+        [f"src/{name}/*.cc" for name in ("core", "formats", "linalg", "tensor")],
+    ),
+    "programs": ("rankstream_tests", ["examples/*/*.cc", "tests/fuzz/*.cc"]),
+    **{
+        file.stem: ("rankstream", [f"src/kernels/{file.name}"])
+        for file in ROOT.glob("src/kernels/*.cc")
+    },
+}
+ENTRY_POINTS = ("main", "consume")  # Each program has one, so they are renamed to share a unit.
 
 
-def compile_flags(build: Path) -> dict[Path, list[str]]:
-    """The flags for each source file, without the compiler, the output and GCC's own warnings."""
-    flags = {}
+def flags_of(target: str, build: Path) -> list[str]:
+    """The target's flags, without the compiler and the output. Kernels get one instruction set."""
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
-        kept = words[1 : words.index("-o")]
-        flags[Path(entry["file"])] = [*kept, "-Wno-unknown-warning-option"]
-    like_a_test = next(found for file, found in flags.items() if "rankstream_tests" in str(file))
-    for pattern in UNLISTED:
-        flags.update(dict.fromkeys(ROOT.glob(pattern), like_a_test))
-    return flags
+        if f"/{target}.dir/" in entry["command"]:
+            words = shlex.split(entry["command"])
+            kept = words[1 : words.index("-o")]
+            return [*kept, "-Wno-unknown-warning-option", "-DHWY_COMPILE_ONLY_STATIC"]
+    sys.exit(f"{build} does not build {target}. Configure it with the test preset.")
 
 
-def check(file: Path, flags: list[str], salt: bytes, passed: Path) -> bool:
-    text = subprocess.run(["g++", "-E", "-C", "-P", *flags, file], capture_output=True).stdout
+def sources_of(name: str) -> list[Path]:
+    return sorted(file for pattern in UNITS[name][1] for file in ROOT.glob(pattern))
+
+
+def write_unit(name: str, build: Path) -> Path:
+    lines = []
+    for number, source in enumerate(sources_of(name)):
+        renamed = ENTRY_POINTS if name == "programs" else ()
+        lines += [f"#define {word} entry_{number}" for word in renamed]
+        lines += [f'#include "{source}"', *(f"#undef {word}" for word in renamed)]
+    unit = build / "tidy" / f"{name}.cxx"
+    unit.parent.mkdir(exist_ok=True)
+    unit.write_text("\n".join(lines) + "\n")
+    return unit
+
+
+def check(name: str, build: Path, salt: bytes, passed: Path) -> bool:
+    unit, flags = write_unit(name, build), flags_of(UNITS[name][0], build)
+    text = subprocess.run(["g++", "-E", "-C", "-P", *flags, unit], capture_output=True).stdout
     mark = passed / hashlib.sha256(salt + text.replace(bytes(ROOT), b"")).hexdigest()
     if text and mark.exists():
         return True
-    command = [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", str(file), "--", *flags]
+    renaming = ["--checks=-misc-use-internal-linkage"] if name == "programs" else []
+    command = [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", *renaming, unit, "--", *flags]
     began = time.monotonic()
     result = subprocess.run(command, capture_output=True, text=True)
-    print(f"clang-tidy: {file.name} took {time.monotonic() - began:.0f} s", flush=True)
+    print(f"clang-tidy: {name} took {time.monotonic() - began:.0f} s", flush=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False
@@ -48,17 +79,26 @@ def check(file: Path, flags: list[str], salt: bytes, passed: Path) -> bool:
     return True
 
 
+def unchecked_sources() -> list[Path]:
+    listed = {file for name in UNITS for file in sources_of(name)}
+    folders = ("src", "cli", "python", "tests", "examples")
+    return [file for top in folders for file in (ROOT / top).rglob("*.cc") if file not in listed]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a configured build folder")
     parser.add_argument("cache", type=Path, help="where passes are remembered")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--only", nargs="+", choices=UNITS, default=list(UNITS))
     arguments = parser.parse_args()
+    if left_out := unchecked_sources():
+        sys.exit(f"No unit in {__file__} holds {left_out[0]}. Add it to one.")
     arguments.cache.mkdir(parents=True, exist_ok=True)
     salt = subprocess.check_output([TIDY, "--version"]) + (ROOT / ".clang-tidy").read_bytes()
-    flags = compile_flags(arguments.build)
+    build, cache = arguments.build.resolve(), arguments.cache
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        passes = list(pool.map(lambda file: check(file, flags[file], salt, arguments.cache), flags))
+        passes = list(pool.map(lambda name: check(name, build, salt, cache), arguments.only))
     print(f"clang-tidy: {sum(passes)} of {len(passes)} units are clean")
     return 0 if all(passes) else 1
 
