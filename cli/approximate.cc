@@ -20,6 +20,22 @@ struct ApproximateArguments {
   ApproximateOptions options;
 };
 
+bool is_undecided(const formats::Json& report) {
+  return report.at("tolerance_met") == false && report.at("counterexample").is_null() &&
+         report.at("lower_bound") <= report.at("tolerance") && report.at("evidence") != "measured";
+}
+
+std::string bound_text(const formats::Json& report) {
+  if (report.at("error").is_null()) return "no finite bound was proved";
+  const auto error = report.at("error").get<double>();
+  if (report.at("tolerance_met") == false && report.at("error") <= report.at("tolerance")) {
+    return fmt::format("{:.4g}, but it was NOT shown to stay on its side", error);
+  }
+  return is_undecided(report) ? fmt::format("at most {:.4g}; the tolerance {} is NOT proved", error,
+                                            report.at("tolerance").dump())
+                              : verdict_text(report);
+}
+
 Exit show_verdict(const ApproximateReport& report, const ApproximateArguments& arguments,
                   const std::vector<Variable>& domain) {
   formats::Json json = approximation::to_json(report, arguments.options.claim, domain);
@@ -30,9 +46,11 @@ Exit show_verdict(const ApproximateReport& report, const ApproximateArguments& a
     say("warning", fmt::format("Rounding in float32 alone may add {:.3g}. Use float64; `export "
                                "--lookup float` rounds far less than the layers do.",
                                report.rounding));
-  } else if (!report.counterexample && report.lower_bound <= *report.tolerance &&
-             report.evidence != Evidence::measured) {
-    say("warning", "The proof ended undecided. Raise --max-boxes, or the tolerance.");
+  } else if (is_undecided(json)) {
+    say("warning", report.out_of_budget
+                       ? "The proof ran out of its budget. Raise --max-boxes, or the tolerance."
+                       : "Doubles are too coarse to decide the claim. Raise the tolerance, or "
+                         "narrow the domain.");
   } else {
     say("warning",
         report.method == Method::fitted
@@ -105,9 +123,7 @@ std::string approximation_text(const formats::Json& report) {
       "{}{} norm{}, {}", report.at("relative") == true ? "relative, " : "", word("norm"),
       report.at("side") == "both" ? "" : ", from " + word("side"), word("precision"));
   std::string text =
-      entry("Network", size) +
-      entry("Error",
-            report.at("error").is_null() ? "no finite bound was proved" : verdict_text(report)) +
+      entry("Network", size) + entry("Error", bound_text(report)) +
       entry("", fmt::format("{}; {}; at least {:.4g}", word("basis"), kind, real("lower_bound")));
   std::vector<std::string> place;
   for (const auto& item : report.at("counterexample").items())

@@ -28,7 +28,7 @@ Exit run_circuit(CircuitArguments& arguments) {
   json["seconds"] = report.seconds;
   const std::vector<Layer>& layers = report.network.layers();
   const std::string origin = report.gates > 0
-                                 ? fmt::format(", for {}; {} only pass a signal on",
+                                 ? fmt::format(", for {}; pass-through units: {}",
                                                counted(report.gates, "gate"), report.pass_through)
                                  : "";
   print_report(

@@ -68,6 +68,7 @@ struct ApproximateReport {
   /// A point at which the claim fails. If it is unmet without one, the proof was not decided.
   std::optional<std::vector<double>> counterexample = {};
   std::size_t boxes = 0;  ///< That the proof examined.
+  bool out_of_budget = false;
 
   std::optional<Method> method = {};
   std::size_t units = 0;  ///< In all hidden layers.
@@ -92,7 +93,7 @@ using Function = std::function<double(std::span<const double>)>;
                                             const ApproximateOptions& options);
 
 /// Proves or refutes the claim from the weights alone. Inputs are matched to the variables by name
-/// if they all have those names, and else by position.
+/// if they all have those names, and by position if none has.
 [[nodiscard]] ApproximateReport verify(const Network& network, std::string_view formula,
                                        const std::vector<Variable>& domain, const Claim& claim);
 

@@ -101,10 +101,16 @@ Method choose_method(const ApproximateOptions& options, Assignment& task) {
   return method;
 }
 
+std::optional<double> negligible_jump(const Assignment& task) {
+  if (!task.claim.tolerance) return std::nullopt;
+  return 0.05 * *task.claim.tolerance / (task.norm == Norm::l1 ? task.volume() : 1);
+}
+
 void take_formula(std::string_view text, bool continuous, Assignment& task) {
   auto formula = std::make_unique<FormulaSubject>(parse_formula(text, task.domain), task.domain);
   if (task.domain.size() <= most_proved_variables) {
-    task.jumps = survey(*formula, task.whole(), {continuous, task.claim.relative}, task.monitor);
+    task.jumps = survey(*formula, task.whole(),
+                        {continuous, task.claim.relative, negligible_jump(task)}, task.monitor);
   } else {
     task.evidence = Evidence::measured;
   }
@@ -205,10 +211,15 @@ std::vector<Variable> match_variables(const Network::Contents& network,
     if (const auto found = std::ranges::find(domain, name, &Variable::name); found != domain.end())
       ordered.push_back(*found);
   }
-  return ordered.size() == domain.size() &&
-                 std::set(names.begin(), names.end()).size() == names.size()
-             ? ordered
-             : domain;
+  if (ordered.empty()) return domain;
+  if (ordered.size() < domain.size() ||
+      std::set(names.begin(), names.end()).size() < names.size()) {
+    refuse(
+        "{}: its inputs are {}, and --domain has only some of those names. Use them all, or none "
+        "to match by position.",
+        network.source, printable(some_of(names)));
+  }
+  return ordered;
 }
 
 }  // namespace
@@ -252,6 +263,8 @@ ApproximateReport verify(const Network& network, std::string_view formula,
   Workshop shop(claim, match_variables(network.contents(), domain));
   shop.task.norm = claim.norm.value_or(Norm::sup);
   check_claim(claim, shop.task.norm, domain.size());
+  if (claim.side != Side::both && !claim.tolerance)
+    refuse("To verify --side, give --tolerance too.");
   if (claim.precision == Precision::float32 && network.precision() != Precision::float32) {
     refuse(
         "{}: has float64 weights, and a cast would change them. Make it with --precision float32.",

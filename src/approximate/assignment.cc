@@ -25,12 +25,13 @@ double outputs_at(const Network::Contents& network, const std::vector<Variable>&
   return line->slop + 0x1p-51 * std::max(-std::ranges::min(line->y), std::ranges::max(line->y));
 }
 
-Proof check_rows(const Assignment& task, const Network::Contents& network, const Rows& rows) {
+Proof check_rows(const Assignment& task, const Network::Contents& network, const Rows& rows,
+                 std::optional<Interval> allowed) {
   std::vector<double> values;
   const double slack = outputs_at(network, task.domain, rows.x, values);
   const double rounding = task.rounding(network);
-  const Interval band = task.band().value_or(everything);
-  const double center = task.band() ? band.lo / 2 + band.hi / 2 : 0;
+  const Interval band = allowed.value_or(everything);
+  const double center = allowed ? band.lo / 2 + band.hi / 2 : 0;
   Proof proof{.upper = 0, .holds = true};
   double furthest = -1;
   double sum = 0;
@@ -74,10 +75,11 @@ double Assignment::volume() const {
   return product;
 }
 
-std::optional<Interval> Assignment::band() const {
-  if (!claim.tolerance) return std::nullopt;
-  return Interval(claim.side == Side::above ? 0 : -*claim.tolerance,
-                  claim.side == Side::below ? 0 : *claim.tolerance);
+std::optional<Interval> Assignment::band(const Trial& trial) const {
+  const std::optional<double> tolerance = trial.tolerance ? trial.tolerance : claim.tolerance;
+  if (!tolerance) return std::nullopt;
+  return Interval(claim.side == Side::above ? 0 : -*tolerance,
+                  claim.side == Side::below ? 0 : *tolerance);
 }
 
 Rows Assignment::draw(std::size_t count, Random random) const {
@@ -102,17 +104,19 @@ double Assignment::rounding(const Network::Contents& network) const {
              : 0;
 }
 
-Proof Assignment::check(const Network::Contents& network, const Enclosed* stand_in,
-                        double extra) const {
-  if (!subject) return check_rows(*this, network, table);
+Proof Assignment::check(const Network::Contents& network, const Trial& trial) const {
+  const Enclosed* stand_in = trial.stand_in;
+  const double extra = trial.extra;
+  if (!subject) return check_rows(*this, network, table, band(trial));
   if (evidence == Evidence::measured)
-    return check_rows(*this, network, draw(measured_points, {claim.seed, Stream::probes}));
+    return check_rows(*this, network, draw(measured_points, {claim.seed, Stream::probes}),
+                      band(trial));
   const std::unique_ptr<Enclosed> layers =
       stand_in == nullptr ? enclosed_network(network, domain) : nullptr;
   const bool by_unit = stand_in == nullptr && !network::to_polyline(network, domain[0]);
   const std::size_t affordable = 20'000'000 / (20 + (by_unit ? hidden_units(network.layers) : 0));
   Theorem theorem{
-      *subject,          layers ? *layers : *stand_in,        whole(), band(), claim.relative,
+      *subject,          layers ? *layers : *stand_in,        whole(), band(trial), claim.relative,
       rounding(network), claim.max_boxes.value_or(affordable)};
   if (norm == Norm::sup) return prove_everywhere(theorem, monitor);
   if (theorem.band) theorem.band->hi = (Interval(theorem.band->hi) - extra).lo;
@@ -148,6 +152,7 @@ ApproximateReport judged(const Assignment& task, const Network& network, const P
                            .lower_bound = proof.lower,
                            .rounding = task.rounding(network.contents()),
                            .boxes = proof.boxes,
+                           .out_of_budget = proof.exhausted,
                            .units = hidden_units(network.layers()),
                            .lipschitz = network::lipschitz_bound(network.contents(), task.domain)};
   if (claim.tolerance) report.tolerance_met = proof.holds;
@@ -186,6 +191,7 @@ formats::Json to_json(const ApproximateReport& report, const Claim& claim,
                {"rounding", report.rounding},
                {"counterexample", Json()},
                {"boxes", report.boxes},
+               {"out_of_budget", report.out_of_budget},
                {"method", report.method ? Json(name_of(*report.method)) : Json()},
                {"units", report.units},
                {"pieces", or_null(report.pieces)},

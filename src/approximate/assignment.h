@@ -21,6 +21,15 @@ struct Rows {
   void add(std::span<const double> point, double value);
 };
 
+/// Departures from the plain check of a network.
+struct Trial {
+  std::optional<double> tolerance = {};  ///< In place of the claim's.
+  /// For a construction whose form is known exactly: what is proved in the network's place, and
+  /// what that differs by in the norm.
+  const Enclosed* stand_in = nullptr;
+  double extra = 0;
+};
+
 /// A function with the claim that a network is to meet. Constructions propose; this judges.
 struct Assignment {
   const Claim& claim;
@@ -35,16 +44,14 @@ struct Assignment {
   [[nodiscard]] Cell whole() const;
   [[nodiscard]] double volume() const;
   /// The errors that the claim allows, if it has a tolerance.
-  [[nodiscard]] std::optional<Interval> band() const;
+  [[nodiscard]] std::optional<Interval> band(const Trial& trial) const;
   /// Random points of the domain, with some on its faces unless the norm is an integral.
   [[nodiscard]] Rows draw(std::size_t count, Random random) const;
 
   /// What evaluation in the claim's precision adds to the network's error at a point.
   [[nodiscard]] double rounding(const Network::Contents& network) const;
-  /// Judges the network as it would be saved. For a construction whose form is known exactly,
-  /// `stand_in` is proved in its place, and `extra` is what it differs by in the norm.
-  [[nodiscard]] Proof check(const Network::Contents& network, const Enclosed* stand_in = nullptr,
-                            double extra = 0) const;
+  /// Judges the network as it would be saved.
+  [[nodiscard]] Proof check(const Network::Contents& network, const Trial& trial = {}) const;
   [[nodiscard]] std::string basis() const;
 };
 

@@ -149,7 +149,7 @@ Candidate build_boxes(const Assignment& task, const ApproximateOptions& /*option
     if (grid.mean_error(probes) * task.volume() > 0.65 * tolerance) continue;
     const double on_ramps = grid.add_ramps(0.05 * tolerance);
     Candidate made{network::plain_contents(grid.layers(), task.claim.precision)};
-    made.proof = task.check(made.network, &grid, on_ramps);
+    made.proof = task.check(made.network, {.stand_in = &grid, .extra = on_ramps});
     if (made.proof.holds) return made;
     if (!best || made.proof.upper < best->proof.upper) best = std::move(made);
     ++failures;

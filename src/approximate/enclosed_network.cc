@@ -18,7 +18,8 @@ class EnclosedPolyline final : public Enclosed {
     if (cell.sides[0].hi > line_.x[i + 1]) return Jet::rough(everything);
     const Interval slope =
         (Interval(line_.y[i + 1]) - line_.y[i]) / (Interval(line_.x[i + 1]) - line_.x[i]);
-    return {line_.y[i] + slope * (cell.sides[0] - line_.x[i]) + Interval(-line_.slop, line_.slop),
+    return {line_.y[i] + slope * (cell.sides[0] - line_.x[i]) +
+                Interval(-line_.slops[i], line_.slops[i]),
             {slope}};
   }
 

@@ -94,11 +94,26 @@ class Tracer {
   std::size_t traces_ = 0;
 };
 
-Candidate candidate_from(const Assignment& task, const Polyline& path) {
+Candidate candidate_from(const Assignment& task, const Polyline& path, const Trial& trial = {}) {
   Candidate made{network::plain_contents(network::to_layers(path, task.claim.precision),
                                          task.claim.precision)};
-  made.proof = task.check(made.network);
+  made.proof = task.check(made.network, trial);
   return made;
+}
+
+// A side is a claim of its own, so the path moves away from the function until that is proved.
+Candidate on_its_side(const Assignment& task, const Curve& curve, double clearance,
+                      double half_width, std::size_t pieces) {
+  for (int attempt = 0; attempt < 24; ++attempt, clearance *= 3) {
+    const std::optional<Polyline> path =
+        Tracer(task, curve, clearance).trace(1.0001 * half_width, pieces);
+    if (!path) continue;
+    Candidate made = candidate_from(task, *path, {.tolerance = 2.001 * (clearance + half_width)});
+    if (made.proof.holds) return made;
+  }
+  refuse(
+      "No network of {} could be proved to stay on that side. Use float64, or raise --max-boxes.",
+      counted(pieces, "piece"));
 }
 
 // The samples must be far finer than the answer, which is known only once they are.
@@ -107,32 +122,60 @@ Candidate least_error(const Assignment& task, std::size_t pieces) {
   const double height = task.claim.relative ? 1 : std::max(height_of({{}, glimpse.y}), 1e-280);
   for (double guess = height;;) {
     const Curve curve = task.subject ? sample_curve(task, guess, 0, {}) : sorted_rows(task.table);
-    Tracer tracer(task, curve, 2 * curve.chord_error + 1e-12 * height);
+    const double clearance = 2 * curve.chord_error + 1e-12 * height;
+    Tracer tracer(task, curve, clearance);
     const double wide = task.claim.relative ? 1e3 : 2 * height_of(curve) + 1e-200;
     std::optional<Polyline> path = tracer.trace(wide, pieces);
     if (!path) tracer.refuse_corridor();
     const double reached = tracer.tighten(*path, wide, pieces);
-    if (!task.subject || reached > guess / 2 || guess < 1e-11 * height)
-      return candidate_from(task, *path);
+    if (!task.subject || reached > guess / 2 || guess < 1e-11 * height) {
+      return task.claim.side == Side::both ? candidate_from(task, *path)
+                                           : on_its_side(task, curve, clearance, reached, pieces);
+    }
     guess = std::max(reached, guess / 1000);
   }
+}
+
+// What an attempt aims for. Each failed proof makes the next attempt more careful.
+struct Aim {
+  double allowed = 0;  // The largest error at any one place.
+  double ramp = 0;     // The width over which a jump is crossed.
+  double reserve = 0;  // The part of `allowed` kept for rounding and for the proof.
+};
+
+Aim first_aim(const Assignment& task) {
+  const double tolerance = *task.claim.tolerance;
+  double jumps = 0;
+  for (const Jump& jump : task.jumps) jumps += jump.size;
+  Aim aim{tolerance};
+  // An error that swings between its extremes has a mean size of about 0.6 of them.
+  if (task.norm == Norm::l1) aim.allowed *= (jumps > 0 ? 0.9 : 1.5) / task.volume();
+  if (jumps > 0) aim.ramp = std::min(0.7 * tolerance / jumps, 0.01 * task.volume());
+  aim.reserve = (task.evidence == Evidence::conditional ? 0.05 : 1e-9) * aim.allowed;
+  return aim;
+}
+
+Aim next_aim(const Assignment& task, Aim aim, const Curve& curve, const Candidate& failed) {
+  double rounding = task.rounding(failed.network);
+  if (task.claim.relative)
+    rounding /= Interval(std::ranges::min(curve.y), std::ranges::max(curve.y)).least();
+  aim.reserve = std::max(2 * aim.reserve, rounding > 0 ? 1.2 * rounding : 1e-3 * aim.allowed);
+  if (task.norm == Norm::l1) {
+    aim.allowed *= 0.8;
+    aim.ramp *= 0.8;
+  }
+  return aim;
 }
 
 }  // namespace
 
 Candidate build_optimal(const Assignment& task, const ApproximateOptions& options) {
   if (options.pieces) return least_error(task, *options.pieces);
-  const double tolerance = *task.claim.tolerance;
-  const bool l1 = task.norm == Norm::l1;
-  double jumps = 0;
-  for (const Jump& jump : task.jumps) jumps += jump.size;
-  // An error that swings between its extremes has a mean size of about 0.6 of them.
-  double allowed = l1 ? tolerance * (jumps > 0 ? 0.9 : 1.5) / task.volume() : tolerance;
-  double ramp = jumps > 0 ? std::min(0.7 * tolerance / jumps, 0.01 * task.volume()) : 0;
-  double reserve = task.evidence == Evidence::conditional ? 0.05 * allowed : 1e-9 * allowed;
+  Aim aim = first_aim(task);
   std::vector<double> marks;
   std::optional<Candidate> best;
   for (int attempt = 0; attempt < 12; ++attempt) {
+    const auto [allowed, ramp, reserve] = aim;
     const Curve curve =
         task.subject ? sample_curve(task, allowed, ramp, marks) : sorted_rows(task.table);
     const double margin = curve.chord_error + reserve;
@@ -141,28 +184,20 @@ Candidate build_optimal(const Assignment& task, const ApproximateOptions& option
     if (half_width < 0.05 * allowed && best) break;
     if (half_width < 100 * tracer.narrowest())
       refuse("The tolerance {:g} is too small for doubles beside the function's size. Raise it.",
-             tolerance);
+             *task.claim.tolerance);
     std::optional<Polyline> path = tracer.trace(half_width, most_pieces);
     if (!path) tracer.refuse_corridor();
-    tracer.tighten(*path, half_width, path->pieces());
+    // A narrow corridor may follow a slight jump with a piece too steep for doubles.
+    if (attempt < 2 || task.norm == Norm::l1 || task.claim.precision == Precision::float32)
+      tracer.tighten(*path, half_width, path->pieces());
     Candidate made = candidate_from(task, *path);
     if (made.proof.holds) return made;
 
-    const double rounding =
-        task.rounding(made.network) /
-        (task.claim.relative
-             ? Interval(std::ranges::min(curve.y), std::ranges::max(curve.y)).least()
-             : 1);
-    const bool out_of_budget =
-        !made.proof.refuted && rounding == 0 && made.proof.boxes > 1000 && !l1;
+    const bool out_of_budget = made.proof.exhausted && !made.proof.refuted;
     if (!made.proof.worst.empty()) marks.push_back(made.proof.worst[0]);
-    reserve = std::max(2 * reserve, rounding > 0 ? 1.2 * rounding : 1e-3 * allowed);
-    if (l1) {
-      allowed *= 0.8;
-      ramp *= 0.8;
-    }
+    aim = next_aim(task, aim, curve, made);
     if (!best || made.proof.upper < best->proof.upper) best = std::move(made);
-    if (out_of_budget || task.claim.max_boxes) break;
+    if (out_of_budget) break;
   }
   return std::move(*best);
 }

@@ -91,7 +91,7 @@ class Cover {
     const std::size_t side = side_to_cut(top().cell, theorem_.whole, 0x1p-200);
     if (boxes_ >= budget_ || side == top().cell.size) return false;
     const std::array parts = halves(top().cell, side);
-    std::pop_heap(leaves_.begin(), leaves_.end());
+    std::ranges::pop_heap(leaves_, {}, &Leaf::priority);
     leaves_.pop_back();
     for (const Cell& part : parts) add(part);
     return true;
@@ -104,7 +104,7 @@ class Cover {
   void add(const Cell& cell) {
     ++boxes_;
     rate_(leaves_.emplace_back(examine(theorem_, cell)));
-    std::push_heap(leaves_.begin(), leaves_.end());
+    std::ranges::push_heap(leaves_, {}, &Leaf::priority);
   }
 
   const Theorem& theorem_;
@@ -161,6 +161,7 @@ Proof prove_everywhere(const Theorem& theorem, Monitor& monitor) {
   }
   proof.upper = all.most();
   proof.boxes = cover.boxes();
+  proof.exhausted = cover.boxes() >= theorem.budget;
   return proof;
 }
 
@@ -186,7 +187,8 @@ Proof prove_integral(const Theorem& theorem, Monitor& monitor) {
           .lower = sum.least(),
           .holds = sum.hi <= tolerance,
           .refuted = sum.lo > tolerance,
-          .boxes = cover.boxes()};
+          .boxes = cover.boxes(),
+          .exhausted = cover.boxes() >= theorem.budget};
 }
 
 double steepest_slope(const Enclosed& function, const Cell& whole) {

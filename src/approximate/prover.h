@@ -27,6 +27,7 @@ struct Proof {
   bool refuted = false;
   std::vector<double> worst = {};  ///< The point furthest toward breaking the claim.
   std::size_t boxes = 0;
+  bool exhausted = false;  ///< It used its whole budget.
 };
 
 /// Branch and bound, always on the box whose bound is worst.

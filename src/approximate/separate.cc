@@ -176,8 +176,7 @@ class Separator {
     schema.named = !options_.names.empty();
     for (std::size_t j = 0; j < options_.names.size(); ++j)
       schema.fields[j].name = options_.names[j];
-    const Separation found{Network(contents), std::min(least, -most),
-                           hidden_units(contents->layers)};
+    Separation found{Network(contents), std::min(least, -most), hidden_units(contents->layers)};
     contents->report = formats::Json{{"tolerance", nullptr},     {"error", 0},
                                      {"tolerance_met", nullptr}, {"evidence", "proved"},
                                      {"margin", found.margin},   {"units", found.units},

@@ -53,23 +53,33 @@ class Survey {
   }
 
  private:
-  // A root beside a sign, as in cbrt, leaves this much in the smallest cell.
-  static bool is_slight(Interval value) {
-    return value.width() <= 1e-5 * std::max(value.most(), 1.0);
+  [[nodiscard]] bool is_slight(Interval value) const {
+    if (!demands_.negligible) return value.width() <= 1e-5;
+    return value.width() <= *demands_.negligible * (demands_.nonzero ? value.least() : 1);
+  }
+
+  // Beside the zero of exp(x) - 1, rounding leaves cells in doubt that do not hold the zero itself.
+  void remove_singularity(Interval side) {
+    for (const double reach : {0.0, 1e-14, 1e-10, 1e-7, 1e-5}) {
+      const Interval near =
+          tighter(side + Interval(-reach, reach) * whole_.sides[0].width(), whole_.sides[0]);
+      if (formula_.remove_singularity(simplest(near))) return;
+    }
   }
 
   void judge(const Cell& cell, Interval value) {
     const std::vector<double> point = simplest_point(cell);
     if (!value.is_finite()) {
-      if (cell.size == 1) formula_.remove_singularity(point[0]);
+      if (cell.size == 1) remove_singularity(cell.sides[0]);
       value = formula_.enclose(cell, 1).value;
       if (!value.is_finite())
-        formula_.refuse_point(point, "is undefined or unbounded. Narrow the domain");
+        formula_.refuse_point(point,
+                              "is undefined or unbounded, or a part of it is. Narrow the domain");
     }
     if (demands_.nonzero && value.least() == 0) {
-      formula_.refuse_point(
-          point,
-          "is 0, where no relative error exists. Narrow the domain, or leave --relative out");
+      formula_.refuse_point(point,
+                            "is 0, or too near it to tell, so no relative error exists. Narrow the "
+                            "domain, or leave --relative out");
     }
     if (!is_slight(value)) note_jump(cell, point, value.width());
     // abs(x)/x has a limit on either side, and two cells that meet at the place each see just one.

@@ -10,6 +10,9 @@ namespace rankstream::approximation {
 struct Demands {
   bool continuous = false;
   bool nonzero = false;
+  /// A smaller jump is none, or with `nonzero` a smaller share of the value. A root beside a sign,
+  /// as in cbrt, leaves one in the smallest cell.
+  std::optional<double> negligible = {};
 };
 
 /// Bisects the domain wherever the formula may be undefined, unbounded, 0 or jumping. It removes

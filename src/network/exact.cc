@@ -43,48 +43,65 @@ Spread activated(Activation activation, Spread sum, double sloppiness) {
   return out;
 }
 
-// The worst over the outputs. A sum of n products is off by at most n u / (1 - n u) of their sizes.
+// The limits of a floating-point type.
+struct Arithmetic {
+  double unit;
+  double tiny;  // Denormals may be flushed to zero.
+  double huge;
+  double sloppiness;  // Of a library's elementary functions.
+  double casts;       // Roundings of an input on its way in.
+};
+constexpr Arithmetic floats{0x1p-24, 0x1p-126, 1e38, 1e-6, 1};
+constexpr Arithmetic doubles{0x1p-53, 0x1p-1022, 1e308, 1e-15, 0};
+
+Spread scaled_input(const Variable& variable, double offset, double factor,
+                    const Arithmetic& type) {
+  const auto [lower, upper] =
+      std::minmax({(variable.lower - offset) * factor, (variable.upper - offset) * factor});
+  const double raw = std::max(-variable.lower, variable.upper) + std::abs(offset);
+  const double roundings = (offset != 0 || factor != 1 ? 5 : 0) + type.casts;
+  return {lower, upper, roundings * (type.unit * raw * std::abs(factor) + type.tiny),
+          std::abs(factor)};
+}
+
+// A sum of n products is off by at most n u / (1 - n u) of their sizes. Slopes along independent
+// inputs add as a vector's length does.
+Spread weighted_sum(const Layer& layer, std::size_t i, const std::vector<Spread>& below,
+                    bool independent, const Arithmetic& type) {
+  Spread sum{layer.bias[i], layer.bias[i]};
+  double size = std::abs(layer.bias[i]);
+  double terms = 0;
+  for (std::size_t j = 0; j < layer.inputs; ++j) {
+    const double weight = layer.weight[i * layer.inputs + j];
+    if (weight == 0) continue;
+    ++terms;
+    sum.lower += weight * (weight > 0 ? below[j].lower : below[j].upper);
+    sum.upper += weight * (weight > 0 ? below[j].upper : below[j].lower);
+    sum.error +=
+        std::abs(weight) * (below[j].error + type.tiny) + type.tiny * (1 + below[j].size());
+    size += std::abs(weight) * below[j].size();
+    const double slope = std::abs(weight) * below[j].slope;
+    sum.slope = independent ? std::hypot(sum.slope, slope) : sum.slope + slope;
+  }
+  const double share = terms > 0 ? (terms + 1) * type.unit : 0;
+  const double own = (terms + 1) * 0x1p-52 * size;
+  return {sum.lower - own, sum.upper + own, sum.error + share / (1 - share) * size, sum.slope};
+}
+
+// The worst over the outputs.
 Spread propagate(const Network::Contents& network, const std::vector<Variable>& domain,
                  Precision precision) {
-  const bool narrow = precision == Precision::float32;
-  const double unit = narrow ? 0x1p-24 : 0x1p-53;
-  const double tiny = narrow ? 0x1p-126 : 0x1p-1022;  // Denormals may be flushed to zero.
+  const Arithmetic& type = precision == Precision::float32 ? floats : doubles;
   const data::InputEncoding& inputs = network.preprocessing.inputs;
-  std::vector<Spread> below;
-  for (std::size_t j = 0; j < domain.size(); ++j) {
-    const double factor = inputs.factor[j];
-    const auto [lower, upper] = std::minmax({(domain[j].lower - inputs.offset[j]) * factor,
-                                             (domain[j].upper - inputs.offset[j]) * factor});
-    const double raw = std::max(-domain[j].lower, domain[j].upper) + std::abs(inputs.offset[j]);
-    const double roundings = (inputs.offset[j] != 0 || factor != 1 ? 5 : 0) + (narrow ? 1 : 0);
-    below.push_back(
-        {lower, upper, roundings * (unit * raw * std::abs(factor) + tiny), std::abs(factor)});
-  }
+  std::vector<Spread> below(domain.size());
+  for (std::size_t j = 0; j < domain.size(); ++j)
+    below[j] = scaled_input(domain[j], inputs.offset[j], inputs.factor[j], type);
   for (const Layer& layer : network.layers) {
-    std::vector<Spread> above;
-    for (std::size_t i = 0; i < layer.outputs; ++i) {
-      Spread sum{layer.bias[i], layer.bias[i]};
-      double size = std::abs(layer.bias[i]);
-      double terms = 0;
-      for (std::size_t j = 0; j < layer.inputs; ++j) {
-        const double weight = layer.weight[i * layer.inputs + j];
-        if (weight == 0) continue;
-        ++terms;
-        sum.lower += weight * (weight > 0 ? below[j].lower : below[j].upper);
-        sum.upper += weight * (weight > 0 ? below[j].upper : below[j].lower);
-        sum.error += std::abs(weight) * (below[j].error + tiny) + tiny * (1 + below[j].size());
-        size += std::abs(weight) * below[j].size();
-        const double slope = std::abs(weight) * below[j].slope;
-        sum.slope =
-            &layer == network.layers.data() ? std::hypot(sum.slope, slope) : sum.slope + slope;
-      }
-      const double share = terms > 0 ? (terms + 1) * unit : 0;
-      sum.error += share / (1 - share) * size;
-      const double own = (terms + 1) * 0x1p-52 * size;
-      above.push_back(activated(layer.activation,
-                                {sum.lower - own, sum.upper + own, sum.error, sum.slope},
-                                narrow ? 1e-6 : 1e-15));
-    }
+    const bool first = &layer == network.layers.data();
+    std::vector<Spread> above(layer.outputs);
+    for (std::size_t i = 0; i < layer.outputs; ++i)
+      above[i] =
+          activated(layer.activation, weighted_sum(layer, i, below, first, type), type.sloppiness);
     below = std::move(above);
   }
   Spread worst;
@@ -94,8 +111,8 @@ Spread propagate(const Network::Contents& network, const std::vector<Variable>& 
     const double roundings = targets.offset[k] != 0 || factor != 1 ? 4 : 0;
     const double error =
         below[k].error / factor +
-        roundings * unit * (below[k].size() / factor + std::abs(targets.offset[k]));
-    const bool fits = below[k].size() < (narrow ? 1e38 : 1e308);
+        roundings * type.unit * (below[k].size() / factor + std::abs(targets.offset[k]));
+    const bool fits = below[k].size() < type.huge;
     worst.error =
         fits ? std::max(worst.error, safety * error) : std::numeric_limits<double>::infinity();
     worst.slope = std::max(worst.slope, safety * below[k].slope / factor);

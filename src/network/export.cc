@@ -23,11 +23,14 @@ std::string c_prefix(const std::filesystem::path& path) {
   return !prefix.empty() && is_letter(prefix[0]) ? prefix : "model_" + prefix;
 }
 
+formats::Json saved_report(const Network::Contents& network) {
+  return network.report.empty() ? formats::Json::object() : formats::Json::parse(network.report);
+}
+
 // The statement has only numbers and fixed words, so it is safe in any comment.
 ExportReport restate(const Network::Contents& network, double added, std::string_view arithmetic,
                      bool same_arithmetic = false) {
-  const formats::Json saved =
-      network.report.empty() ? formats::Json() : formats::Json::parse(network.report);
+  const formats::Json saved = saved_report(network);
   if (network.domain.empty() || !saved.contains("norm") || !saved.at("error").is_number())
     return {};
   // A float32 proof has counted the layers' rounding already.
@@ -52,9 +55,20 @@ ExportReport restate(const Network::Contents& network, double added, std::string
   const char* kind = saved.value("relative", false) ? "relative " : "";
   std::string statement = fmt::format("On {}, {}, the {}error is at most {} ({}).", place,
                                       arithmetic, l1 ? "L1 " : kind, up(error), evidence);
-  if (saved.value("side", "both") != "both" && spread > 0)
+  if (saved.value("side", "both") != "both" && spread > 0 && saved.at("tolerance_met") != false)
     statement += fmt::format(" It may cross to the wrong side by {}.", up(added));
   return {error, added, statement};
+}
+
+// A bound on the whole domain holds at whatever inputs a type has. But a table's rows and an
+// integral lie between those, so the input's rounding counts: at its worst, or on average.
+double moved_by_input(const Network::Contents& network, const Polyline& line, double step) {
+  const formats::Json saved = saved_report(network);
+  if (saved.value("table", false)) return line.steepest() * step;
+  double variation = 0;
+  for (std::size_t i = 0; i < line.pieces(); ++i) variation += std::abs(line.y[i + 1] - line.y[i]);
+  return saved.value("norm", "") == "l1" ? 2 * variation * step / (line.x.back() - line.x.front())
+                                         : 0;
 }
 
 ExportReport export_pieces(const Network::Contents& network, const std::filesystem::path& path,
@@ -84,8 +98,11 @@ ExportReport export_pieces(const Network::Contents& network, const std::filesyst
   const bool fixed = options.lookup == Lookup::fixed16;
   const Written written = (fixed ? to_fixed_lookup : to_float_lookup)(
       *line, options.outside.value_or(Outside::clamp), c_prefix(path));
-  const ExportReport report = restate(network, line->slop + written.added_error,
-                                      fixed ? "at every 16-bit input" : "at every float input");
+  const double moved = moved_by_input(network, *line, written.input_step);
+  const char* inputs = fixed ? "at every 16-bit input" : "at every float input";
+  const ExportReport report =
+      restate(network, line->slop + written.added_error + moved,
+              moved > 0 ? "with the input rounded to the function's type" : inputs);
   formats::write_file(path, fmt::format("/* A look-up function exported by rankstream {}, for the "
                                         "domain {} to {}. C99.\n * {}\n */\n{}",
                                         RANKSTREAM_VERSION, line->x.front(), line->x.back(),

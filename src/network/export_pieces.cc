@@ -125,7 +125,7 @@ Written to_float_lookup(const Polyline& line, Outside outside, std::string_view 
   return {"#include <stddef.h>\n\n" + c_numbers(prefix, "x", x) + c_numbers(prefix, "y", y) +
               c_numbers(prefix, "slope", slopes) +
               function_text(float_function, prefix, y.size(), outside),
-          static_cast<double>(worst)};
+          static_cast<double>(worst), 0x1p-23 * std::max(-line.x.front(), line.x.back())};
 }
 
 Written to_fixed_lookup(const Polyline& line, Outside outside, std::string_view prefix) {
@@ -165,7 +165,7 @@ Written to_fixed_lookup(const Polyline& line, Outside outside, std::string_view 
   return {"#include <stddef.h>\n#include <stdint.h>\n\n" + c_numbers(prefix, "x", x) +
               c_numbers(prefix, "y", y) + c_numbers(prefix, "slope", slopes) +
               function_text(fixed_function, prefix, y.size(), outside, input_bits, output_bits),
-          static_cast<double>(std::ldexp(worst + 1e-9L, -output_bits))};
+          static_cast<double>(std::ldexp(worst + 1e-9L, -output_bits)), std::ldexp(1, -input_bits)};
 }
 
 }  // namespace rankstream::network

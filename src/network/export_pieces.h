@@ -11,7 +11,8 @@ namespace rankstream::network {
 /// An export without its opening comment, and the most by which it differs from the polyline.
 struct Written {
   std::string text;
-  double added_error = 0;
+  double added_error = 0;  ///< At inputs that its type can hold.
+  double input_step = 0;   ///< The widest gap between those.
 };
 
 [[nodiscard]] std::string to_breakpoints(const Polyline& line, std::string_view input,

@@ -13,6 +13,7 @@ struct Polyline {
   std::vector<double> x = {};
   std::vector<double> y = {};
   double slop = 0;  ///< The most by which it differs from the network that it came from.
+  std::vector<double> slops = {};  ///< The same on each piece.
 
   [[nodiscard]] std::size_t pieces() const { return x.size() - 1; }
   /// The piece that holds `point`, the right-hand one at a vertex, or the nearest.

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "approximate/formula_subject.h"
 #include "support/support.h"
@@ -48,7 +49,9 @@ TEST(Formula, EnclosesEachFunctionAndTwoOfItsDerivatives) {
        [](Wide x) { return std::pow(x + 1, x) + std::log2(x + 1) + std::pow(x - 2, -3); }},
       {"sqrt(1-x*x) - x^3", [](Wide x) { return std::sqrt(1 - x * x) - x * x * x; }},
       {"silu(x) + gelu(x)",
-       [](Wide x) { return x / (1 + std::exp(-x)) + x * std::erfc(-x / std::sqrt(2.0L)) / 2; }},
+       [](Wide x) {
+         return x / (1 + std::exp(-x)) + x * std::erfc(-x / std::numbers::sqrt2_v<Wide>) / 2;
+       }},
       {"min(abs(x), 0.5, 1-x) + floor(3*x)",
        [](Wide x) {
          return std::min({std::abs(x), 0.5L, 1 - x}) + std::floor(3 * x);

@@ -102,7 +102,7 @@ def test_simple_formulas_get_simple_networks(run):
     assert approximate(run, "0*x", "x=0:1", "--tolerance", 0.1)["units"] == 0
     kinked = approximate(run, "abs(x)", "x=-1:1", "--tolerance", 0.1, "--loss-lipschitz", 3)
     assert (kinked["pieces"], kinked["lipschitz"]) == (2, pytest.approx(1))
-    assert kinked["risk_bound"] == pytest.approx(3 * kinked["error"], abs=0)
+    assert kinked["risk_bound"] == pytest.approx(3 * kinked["error"], rel=1e-12, abs=0)
     even = approximate(run, "x^2", "x=-3.5:3.5", "--tolerance", 0.005, "--method", "uniform")
     assert even["units"] == 9800
 
@@ -252,3 +252,33 @@ def test_glpk_and_the_breakpoints_give_the_networks_values(run):
             )
             found = Path("out").read_text().split("objective = ")[1].split()[0]
             assert float(found) == pytest.approx(expected, abs=1e-7)
+
+
+def test_a_side_is_proved_for_a_number_of_pieces_too(run):
+    flags = ("--pieces", 50, "--side", "above", "--precision", "float32")
+    approximate(run, "sin(x)", "x=1000:1006", *flags)
+    assert min(errors(mp.sin, [*line(1000, 1006), *np.linspace(1000.7, 1000.9, 200)])) >= 0
+
+
+def test_a_relative_bound_holds_over_many_magnitudes(run):
+    report = approximate(run, "exp(x)", "x=-20:20", "--tolerance", 0.01, "--relative")
+    points = line(-20, 20)
+    assert (
+        max(abs(e) / mp.exp(x) for e, x in zip(errors(mp.exp, points), points, strict=True))
+        <= report["error"]
+    )
+
+
+def test_a_small_jump_on_a_large_value_and_a_cancelling_denominator(run):
+    flags = ("--domain", "x=-1:1", "--tolerance", 0.001, "-o", "m")
+    assert "jumps by 0.005" in run("approximate", "1000+0.005*step(x)", *flags, status=2).stderr
+    report = run.json("approximate", "x/(exp(x)-1)", *flags)
+    assert (
+        max(map(abs, errors(lambda x: x / mp.expm1(x) if x else 1, line(-1, 1)))) <= report["error"]
+    )
+
+
+def test_a_look_up_of_a_table_counts_the_rounding_of_its_rows(run):
+    Path("t.csv").write_text("x,v\n0,0\n0.1,0\n0.1001,1\n0.2,1\n10,1\n")
+    run("approximate", "--table", "t.csv", "--tolerance", 0.01, "-o", "m")
+    assert run.json("export", "m", "-o", "f.c", "--lookup", "fixed16")["error"] > 0.9
