@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(rankstream VERSION 0.1.0 DESCRIPTION "Rank-K training with a reported error" LANGUAGES CXX)
 
 option(RANKSTREAM_TESTS "Build the tests" OFF)
+option(RANKSTREAM_PYTHON "Build the Python package (needs nanobind)" OFF)
 option(RANKSTREAM_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 option(RANKSTREAM_WERROR "Treat warnings as errors" OFF)
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
@@ -36,7 +37,8 @@ target_link_libraries(rankstream PRIVATE $<BUILD_INTERFACE:rankstream_internal>
 
 # What the library shares with its own front ends and tests, and never installs.
 add_library(rankstream_internal INTERFACE)
-target_include_directories(rankstream_internal INTERFACE src)
+target_compile_features(rankstream_internal INTERFACE cxx_std_20)
+target_include_directories(rankstream_internal INTERFACE include src)
 target_link_libraries(rankstream_internal INTERFACE ${rankstream_linked_libraries}
                                                     ${rankstream_header_libraries})
 # Tiles keep arrays of vectors, which sizeless vector types forbid. The other two targets add
@@ -52,7 +54,12 @@ rankstream_compile_by_folder(rankstream_cli)
 set_target_properties(rankstream_cli PROPERTIES OUTPUT_NAME rankstream)
 target_link_libraries(rankstream_cli PRIVATE rankstream rankstream_internal CLI11::CLI11)
 
-include(cmake/install.cmake)
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
+if(RANKSTREAM_PYTHON OR SKBUILD)
+  add_subdirectory(python)
+endif()
 
 if(RANKSTREAM_TESTS)
   enable_testing()

@@ -4,16 +4,22 @@ CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rankstream
 FASHION ?= /usr/share/datasets/fashion-mnist
 FUZZ_SECONDS ?= 300
 TOOLS := $(CACHE)/tools
-PEERS := $(CACHE)/bench
-CXX_FILES = $(shell find include src cli tests examples -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find include src cli python tests examples -name '*.cc' -o -name '*.h')
+
+# The test of the wheel then reuses what the build folder has compiled.
+export CCACHE_BASEDIR := $(CURDIR)
 
 .NOTPARALLEL:
-.PHONY: all demo test test-release test-sanitize lint format bench reproduce peers fuzz tools test-setup clean
+.PHONY: all setup demo test test-release test-sanitize lint format bench reproduce peers fuzz tools test-setup clean
 
 all:
 	@scripts/setup.sh build
 	cmake --preset release --log-level=WARNING
 	cmake --build build --target rankstream_cli --parallel $(JOBS)
+
+# All that `pip install .` needs.
+setup:
+	@scripts/setup.sh build python
 
 demo: all
 	@scripts/setup.sh data
@@ -51,14 +57,14 @@ format: tools
 	$(TOOLS)/bin/ruff format .
 
 bench: peers
-	$(PEERS)/bin/python -m benchmarks --fashion $(FASHION) $(if $(AMINO),--amino $(AMINO)) $(ONLY)
+	PYTHONPATH=build/python $(TOOLS)/bin/python -m benchmarks --fashion $(FASHION) $(if $(AMINO),--amino $(AMINO)) $(ONLY)
 
 reproduce: peers
-	$(PEERS)/bin/python -m benchmarks.reproduce $(ONLY)
+	PYTHONPATH=build/python $(TOOLS)/bin/python -m benchmarks.reproduce $(ONLY)
 
-peers: all
-	@scripts/setup.sh data python
-	@scripts/environment.sh $(PEERS) benchmarks/requirements.txt
+peers: test-setup
+	cmake --build build --target rankstream_cli _core --parallel $(JOBS)
+	@scripts/environment.sh $(TOOLS) benchmarks/requirements.txt
 
 fuzz:
 	@scripts/setup.sh build sanitize
@@ -72,7 +78,7 @@ tools:
 
 test-setup: tools
 	@scripts/setup.sh build test data
-	cmake --preset test --log-level=WARNING
+	cmake --preset test --log-level=WARNING -DPython_EXECUTABLE=$(TOOLS)/bin/python
 
 clean:
-	rm -rf build build-sanitize build-fuzz
+	rm -rf build build-sanitize build-fuzz build-wheel

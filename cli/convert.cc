@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "formats/envelope.h"
-#include "operators/low_rank.h"
+#include "operators/report.h"
 #include "problem_input.h"
 #include "saved_reports.h"
 #include "text_report.h"
@@ -28,12 +28,7 @@ Exit run_convert(ConvertArguments& arguments) {
   converted.save(arguments.output);
 
   const ConvertReport& report = converted.report();
-  formats::Json json = operators::lasting_report(converted.contents());
-  json.update({{"seconds", report.seconds},
-               {"step_seconds_before", report.step_seconds_before},
-               {"step_seconds_after", report.step_seconds_after},
-               {"break_even_steps", formats::or_null(report.break_even_steps)},
-               {"warnings", report.warnings}});
+  const formats::Json json = operators::full_report(converted.contents());
   print_report(
       json, arguments.json,
       operator_text(json) +

@@ -1,11 +1,11 @@
 #include "rankstream/export.h"
 
-#include <cmath>
 #include <memory>
 
 #include "flags.h"
 #include "formats/envelope.h"
 #include "network/network.h"
+#include "network/export.h"
 #include "terminal.h"
 #include "text_report.h"
 
@@ -35,17 +35,8 @@ Exit run_export(const ExportArguments& arguments) {
       })) {
     say("note", "A date goes in as days since 1970-01-01.");
   }
-  const data::InputEncoding& encoding = preprocessing.inputs;
-  for (std::size_t j = 0; j < inputs.size() && arguments.output.ends_with(".onnx") &&
-                          network.precision() == Precision::float32;
-       ++j) {
-    // A float32 input is good to 6e-8 of its size, which must be small beside its deviation.
-    if (std::abs(encoding.offset[j] * encoding.factor[j]) < 1e4) continue;
-    say("warning",
-        fmt::format("The input {} varies so little beside its size that ONNX's float32 will blur "
-                    "it. Subtract a constant from it before training, or export C.",
-                    in_quotes(inputs[j])));
-  }
+  for (const std::string& warning : network::export_warnings(network.contents(), arguments.output))
+ say("warning", warning);
   if (arguments.json) {
     print(json_text({{"inputs", inputs},
                      {"outputs", data::output_names(preprocessing)},

@@ -8,13 +8,13 @@
 #include "linalg/dense.h"
 #include "problem_input.h"
 #include "rankstream/convert.h"
+#include "operators/report.h"
 #include "text_report.h"
 
 namespace rankstream::cli {
 namespace {
 
 using formats::Json;
-using formats::or_null;
 
 struct SolveArguments {
   std::string problem;
@@ -41,28 +41,6 @@ void write_matrix(const std::filesystem::path& path, const Matrix& matrix) {
   formats::write_file(path, text.empty() ? formats::format_npy({matrix.values.data(),
                                                                 {matrix.rows, matrix.columns}})
                                          : text);
-}
-
-Json solve_json(const SolveReport& report, const Operator& op) {
-  Json json = formats::verdict_json(report);
-  json.update({{"stop", name_of(report.stop)},
-               {"shape", {report.solution.rows, report.solution.columns}},
-               {"alpha", or_null(op.alpha)},
-               {"contraction", or_null(op.contraction)},
-               {"iterations", report.iterations},
-               {"evaluations", report.evaluations},
-               {"residual", report.residual},
-               {"objective", or_null(report.objective)},
-               {"distance_bound", or_null(report.distance_bound)},
-               {"seconds", report.seconds},
-               {"warnings", report.warnings}});
-  if (const auto& trip = report.excursion) {
-    json.update({{"left_domain_at", or_null(trip->left_at)},
-                 {"domain_distance", trip->worst_distance},
-                 {"drift_bound", or_null(trip->drift_bound)},
-                 {"original_residual", or_null(trip->original_residual)}});
-  }
-  return json;
 }
 
 std::string solve_text(const Json& json, const SolveReport& report, bool show_solution) {
@@ -130,7 +108,7 @@ Exit run_solve(SolveArguments& arguments) {
   }
   if (arguments.output) write_matrix(*arguments.output, report.solution);
 
-  Json json = solve_json(report, op);
+  Json json = operators::to_json(report, op);
   if (arguments.json && !arguments.output) json["solution"] = nested(report.solution);
   if (test)
     json["averagedness"] = {{"holds", test->holds},

@@ -5,10 +5,11 @@ set -eu
 
 folder=$1
 requirements=$2
-if cmp -s "$requirements" "$folder/requirements.txt" && "$folder/bin/python" -c '' 2>/dev/null; then
+installed=$folder/$(echo "$requirements" | tr / -)
+if cmp -s "$requirements" "$installed" && "$folder/bin/python" -c '' 2>/dev/null; then
   exit 0
 fi
 echo "Installing $requirements into $folder"
 "$folder/bin/python" -c '' 2>/dev/null || "${PYTHON:-python3}" -m venv --clear "$folder"
-"$folder/bin/python" -m pip install --quiet --requirement "$requirements"
-cp "$requirements" "$folder/requirements.txt"
+"$folder/bin/python" -m pip install --quiet --no-compile --requirement "$requirements"
+cp "$requirements" "$installed"

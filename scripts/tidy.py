@@ -26,6 +26,7 @@ UNITS = {
         "rankstream",
         [f"src/{name}/*.cc" for name in ("core", "formats", "linalg", "tensor")],
     ),
+    "bindings": ("_core", ["python/bindings/*.cc"]),
     "programs": ("rankstream_tests", ["examples/*/*.cc", "tests/fuzz/*.cc"]),
     **{
         file.stem: ("rankstream", [f"src/kernels/{file.name}"])

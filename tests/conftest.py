@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("RANKSTREAM", ROOT / "build/rankstream"))
+# The package as built, for this process and for those that it starts.
+os.environ["PYTHONPATH"] = str(ROOT / "build/python")
+sys.path.insert(0, os.environ["PYTHONPATH"])
 
 
 class Program:

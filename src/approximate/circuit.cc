@@ -140,6 +140,8 @@ CircuitReport from_netlist(std::string_view text, std::string_view source,
   return report;
 }
 
+}  // namespace
+
 CircuitReport from_table(const formats::Table& table, const CircuitOptions& options) {
   const Stopwatch stopwatch;
   Monitor monitor(options.on_progress);
@@ -164,8 +166,6 @@ CircuitReport from_table(const formats::Table& table, const CircuitOptions& opti
   report.seconds = stopwatch.seconds();
   return report;
 }
-
-}  // namespace
 
 formats::Json to_json(const CircuitReport& report) {
   const std::vector<Layer>& layers = report.network.layers();

@@ -2,8 +2,11 @@
 
 #include "formats/json.h"
 #include "rankstream/approximate.h"
+#include "formats/table.h"
 
 namespace rankstream::approximation {
+
+[[nodiscard]] CircuitReport from_table(const formats::Table& table, const CircuitOptions& options);
 
 /// The report as JSON, without its time.
 [[nodiscard]] formats::Json to_json(const CircuitReport& report);

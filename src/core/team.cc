@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "core/processor.h"
+#include "core/interrupt.h"
+#include "rankstream/error.h"
 
 namespace rankstream {
 namespace {
@@ -84,7 +86,7 @@ void Team::take_open_parts(std::size_t first) {
       call_(context_, part);
     } catch (...) {
       const std::scoped_lock lock(mutex_);
-      if (!failure_) failure_ = std::current_exception();
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
     if (--unfinished_ == 0 && caller_sleeps_) {
       const std::scoped_lock lock(mutex_);
@@ -95,6 +97,9 @@ void Team::take_open_parts(std::size_t first) {
 
 void Team::serve(std::size_t own) {
   const FlushDenormals flush;
+  const Interrupt give_up([&] {
+    if (failed_) throw CancelledError("Another part has failed.");
+  });
   const auto wanted = [&] { return slots_[own].open || dismissed_; };
   while (!dismissed_) {
     // Yielding hands a shared core over between parts, when nobody has to wait for this thread.
@@ -110,6 +115,7 @@ void Team::serve(std::size_t own) {
 }
 
 void Team::dispatch(std::size_t count, const void* context, Call call) {
+  Interrupt::poll();
   const FlushDenormals flush;
   if (count <= 1) {
     if (count == 1) call(context, 0);
@@ -132,7 +138,9 @@ void Team::dispatch(std::size_t count, const void* context, Call call) {
     work_done_.wait(lock, done);
     caller_sleeps_ = false;
   }
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (!failed_) return;
+  failed_ = false;
+  std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 }  // namespace rankstream

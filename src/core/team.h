@@ -78,6 +78,7 @@ class Team {
   alignas(64) std::atomic<std::size_t> sleeping_helpers_ = 0;
   std::atomic<bool> caller_sleeps_ = false;
   std::atomic<bool> dismissed_ = false;
+  std::atomic<bool> failed_ = false;
   std::mutex mutex_;
   std::condition_variable work_posted_;
   std::condition_variable work_done_;

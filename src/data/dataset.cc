@@ -36,7 +36,8 @@ Positions find_all(const Table& table, const std::vector<std::string>& choices,
   return all;
 }
 
-Roles assign_roles(const Table& table, const ReadOptions& options) {
+// With `need_target`, the last column is the target unless another is named.
+Roles assign_roles(const Table& table, const ReadOptions& options, bool need_target) {
   Roles roles{find_all(table, options.targets, "--target"),
               find_all(table, options.ignore, "--ignore"), find_all(table, options.keep, "--keep"),
               find_all(table, options.categorical, "--categorical")};
@@ -52,7 +53,7 @@ Roles assign_roles(const Table& table, const ReadOptions& options) {
     refuse("{}, {}: is the target, so it cannot also be ignored or give the weights.", table.source,
            table.column_name(*both));
   }
-  for (std::size_t j = table.columns.size(); j-- > 0 && roles.targets.empty() && !options.labels;) {
+  for (std::size_t j = table.columns.size(); j-- > 0 && roles.targets.empty() && need_target;) {
     if (!is_ignored(j)) roles.targets = {j};
   }
   return roles;
@@ -147,21 +148,9 @@ Table read_labels(const std::filesystem::path& path, const Dialect& dialect, con
   return labels;
 }
 
-Dataset view_arrays(ArrayView features, std::optional<ArrayView> targets,
-                    std::span<const double> weights) {
-  Dataset::Contents data;
-  check_view(features, "features");
-  data.table = formats::numeric_table("features", features);
-  if (targets) {
-    check_view(*targets, "targets");
-    data.labels = formats::numeric_table("targets", *targets);
-  }
-  if (!weights.empty() && weights.size() != features.rows) {
-    refuse("weights: has {} values for {} rows. Give one for each.", weights.size(), features.rows);
-  }
-  data.weights.assign(weights.begin(), weights.end());
-  check_weights(data, std::nullopt);
-  return assemble(std::move(data), {});
+Table view_table(const std::string& name, ArrayView cells) {
+  check_view(cells, name);
+  return formats::numeric_table(name, cells);
 }
 
 }  // namespace
@@ -175,6 +164,21 @@ TargetColumns target_columns(const Dataset::Contents& data, const Positions& in_
     all.erase(all.begin());
   }
   return {&*data.labels, all};
+}
+
+Dataset from_tables(Table table, std::optional<Table> labels, const ReadOptions& options,
+                    std::span<const double> weights) {
+  if (labels && !options.targets.empty()) {
+    refuse("--labels and --target both say where the targets are. Give one of them.");
+  }
+  if (!weights.empty() && weights.size() != table.rows()) {
+    refuse("weights: has {} values for {} rows. Give one for each.", weights.size(), table.rows());
+  }
+  Dataset::Contents data{.table = std::move(table), .labels = std::move(labels),
+                         .weights = {weights.begin(), weights.end()}};
+  check_weights(data, std::nullopt);
+  const Roles roles = assign_roles(data.table, options, false);
+  return assemble(std::move(data), roles);
 }
 
 Dataset read_like(const std::filesystem::path& path, const Schema& schema,
@@ -214,7 +218,9 @@ Dataset::Dataset(std::shared_ptr<const Contents> contents) : contents_(std::move
 
 Dataset::Dataset(ArrayView features, std::optional<ArrayView> targets,
                  std::span<const double> weights)
-    : Dataset(data::view_arrays(features, targets, weights)) {}
+    : Dataset(data::from_tables(
+          data::view_table("features", features),
+          targets ? std::optional(data::view_table("targets", *targets)) : std::nullopt, {}, weights)) {}
 
 std::size_t Dataset::rows() const { return contents_->table.rows(); }
 
@@ -229,7 +235,7 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
   formats::Request request{.dialect = options.dialect};
   request.wishes = [&](const data::Table& table) {
     std::vector<formats::Wish> wishes(table.columns.size());
-    const data::Roles roles = data::assign_roles(table, options);
+    const data::Roles roles = data::assign_roles(table, options, !options.labels);
     for (const std::size_t column : roles.targets) wishes[column].keep_spellings = true;
     for (const std::size_t column : roles.categorical) wishes[column].kind = data::Kind::text;
     return wishes;
@@ -239,7 +245,7 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
   data.schema.spelling = {.decimal = options.dialect.decimal,
                           .date_order = options.dialect.date_order,
                           .missing = options.dialect.missing};
-  const data::Roles roles = data::assign_roles(data.table, options);
+  const data::Roles roles = data::assign_roles(data.table, options, !options.labels);
   for (const std::size_t column : roles.categorical) {
     if (data.table.columns[column].kind == data::Kind::text) continue;
     refuse("{}: --categorical applies to CSV files only. Save the table as CSV.",

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,11 @@ struct TargetColumns {
 /// `in_table` are the target columns to use if there is no separate table of labels.
 [[nodiscard]] TargetColumns target_columns(const Dataset::Contents& data,
                                            const std::vector<std::size_t>& in_table);
+
+/// A data set of tables in memory. Of the options, the columns' roles apply. Without `labels`, only
+/// the columns that they name are targets.
+[[nodiscard]] Dataset from_tables(Table table, std::optional<Table> labels,
+                                  const ReadOptions& options, std::span<const double> weights);
 
 /// Reads a file whose columns should be those of `schema`. With `answered`, each row is owed an
 /// answer.

@@ -105,10 +105,7 @@ class InputFitter {
     require_within(training_, column, summary, largest_input);
     features_.push_back(summary);
     if (!summary.indicator && summary.deviation > 0) measures_.push_back({column, summary});
-    // A mean that is a float lets bytes and floats be scaled without doubles.
-    const double rounded = static_cast<float>(summary.mean);
-    if (std::abs(rounded - summary.mean) <= 1e-5 * summary.deviation)
-      features_.back().mean = rounded;
+    features_.back().mean = handy_mean(summary);
     return true;
   }
 

@@ -110,7 +110,7 @@ class Preparer {
   // The model's weights fix its inputs, whatever the flags say.
   void match_inputs(const Schema& given) {
     const Table& table = data_.table;
-    if (table.sparse) return;
+    if (table.open_ended) return;
     std::vector<bool> unused(table.columns.size());
     for (const std::size_t column : data_.schema.inputs) unused[column] = true;
     for (const std::size_t column : match_columns(given, table).inputs) {

@@ -7,6 +7,7 @@
 #include "core/matrix.h"
 #include "core/team.h"
 #include "kernels/product.h"
+#include "core/interrupt.h"
 
 namespace rankstream::data {
 
@@ -26,7 +27,10 @@ struct Rows {
 template <class Action>
 void in_blocks(Rows rows, std::size_t limit, const Action& action) {
   const std::size_t blocks = divide_up(rows.count, limit);
-  for (std::size_t i = 0; i < blocks; ++i) action(rows.slice(share(rows.count, blocks, i)));
+  for (std::size_t i = 0; i < blocks; ++i) {
+ Interrupt::poll();
+ action(rows.slice(share(rows.count, blocks, i)));
+}
 }
 
 /// A few rows X of a source, scaled, as one thread sees them. Training needs only these products,

@@ -78,6 +78,11 @@ Scale choose_scale(const Subset& training, const std::vector<Measure>& measures,
   return alike ? Scale::shared : Scale::standard;
 }
 
+double handy_mean(const Summary& column) {
+  const double rounded = static_cast<float>(column.mean);
+  return std::abs(rounded - column.mean) <= 1e-5 * column.deviation ? rounded : column.mean;
+}
+
 void fit_scale(const std::vector<Summary>& columns, Scale scale, std::vector<double>& offset,
                std::vector<double>& factor) {
   double variance = 0;

@@ -19,6 +19,9 @@ struct Measure {
 [[nodiscard]] Scale choose_scale(const Subset& training, const std::vector<Measure>& measures,
                                  Workers& workers);
 
+/// The mean, as a float if that is near enough. Bytes and floats are then scaled without doubles.
+[[nodiscard]] double handy_mean(const Summary& column);
+
 /// Sets `offset` and `factor` so that (x - offset) * factor is the scaled value.
 void fit_scale(const std::vector<Summary>& columns, Scale scale, std::vector<double>& offset,
                std::vector<double>& factor);

@@ -119,7 +119,7 @@ std::string Schema::field_name(std::size_t field) const {
 }
 
 Match match_columns(const Schema& schema, const Table& table) {
-  if (table.sparse && !came_from_libsvm(schema)) return match_indices(schema, table);
+  if (table.open_ended && !came_from_libsvm(schema)) return match_indices(schema, table);
   if (schema.named && table.named) return match_names(schema, table);
   // pandas writes its index as a first column without a name.
   const std::size_t index =
@@ -132,7 +132,7 @@ Match match_columns(const Schema& schema, const Table& table) {
 }
 
 void require_inputs(const Schema& schema, const Table& table, const Match& match) {
-  if (table.sparse && came_from_libsvm(schema) && schema.fields[0].name == "1" &&
+  if (table.open_ended && came_from_libsvm(schema) && schema.fields[0].name == "1" &&
       table.columns[0].name == "0") {
     refuse(
         "{}: counts its features from 0, but the training file counted from 1. Write both alike.",
@@ -143,7 +143,7 @@ void require_inputs(const Schema& schema, const Table& table, const Match& match
     const Field& field = schema.fields[schema.inputs[i]];
     const std::size_t place = match.inputs[i];
     if (place == absent) {
-      if (!table.sparse) lacking.push_back(in_quotes(schema.field_name(schema.inputs[i])));
+      if (!table.open_ended) lacking.push_back(in_quotes(schema.field_name(schema.inputs[i])));
     } else if (!table.columns[place].problem.empty()) {
       throw InputError(table.columns[place].problem);
     } else if ((table.columns[place].kind == Kind::text) != (field.kind == Kind::text)) {
@@ -165,7 +165,7 @@ void require_inputs(const Schema& schema, const Table& table, const Match& match
 }
 
 void warn_of_index_base(const Schema& schema, const Table& table, Warnings& warnings) {
-  if (table.sparse && !came_from_libsvm(schema) && table.columns[0].name != "0" &&
+  if (table.open_ended && !came_from_libsvm(schema) && table.columns[0].name != "0" &&
       table.columns.size() <= schema.inputs.size()) {
     warnings.add(
         "{}: uses neither index 0 nor {}, and is taken to count from 1. If it counts from 0, add "

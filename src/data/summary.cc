@@ -7,6 +7,7 @@
 
 #include "core/text.h"
 #include "kernels/cells.h"
+#include "core/interrupt.h"
 
 namespace rankstream::data {
 namespace {
@@ -31,7 +32,8 @@ class RunningTotals {
     std::array<kernels::WeightedRow, at_once> rows{};
     double total = 0;
     for (std::size_t first = range.first; first < range.end(); first += at_once) {
-      const std::size_t count = std::min(at_once, range.end() - first);
+      Interrupt::poll();
+const std::size_t count = std::min(at_once, range.end() - first);
       for (std::size_t i = 0; i < count; ++i) {
         const std::size_t row = subset.rows[first + i];
         rows[i] = {subset.table.row(row, scratch[i]), subset.weight(row)};

@@ -153,7 +153,7 @@ void TableSource::audit(const std::vector<Summary>& summaries, Warnings& warning
     warnings.add("{}: {} more columns have missing cells, which are filled likewise.",
                  table_.source, with_gaps - most_reported);
   }
-  if (table_.sparse && mentioned + 1 < table_.columns.size()) {
+  if (table_.open_ended && mentioned + 1 < table_.columns.size()) {
     warnings.add("{}: its feature indices go up to {}. Those that the model lacks are left out.",
                  table_.source, table_.columns[table_.columns.size() - 2].name);
   }

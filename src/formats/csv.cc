@@ -9,6 +9,7 @@
 #include "formats/csv_layout.h"
 #include "formats/csv_rows.h"
 #include "formats/limits.h"
+#include "core/interrupt.h"
 
 namespace rankstream::formats {
 namespace {
@@ -83,6 +84,7 @@ class CsvReader {
     std::vector<double> values(layout_.width);
     DataRows rows(text_, layout_, dialect_, table_.source);
     while (const Record* record = rows.next()) {
+if (table_.lines.size() % 64 == 0) Interrupt::poll();
       for (std::size_t j = 0; j < values.size(); ++j) {
         values[j] = columns_[j].read((*record)[j], record->line());
       }

@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "formats/limits.h"
 #include "formats/number.h"
+#include "core/interrupt.h"
 
 namespace rankstream::formats {
 namespace {
@@ -86,6 +87,7 @@ Table read_libsvm(std::string_view text, const std::string& source) {
   std::size_t lowest = 1;
   std::size_t highest = 0;
   for (std::size_t number = 1; !text.empty(); ++number) {
+Interrupt::poll();
     std::string_view line = take_uncommented(text);
     const std::string_view word = take_word(line);
     if (word.empty()) continue;
@@ -119,6 +121,7 @@ Table read_libsvm(std::string_view text, const std::string& source) {
   table.columns.back() = std::move(labels);
   table.named = true;
   table.sparse = cells;
+table.open_ended = true;
   table.lines = std::move(lines);
   table.description = "LIBSVM";
   return table;

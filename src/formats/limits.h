@@ -8,7 +8,12 @@ namespace rankstream::formats {
 
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+// One line of coordinates may rightly ask for gigabytes, which a fuzzer would report.
+inline constexpr std::size_t max_file_bytes = 64 * mebibyte;
+#else
 inline constexpr std::size_t max_file_bytes = 65536 * mebibyte;  ///< After unpacking.
+#endif
 inline constexpr std::size_t max_rows = 4'000'000'000;           ///< Row numbers have 32 bits.
 inline constexpr std::size_t max_columns = 1'000'000;
 inline constexpr std::size_t max_record_bytes = 64 * mebibyte;

@@ -42,6 +42,8 @@ struct Table {
   ArrayView cells;  ///< Its pointer is not used if `sparse` is set.
   std::shared_ptr<const void> owner;
   std::shared_ptr<const SparseCells> sparse;
+  /// It is from a LIBSVM file: the label is last, and columns that it never mentions are zero.
+  bool open_ended = false;
   std::vector<std::size_t> lines;  ///< For a text file, the line on which each row starts.
   bool images = false;             ///< Each row was an array of two or more axes.
   std::string description;         ///< What was detected, in a few words.

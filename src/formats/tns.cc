@@ -9,6 +9,7 @@
 #include "formats/bytes.h"
 #include "formats/limits.h"
 #include "formats/number.h"
+#include "core/interrupt.h"
 
 namespace rankstream::formats {
 namespace {
@@ -21,6 +22,7 @@ class NumberLines {
   // Empty at the end.
   std::string_view next_text() {
     while (!rest_.empty()) {
+Interrupt::poll();
       const std::string_view line = take_line(rest_);
       ++line_;
       const std::string_view text = trim(line.substr(0, line.find_first_of("#%")));

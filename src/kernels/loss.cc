@@ -106,20 +106,53 @@ double cross_entropy(View scores, const std::uint32_t* labels, const float* weig
   return loss;
 }
 
-double half_squared_error(View outputs, ConstView targets, const float* weights) {
+// Each of these returns the loss of one output, and sets `slope` to its derivative.
+
+HWY_INLINE Vector half_square(Vector output, Vector target, Vector& slope) {
+  slope = hn::Sub(output, target);
+  return hn::Mul(constant(0.5F), hn::Mul(slope, slope));
+}
+
+HWY_INLINE Vector logistic(Vector score, Vector target, Vector& slope) {
+  const Vector small = exp_of_negative(hn::Neg(hn::Abs(score)));
+  const Vector above = hn::IfThenElse(hn::Lt(score, constant(0)), small, constant(1));
+  slope = hn::Sub(hn::Div(above, hn::Add(constant(1), small)), target);
+  return hn::Add(hn::NegMulAdd(score, target, relu(score)), hn::Log1p(Floats(), small));
+}
+
+HWY_INLINE Vector poisson(Vector score, Vector count, Vector& slope) {
+  slope = hn::Sub(hn::Exp(Floats(), hn::Clamp(score, constant(-87), constant(88))), count);
+  const Vector logarithm = hn::Log(Floats(), hn::Max(count, constant(1e-37F)));
+  return hn::MulAdd(count, hn::Sub(logarithm, score), slope);
+}
+
+template <Vector (*Loss)(Vector, Vector, Vector&)>
+double entrywise(View outputs, ConstView targets, const float* weights) {
   const Floats d;
   Vector sum = hn::Zero(d);
   for (std::size_t j = 0; j < outputs.columns; j += lanes) {
     const auto real = hn::FirstN(d, std::min(lanes, outputs.columns - j));
     for (std::size_t i = 0; i < outputs.rows; ++i) {
-      const Vector miss = hn::IfThenElseZero(
-          real, hn::Sub(hn::LoadU(d, &outputs(i, j)), hn::LoadU(d, &targets(i, j))));
-      const Vector slope = hn::Mul(miss, constant(weights != nullptr ? weights[i] : 1.0F));
-      sum = hn::MulAdd(slope, miss, sum);
-      hn::StoreU(slope, d, &outputs(i, j));
+      const Vector weight = constant(weights != nullptr ? weights[i] : 1.0F);
+      Vector slope = hn::Zero(d);
+      const Vector loss = Loss(hn::LoadU(d, &outputs(i, j)), hn::LoadU(d, &targets(i, j)), slope);
+      sum = hn::MulAdd(weight, hn::IfThenElseZero(real, loss), sum);
+      hn::StoreU(hn::IfThenElseZero(real, hn::Mul(slope, weight)), d, &outputs(i, j));
     }
   }
-  return 0.5 * hn::GetLane(hn::SumOfLanes(d, sum));
+  return hn::GetLane(hn::SumOfLanes(d, sum));
+}
+
+double half_squared_error(View outputs, ConstView targets, const float* weights) {
+  return entrywise<half_square>(outputs, targets, weights);
+}
+
+double logistic_loss(View outputs, ConstView targets, const float* weights) {
+  return entrywise<logistic>(outputs, targets, weights);
+}
+
+double poisson_loss(View outputs, ConstView targets, const float* weights) {
+  return entrywise<poisson>(outputs, targets, weights);
 }
 
 }  // namespace
@@ -132,6 +165,8 @@ namespace rankstream::kernels {
 HWY_EXPORT(softmax);
 HWY_EXPORT(cross_entropy);
 HWY_EXPORT(half_squared_error);
+HWY_EXPORT(logistic_loss);
+HWY_EXPORT(poisson_loss);
 
 void softmax(View scores) { HWY_DYNAMIC_DISPATCH(softmax)(scores); }
 
@@ -141,6 +176,14 @@ double cross_entropy(View scores, const std::uint32_t* labels, const float* weig
 
 double half_squared_error(View outputs, ConstView targets, const float* weights) {
   return HWY_DYNAMIC_DISPATCH(half_squared_error)(outputs, targets, weights);
+}
+
+double logistic_loss(View scores, ConstView targets, const float* weights) {
+  return HWY_DYNAMIC_DISPATCH(logistic_loss)(scores, targets, weights);
+}
+
+double poisson_loss(View scores, ConstView targets, const float* weights) {
+  return HWY_DYNAMIC_DISPATCH(poisson_loss)(scores, targets, weights);
 }
 
 }  // namespace rankstream::kernels

@@ -16,4 +16,10 @@ void softmax(View scores);
 
 [[nodiscard]] double half_squared_error(View outputs, ConstView targets, const float* weights);
 
+/// Cross-entropy with a sigmoid on each score, summed over the columns. Targets are 0 or 1.
+[[nodiscard]] double logistic_loss(View scores, ConstView targets, const float* weights);
+
+/// Half the Poisson deviance of counts whose means are the exponentials of the scores.
+[[nodiscard]] double poisson_loss(View scores, ConstView targets, const float* weights);
+
 }  // namespace rankstream::kernels

@@ -18,8 +18,8 @@ void update(UpdateRule rule, UpdateArrays arrays, std::size_t begin, std::size_t
     Vector sum = hn::Zero(d);
     for (const float* part : arrays.gradients) sum = hn::Add(sum, hn::LoadU(d, part + i));
     const Vector weight = hn::LoadU(d, arrays.weights + i);
-    Vector step =
-        hn::MulAdd(constant(rule.l2), weight, hn::Mul(constant(rule.gradient_scale), sum));
+    const float l2 = rule.spare_biases && i < arrays.biases ? 0 : rule.l2;
+Vector step = hn::MulAdd(constant(l2), weight, hn::Mul(constant(rule.gradient_scale), sum));
     if (arrays.second != nullptr) {
       const Vector first = hn::MulAdd(constant(rule.first_decay), hn::LoadU(d, arrays.first + i),
                                       hn::Mul(constant(1 - rule.first_decay), step));
@@ -31,8 +31,9 @@ void update(UpdateRule rule, UpdateArrays arrays, std::size_t begin, std::size_t
       step = hn::Div(
           first, hn::MulAdd(constant(rule.root_scale), hn::Sqrt(second), constant(rule.epsilon)));
     } else if (arrays.first != nullptr) {
-      step = hn::MulAdd(constant(rule.first_decay), hn::LoadU(d, arrays.first + i), step);
-      hn::StoreU(step, d, arrays.first + i);
+      const Vector first = hn::MulAdd(constant(rule.first_decay), hn::LoadU(d, arrays.first + i), step);
+      hn::StoreU(first, d, arrays.first + i);
+      step = rule.nesterov ? hn::MulAdd(constant(rule.first_decay), first, step) : first;
     }
     hn::StoreU(hn::NegMulAdd(constant(rule.rate), step, weight), d, arrays.weights + i);
   }

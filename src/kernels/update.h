@@ -7,7 +7,8 @@ namespace rankstream::kernels {
 
 /// One optimizer step. With g = gradient_scale * (the sum of the partial gradients) + l2 * w:
 ///   no moments     w -= rate * g
-///   first alone    m = first_decay * m + g;  w -= rate * m
+///   first alone    m = first_decay * m + g;  w -= rate * m, or for Nesterov's rule
+///                  w -= rate * (first_decay * m + g)
 ///   both           Adam's running means m and v;  w -= rate * m / (root_scale * sqrt(v) + epsilon)
 struct UpdateRule {
   float gradient_scale = 1;
@@ -17,6 +18,8 @@ struct UpdateRule {
   float second_decay = 0;
   float root_scale = 1;
   float epsilon = 1e-8F;
+ bool nesterov = false;
+ bool spare_biases = false; ///< From the L2 term.
 };
 
 /// Arrays of one layout. A moment that the optimizer does not keep is null.
@@ -25,6 +28,7 @@ struct UpdateArrays {
   float* first = nullptr;
   float* second = nullptr;
   std::span<const float* const> gradients = {};
+ std::size_t biases = 0; ///< The positions before this one hold them.
 };
 
 /// Updates positions `begin` to `end`, both multiples of `vector_floats`, in one pass over memory.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
+#include <vector>
 #include <string_view>
 
 #include "network/network.h"
@@ -17,5 +19,8 @@ namespace rankstream::network {
 /// Every name that the file defines starts with `prefix`, a C identifier.
 [[nodiscard]] std::string to_c(const Network::Contents& network, std::string_view prefix,
                                const std::string& statement = {});
+
+/// What an export to `path` will not do well.
+[[nodiscard]] std::vector<std::string> export_warnings(const Network::Contents& network, const std::filesystem::path& path);
 
 }  // namespace rankstream::network

@@ -76,8 +76,12 @@ double Pass::take_loss(data::Rows rows, View outputs) {
   if (activations_.back() == Activation::softmax) {
     return kernels::cross_entropy(outputs, gather(targets.labels, rows, labels_), weights);
   }
-  return kernels::half_squared_error(outputs, data::gather(targets.values, rows, targets_),
-                                     weights);
+  const ConstView wanted = data::gather(targets.values, rows, targets_);
+  switch (activations_.back()) {
+    case Activation::sigmoid: return kernels::logistic_loss(outputs, wanted, weights);
+    case Activation::exp: return kernels::poisson_loss(outputs, wanted, weights);
+    default: return kernels::half_squared_error(outputs, wanted, weights);
+  }
 }
 
 ConstView Pass::outputs(data::Rows rows) {
@@ -126,10 +130,13 @@ void Pass::backward(data::Rows rows, Parameters* gradient, bool add) {
         transposes_[layer] = FloatMatrix(delta.columns, below.columns);
       kernels::transpose(parameters_->weights(layer), transposes_[layer]);
     }
-    const bool gated = activations_[layer - 1] == Activation::relu;
-    kernels::multiply(delta, transposes_[layer], below,
-                      {.finish = gated ? Finish::gate : Finish::scale,
-                       .factor = gated ? below : slopes_[layer - 1].view()});
+    kernels::Epilogue epilogue;
+    if (activations_[layer - 1] == Activation::relu) {
+      epilogue = {.finish = Finish::gate, .factor = below};
+    } else if (activations_[layer - 1] != Activation::identity) {
+      epilogue = {.finish = Finish::scale, .factor = slopes_[layer - 1].view()};
+    }
+    kernels::multiply(delta, transposes_[layer], below, epilogue);
   }
   transposed_ = true;
   if (gradient != nullptr) add_gradient(0, rows, *gradient, add);

@@ -58,10 +58,11 @@ struct LowRankOperator::Contents {
 
 namespace operators {
 
-/// What is saved with the operator, which has no times.
-[[nodiscard]] formats::Json lasting_report(const LowRankOperator::Contents& op);
 [[nodiscard]] LowRankOperator::Contents operator_from_file(formats::TensorFile file,
                                                            const std::string& source);
+/// Refuses an `original` that it was not converted from.
+[[nodiscard]] LowRankOperator open_operator(formats::TensorFile file, const std::string& source, std::optional<Operator> original);
+[[nodiscard]] formats::TensorFile to_file(const LowRankOperator::Contents& op);
 
 }  // namespace operators
 }  // namespace rankstream

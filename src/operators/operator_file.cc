@@ -8,6 +8,7 @@
 #include "linalg/dense.h"
 #include "operators/checks.h"
 #include "operators/low_rank.h"
+#include "operators/report.h"
 
 namespace rankstream {
 namespace operators {
@@ -78,28 +79,6 @@ Region region_from(formats::TensorFile& file, const Json& json, const LowRankOpe
 
 }  // namespace
 
-Json lasting_report(const LowRankOperator::Contents& op) {
-  const ConvertReport& report = op.report;
-  Json json = formats::verdict_json(report);
-  json.update({{"basis", report.basis},
-               {"form", name_of(report.form)},
-               {"shape", {op.atoms.left.rows, op.atoms.right.rows}},
-               {"rank", report.rank},
-               {"rank_lower_bound", report.rank_lower_bound},
-               {"points", report.points},
-               {"checked_points", report.checked_points},
-               {"delta", report.delta},
-               {"slice_error", report.slice_error},
-               {"measured_error", report.measured_error},
-               {"relative_error", report.relative_error},
-               {"growth", report.growth},
-               {"alpha", or_null(report.alpha)},
-               {"contraction", or_null(report.contraction)},
-               {"contraction_estimated", report.contraction_estimated},
-               {"fixed_point_bound", or_null(report.fixed_point_bound)}});
-  return json;
-}
-
 LowRankOperator::Contents operator_from_file(formats::TensorFile file, const std::string& source) {
   return formats::reading_metadata(source, [&] {
     const Json json = formats::open_envelope(file.metadata, "operator", source);
@@ -121,10 +100,8 @@ LowRankOperator::Contents operator_from_file(formats::TensorFile file, const std
 
 }  // namespace operators
 
-LowRankOperator LowRankOperator::load(const std::filesystem::path& path,
-                                      std::optional<Operator> original) {
-  const std::string source = formats::source_name(path);
-  Contents op = operators::operator_from_file(formats::read_safetensors(path), source);
+LowRankOperator operators::open_operator(formats::TensorFile file, const std::string& source, std::optional<Operator> original) {
+  LowRankOperator::Contents op = operator_from_file(std::move(file), source);
   if (original) {
     const Matrix& center = op.region.layout().center;
     const bool same_shape = original->rows == 0 ||
@@ -138,11 +115,14 @@ LowRankOperator LowRankOperator::load(const std::filesystem::path& path,
     }
   }
   op.original = std::move(original);
-  return LowRankOperator(std::make_shared<const Contents>(std::move(op)));
+  return LowRankOperator(std::make_shared<const LowRankOperator::Contents>(std::move(op)));
 }
 
-void LowRankOperator::save(const std::filesystem::path& path) const {
-  const Contents& op = *contents_;
+LowRankOperator LowRankOperator::load(const std::filesystem::path& path, std::optional<Operator> original) {
+  return operators::open_operator(formats::read_safetensors(path), formats::source_name(path), std::move(original));
+}
+
+formats::TensorFile operators::to_file(const LowRankOperator::Contents& op) {
   const operators::Region::Layout& layout = op.region.layout();
   formats::TensorFile file{
       .tensors = {{"left", formats::stored(op.atoms.left)},
@@ -159,7 +139,11 @@ void LowRankOperator::save(const std::filesystem::path& path) const {
   file.tensors["center"] = formats::stored(layout.center);
   file.tensors["anchors"] = formats::stored(layout.anchors);
   if (layout.listed.rows > 0) file.tensors["nodes"] = formats::stored(layout.listed);
-  formats::write_file(path, formats::format_safetensors(file));
+  return file;
+}
+
+void LowRankOperator::save(const std::filesystem::path& path) const {
+  formats::write_file(path, formats::format_safetensors(operators::to_file(*contents_)));
 }
 
 }  // namespace rankstream

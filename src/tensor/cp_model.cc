@@ -40,6 +40,15 @@ CpModel cp_from_file(formats::TensorFile file, const std::string& source) {
   return model;
 }
 
+formats::TensorFile to_file(const CpModel& model, const formats::Json& report) {
+  formats::TensorFile file{.metadata = formats::seal_envelope("cp", {{"report", report}})};
+  file.tensors["weights"] = {{model.rank()}, model.weights};
+  for (std::size_t axis = 0; axis < model.factors.size(); ++axis) {
+    file.tensors[fmt::format("factors.{}", axis)] = formats::stored(model.factors[axis]);
+  }
+  return file;
+}
+
 }  // namespace tensor
 
 CpModel CpModel::load(const std::filesystem::path& path) {
@@ -69,13 +78,8 @@ Tensor CpModel::full() const {
 }
 
 void DecomposeReport::save(const std::filesystem::path& path) const {
-  formats::TensorFile file{
-      .metadata = formats::seal_envelope("cp", {{"report", tensor::lasting_report(*this)}})};
-  file.tensors["weights"] = {{model.rank()}, model.weights};
-  for (std::size_t axis = 0; axis < model.factors.size(); ++axis) {
-    file.tensors[fmt::format("factors.{}", axis)] = formats::stored(model.factors[axis]);
-  }
-  formats::write_file(path, formats::format_safetensors(file));
+  formats::write_file(
+      path, formats::format_safetensors(tensor::to_file(model, tensor::lasting_report(*this))));
 }
 
 }  // namespace rankstream

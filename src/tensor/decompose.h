@@ -21,5 +21,6 @@ void require_finite(const TensorView& x, std::string_view source, bool gaps = fa
 [[nodiscard]] formats::Json lasting_report(const DecomposeReport& report);
 
 [[nodiscard]] CpModel cp_from_file(formats::TensorFile file, const std::string& source);
+[[nodiscard]] formats::TensorFile to_file(const CpModel& model, const formats::Json& report);
 
 }  // namespace rankstream::tensor

@@ -20,6 +20,7 @@ struct Job {
   TrainSettings settings;
   Costs costs;
   bool given_start;  ///< The starting weights are the user's, and must be kept whole.
+  Activation output = settings.task == Task::classify ? Activation::softmax : Activation::identity;
 
   [[nodiscard]] const data::RowSource& source() const { return *examples.rows; }
   [[nodiscard]] std::size_t features() const { return source().features(); }
@@ -34,7 +35,7 @@ struct Job {
   }
   [[nodiscard]] std::vector<Activation> activations() const {
     std::vector<Activation> all(settings.hidden.size(), settings.activation);
-    all.push_back(settings.task == Task::classify ? Activation::softmax : Activation::identity);
+    all.push_back(output);
     return all;
   }
 };

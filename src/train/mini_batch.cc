@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/random.h"
 #include "train/basis.h"
 #include "train/descent.h"
 #include "train/divergence.h"
@@ -33,17 +32,17 @@ Parameters expanded(const Parameters& reduced, ConstView basis, FloatMatrix base
 
 class MiniBatch final : public Scheme {
  public:
-  MiniBatch(const Job& job, State& state) : job_(job), state_(state), counters_(state.counters) {
+  MiniBatch(const Job& job, State& state, Course& course) : job_(job), state_(state), course_(course), counters_(state.counters) {
     if (counters_.step == 0) begin();
     rebuild_caches();
   }
 
   void step() override {
     const std::size_t step = counters_.step;
-    const auto [rows, total] = batch(step);
-    const double loss = descent_->differentiate(trained(), rows) / static_cast<double>(total);
-    count_step(job_, counters_, loss);
-    descent_->update(update_rule(job_, step, total), trained(), state_);
+    const Batch batch = course_.batch(step);
+    const double loss = descent_->differentiate(trained(), batch.rows);
+    count_step(job_, counters_, loss / static_cast<double>(batch.total));
+    descent_->update(course_.rule(step, batch, loss, trained()), trained(), state_);
     if (!streamed()) return;
     ++counters_.streamed_steps;
     if (counters_.step >= counters_.next_check && counters_.step < job_.steps()) check();
@@ -132,20 +131,6 @@ class MiniBatch final : public Scheme {
     return projected_.view().column_range(0, rank);
   }
 
-  // This worker's rows for a step, and how many all workers have together.
-  std::pair<data::Rows, std::size_t> batch(std::size_t step) {
-    if (job_.steps_per_epoch() == 1) return {job_.source().all(), job_.total_rows};
-    const std::size_t epoch = step / job_.steps_per_epoch();
-    if (order_.empty() || epoch != order_epoch_) {
-      order_ = Random(job_.settings.seed, Stream::batches, epoch).permutation(job_.source().rows());
-      order_epoch_ = epoch;
-    }
-    const std::size_t first = step % job_.steps_per_epoch() * job_.settings.batch_size;
-    const std::size_t end = std::min(first + job_.settings.batch_size, job_.total_rows);
-    return {{job_.own_share(first), job_.own_share(end) - job_.own_share(first), order_.data()},
-            end - first};
-  }
-
   void record(const Finding& finding) {
     if (!std::isfinite(finding.upper + norm(finding.mean))) {
       diverged(job_, counters_, counters_.step, finding.upper + norm(finding.mean));
@@ -212,21 +197,20 @@ class MiniBatch final : public Scheme {
 
   const Job& job_;
   State& state_;
-  Counters& counters_;
+ Course& course_;
+ Counters& counters_;
   FloatMatrix projected_;
   std::size_t projected_rank_ = 0;  // The columns of `projected_` that are filled.
   FloatMatrix offsets_;
   std::optional<data::MatrixSource> projected_source_;
   network::Examples examples_;
   std::optional<Descent> descent_;
-  std::vector<std::uint32_t> order_;
-  std::size_t order_epoch_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Scheme> mini_batch_scheme(const Job& job, State& state) {
-  return std::make_unique<MiniBatch>(job, state);
+std::unique_ptr<Scheme> mini_batch_scheme(const Job& job, State& state, Course& course) {
+ return std::make_unique<MiniBatch>(job, state, course);
 }
 
 }  // namespace rankstream::training

@@ -7,6 +7,7 @@
 #include "network/parameters.h"
 #include "train/job.h"
 #include "train/state.h"
+#include "train/course.h"
 
 namespace rankstream::training {
 
@@ -32,7 +33,7 @@ class Scheme {
 };
 
 /// `adam` and `sgd`: steps on a basis that grows when a check finds too much outside it.
-[[nodiscard]] std::unique_ptr<Scheme> mini_batch_scheme(const Job& job, State& state);
+[[nodiscard]] std::unique_ptr<Scheme> mini_batch_scheme(const Job& job, State& state, Course& course);
 
 /// `gd`: windows of steps on a fixed basis, each kept or rolled back by the check at its end.
 [[nodiscard]] std::unique_ptr<Scheme> full_batch_scheme(const Job& job, State& state);

@@ -57,25 +57,11 @@ TrainReport conclude(const Job& job, Scheme& scheme, const State& state, Stop st
 
   const auto contents = std::make_shared<Network::Contents>(
       Network::Contents{network::to_layers(weights, job.activations()), preprocessing});
-  const std::optional<double> tolerance = job.settings.tolerance;
-  TrainReport report{
-      .network = Network(contents),
-      .settings = job.settings,
-      .stop = stop,
-      .rows = job.total_rows,
-      .features = job.features(),
-      .steps = counters.step - counters.windows.done,
-      .streamed_steps = counters.streamed_steps,
-      .rank = scheme.rank(),
-      .note = counters.note,
-      .tolerance = tolerance,
-      .error = counters.error,
-      .worst_error = counters.worst_error,
-      .tolerance_met = tolerance ? std::optional(counters.error <= *tolerance) : std::nullopt,
-      .checks = counters.checks,
-      .loss = loss,
-      .objective = objective,
-      .best_epoch = use_best ? std::optional(counters.best_epoch) : std::nullopt};
+  TrainReport report = outcome(job, scheme, counters, Network(contents));
+  report.stop = stop;
+  report.loss = loss;
+  report.objective = objective;
+  if (use_best) report.best_epoch = counters.best_epoch;
   contents->report = lasting_report(report).dump();
   return report;
 }
@@ -116,8 +102,9 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
                 Costs(start, settings),
                 options.init.has_value()};
   State state = saver.open(job, std::move(start));
-  const auto scheme = settings.optimizer == Optimizer::gd ? full_batch_scheme(job, state)
-                                                          : mini_batch_scheme(job, state);
+  SeededCourse course(job);
+ const auto scheme = settings.optimizer == Optimizer::gd ? full_batch_scheme(job, state)
+                                                          : mini_batch_scheme(job, state, course);
   EarlyStopping stopping(
       job, prepared.validation ? examples_of(*prepared.validation) : network::Examples{});
 

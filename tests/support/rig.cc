@@ -52,7 +52,7 @@ Rig::Rig(const Sample& sample, const std::vector<Layer>& start, const TrainSetti
         FloatMatrix(ConstView{sample.y.data(), sample.rows, sample.outputs, sample.outputs});
   }
   scheme = settings.optimizer == Optimizer::gd ? training::full_batch_scheme(job, state)
-                                               : training::mini_batch_scheme(job, state);
+                                               : training::mini_batch_scheme(job, state, course);
 }
 
 oracle::Net Rig::weights() const {

@@ -38,6 +38,7 @@ class Rig {
   Workers workers;
   training::State state;
   training::Job job;
+  mutable training::SeededCourse course{job};
   std::unique_ptr<training::Scheme> scheme;
 };
 

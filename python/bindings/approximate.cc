@@ -1,0 +1,143 @@
+#include "approximate/assignment.h"
+#include "approximate/circuit.h"
+#include "approximate/formula_subject.h"
+#include "areas.h"
+#include "call.h"
+#include "formats/numeric_table.h"
+#include "formats/read_table.h"
+
+namespace rankstream::python {
+namespace {
+
+using Ranges = std::vector<std::tuple<std::string, double, double>>;
+
+std::vector<Variable> variables_of(const Ranges& ranges) {
+  std::vector<Variable> domain;
+  for (const auto& [name, lower, upper] : ranges) domain.push_back({name, lower, upper});
+  return domain;
+}
+
+// `build` takes the options. A network that it makes has a domain of its own.
+template <class Build>
+nb::tuple judge(const nb::dict& keywords, const Build& build,
+                const std::optional<std::vector<Variable>>& domain = {}) {
+  const Options given(keywords);
+  ApproximateOptions options;
+  Claim& claim = options.claim;
+  given.read("tolerance", claim.tolerance);
+  given.read("norm", claim.norm);
+  given.read("relative", claim.relative);
+  given.read("side", claim.side);
+  given.read("precision", claim.precision);
+  given.read("lipschitz", claim.lipschitz);
+  given.read("loss_lipschitz", claim.loss_lipschitz);
+  given.read("max_boxes", claim.max_boxes);
+  given.read_run(claim);
+  given.read("method", options.method);
+  given.read("pieces", options.pieces);
+  given.read("activation", options.activation);
+  given.read("max_units", options.max_units);
+  Call call(given["progress"]);
+  claim.on_progress = call.callback();
+  const ApproximateReport report = call.run([&] { return build(options); });
+  formats::Json json =
+      approximation::to_json(report, claim, domain.value_or(report.network.domain()));
+  json.update({{"error", report.error}, {"seconds", report.seconds}});
+  return nb::make_tuple(report.network, to_python(json));
+}
+
+nb::tuple approximate_callable(const nb::callable& function, const Ranges& ranges,
+                               const nb::dict& keywords) {
+  const Function called = [&](std::span<const double> point) {
+    const nb::gil_scoped_acquire locked;
+    return nb::cast<double>(function(std::vector(point.begin(), point.end())));
+  };
+  return judge(keywords, [&](const ApproximateOptions& options) {
+    return approximate(called, variables_of(ranges), options);
+  });
+}
+
+nb::object formula_values(const std::string& formula, const Ranges& ranges, const Grid& points) {
+  const std::vector<Variable> domain = variables_of(ranges);
+  const approximation::FormulaSubject subject(approximation::parse_formula(formula, domain), domain);
+  std::vector<double> values(points.size() / domain.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    try {
+      values[i] = subject.value({points.data() + i * domain.size(), domain.size()});
+    } catch (const InputError&) {
+      values[i] = std::numeric_limits<double>::quiet_NaN();  // A plot leaves a gap there.
+    }
+  }
+  return to_array(values, {values.size()});
+}
+
+nb::tuple read_points(const std::filesystem::path& path) {
+  formats::NumericTable points =
+      Call().run([&] { return formats::numbers_of(formats::read_table(path, {}), false); });
+  return nb::make_tuple(to_array(std::move(points.numbers)), points.names);
+}
+
+nb::tuple separate_points(const Grid& a, const Grid& b, const nb::dict& keywords) {
+  const Options given(keywords);
+  SeparateOptions options;
+  given.read("margin", options.margin);
+  given.read("names", options.names);
+  given.read_run(options);
+  Call call(given["progress"]);
+  options.on_progress = call.callback();
+  const Separation found = call.run([&] { return separate(matrix_of(a), matrix_of(b), options); });
+  return nb::make_tuple(found.network, found.seconds);
+}
+
+template <class Source, CircuitReport (*Build)(Source, const CircuitOptions&)>
+nb::tuple build_circuit(Source source, const nb::dict& keywords) {
+  const Options given(keywords);
+  CircuitOptions options;
+  given.read("signed", options.signed_values);
+  given.read("outputs", options.outputs);
+  given.read_run(options);
+  Call call(given["progress"]);
+  options.on_progress = call.callback();
+  const CircuitReport report = call.run([&] { return Build(source, options); });
+  return nb::make_tuple(report.network, report.seconds);
+}
+
+}  // namespace
+
+void bind_approximation(nb::module_& module) {
+  module.def("parse_domain", [](const std::string& text) {
+    Ranges ranges;
+    for (const auto& [name, lower, upper] : approximation::parse_domain(text))
+      ranges.emplace_back(name, lower, upper);
+    return ranges;
+  });
+  module.def("formula_values", formula_values);
+  module.def("approximate_formula",
+             [](const std::string& formula, const Ranges& ranges, const nb::dict& keywords) {
+               return judge(keywords, [&](const ApproximateOptions& options) {
+                 return approximate(formula, variables_of(ranges), options);
+               });
+             });
+  module.def("approximate_callable", approximate_callable);
+  module.def("approximate_table", [](const Dataset& table, const nb::dict& keywords) {
+    return judge(keywords,
+                 [&](const ApproximateOptions& options) { return approximate(table, options); });
+  });
+  module.def("verify", [](const Network& network, const std::string& formula, const Ranges& ranges,
+                          const nb::dict& keywords) {
+    const std::vector<Variable> domain = variables_of(ranges);
+    return judge(
+        keywords,
+        [&](const ApproximateOptions& options) {
+          return verify(network, formula, domain, options.claim);
+        },
+        domain);
+  });
+  module.def("read_points", read_points);
+  module.def("separate", separate_points);
+  module.def("circuit_of_file", build_circuit<const std::filesystem::path&, circuit>);
+  module.def("circuit_of_netlist", build_circuit<std::string_view, circuit_from_netlist>);
+  module.def("circuit_of_table", build_circuit<const formats::Table&, approximation::from_table>);
+}
+
+}  // namespace rankstream::python

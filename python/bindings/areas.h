@@ -1,0 +1,26 @@
+#pragma once
+
+#include "arrays.h"
+#include "options.h"
+#include "rankstream/domain.h"
+#include "rankstream/train.h"
+
+namespace rankstream::python {
+
+void bind_data(nb::module_& module);
+void bind_network(nb::module_& module);
+void bind_training(nb::module_& module);
+void bind_epochs(nb::module_& module);
+void bind_tensors(nb::module_& module);
+void bind_terms(nb::module_& module);
+void bind_operators(nb::module_& module);
+void bind_approximation(nb::module_& module);
+
+[[nodiscard]] TrainOptions train_options(const Options& given);
+
+/// Python would take a bare variant apart.
+struct AnyDomain {
+  Domain domain;
+};
+
+}  // namespace rankstream::python

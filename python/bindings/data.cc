@@ -1,0 +1,118 @@
+#include "areas.h"
+#include "call.h"
+#include "data/dataset.h"
+
+namespace rankstream::python {
+namespace {
+
+using formats::Table;
+using Cells = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
+
+ArrayView::Pointer pointer_to(const Cells& cells) {
+  if (cells.dtype() == nb::dtype<std::uint8_t>()) return static_cast<const std::uint8_t*>(cells.data());
+  if (cells.dtype() == nb::dtype<float>()) return static_cast<const float*>(cells.data());
+  if (cells.dtype() == nb::dtype<double>()) return static_cast<const double*>(cells.data());
+  throw nb::type_error("Cells must be uint8, float32 or float64.");
+}
+
+Table dense_table(const std::string& source, const Cells& cells, bool images) {
+  ArrayView view{pointer_to(cells), cells.shape(0), cells.shape(1)};
+  if (view.rows > 1) view.stride = static_cast<std::size_t>(cells.stride(0));
+  Table table = formats::numeric_table(source, view, std::make_shared<const Cells>(cells));
+  table.images = images;
+  return table;
+}
+
+Table sparse_table(const std::string& source, std::size_t columns,
+                   const Input<std::size_t, nb::ndim<1>>& starts, const Positions& positions,
+                   const Vector& values) {
+  const auto cells = std::make_shared<const formats::SparseCells>(
+      formats::SparseCells{values_of(starts), values_of(positions), values_of(values)});
+  if (cells->starts.empty() || !std::ranges::is_sorted(cells->starts) ||
+      cells->starts.back() > std::min(positions.size(), values.size()) ||
+      std::ranges::any_of(cells->columns, [&](std::size_t j) { return j >= columns; })) {
+    refuse("{}: its indices do not fit its shape. Build the sparse matrix again.", source);
+  }
+  Table table = formats::numeric_table(source, {{}, starts.size() - 1, columns});
+  table.sparse = cells;
+  return table;
+}
+
+// A text column's cells are positions in its levels.
+void describe_column(Table& table, std::size_t j, const std::optional<std::string>& name,
+                     const std::string& kind, std::vector<std::string> levels) {
+  table.named = table.named || name;
+  table.columns.at(j) = {name.value_or(""), named<formats::Kind>("kind", kind), std::move(levels)};
+}
+
+std::optional<char> character(const Options& given, const char* name) {
+  std::optional<std::string> text;
+  given.read(name, text);
+  if (text && text->size() != 1)
+    refuse("{} is {}, but must be one character.", name, in_quotes(*text));
+  return text ? std::optional(text->front()) : std::nullopt;
+}
+
+ReadOptions read_options(const Options& given) {
+  ReadOptions options;
+  given.read("labels", options.labels);
+  given.read("target", options.targets);
+  given.read("ignore", options.ignore);
+  given.read("keep", options.keep);
+  given.read("categorical", options.categorical);
+  given.read("weights", options.weights);
+  Dialect& dialect = options.dialect;
+  given.read("format", dialect.format);
+  given.read("header", dialect.header);
+  given.read("skip_rows", dialect.skip_rows);
+  given.read("encoding", dialect.encoding);
+  given.read("date_order", dialect.date_order);
+  given.read("missing", dialect.missing);
+  dialect.separator = character(given, "separator");
+  dialect.decimal = character(given, "decimal");
+  return options;
+}
+
+Dataset read_file(const std::filesystem::path& path, const Dataset* training,
+                  const Network* network, const nb::dict& given) {
+  const ReadOptions options = read_options(Options(given));
+  return Call().run([&] {
+    if (network != nullptr) return read_dataset(path, *network, options);
+    return training != nullptr ? read_dataset(path, *training, options)
+                               : read_dataset(path, options);
+  });
+}
+
+}  // namespace
+
+void bind_data(nb::module_& module) {
+  using nb::arg;
+  nb::class_<Table>(module, "Table")
+      .def_static("dense", dense_table, arg(), arg().noconvert(), arg())
+      .def_static("sparse", sparse_table)
+      .def("describe", describe_column, arg(), arg().none(), arg(), arg())
+      .def_prop_ro("shape",
+                   [](const Table& table) { return std::pair(table.rows(), table.columns.size()); });
+
+  nb::class_<Dataset>(module, "Dataset")
+      .def_static("read", read_file, arg(), arg().none(), arg().none(), arg())
+      .def_static(
+          "join",
+          [](const Table& table, std::optional<Table> labels, const std::optional<Vector>& weights,
+             const nb::dict& given) {
+            return data::from_tables(table, std::move(labels), read_options(Options(given)),
+                                     weights ? values_of(*weights) : std::vector<double>());
+          },
+          arg(), arg().none(), arg().none(), arg())
+      .def_prop_ro("notes", [](const Dataset& data) { return to_python(formats::Json(data.notes())); })
+      .def_prop_ro("warnings", [](const Dataset& data) { return to_python(formats::Json(data.warnings())); })
+      .def_prop_ro("text_columns", [](const Dataset& data) {
+        std::vector<std::string> names;
+        for (const data::Field& field : data.contents().schema.fields) {
+          if (field.kind == data::Kind::text) names.push_back(field.name);
+        }
+        return names;
+      });
+}
+
+}  // namespace rankstream::python

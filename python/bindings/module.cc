@@ -1,0 +1,79 @@
+#include "areas.h"
+#include "call.h"
+#include "formats/atomic_file.h"
+#include "formats/bytes.h"
+#include "formats/envelope.h"
+#include "formats/safetensors.h"
+#include "linalg/blas_threads.h"
+
+namespace rankstream::python {
+namespace {
+
+void set_error(const char* kind, const std::exception& failure) {
+  const nb::object error =
+      nb::module_::import_("rankstream._errors").attr("from_core")(kind, to_text(failure.what()));
+  PyErr_SetObject(error.type().ptr(), error.ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& failure) {
+    set_error("InputError", failure);
+  } catch (const DivergedError& failure) {
+    set_error("DivergedError", failure);
+  } catch (const CancelledError& failure) {
+    set_error("CancelledError", failure);
+  } catch (const RunError& failure) {
+    set_error("RunError", failure);
+  }
+}
+
+// A saved result, whether from a file or from a pickle.
+void bind_files(nb::module_& module) {
+  nb::class_<formats::TensorFile>(module, "File")
+      .def_static("read",
+                  [](const std::filesystem::path& path) {
+                    return Call().run([&] { return formats::read_safetensors(path); });
+                  })
+      .def_static("parse",
+                  [](const nb::bytes& bytes) {
+                    const formats::Bytes aligned({bytes.c_str(), bytes.size()});
+                    return formats::parse_safetensors(aligned.view(), "The pickle");
+                  })
+      .def("metadata",
+           [](const formats::TensorFile& file, const std::string& source) {
+             if (file.metadata.empty()) return to_python(formats::Json::object());
+             return to_python(formats::reading_metadata(
+                 source, [&] { return formats::open_envelope(file.metadata, "", source); }));
+           })
+      .def("bytes",
+           [](const formats::TensorFile& file) { return to_bytes(format_safetensors(file)); })
+      .def("write", [](const formats::TensorFile& file, const std::filesystem::path& path) {
+        const nb::gil_scoped_release unlocked;
+        formats::write_file(path, formats::format_safetensors(file));
+      });
+}
+
+void bind(nb::module_& module) {
+  // This module has an OpenBLAS of its own, so NumPy's and PyTorch's keep their threads.
+  linalg::end_blas_threads();
+  nb::set_leak_warnings(false);  // Users' own cycles through callbacks would be blamed on us.
+  nb::register_exception_translator(translate);
+  module.attr("version") = RANKSTREAM_VERSION;
+  bind_files(module);
+  bind_data(module);
+  bind_network(module);
+  bind_training(module);
+  bind_epochs(module);
+  bind_terms(module);
+  bind_operators(module);
+  bind_tensors(module);
+  bind_approximation(module);
+}
+
+}  // namespace
+}  // namespace rankstream::python
+
+// NOLINTNEXTLINE: nanobind's macro chooses these names.
+NB_MODULE(_core, module) { rankstream::python::bind(module); }

@@ -1,0 +1,74 @@
+#include "network/network.h"
+
+#include "areas.h"
+#include "call.h"
+#include "core/require.h"
+#include "formats/envelope.h"
+#include "network/export.h"
+#include "network/metadata.h"
+#include "network/model_file.h"
+#include "rankstream/export.h"
+
+namespace rankstream::python {
+namespace {
+
+nb::tuple predict_rows(const Network& network, const Dataset& data, const nb::dict& given) {
+  std::size_t threads = 0;
+  Options(given).read("threads", threads);
+  if (threads > 0) require_count(threads, "--threads", 1024);
+  Predictions found = Call().run([&] { return predict(network, data, threads); });
+  const std::size_t labelled = found.classes.size();
+  return nb::make_tuple(to_array(std::move(found.values), {found.rows, found.columns}),
+                        to_array(std::move(found.classes), {labelled}),
+                        to_python(found.score ? network::to_json(*found.score) : formats::Json()),
+                        to_python(formats::Json(found.warnings)));
+}
+
+nb::object export_to(const Network& network, const std::filesystem::path& path,
+                     const nb::dict& keywords) {
+  const Options given(keywords);
+  ExportOptions options;
+  given.read("lookup", options.lookup);
+  given.read("outside", options.outside);
+  const ExportReport report = Call().run([&] { return export_network(network, path, options); });
+  const data::Preprocessing& preprocessing = network.contents().preprocessing;
+  return to_python(formats::Json{{"inputs", data::feature_names(preprocessing)},
+                                 {"outputs", data::output_names(preprocessing)},
+                                 {"error", formats::or_null(report.error)},
+                                 {"added_error", report.added_error},
+                                 {"statement", report.statement},
+                                 {"warnings", network::export_warnings(network.contents(), path)}});
+}
+
+}  // namespace
+
+void bind_network(nb::module_& module) {
+  nb::class_<Network>(module, "Network")
+      .def_static("build",
+                  [](const LayerArrays& layers, const std::string& precision) {
+                    return Network(layers_of(layers), named<Precision>("precision", precision));
+                  })
+      .def_static("from_file", network::from_file)
+      .def("to_file", network::to_file)
+      .def("layers", [](const Network& network) { return to_python(network.layers()); })
+      .def("metadata",
+           [](const Network& network) {
+             return to_python(network.contents().bare ? formats::Json::object()
+                                                      : network::describe(network.contents()));
+           })
+      .def_prop_ro("precision", [](const Network& network) { return name_of(network.precision()); })
+      .def_prop_ro("widths",
+                   [](const Network& network) {
+                     std::vector<std::size_t> widths{network.layers()[0].inputs};
+                     for (const Layer& layer : network.layers()) widths.push_back(layer.outputs);
+                     return widths;
+                   })
+      .def_prop_ro("features",
+                   [](const Network& network) {
+                     return data::feature_names(network.contents().preprocessing);
+                   })
+      .def("predict", predict_rows)
+      .def("export", export_to);
+}
+
+}  // namespace rankstream::python

@@ -1,0 +1,69 @@
+"""Saved results. They are the same files that the command reads and writes."""
+
+import os
+from typing import Literal
+
+from rankstream import _arrays, _core
+from rankstream._arrays import PathLike
+from rankstream._convert import LowRankOperator
+from rankstream._decompose import Decomposition
+from rankstream._errors import InputError
+from rankstream._network import Network
+from rankstream._operators import Operator, Step
+from rankstream._result import Report
+
+
+def load(
+    path: PathLike, *, original: Operator | Step | None = None
+) -> Network | Decomposition | LowRankOperator:
+    """Reads a network, a CP model or a converted operator.
+
+    An operator of the projected form needs the `original` that it was converted from.
+
+    >>> import rankstream
+    >>> rankstream.approximate("x^2", domain={"x": (0, 1)}, pieces=4).save("square.safetensors")
+    >>> load("square.safetensors").pieces
+    4
+    """
+    file, source = _core.File.read(path), os.fspath(path)
+    kind = file.metadata(source).get("kind")
+    if kind == "operator":
+        return LowRankOperator._open(file, source, original)
+    if original is not None:
+        raise InputError(f"{source}: is no converted operator. Leave `original` out.")
+    if kind == "cp":
+        return Decomposition._open(file, source, {})
+    return Network._wrap(_core.Network.from_file(file, source), {})
+
+
+def as_network(network: Network | PathLike) -> Network:
+    if isinstance(network, Network):
+        return network
+    if not _arrays.is_path(network):
+        raise TypeError(f"A Network or the path of one is needed, not {type(network).__name__}.")
+    return Network._wrap(_core.Network.from_file(_core.File.read(network), os.fspath(network)), {})
+
+
+def save(result: Network | Decomposition | LowRankOperator, path: PathLike) -> None:
+    """The same as `result.save(path)`. A failure leaves an older file whole.
+
+    >>> save(Network([([[2.0]], [1.0], "identity")]), "line.safetensors")
+    """
+    if not isinstance(result, Network | Decomposition | LowRankOperator):
+        raise TypeError(f"A {type(result).__name__} cannot be saved. Give a result, then a path.")
+    result.save(path)
+
+
+def export(
+    network: Network | PathLike,
+    path: PathLike,
+    *,
+    lookup: Literal["float", "fixed16"] | None = None,
+    outside: Literal["clamp", "extend"] | None = None,
+) -> Report:
+    """The same as `Network.export`, for a network or the path of one.
+
+    >>> export(Network([([[2.0]], [1.0], "identity")]), "line.c")["inputs"]
+    ['column 1']
+    """
+    return as_network(network).export(path, lookup=lookup, outside=outside)

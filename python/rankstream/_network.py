@@ -1,0 +1,277 @@
+"""The one kind of network, whether it was trained, constructed or loaded."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rankstream import _arrays, _core, _plots, _tables
+from rankstream._arrays import Doubles, PathLike
+from rankstream._errors import InputError, warn
+from rankstream._result import Report, Result, thread_count
+from rankstream._tables import Dialect
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Layer(NamedTuple):
+    """y = activation(weight @ x + bias). The weight is outputs x inputs."""
+
+    weight: Doubles
+    bias: Doubles
+    activation: str = "identity"
+
+
+class Network(Result):
+    """Dense layers, with the preprocessing that their inputs need and a report.
+
+    `train`, `approximate`, `separate`, `circuit` and `load` return one. To make your own, give a
+    weight, a bias and an activation for each layer.
+
+    >>> net = Network([([[1], [-1]], [0, 0], "relu"), ([[1, 1]], [0], "identity")])
+    >>> net([-2, 0.5]).tolist()
+    [2.0, 0.5]
+    """
+
+    # From `train`.
+    rank: int | None
+    loss: float
+    objective: float
+    worst_error: float
+    checks: int
+    steps: int
+    stop: str
+    note: str | None
+    settings: Report
+    test: Report | None
+    validation: Report | None
+    training: Report | None
+    # From `approximate`, `separate` and `circuit`.
+    norm: str
+    units: int
+    pieces: int | None
+    lipschitz: float | None
+    lower_bound: float
+    risk_bound: float | None
+    margin: float
+
+    def __init__(
+        self,
+        layers: Iterable[tuple[ArrayLike, ArrayLike, str]],
+        *,
+        precision: Literal["float32", "float64"] = "float64",
+    ) -> None:
+        arrays = [
+            (_arrays.matrix(weight, "A weight"), _arrays.doubles(bias, "A bias").ravel(), name)
+            for weight, bias, name in layers
+        ]
+        self._adopt(_core.Network.build(arrays, precision), {}, None)
+
+    def _adopt(self, core: _core.Network, report: Report, history: Doubles | None) -> None:
+        self._core = core
+        self._metadata = core.metadata()
+        self._history = history
+        self.report = self._metadata.get("report", {}) | report
+
+    @classmethod
+    def _wrap(cls, core: _core.Network, report: Report, history: Doubles | None = None) -> Self:
+        network = cls.__new__(cls)
+        network._adopt(core, report, history)
+        return network
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"file": self._core.to_file().bytes(), "report": self.report, "history": self._history}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        core = _core.Network.from_file(_core.File.parse(state["file"]), "the network")
+        self._adopt(core, state["report"], state["history"])
+
+    def __repr__(self) -> str:
+        parts = ["-".join(map(str, self._core.widths))]
+        if self.classes is not None:
+            parts.append(f"{len(self.classes)} classes")
+        if self.report.get("pieces"):
+            parts.append(f"{self.pieces} pieces")
+        if "rank" in self.report:
+            parts += [f"loss {self.loss:.3g}", f"rank {self.rank}" if self.rank else "dense"]
+        return self._summary(*parts)
+
+    @property
+    def layers(self) -> list[Layer]:
+        """Copies of the layers, which act on preprocessed inputs."""
+        return [Layer(*layer) for layer in self._core.layers()]
+
+    @property
+    def precision(self) -> str:
+        return self._core.precision
+
+    @property
+    def task(self) -> Literal["classify", "regress"]:
+        return "regress" if self.classes is None else "classify"
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """The labels, in the order of the outputs."""
+        return np.array(self._metadata["classes"]) if "classes" in self._metadata else None
+
+    @property
+    def feature_names(self) -> list[str]:
+        """One for each input of the first layer, such as "width" or "site=north"."""
+        return self._core.features
+
+    @property
+    def domain(self) -> dict[str, tuple[float, float]]:
+        """The range of each variable on which an approximation holds; else empty."""
+        return {v["name"]: (v["lower"], v["upper"]) for v in self._metadata.get("domain", ())}
+
+    def _dataset(self, data: Any, y: Any, dialect: Dialect | None) -> _core.Dataset:
+        if _arrays.is_path(data):
+            return _tables.read_file(data, y, dialect, self._core)
+        columns = self._metadata.get("columns")
+        if columns is None:
+            return _core.Dataset.join(_tables.to_table(data, "X"), None, None, {})
+        names, inputs = columns["names"], columns["inputs"]
+        width = data.shape[1] if _tables.is_frame(data) else None
+        by_name = columns["named"] and width and any(isinstance(n, str) for n in data.columns)
+        text: list[Any] = [j for j, kind in enumerate(columns["kinds"]) if kind == "text"]
+        if by_name:
+            text = [names[j] for j in text]
+        elif text and np.shape(data)[1:] != (len(names),):
+            kept = [j for j in range(len(names)) if j not in columns["targets"]]
+            kept = kept if np.shape(data)[1:] == (len(kept),) else inputs
+            text = [kept.index(j) for j in text if j in kept]
+        table = _tables.to_table(data, "X", text)
+        # The command would take extra columns for targets, which an array of inputs never holds.
+        if not by_name and table.shape[1] > len(names):
+            raise InputError(
+                f"X: has {table.shape[1]} columns, but the network takes {len(inputs)}. Give the "
+                "columns that it was made with."
+            )
+        labels = _tables.labels_table(y, columns["target_kind"] == "text")
+        return _core.Dataset.join(table, labels, None, {})
+
+    def _answer(
+        self, data: Any, y: Any, dialect: Dialect | None, threads: int | None
+    ) -> tuple[Doubles, NDArray[np.uintp], Report | None]:
+        values, picks, score, warnings = self._core.predict(
+            self._dataset(data, y, dialect), {"threads": thread_count(threads)}
+        )
+        warn(warnings)
+        return values, picks, score
+
+    def _evaluate(
+        self, data: Any, dialect: Dialect | None, threads: int | None
+    ) -> tuple[Doubles, NDArray[np.uintp]]:
+        """Outputs and class indices, with the leading axes of `data`."""
+        if _arrays.is_path(data) or _arrays.is_sparse(data):
+            return self._answer(data, None, dialect, threads)[:2]
+        shape = np.shape(data)
+        width = len(self._metadata.get("columns", {}).get("inputs", ()))
+        lead = shape[:1]
+        if width == 1 and len(shape) < 2:
+            lead = shape
+            data = data if shape else [data]
+        elif len(shape) == 1 and shape[0]:
+            lead, data = (), [list(data)]
+        elif len(shape) > 2 and shape[-1] == width:
+            lead, data = shape[:-1], _arrays.plain(data, "X").reshape(-1, width)
+        outputs = self._core.widths[-1]
+        if 0 in lead:
+            return np.empty((*lead, outputs)), np.empty(lead, np.uintp)
+        values, picks, _ = self._answer(data, None, dialect, threads)
+        return values.reshape(*lead, outputs), picks.reshape(lead) if picks.size else picks
+
+    def __call__(
+        self, points: Any, /, *, dialect: Dialect | None = None, threads: int | None = None
+    ) -> Doubles:
+        """The outputs: probabilities, or values in their own units.
+
+        `points` has a row for each point, or is one point, or for one variable a number or vector.
+        It may be a data frame, a sparse matrix or a path. One output has no axis of its own.
+        """
+        values = self._evaluate(points, dialect, threads)[0]
+        return values[..., 0][()] if values.shape[-1] == 1 else values
+
+    def predict(
+        self, data: Any, /, *, dialect: Dialect | None = None, threads: int | None = None
+    ) -> NDArray[Any]:
+        """A classifier's labels, or else the outputs. Named columns may come in any order."""
+        if self.classes is None:
+            return self(data, dialect=dialect, threads=threads)
+        return self.classes[self._evaluate(data, dialect, threads)[1]]
+
+    def predict_proba(
+        self, data: Any, /, *, dialect: Dialect | None = None, threads: int | None = None
+    ) -> Doubles:
+        """A column of probabilities for each of `classes`."""
+        if self.classes is None:
+            raise InputError("This network is no classifier, so it has no probabilities. Call it.")
+        return self._evaluate(data, dialect, threads)[0]
+
+    def evaluate(
+        self, data: Any, y: Any = None, *, dialect: Dialect | None = None, threads: int | None = None
+    ) -> Report:
+        """`accuracy` and `confusion`, or `rmse` and `r2`. Without `y`, the data holds the target."""
+        score = self._answer(data, y, dialect, threads)[2]
+        if score is None:
+            raise InputError("The data has no targets to score against. Give `y`.")
+        return score
+
+    def score(
+        self, data: Any, y: Any = None, *, dialect: Dialect | None = None, threads: int | None = None
+    ) -> float:
+        """Accuracy, or R² (NaN if a target is constant)."""
+        found = self.evaluate(data, y, dialect=dialect, threads=threads)
+        value = found.get("accuracy", found.get("r2"))
+        return np.nan if value is None else float(value)
+
+    def save(self, path: PathLike) -> None:
+        """Writes a safetensors file, which `load` and the command read."""
+        self._core.to_file().write(path)
+
+    def export(
+        self,
+        path: PathLike,
+        *,
+        lookup: Literal["float", "fixed16"] | None = None,
+        outside: Literal["clamp", "extend"] | None = None,
+    ) -> Report:
+        """Writes .onnx or .c, or for a piecewise-linear approximation also .csv or .lp.
+
+        `lookup` makes the C a table of pieces, and `outside` says what it does beyond the domain.
+        The result has the `inputs`, the `outputs`, and the `error` in the export's own arithmetic.
+        """
+        report = self._core.export(path, {"lookup": lookup, "outside": outside})
+        warn(report.pop("warnings"))
+        return report
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draws an approximation in one variable with its error band, or a run's loss."""
+        if len(self.domain) == 1 and self._core.widths[-1] == 1:
+            return self._plot_function(ax)
+        if self._history is None:
+            raise InputError(
+                "Only a network of one variable, or one that `train` returned, has a curve. Saved "
+                "files do not keep the loss at each step."
+            )
+        ax = _plots.axes(ax, "step", "training loss")
+        _plots.falling(ax, self._history[:, 0], self._history[:, 1], "loss")
+        return _plots.finish(ax)
+
+    def _plot_function(self, ax: "Axes | None") -> "Axes":
+        ((name, (lower, upper)),) = self.domain.items()
+        x = np.linspace(lower, upper, 4001)
+        y = self(x)
+        formula = self.report.get("formula")
+        ax = _plots.axes(ax, name, formula or "value")
+        ax.plot(x, y, label="network")
+        if formula:
+            exact = _core.formula_values(formula, [(name, lower, upper)], x.reshape(-1, 1))
+            ax.plot(x, exact, "--", label="function")
+        if self.report.get("norm") == "sup" and self.error is not None and np.isfinite(self.error):
+            reach = self.error * (np.abs(y) if self.report["relative"] else 1)
+            label = f"error {self.error:.3g} ({self.evidence})"
+            ax.fill_between(x, y - reach, y + reach, alpha=0.25, label=label)
+        return _plots.finish(ax)

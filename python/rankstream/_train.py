@@ -1,0 +1,145 @@
+"""Training."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from rankstream import _arrays, _core, _files, _tables
+from rankstream._arrays import PathLike
+from rankstream._errors import InputError
+from rankstream._network import Network
+from rankstream._result import OnProgress, run_options
+from rankstream._tables import Column, Columns, Dialect
+
+Scale = Literal["auto", "standard", "shared", "none"]
+Activation = Literal["relu", "tanh", "sigmoid", "gelu"]
+Task = Literal["classify", "regress"]
+
+
+def network_options(
+    scale: Scale, hidden: int | Sequence[int] | None, init: Network | PathLike | None
+) -> dict[str, object]:
+    return {
+        "scale": None if scale == "auto" else scale,
+        "hidden": [hidden] if isinstance(hidden, int | np.integer) else hidden,
+        "init": None if init is None else _files.as_network(init)._core,
+    }
+
+
+def _test_data(
+    test: Any, training: _core.Dataset, dialect: Dialect | None, text: Sequence[Column]
+) -> _core.Dataset:
+    data, y = test if isinstance(test, tuple) and len(test) == 2 else (test, None)
+    if _arrays.is_path(data):
+        return _tables.read_file(data, y, dialect, training)
+    table = _tables.to_table(data, "test", {*text, *training.text_columns})
+    return _core.Dataset.join(table, _tables.labels_table(y), None, {})
+
+
+def train(
+    data: Any,
+    y: Any = None,
+    *,
+    target: Columns | None = None,
+    ignore: Columns | None = None,
+    keep: Columns | None = None,
+    categorical: Columns | None = None,
+    weights: Any = None,
+    dialect: Dialect | None = None,
+    test: Any = None,
+    task: Task | None = None,
+    scale: Scale = "auto",
+    hidden: int | Sequence[int] | None = None,
+    activation: Activation | None = None,
+    init: Network | PathLike | None = None,
+    optimizer: Literal["adam", "sgd", "gd"] = "adam",
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    schedule: Literal["constant", "linear", "cosine"] | None = None,
+    momentum: float | None = None,
+    l2: float | None = None,
+    tolerance: float | None = None,
+    rank: int | None = None,
+    remainder: Literal["carry", "drop"] | None = None,
+    dense: bool = False,
+    validation: float | None = None,
+    early_stopping: bool = False,
+    patience: int | None = None,
+    class_weights: Mapping[Any, float] | Literal["balanced"] | None = None,
+    checkpoint: PathLike | None = None,
+    resume: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: OnProgress | None = None,
+) -> Network:
+    """Trains a network with rank-K steps, or with exact ones where those would not pay.
+
+    The options are those of `rankstream train`, and the same options give the same bytes. Whatever
+    is None is chosen from the data; the result's `settings` says what it became.
+
+    Args:
+        data: An array, sparse matrix or data frame with a row for each case, or a path.
+        y: Labels or values. Without it the targets are the `target` columns, or the last one.
+        target, ignore, keep, categorical: Columns, by name or by position from 0.
+        weights: One for each row, or a column that holds them.
+        test: Data to score: `(X, y)`, or anything that `data` may be if it holds the target.
+        hidden: Units in each hidden layer; 100.
+        init: A network to go on from, with its preprocessing.
+        l2: The objective adds l2 / 2 times the squared norm of all weights and biases.
+        tolerance: On the relative error of the first layer's gradient: 0.02, or 0.1 for "gd".
+            It bounds the error of the steps, not the accuracy of the model.
+        rank: Fixes the rank, which else follows the tolerance.
+        dense: Take exact steps.
+        validation: The share of the rows to hold out.
+        checkpoint: A file to save the run in as it goes, and on Ctrl-C. `resume` goes on from it.
+        progress: Called after each step. If it returns False, the network so far is returned.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(300, 4))
+    >>> net = train(X, np.where(X[:, 0] > X[:, 1], "more", "less"), hidden=16)
+    >>> net.predict([[2, 0, 0, 0], [0, 2, 0, 0]]).tolist()
+    ['more', 'less']
+    """
+    if resume and checkpoint is None:
+        raise InputError("`resume` needs the file to go on from. Give `checkpoint` too.")
+    balanced = isinstance(class_weights, str) and class_weights == "balanced"
+    if class_weights is not None and not balanced and not isinstance(class_weights, Mapping):
+        raise InputError(f'class_weights is {class_weights!r}. Give "balanced", or a dict by label.')
+    rows = _tables.training_data(
+        data, y, dialect, weights, target=target, ignore=ignore, keep=keep, categorical=categorical
+    )
+    by_label = class_weights.items() if isinstance(class_weights, Mapping) else ()
+    options = {
+        **network_options(scale, hidden, init),
+        **run_options(seed, threads, progress),
+        "test": None if test is None else _test_data(test, rows, dialect, _tables.listed(categorical)),
+        "task": task,
+        "activation": activation,
+        "optimizer": optimizer,
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "schedule": schedule,
+        "momentum": momentum,
+        "l2": l2,
+        "tolerance": tolerance,
+        "rank": rank,
+        "remainder": remainder,
+        "dense": dense,
+        "validation": validation,
+        "early_stopping": early_stopping,
+        "patience": patience,
+        "balance_classes": balanced,
+        "class_weights": {
+            str(int(label) if isinstance(label, bool | np.bool_) else label): weight
+            for label, weight in by_label
+        },
+        "checkpoint": checkpoint,
+        "resume": resume,
+    }
+    core, report, history = _core.train(rows, options)
+    network = Network._wrap(core, report | {"detected": rows.notes}, history)
+    network._announce(tolerance, "Raise `rank` or leave it out." if rank else "Use `dense=True`.")
+    return network

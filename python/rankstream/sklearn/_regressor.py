@@ -1,0 +1,127 @@
+"""The regressor."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rankstream import _arrays
+from rankstream._arrays import Doubles
+from rankstream._errors import InputError
+from rankstream._network import Network
+from rankstream.sklearn._base import ACCEPTED, Array, StreamedMLP
+
+
+class StreamedMLPRegressor(RegressorMixin, StreamedMLP):  # type: ignore[misc]
+    """scikit-learn's MLPRegressor, trained with rank-K steps where they pay.
+
+    It differs from that as `StreamedMLPClassifier` does from MLPClassifier, and has the same further
+    parameters and attributes. Under the squared error the targets are standardised inside, unless
+    scale="none", so `loss_`, `loss_curve_` and `tol` are in units of their variance.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(size=(500, 2))
+    >>> y = 1000 * X[:, 0] * X[:, 1]
+    >>> StreamedMLPRegressor(random_state=0).fit(X, y).score(X, y) > 0.99
+    True
+    """
+
+    def __init__(
+        self,
+        loss: str = "squared_error",
+        hidden_layer_sizes: ArrayLike = (100,),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float = 0.0001,
+        batch_size: int | str = "auto",
+        learning_rate: str = "constant",
+        learning_rate_init: float = 0.001,
+        power_t: float = 0.5,
+        max_iter: int = 200,
+        shuffle: bool = True,
+        random_state: int | np.random.RandomState | None = None,
+        tol: float = 0.0001,
+        verbose: bool = False,
+        warm_start: bool = False,
+        momentum: float = 0.9,
+        nesterovs_momentum: bool = True,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-8,
+        n_iter_no_change: float = 10,
+        max_fun: int = 15000,
+        tolerance: float = 0.02,
+        rank: int | None = None,
+        dense: bool = False,
+        scale: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        self.loss = loss
+        super().__init__(
+            hidden_layer_sizes=hidden_layer_sizes,
+            activation=activation,
+            solver=solver,
+            alpha=alpha,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            learning_rate_init=learning_rate_init,
+            power_t=power_t,
+            max_iter=max_iter,
+            shuffle=shuffle,
+            random_state=random_state,
+            tol=tol,
+            verbose=verbose,
+            warm_start=warm_start,
+            momentum=momentum,
+            nesterovs_momentum=nesterovs_momentum,
+            early_stopping=early_stopping,
+            validation_fraction=validation_fraction,
+            beta_1=beta_1,
+            beta_2=beta_2,
+            epsilon=epsilon,
+            n_iter_no_change=n_iter_no_change,
+            max_fun=max_fun,
+            tolerance=tolerance,
+            rank=rank,
+            dense=dense,
+            scale=scale,
+            threads=threads,
+        )
+
+    def _read(self, X: Any, y: Any, first: bool, partial: bool) -> tuple[Any, Array, Array]:
+        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, reset=first, **ACCEPTED)
+        y = _arrays.numbers(y, "y")
+        if y.ndim == 2 and y.shape[1] == 1:
+            y = column_or_1d(y, warn=True)
+        if first:
+            self.n_outputs_ = 1 if y.ndim == 1 else y.shape[1]
+            self.out_activation_ = "exp" if self.loss == "poisson" else "identity"
+        if self.out_activation_ == "exp" and y.min() < 0:
+            raise InputError(f"y holds {y.min()}, but loss='poisson' is for counts of 0 or more.")
+        return X, y, y
+
+    def _score_outputs(self, outputs: Doubles, y: Array, weights: Doubles | None) -> float:
+        return float(r2_score(y, outputs, sample_weight=weights))
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """One pass of exact steps."""
+        return self._fit(X, y, sample_weight, partial=True)
+
+    def predict(self, X: Any) -> Array:
+        """A value for each row, or a row of values if there are several targets."""
+        outputs = self._outputs(X)
+        return outputs[:, 0] if self.n_outputs_ == 1 else outputs
+
+    def to_network(self) -> Network:
+        """The model as a `rankstream.Network`, to save, export, or use from the command."""
+        check_is_fitted(self)
+        return self._as_network(self._raw_layers(), [])

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+
+namespace rankstream {
+
+/// A way out of loops that report no progress. While it lives, they call `check` on this thread
+/// every few milliseconds or more often, and it may throw to abandon the work.
+class Interrupt {
+ public:
+  explicit Interrupt(std::function<void()> check)
+      : check_(std::move(check)), outer_(std::exchange(current(), this)) {}
+  Interrupt(const Interrupt&) = delete;
+  Interrupt& operator=(const Interrupt&) = delete;
+  ~Interrupt() { current() = outer_; }
+
+  static void poll() {
+    if (current() != nullptr) current()->check_();
+  }
+
+ private:
+  static const Interrupt*& current() {
+    thread_local const Interrupt* innermost = nullptr;
+    return innermost;
+  }
+
+  std::function<void()> check_;
+  const Interrupt* outer_;
+};
+
+}  // namespace rankstream

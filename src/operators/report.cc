@@ -1,0 +1,65 @@
+#include "operators/report.h"
+
+#include "formats/envelope.h"
+
+namespace rankstream::operators {
+
+using formats::Json;
+using formats::or_null;
+
+Json to_json(const SolveReport& report, const Operator& op) {
+  Json json = formats::verdict_json(report);
+  json.update({{"stop", name_of(report.stop)},
+               {"shape", {report.solution.rows, report.solution.columns}},
+               {"alpha", or_null(op.alpha)},
+               {"contraction", or_null(op.contraction)},
+               {"iterations", report.iterations},
+               {"evaluations", report.evaluations},
+               {"residual", report.residual},
+               {"objective", or_null(report.objective)},
+               {"distance_bound", or_null(report.distance_bound)},
+               {"seconds", report.seconds},
+               {"warnings", report.warnings}});
+  if (const auto& trip = report.excursion) {
+    json.update({{"left_domain_at", or_null(trip->left_at)},
+                 {"domain_distance", trip->worst_distance},
+                 {"drift_bound", or_null(trip->drift_bound)},
+                 {"original_residual", or_null(trip->original_residual)}});
+  }
+  return json;
+}
+
+Json lasting_report(const LowRankOperator::Contents& op) {
+  const ConvertReport& report = op.report;
+  Json json = formats::verdict_json(report);
+  json.update({{"basis", report.basis},
+               {"form", name_of(report.form)},
+               {"shape", {op.atoms.left.rows, op.atoms.right.rows}},
+               {"rank", report.rank},
+               {"rank_lower_bound", report.rank_lower_bound},
+               {"points", report.points},
+               {"checked_points", report.checked_points},
+               {"delta", report.delta},
+               {"slice_error", report.slice_error},
+               {"measured_error", report.measured_error},
+               {"relative_error", report.relative_error},
+               {"growth", report.growth},
+               {"alpha", or_null(report.alpha)},
+               {"contraction", or_null(report.contraction)},
+               {"contraction_estimated", report.contraction_estimated},
+               {"fixed_point_bound", or_null(report.fixed_point_bound)}});
+  return json;
+}
+
+Json full_report(const LowRankOperator::Contents& op) {
+ const ConvertReport& report = op.report;
+  Json json = lasting_report(op);
+  json.update({{"seconds", report.seconds},
+               {"step_seconds_before", report.step_seconds_before},
+               {"step_seconds_after", report.step_seconds_after},
+               {"break_even_steps", or_null(report.break_even_steps)},
+               {"warnings", report.warnings}});
+return json;
+}
+
+}  // namespace rankstream::operators

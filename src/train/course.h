@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "kernels/update.h"
+#include "train/job.h"
+
+namespace rankstream::training {
+
+struct Batch {
+  data::Rows rows;    ///< This worker's.
+  std::size_t total;  ///< Over all workers.
+};
+
+/// Which rows each mini-batch step takes, and by what rule it moves.
+class Course {
+ public:
+  Course() = default;
+  Course(const Course&) = delete;
+  Course& operator=(const Course&) = delete;
+  virtual ~Course() = default;
+
+  [[nodiscard]] virtual Batch batch(std::size_t step) = 0;
+  /// Called once for a step, with the sum of its rows' losses at the weights `trained`.
+  [[nodiscard]] virtual kernels::UpdateRule rule(std::size_t step, const Batch& batch, double loss,
+                                                 const network::Parameters& trained) = 0;
+};
+
+/// The course that the job's settings describe. Its shuffles follow from the seed and the epoch.
+class SeededCourse final : public Course {
+ public:
+  explicit SeededCourse(const Job& job) : job_(job) {}
+
+  [[nodiscard]] Batch batch(std::size_t step) override;
+  [[nodiscard]] kernels::UpdateRule rule(std::size_t step, const Batch& batch, double loss,
+                                         const network::Parameters& trained) override;
+
+ private:
+  const Job& job_;
+  std::vector<std::uint32_t> order_;
+  std::size_t order_epoch_ = 0;
+};
+
+/// The batch of a step, when its epoch takes this worker's rows in `order`.
+[[nodiscard]] Batch batch_in_order(const Job& job, std::size_t step, const std::uint32_t* order);
+
+}  // namespace rankstream::training

@@ -1,0 +1,202 @@
+"""The estimators, with scikit-learn's own as the oracle."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import rankstream
+from rankstream.sklearn import StreamedMLPClassifier, StreamedMLPRegressor
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+RANDOM = np.random.default_rng(9)
+X = RANDOM.normal(size=(150, 7))
+WEIGHTS = RANDOM.uniform(0.1, 6, 150)
+TARGETS = {
+    "binary": np.where(X[:, 0] * X[:, 1] > 0, "like", "unlike"),
+    "classes": X[:, :4].argmax(axis=1) * 3,
+    "labels": (X[:, :3] > 0.3).astype(int),
+    "value": np.sin(X[:, 0]) + X[:, 1],
+    "values": X[:, :2] * X[:, 2:4],
+    "counts": RANDOM.poisson(np.exp(X[:, 0] / 2)),
+}
+ROUNDING = (
+    "It wants weights and repeated rows to agree to 1e-7, beyond float32. scikit-learn runs it on "
+    "its own MLP with L-BFGS alone. test_a_weight_counts_as_repeated_rows checks it to 1e-4."
+)
+
+
+def expected_failures(_):
+    return {f"check_sample_weight_equivalence_on_{kind}_data": ROUNDING for kind in ("dense", "sparse")}
+
+
+@parametrize_with_checks(
+    [StreamedMLPClassifier(), StreamedMLPRegressor()], expected_failed_checks=expected_failures
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def pair(target, scale="none", **options):
+    options = {"hidden_layer_sizes": (9, 5), "random_state": 1, "max_iter": 12, **options}
+    if target in ("binary", "classes", "labels"):
+        return StreamedMLPClassifier(scale=scale, **options), MLPClassifier(**options)
+    options["loss"] = "poisson" if target == "counts" else "squared_error"
+    return StreamedMLPRegressor(scale=scale, **options), MLPRegressor(**options)
+
+
+def assert_alike(ours, theirs):
+    assert ours.loss_curve_ == pytest.approx(theirs.loss_curve_, rel=1e-4)
+    for a, b in zip(ours.coefs_ + ours.intercepts_, theirs.coefs_ + theirs.intercepts_, strict=True):
+        np.testing.assert_allclose(a, b, atol=2e-4)
+    for name in ("n_iter_", "t_", "n_layers_", "n_outputs_", "out_activation_"):
+        assert getattr(ours, name) == getattr(theirs, name)
+    for name in ("loss_", "best_loss_", "validation_scores_", "best_validation_score_"):
+        value = getattr(theirs, name)
+        assert getattr(ours, name) == (value and pytest.approx(value, rel=1e-4, abs=1e-5))
+    method = "predict_proba" if hasattr(ours, "classes_") else "predict"
+    np.testing.assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-3)
+
+
+SGD = {"solver": "sgd", "learning_rate_init": 0.02, "batch_size": 40}
+SETTINGS = {
+    "defaults": {},
+    "adam": {"alpha": 3, "batch_size": 32, "beta_1": 0.7, "beta_2": 0.9, "epsilon": 1e-3},
+    "nesterov": {**SGD, "alpha": 2, "activation": "tanh"},
+    "plain sgd": {**SGD, "momentum": 0, "shuffle": False, "activation": "identity"},
+    "invscaling": {**SGD, "learning_rate": "invscaling", "power_t": 0.2, "nesterovs_momentum": False},
+    "adaptive": {**SGD, "learning_rate": "adaptive", "tol": 0.2, "n_iter_no_change": 1, "max_iter": 40},
+    "tol": {"tol": 0.1, "n_iter_no_change": 3, "activation": "logistic"},
+    "early stopping": {**SGD, "early_stopping": True, "validation_fraction": 0.3, "n_iter_no_change": 2},
+    "no hidden layer": {"hidden_layer_sizes": ()},
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_an_unscaled_fit_is_scikit_learns(target, setting):
+    for weights in None, WEIGHTS:
+        models = pair(target, **SETTINGS[setting])
+        assert_alike(*(model.fit(X, TARGETS[target], weights) for model in models))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("setting", ["adam", "invscaling"])
+def test_partial_fit_and_warm_start_are_scikit_learns(target, setting):
+    y = TARGETS[target]
+    models = pair(target, **SETTINGS[setting])
+    classes = {"classes": np.arange(3) if target == "labels" else np.unique(y)}
+    for rows in np.split(np.arange(150), 3):
+        extra = classes if hasattr(models[0], "predict_proba") else {}
+        models = [pickle.loads(pickle.dumps(m.partial_fit(X[rows], y[rows], **extra))) for m in models]
+        for model in models:
+            model.coefs_[0] *= 0.9
+    assert_alike(*models)
+    assert_alike(*(model.set_params(warm_start=True).fit(X, y) for model in models))
+
+
+def test_scaling_is_a_standard_scaler_that_the_coefficients_absorb():
+    raw, y = X * 10.0 ** np.arange(-3, 4) + 50, 500 * TARGETS["value"] - 90
+    ours, theirs = pair("value", scale="auto", alpha=1, hidden_layer_sizes=9)
+    ours.fit(raw, y)
+    theirs.fit(StandardScaler().fit_transform(raw), (y - y.mean()) / y.std())
+    assert ours.scale_ == "standard"
+    assert ours.loss_curve_ == pytest.approx(theirs.loss_curve_, rel=1e-4)
+    hidden = np.maximum(raw @ ours.coefs_[0] + ours.intercepts_[0], 0)
+    by_hand = hidden @ ours.coefs_[1][:, 0] + ours.intercepts_[1]
+    np.testing.assert_allclose(ours.predict(raw), by_hand, atol=1e-2)
+
+
+def test_partial_fit_learns_its_scale_from_single_rows():
+    raw, y = X * 1000 + 5000, TARGETS["classes"]
+    model = StreamedMLPClassifier(random_state=0, learning_rate_init=0.005)
+    for i in range(300):
+        model.partial_fit(raw[[i % 150]], y[[i % 150]], classes=np.unique(y))
+    assert model.score(raw, y) > 0.85
+    first = model.to_network()
+    first.save("model")
+    inputs = rankstream.load("model")._metadata["preprocessing"]
+    assert inputs["offset"] == pytest.approx(raw.mean(axis=0))
+    assert inputs["factor"] == pytest.approx(1 / raw.std(axis=0))
+
+
+@pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_array])
+def test_a_weight_counts_as_repeated_rows(container):
+    counts = np.arange(150) % 3
+    weighted, repeated = (StreamedMLPClassifier(random_state=0, max_iter=30) for _ in range(2))
+    weighted.fit(container(X), TARGETS["classes"], counts)
+    repeated.fit(container(X.repeat(counts, axis=0)), TARGETS["classes"].repeat(counts))
+    np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-4)
+
+
+def test_streamed_steps_learn_what_exact_ones_do(wide):
+    table = np.load(wide)
+    x, y = table[:1500, :-1], table[:1500, -1]
+    streamed = StreamedMLPClassifier(rank=16, max_iter=30, random_state=0).fit(x, y)
+    exact = clone(streamed).set_params(rank=None, dense=True).fit(x, y)
+    assert (streamed.rank_, exact.rank_) == (16, None)
+    assert streamed.report_["streamed_steps"] == 30 * 8
+    assert streamed.report_["tolerance_met"]
+    held = table[1500:, :-1], table[1500:, -1]
+    assert streamed.score(*held) > exact.score(*held) - 0.02
+    before = streamed.loss_
+    assert streamed.set_params(warm_start=True).fit(x, y).loss_ < before
+    assert streamed.set_params(rank=None).partial_fit(x, y).score(*held) > 0.9
+
+
+def test_a_search_over_a_pipeline_of_frames(run):
+    frame = pd.DataFrame(X, columns=list("abcdefg"))
+    y = pd.Series(TARGETS["binary"])
+    steps = make_pipeline(StandardScaler().set_output(transform="pandas"), StreamedMLPClassifier(random_state=0))
+    search = GridSearchCV(steps, {"streamedmlpclassifier__alpha": [1e4, 1e-3]}, cv=3, n_jobs=2).fit(frame, y)
+    assert search.best_params_ == {"streamedmlpclassifier__alpha": 1e-3}
+
+    model = StreamedMLPClassifier(random_state=0).fit(frame, y)
+    model.to_network().save("model")
+    frame[list("gfedcba")].to_csv("rows.csv", index=False)
+    assert run("predict", "model", "rows.csv").stdout.split()[1:] == model.predict(frame).tolist()
+
+
+def test_defaults_are_scikit_learns():
+    for ours, theirs in (StreamedMLPClassifier, MLPClassifier), (StreamedMLPRegressor, MLPRegressor):
+        assert theirs().get_params().items() <= ours().get_params().items()
+    with pytest.warns(ConvergenceWarning):
+        StreamedMLPRegressor(max_iter=2).fit(X, TARGETS["value"])
+
+
+def test_rare_and_absent_classes_train():
+    y = np.array(["common"] * 149 + ["rare"])
+    assert StreamedMLPClassifier(early_stopping=True).fit(X, y).classes_.tolist() == ["common", "rare"]
+    model = StreamedMLPClassifier().partial_fit(X[:9], y[:9], classes=["a", "common", "rare"])
+    assert model.predict_proba(X).shape == (150, 3)
+    with pytest.raises(ValueError, match="the classes are"):
+        model.partial_fit(X[:1], ["other"])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"solver": "lbfgs"},
+        {"max_fun": 10},
+        {"alpha": -1},
+        {"hidden_layer_sizes": (4, 0)},
+        {"learning_rate": 0.01},
+        {"rank": 0},
+        {"learning_rate_init": 1e4, "solver": "sgd"},
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(options):
+    model = StreamedMLPRegressor(**options)
+    with pytest.raises(ValueError, match=next(iter(options))):
+        model.fit(X, TARGETS["value"])
+    assert not hasattr(model, "coefs_")

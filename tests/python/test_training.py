@@ -1,0 +1,190 @@
+"""`train` and `Network`, on each kind of data, beside the command."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+import torch
+
+import rankstream
+
+
+def saved(network):
+    network.save("python.safetensors")
+    return Path("python.safetensors").read_bytes()
+
+
+def weights(network):
+    return np.concatenate([layer.weight.ravel() for layer in network.layers])
+
+
+def test_a_file_gives_the_bytes_that_the_command_writes(run, table):
+    ours = rankstream.train(table, hidden=[8, 4], epochs=20, seed=3, threads=2)
+    flags = ("--hidden", "8,4", "--epochs", 20, "--seed", 3, "--threads", 2)
+    assert saved(ours) == run.model_bytes(table, *flags)
+    printed = run("predict", "python.safetensors", table).stdout.splitlines()[1:]
+    assert rankstream.load("bytes.safetensors").predict(table).tolist() == printed
+
+
+def test_a_data_frame_is_read_like_its_file(run, table):
+    frame = pd.read_csv(table, parse_dates=["day"])
+    ours = rankstream.train(frame, epochs=20)
+    assert np.array_equal(weights(ours), weights(rankstream.train(table, epochs=20)))
+    assert "site=hill" in ours.feature_names
+    shuffled = frame[["site", "day", "load", "depth"]]
+    assert np.array_equal(ours(shuffled), ours(table))
+    assert ours.score(shuffled, frame.state) == ours.score(frame) == ours.score(table)
+    rows = shuffled[frame.columns[:-1]].astype(object).to_numpy()
+    assert np.array_equal(ours(rows), ours(table))
+
+
+def test_gaps_and_unseen_categories_are_warned_of():
+    frame = pd.DataFrame(
+        {
+            "size": pd.array([1, 2, None, 4] * 5, dtype="Int64"),
+            "code": pd.Categorical([101, 102, 101, None] * 5),
+            "kind": list("abab") * 5,
+        }
+    )
+    with pytest.warns(rankstream.DataWarning) as caught:
+        network = rankstream.train(frame, epochs=5)
+    assert "row 3, column 'size': the cell is missing" in str(caught[0].message)
+    assert caught[0].filename == __file__
+    assert network.feature_names == ["size", "code=101", "code=102"]
+    with pytest.warns(rankstream.DataWarning, match="'103' was not seen"):
+        network.predict(pd.DataFrame({"code": [101, 103], "size": [1, 2]}))
+
+
+LAYOUTS = {
+    "bytes": lambda x: x.astype(np.uint8),
+    "integers": lambda x: x.astype(np.int64),
+    "halves": lambda x: x.astype(np.float16),
+    "big-endian": lambda x: x.astype(">f4"),
+    "fortran": np.asfortranarray,
+    "spaced rows": lambda x: np.repeat(x, 2, axis=0)[::2],
+    "spaced columns": lambda x: np.repeat(x, 2, axis=1)[:, ::2],
+    "reversed": lambda x: x[::-1].copy()[::-1],
+    "lists": lambda x: x.tolist(),
+    "objects": lambda x: x.astype(object),
+    "csc": scipy.sparse.csc_array,
+    "coo": scipy.sparse.coo_matrix,
+    "frame": pd.DataFrame,
+    "tensor": lambda x: torch.tensor(x, requires_grad=True),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_model_and_is_left_unchanged(layout, blobs):
+    x = np.round(np.abs(blobs[0]) * 3)
+    given = LAYOUTS[layout](x)
+    before = pickle.dumps(given) if layout != "tensor" else None
+    network = rankstream.train(given, blobs[1], epochs=3)
+    assert np.array_equal(weights(network), weights(rankstream.train(x, blobs[1], epochs=3)))
+    assert np.array_equal(network(given), network(x))
+    assert before is None or pickle.dumps(given) == before
+
+
+def test_arrays_of_the_right_type_are_not_copied(python):
+    growth = python(
+        """
+        import resource, numpy as np, rankstream
+        from rankstream.sklearn import StreamedMLPRegressor
+        peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        table = np.random.default_rng(0).random((100_000, 501), dtype=np.float32)
+        table.flags.writeable = False
+        before = peak()
+        rankstream.train(table[:, :-1], table[:, -1], hidden=4, epochs=1)(table[:, :-1])
+        StreamedMLPRegressor(hidden_layer_sizes=4).partial_fit(table, table[:, 0]).predict(table)
+        print((peak() - before) / table.nbytes)
+        """
+    )
+    assert float(growth) < 0.25
+
+
+def test_the_outputs_are_those_of_the_layers(blobs):
+    x, y = blobs
+    network = rankstream.train(x, y * 10 - 10, scale="none", activation="tanh", hidden=5)
+    hidden, last = network.layers
+    scores = np.tanh(x @ hidden.weight.T + hidden.bias) @ last.weight.T + last.bias
+    shares = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+    assert np.abs(network.predict_proba(x) - shares).max() < 1e-5
+    assert network.classes.tolist() == [-10, 0, 10]
+    assert network.predict(x[7]) == network.classes[scores[7].argmax()]
+    assert network(x[:0]).shape == (0, 3)
+    assert network.score(x, y * 10 - 10) == np.mean(scores.argmax(axis=1) == y)
+
+
+def test_streamed_training_reports_as_the_command_does(run, wide):
+    table = np.load(wide)
+    network = rankstream.train(table[:, :-1], table[:, -1], rank=16, test=(table[:9, :-1], table[:9, -1]))
+    theirs = run.json("train", wide, "--rank", 16, "-o", "m")
+    for key in ("rank", "error", "tolerance", "tolerance_met", "evidence", "loss", "checks"):
+        assert getattr(network, key) == theirs[key]
+    assert network.test["rows"] == 9
+    assert "600-100-3, 3 classes" in repr(network)
+    assert "rank 16" in repr(network)
+    with pytest.warns(rankstream.ToleranceWarning, match="Raise `rank`"):
+        assert rankstream.train(table, rank=2, tolerance=1e-3, epochs=3).tolerance_met is False
+
+
+def test_a_cancelled_run_resumes_to_the_same_bytes(blobs):
+    options = {"epochs": 10, "checkpoint": "run.safetensors"}
+    stopped = rankstream.train(*blobs, **options, progress=lambda now: now.done < 31)
+    assert (stopped.stop, stopped.steps) == ("cancelled", 31)
+    resumed = rankstream.train(*blobs, **options, resume=True)
+    assert saved(resumed) == saved(rankstream.train(*blobs, epochs=10))
+
+
+def test_weights_and_columns_by_position(blobs):
+    x, y = blobs
+    table = np.column_stack([y, x, np.arange(240) % 2])
+    options = {"optimizer": "gd", "epochs": 20, "l2": 0}
+    by_column = rankstream.train(table, target=0, weights=-1, **options)
+    assert np.array_equal(weights(by_column), weights(rankstream.train(x[1::2], y[1::2], **options)))
+    assert np.array_equal(
+        weights(by_column), weights(rankstream.train(x, y, weights=table[:, -1], **options))
+    )
+
+
+def test_a_network_survives_pickling_and_plots_its_loss(blobs):
+    network = pickle.loads(pickle.dumps(rankstream.train(*blobs)))
+    assert network.score(*blobs) == network.training["accuracy"]
+    steps, losses = network.plot().lines[0].get_data()
+    assert steps[-1] <= network.steps
+    assert losses[-1] < losses[0] / 3
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"learning_rate": -1}, ValueError, "`learning_rate` is -1"),
+        ({"epochs": -2}, ValueError, "epochs is -2, but must be a whole number"),
+        ({"epochs": "many"}, TypeError, "epochs is 'many'"),
+        ({"optimizer": "lbfgs"}, ValueError, "one of adam, sgd, gd"),
+        ({"target": 9}, ValueError, "no column 9"),
+        ({"weights": [1, 2]}, ValueError, "has 2 values for 240 rows"),
+        ({"init": "absent.safetensors"}, FileNotFoundError, "absent.safetensors"),
+        ({"progress": lambda now: 1 / 0}, ZeroDivisionError, "division"),
+        (
+            {"task": "regress", "optimizer": "sgd", "learning_rate": 1e3, "scale": "none"},
+            rankstream.DivergedError,
+            'scale="standard"',
+        ),
+    ],
+)
+def test_mistakes_are_ordinary_exceptions(blobs, options, error, words):
+    with pytest.raises(error, match=words):
+        rankstream.train(*blobs, **options)
+
+
+def test_unusable_arrays_are_refused(blobs):
+    x, y = blobs
+    with pytest.raises(rankstream.InputError, match="complex"):
+        rankstream.train(x + 1j, y)
+    with pytest.raises(rankstream.InputError, match="y: has 239 rows, but X has 240"):
+        rankstream.train(x, y[1:])
+    with pytest.raises(rankstream.InputError, match="has 7 columns, but the network takes 6"):
+        rankstream.train(x, y, epochs=1).predict(np.column_stack([y, x]))
