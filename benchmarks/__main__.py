@@ -10,7 +10,13 @@ from pathlib import Path
 from benchmarks import approximation, estimators, low_rank, reading, training
 from benchmarks.harness import Bench
 
-CASES = {**training.CASES, **reading.CASES, **low_rank.CASES, **approximation.CASES, **estimators.CASES}
+CASES = {
+    **training.CASES,
+    **reading.CASES,
+    **low_rank.CASES,
+    **approximation.CASES,
+    **estimators.CASES,
+}
 
 
 def processor() -> str:

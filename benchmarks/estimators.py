@@ -23,7 +23,8 @@ Array = NDArray[Any]
 Split = tuple[Array, Array, Array, Array]  # Rows and targets to fit, then those to score.
 
 
-def folds(x: Array, y: Array, classes: bool) -> Iterator[Split]:
+def folds(data: tuple[Array, Array], classes: bool = True) -> Iterator[Split]:
+    x, y = data
     splitter = (StratifiedKFold if classes else KFold)(5, shuffle=True, random_state=0)
     for train, held in splitter.split(x, y):
         yield x[train], y[train], x[held], y[held]
@@ -68,19 +69,19 @@ def compare(name: str, splits: Iterable[Split], classes: bool = True, least: flo
 
 
 def tables(_: Bench) -> Iterator[Line]:
-    yield compare("Digits", folds(*toys.load_digits(return_X_y=True), True))
-    yield compare("Breast cancer", folds(*toys.load_breast_cancer(return_X_y=True), True))
-    yield compare("Wine", folds(*toys.load_wine(return_X_y=True), True))
-    yield compare("Diabetes", folds(*toys.load_diabetes(return_X_y=True), False), False)
+    yield compare("Digits", folds(toys.load_digits(return_X_y=True)))
+    yield compare("Breast cancer", folds(toys.load_breast_cancer(return_X_y=True)))
+    yield compare("Wine", folds(toys.load_wine(return_X_y=True)))
+    yield compare("Diabetes", folds(toys.load_diabetes(return_X_y=True), False), False)
     cars, mileage = autompg_data()
-    yield compare("Auto MPG", folds(cars[:, :-1].astype(float), mileage, False), False)
+    yield compare("Auto MPG", folds((cars[:, :-1].astype(float), mileage), False), False)
 
 
 def wide(_: Bench) -> Iterator[Line]:
     train, held = datasets.indian_pines(0)
     yield compare("Indian Pines", [(train.x, train.y, held.x, held.y)])
     mnist = datasets.mnist_5k()
-    yield compare("MNIST 5k", folds(mnist.x, mnist.y, True), least=2)
+    yield compare("MNIST 5k", folds((mnist.x, mnist.y)), least=2)
 
 
 def fashion(bench: Bench) -> Iterator[Line]:

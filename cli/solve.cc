@@ -6,9 +6,9 @@
 #include "formats/envelope.h"
 #include "formats/npy.h"
 #include "linalg/dense.h"
+#include "operators/report.h"
 #include "problem_input.h"
 #include "rankstream/convert.h"
-#include "operators/report.h"
 #include "text_report.h"
 
 namespace rankstream::cli {

@@ -69,7 +69,8 @@ def check(name: str, build: Path, salt: bytes, passed: Path) -> bool:
     if text and mark.exists():
         return True
     renaming = ["--checks=-misc-use-internal-linkage"] if name == "programs" else []
-    command = [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", *renaming, unit, "--", *flags]
+    command = [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", *renaming, str(unit)]
+    command += ["--", *flags]
     began = time.monotonic()
     result = subprocess.run(command, capture_output=True, text=True)
     print(f"clang-tidy: {name} took {time.monotonic() - began:.0f} s", flush=True)

@@ -59,7 +59,8 @@ nb::tuple approximate_callable(const nb::callable& function, const Ranges& range
 
 nb::object formula_values(const std::string& formula, const Ranges& ranges, const Grid& points) {
   const std::vector<Variable> domain = variables_of(ranges);
-  const approximation::FormulaSubject subject(approximation::parse_formula(formula, domain), domain);
+  const approximation::FormulaSubject subject(approximation::parse_formula(formula, domain),
+                                              domain);
   std::vector<double> values(points.size() / domain.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     try {

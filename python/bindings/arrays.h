@@ -52,9 +52,8 @@ template <class T>
 nb::object to_array(std::vector<T> values, const std::vector<std::size_t>& shape) {
   auto kept = std::make_unique<std::vector<T>>(std::move(values));
   T* data = kept->data();
-  const nb::capsule owner(kept.release(), [](void* memory) noexcept {
-    delete static_cast<std::vector<T>*>(memory);
-  });
+  const nb::capsule owner(
+      kept.release(), [](void* memory) noexcept { delete static_cast<std::vector<T>*>(memory); });
   return nb::cast(nb::ndarray<nb::numpy, T>(data, shape.size(), shape.data(), owner));
 }
 
@@ -62,11 +61,14 @@ inline nb::object to_array(Matrix matrix) {
   return to_array(std::move(matrix.values), {matrix.rows, matrix.columns});
 }
 
-inline nb::bytes to_bytes(const std::string& bytes) { return nb::bytes(bytes.data(), bytes.size()); }
+inline nb::bytes to_bytes(const std::string& bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}
 
 /// A path in a message need not be UTF-8.
 inline nb::object to_text(std::string_view text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
+  return nb::steal(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
 /// Infinities stay what they are.

@@ -9,7 +9,8 @@ using formats::Table;
 using Cells = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
 
 ArrayView::Pointer pointer_to(const Cells& cells) {
-  if (cells.dtype() == nb::dtype<std::uint8_t>()) return static_cast<const std::uint8_t*>(cells.data());
+  if (cells.dtype() == nb::dtype<std::uint8_t>())
+    return static_cast<const std::uint8_t*>(cells.data());
   if (cells.dtype() == nb::dtype<float>()) return static_cast<const float*>(cells.data());
   if (cells.dtype() == nb::dtype<double>()) return static_cast<const double*>(cells.data());
   throw nb::type_error("Cells must be uint8, float32 or float64.");
@@ -91,8 +92,9 @@ void bind_data(nb::module_& module) {
       .def_static("dense", dense_table, arg(), arg().noconvert(), arg())
       .def_static("sparse", sparse_table)
       .def("describe", describe_column, arg(), arg().none(), arg(), arg())
-      .def_prop_ro("shape",
-                   [](const Table& table) { return std::pair(table.rows(), table.columns.size()); });
+      .def_prop_ro("shape", [](const Table& table) {
+        return std::pair(table.rows(), table.columns.size());
+      });
 
   nb::class_<Dataset>(module, "Dataset")
       .def_static("read", read_file, arg(), arg().none(), arg().none(), arg())
@@ -104,8 +106,10 @@ void bind_data(nb::module_& module) {
                                      weights ? values_of(*weights) : std::vector<double>());
           },
           arg(), arg().none(), arg().none(), arg())
-      .def_prop_ro("notes", [](const Dataset& data) { return to_python(formats::Json(data.notes())); })
-      .def_prop_ro("warnings", [](const Dataset& data) { return to_python(formats::Json(data.warnings())); })
+      .def_prop_ro("notes",
+                   [](const Dataset& data) { return to_python(formats::Json(data.notes())); })
+      .def_prop_ro("warnings",
+                   [](const Dataset& data) { return to_python(formats::Json(data.warnings())); })
       .def_prop_ro("text_columns", [](const Dataset& data) {
         std::vector<std::string> names;
         for (const data::Field& field : data.contents().schema.fields) {

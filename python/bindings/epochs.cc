@@ -79,7 +79,8 @@ Network scaled_network(const LayerArrays& arrays, const ScaleState& state, bool 
 network::Parameters parameters_of(const std::vector<Floats>& arrays) {
   network::Parameters parameters;
   for (const Floats& array : arrays)
-    parameters.layers.emplace_back(ConstView{array.data(), array.shape(0), array.shape(1), array.shape(1)});
+    parameters.layers.emplace_back(
+        ConstView{array.data(), array.shape(0), array.shape(1), array.shape(1)});
   return parameters;
 }
 
@@ -136,7 +137,8 @@ void bind_epochs(nb::module_& module) {
       .def("momentum",
            [](const Epochs& epochs) {
              const training::Momentum kept = epochs.momentum();
-             return nb::make_tuple(moment_arrays(kept.first), moment_arrays(kept.second), kept.steps);
+             return nb::make_tuple(moment_arrays(kept.first), moment_arrays(kept.second),
+                                   kept.steps);
            })
       .def("finish", [](Epochs& epochs) {
         return to_python(training::lasting_report(Call().run([&] { return epochs.finish(); })));

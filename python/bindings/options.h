@@ -17,7 +17,8 @@ Enum named(std::string_view option, std::string name) {
   const std::string given = name;
   std::ranges::replace(name, '_', '-');
   if (const auto value = value_named<Enum>(name)) return *value;
-  refuse("{} is {}, but must be one of {}.", option, in_quotes(given), fmt::join(names<Enum>, ", "));
+  refuse("{} is {}, but must be one of {}.", option, in_quotes(given),
+         fmt::join(names<Enum>, ", "));
 }
 
 /// Keyword arguments. One that is None or absent leaves the library's default.

@@ -56,18 +56,16 @@ void bind_ulra(nb::module_& module) {
         });
       },
       nb::arg().noconvert(), nb::arg().noconvert().none(), nb::arg());
-  module.def("ulra_of_operator",
-             [](const Operator& op, const AnyDomain& where, const nb::dict& keywords) {
-               return run_ulra(keywords, [&](const UlraOptions& options) {
-                 return ulra(op, where.domain, options);
-               });
-             });
-  module.def("ulra_of_data",
-             [](const Dataset& data, const nb::dict& training, const nb::dict& keywords) {
-               const TrainOptions run = train_options(Options(training));
-               return run_ulra(keywords,
-                               [&](const UlraOptions& options) { return ulra(data, run, options); });
-             });
+  module.def(
+      "ulra_of_operator", [](const Operator& op, const AnyDomain& where, const nb::dict& keywords) {
+        return run_ulra(
+            keywords, [&](const UlraOptions& options) { return ulra(op, where.domain, options); });
+      });
+  module.def("ulra_of_data", [](const Dataset& data, const nb::dict& training,
+                                const nb::dict& keywords) {
+    const TrainOptions run = train_options(Options(training));
+    return run_ulra(keywords, [&](const UlraOptions& options) { return ulra(data, run, options); });
+  });
 }
 
 }  // namespace

@@ -87,7 +87,8 @@ void bind_term(nb::module_& module) {
     return masked_entries(matrix_of(observed), l2);
   });
   module.def("bilinear", [](const Grid& left, const Grid& right, const Grid& targets, double l2) {
-    return made([&] { return bilinear(matrix_of(left), matrix_of(right), matrix_of(targets), l2); });
+    return made(
+        [&] { return bilinear(matrix_of(left), matrix_of(right), matrix_of(targets), l2); });
   });
   module.def("relu_network", [](const Grid& features, const Grid& targets, std::size_t hidden,
                                 double l2, bool classify) {
@@ -112,9 +113,7 @@ void bind_operator(nb::module_& module) {
       .def_ro("contraction", &Operator::contraction)
       .def_prop_ro("shape", [](const Operator& op) { return std::pair(op.rows, op.columns); })
       .def("apply", [](const Operator& op, const Grid& point) {
-        return to_array(Call().run([&] {
-          return op(matrix_of(point));
-        }));
+        return to_array(Call().run([&] { return op(matrix_of(point)); }));
       });
   module.def("gradient_step", gradient_step, arg(), arg().none());
   module.def("proximal_step", [](const Term& term, double step) {

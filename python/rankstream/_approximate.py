@@ -122,7 +122,9 @@ class Verification(Result):
         return self.tolerance_met is True and self.evidence == "proved"
 
     def __repr__(self) -> str:
-        return self._summary(*([f"refuted at {self.counterexample}"] if self.counterexample else []))
+        return self._summary(
+            *([f"refuted at {self.counterexample}"] if self.counterexample else [])
+        )
 
 
 def verify(

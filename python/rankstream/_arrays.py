@@ -28,7 +28,7 @@ def plain(value: Any, name: str) -> NDArray[Any]:
         value = value.detach().cpu()
         value = value.float() if value.is_floating_point() and value.element_size() < 4 else value
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        value = value.astype(float if value.dtype.kind in "biuf" else object).filled(np.nan)
+        value = np.ma.filled(value.astype(float if value.dtype.kind in "biuf" else object), np.nan)
     try:
         return np.asarray(value)
     except ValueError as failure:

@@ -56,7 +56,9 @@ class LowRankOperator(Operator, Result):
         self._adopt(_core.LowRankOperator.from_file(file, "the operator", None), state["report"])
 
     def __repr__(self) -> str:
-        return self._summary("{} on {} x {}".format(self.form, *self._core.shape), f"rank {self.rank}")
+        return self._summary(
+            "{} on {} x {}".format(self.form, *self._core.shape), f"rank {self.rank}"
+        )
 
     def distance_from_domain(self, point: ArrayLike, /) -> float:
         """Outside the domain, the error grows in proportion to this."""

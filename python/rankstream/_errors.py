@@ -74,7 +74,9 @@ def reword(message: str) -> str:
 
 
 def from_core(kind: str, message: str) -> Exception:
-    kinds = {error.__name__: error for error in (InputError, RunError, DivergedError, CancelledError)}
+    kinds = {
+        error.__name__: error for error in (InputError, RunError, DivergedError, CancelledError)
+    }
     absent = kind == "InputError" and "No such file or directory" in message
     return (MissingFileError if absent else kinds[kind])(reword(message))
 

@@ -82,7 +82,11 @@ class Network(Result):
         return network
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"file": self._core.to_file().bytes(), "report": self.report, "history": self._history}
+        return {
+            "file": self._core.to_file().bytes(),
+            "report": self.report,
+            "history": self._history,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         core = _core.Network.from_file(_core.File.parse(state["file"]), "the network")
@@ -211,16 +215,26 @@ class Network(Result):
         return self._evaluate(data, dialect, threads)[0]
 
     def evaluate(
-        self, data: Any, y: Any = None, *, dialect: Dialect | None = None, threads: int | None = None
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        dialect: Dialect | None = None,
+        threads: int | None = None,
     ) -> Report:
-        """`accuracy` and `confusion`, or `rmse` and `r2`. Without `y`, the data holds the target."""
+        """`accuracy` and `confusion`, or `rmse` and `r2`. Without `y`, the data has the target."""
         score = self._answer(data, y, dialect, threads)[2]
         if score is None:
             raise InputError("The data has no targets to score against. Give `y`.")
         return score
 
     def score(
-        self, data: Any, y: Any = None, *, dialect: Dialect | None = None, threads: int | None = None
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        dialect: Dialect | None = None,
+        threads: int | None = None,
     ) -> float:
         """Accuracy, or R² (NaN if a target is constant)."""
         found = self.evaluate(data, y, dialect=dialect, threads=threads)

@@ -15,7 +15,7 @@ Report = dict[str, Any]
 class Progress:
     """What a `progress` callback is told. It may return False to cancel the call.
 
-    `total` is 0 if it is not known. In training, `done` counts steps and `error` is the recent loss.
+    `total` is 0 if unknown. In training, `done` counts steps and `error` is the recent loss.
     """
 
     stage: str
@@ -74,7 +74,9 @@ class Result:
             error = "unbounded" if self.error is None else f"{self.error:.3g}"
             shown.append(f"error {error} ({self.evidence})")
         if self.report.get("tolerance") is not None:
-            shown.append(f"tolerance {self.tolerance:g} {'met' if self.tolerance_met else 'NOT met'}")
+            shown.append(
+                f"tolerance {self.tolerance:g} {'met' if self.tolerance_met else 'NOT met'}"
+            )
         return f"<{type(self).__name__}: {', '.join(shown)}>"
 
     def _announce(self, tolerance: float | None, remedy: str) -> None:

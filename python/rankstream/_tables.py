@@ -149,7 +149,9 @@ def to_table(data: Any, source: str, text: Collection[Column] = ()) -> _core.Tab
     names = [name if isinstance(name, str) and array.ndim == 1 else None] * rows.shape[1]
     if array.dtype.kind in "biuf" and not text and not any(names):
         return _core.Table.dense(source, _arrays.cells(rows), array.ndim > 2)
-    return _column_table(source, names, rows.T, {j for j in range(len(names)) if j in text or names[j] in text})
+    return _column_table(
+        source, names, rows.T, {j for j in range(len(names)) if j in text or names[j] in text}
+    )
 
 
 def listed(columns: Columns | None) -> list[Column]:

@@ -43,7 +43,9 @@ class Term:
             "name": name,
         }
         if proximal is not None:
-            options["proximal"] = lambda s: _points.matrix_map(lambda x: proximal(x, s), "`proximal`")
+            options["proximal"] = lambda s: _points.matrix_map(
+                lambda x: proximal(x, s), "`proximal`"
+            )
         self._core = _core.Term.custom(options)
 
     @classmethod
@@ -71,7 +73,9 @@ def least_squares(features: ArrayLike, targets: ArrayLike, *, l2: float = 0) -> 
     >>> least_squares([[1, 0], [0, 1]], [2, 2])([0, 0])
     2.0
     """
-    return Term._wrap(_core.least_squares(matrix(features, "features"), matrix(targets, "targets"), l2))
+    return Term._wrap(
+        _core.least_squares(matrix(features, "features"), matrix(targets, "targets"), l2)
+    )
 
 
 def logistic(features: ArrayLike, labels: ArrayLike, *, l2: float = 0) -> Term:

@@ -106,7 +106,9 @@ def train(
         raise InputError("`resume` needs the file to go on from. Give `checkpoint` too.")
     balanced = isinstance(class_weights, str) and class_weights == "balanced"
     if class_weights is not None and not balanced and not isinstance(class_weights, Mapping):
-        raise InputError(f'class_weights is {class_weights!r}. Give "balanced", or a dict by label.')
+        raise InputError(
+            f'class_weights is {class_weights!r}. Give "balanced", or a dict by label.'
+        )
     rows = _tables.training_data(
         data, y, dialect, weights, target=target, ignore=ignore, keep=keep, categorical=categorical
     )
@@ -114,7 +116,9 @@ def train(
     options = {
         **network_options(scale, hidden, init),
         **run_options(seed, threads, progress),
-        "test": None if test is None else _test_data(test, rows, dialect, _tables.listed(categorical)),
+        "test": None
+        if test is None
+        else _test_data(test, rows, dialect, _tables.listed(categorical)),
         "task": task,
         "activation": activation,
         "optimizer": optimizer,

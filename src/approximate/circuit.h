@@ -1,8 +1,8 @@
 #pragma once
 
 #include "formats/json.h"
-#include "rankstream/approximate.h"
 #include "formats/table.h"
+#include "rankstream/approximate.h"
 
 namespace rankstream::approximation {
 

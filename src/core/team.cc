@@ -7,8 +7,8 @@
 #include <fstream>
 #include <utility>
 
-#include "core/processor.h"
 #include "core/interrupt.h"
+#include "core/processor.h"
 #include "rankstream/error.h"
 
 namespace rankstream {

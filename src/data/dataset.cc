@@ -174,7 +174,8 @@ Dataset from_tables(Table table, std::optional<Table> labels, const ReadOptions&
   if (!weights.empty() && weights.size() != table.rows()) {
     refuse("weights: has {} values for {} rows. Give one for each.", weights.size(), table.rows());
   }
-  Dataset::Contents data{.table = std::move(table), .labels = std::move(labels),
+  Dataset::Contents data{.table = std::move(table),
+                         .labels = std::move(labels),
                          .weights = {weights.begin(), weights.end()}};
   check_weights(data, std::nullopt);
   const Roles roles = assign_roles(data.table, options, false);
@@ -220,7 +221,8 @@ Dataset::Dataset(ArrayView features, std::optional<ArrayView> targets,
                  std::span<const double> weights)
     : Dataset(data::from_tables(
           data::view_table("features", features),
-          targets ? std::optional(data::view_table("targets", *targets)) : std::nullopt, {}, weights)) {}
+          targets ? std::optional(data::view_table("targets", *targets)) : std::nullopt, {},
+          weights)) {}
 
 std::size_t Dataset::rows() const { return contents_->table.rows(); }
 

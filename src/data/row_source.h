@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <memory>
 
+#include "core/interrupt.h"
 #include "core/matrix.h"
 #include "core/team.h"
 #include "kernels/product.h"
-#include "core/interrupt.h"
 
 namespace rankstream::data {
 
@@ -28,9 +28,9 @@ template <class Action>
 void in_blocks(Rows rows, std::size_t limit, const Action& action) {
   const std::size_t blocks = divide_up(rows.count, limit);
   for (std::size_t i = 0; i < blocks; ++i) {
- Interrupt::poll();
- action(rows.slice(share(rows.count, blocks, i)));
-}
+    Interrupt::poll();
+    action(rows.slice(share(rows.count, blocks, i)));
+  }
 }
 
 /// A few rows X of a source, scaled, as one thread sees them. Training needs only these products,

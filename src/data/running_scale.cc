@@ -12,7 +12,8 @@ namespace {
 void pool(std::vector<Summary>& old, const std::vector<Summary>& added, double part) {
   if (old.empty()) old = added;
   if (old.size() != added.size())
-    refuse("There are {} columns, but earlier rows had {}. Give the same.", added.size(), old.size());
+    refuse("There are {} columns, but earlier rows had {}. Give the same.", added.size(),
+           old.size());
   for (std::size_t j = 0; j < old.size() && part < 1; ++j) {
     const double gap = added[j].mean - old[j].mean;
     old[j].deviation =

@@ -5,14 +5,68 @@
 #include <cmath>
 #include <limits>
 
-#include "core/text.h"
-#include "kernels/cells.h"
 #include "core/interrupt.h"
+#include "core/text.h"
+#include "data/sparse_block.h"
+#include "kernels/cells.h"
 
 namespace rankstream::data {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// These two return the weight of the rows.
+
+double add_rows(const Subset& subset, Range range, const kernels::Totals& totals) {
+  constexpr std::size_t at_once = 12;
+  std::array<std::vector<double>, at_once> scratch;
+  std::array<kernels::WeightedRow, at_once> rows{};
+  double total = 0;
+  for (std::size_t first = range.first; first < range.end(); first += at_once) {
+    Interrupt::poll();
+    const std::size_t count = std::min(at_once, range.end() - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t row = subset.rows[first + i];
+      rows[i] = {subset.table.row(row, scratch[i]), subset.weight(row)};
+      total += rows[i].weight;
+    }
+    kernels::add_cells(std::span(rows).first(count), subset.table.columns.size(), totals);
+  }
+  return total;
+}
+
+double add_entries(const Subset& subset, Range range, const kernels::Totals& totals) {
+  const auto add = [&](std::size_t j, double value, double weight) {
+    const double y = value - totals.shift[j];
+    totals.weight[j] += weight;
+    totals.sum[j] += weight * y;
+    totals.squares[j] += weight * y * y;
+    totals.lowest[j] = std::min(totals.lowest[j], value);
+    totals.highest[j] = std::max(totals.highest[j], value);
+    totals.fraction[j] = std::max(totals.fraction[j], std::abs(value * (value - 1)));
+  };
+  const auto& [starts, columns, values] = *subset.table.sparse;
+  std::vector<double> listed(subset.table.columns.size());
+  std::vector<bool> gaps(listed.size());
+  double total = 0;
+  for (std::size_t i = range.first; i < range.end(); ++i) {
+    const std::size_t row = subset.rows[i];
+    total += subset.weight(row);
+    for (std::size_t k = starts[row]; k < starts[row + 1]; ++k) {
+      listed[columns[k]] += subset.weight(row);
+      if (std::isnan(values[k])) {
+        gaps[columns[k]] = true;
+      } else {
+        add(columns[k], values[k], subset.weight(row));
+      }
+    }
+  }
+  for (std::size_t j = 0; j < listed.size(); ++j) {
+    if (listed[j] < total) add(j, 0, total - listed[j]);
+    if (!gaps[j]) totals.weight[j] = total;  // Its rounding would pass for a gap.
+  }
+  return total;
+}
 
 // Laid out so that the workers add up one array and take the maximum of another.
 class RunningTotals {
@@ -27,21 +81,8 @@ class RunningTotals {
     const kernels::Totals totals{
         shift.data(), sums_.data(),      sums_.data() + width_, sums_.data() + 2 * width_,
         lowest(),     lowest() + width_, lowest() + 2 * width_};
-    constexpr std::size_t at_once = 12;
-    std::array<std::vector<double>, at_once> scratch;
-    std::array<kernels::WeightedRow, at_once> rows{};
-    double total = 0;
-    for (std::size_t first = range.first; first < range.end(); first += at_once) {
-      Interrupt::poll();
-const std::size_t count = std::min(at_once, range.end() - first);
-      for (std::size_t i = 0; i < count; ++i) {
-        const std::size_t row = subset.rows[first + i];
-        rows[i] = {subset.table.row(row, scratch[i]), subset.weight(row)};
-        total += rows[i].weight;
-      }
-      kernels::add_cells(std::span(rows).first(count), width_, totals);
-    }
-    sums_.back() = total;
+    sums_.back() = is_mostly_empty(subset.table) ? add_entries(subset, range, totals)
+                                                 : add_rows(subset, range, totals);
     for (double& value : std::span(lowest(), width_)) value = -value;
   }
 

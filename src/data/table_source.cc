@@ -7,6 +7,7 @@
 
 #include "core/text.h"
 #include "data/scaling.h"
+#include "data/sparse_block.h"
 #include "formats/unicode.h"
 
 namespace rankstream::data {
@@ -67,6 +68,8 @@ TableSource::TableSource(const Table& table, RowList rows, const Preprocessing& 
     if (text) ++categories;
   }
   point_at_constants();
+  if (is_mostly_empty(table) && encoding_.categories.empty())
+    sparse_ = sparse_layout(table, columns_, encoding_);
 }
 
 void TableSource::point_at_constants() {
@@ -108,6 +111,7 @@ void TableSource::add_lookup(std::size_t column, std::size_t feature,
 }
 
 std::unique_ptr<RowBlock> TableSource::open(std::size_t capacity) const {
+  if (sparse_) return open_sparse(*this, *sparse_, capacity);
   return std::make_unique<TableBlock>(*this, capacity);
 }
 

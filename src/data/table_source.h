@@ -12,6 +12,8 @@
 
 namespace rankstream::data {
 
+struct SparseLayout;
+
 /// Chosen rows of a table as a network sees them. Columns are picked, filled, scaled and turned
 /// into indicators as each block is loaded. The table and the preprocessing must outlive it.
 class TableSource final : public RowSource {
@@ -62,6 +64,7 @@ class TableSource final : public RowSource {
   std::vector<Run> runs_;
   std::vector<Lookup> lookups_;
   std::vector<std::size_t> zeros_;  // Features that a sparse table never mentions.
+  std::shared_ptr<const SparseLayout> sparse_;
 };
 
 }  // namespace rankstream::data

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/interrupt.h"
 #include "core/text.h"
 #include "formats/cell_store.h"
 #include "formats/csv_column.h"
 #include "formats/csv_layout.h"
 #include "formats/csv_rows.h"
 #include "formats/limits.h"
-#include "core/interrupt.h"
 
 namespace rankstream::formats {
 namespace {
@@ -84,7 +84,7 @@ class CsvReader {
     std::vector<double> values(layout_.width);
     DataRows rows(text_, layout_, dialect_, table_.source);
     while (const Record* record = rows.next()) {
-if (table_.lines.size() % 64 == 0) Interrupt::poll();
+      if (table_.lines.size() % 64 == 0) Interrupt::poll();
       for (std::size_t j = 0; j < values.size(); ++j) {
         values[j] = columns_[j].read((*record)[j], record->line());
       }

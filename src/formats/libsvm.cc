@@ -6,10 +6,10 @@
 #include <optional>
 #include <utility>
 
+#include "core/interrupt.h"
 #include "core/text.h"
 #include "formats/limits.h"
 #include "formats/number.h"
-#include "core/interrupt.h"
 
 namespace rankstream::formats {
 namespace {
@@ -87,7 +87,7 @@ Table read_libsvm(std::string_view text, const std::string& source) {
   std::size_t lowest = 1;
   std::size_t highest = 0;
   for (std::size_t number = 1; !text.empty(); ++number) {
-Interrupt::poll();
+    Interrupt::poll();
     std::string_view line = take_uncommented(text);
     const std::string_view word = take_word(line);
     if (word.empty()) continue;
@@ -121,7 +121,7 @@ Interrupt::poll();
   table.columns.back() = std::move(labels);
   table.named = true;
   table.sparse = cells;
-table.open_ended = true;
+  table.open_ended = true;
   table.lines = std::move(lines);
   table.description = "LIBSVM";
   return table;

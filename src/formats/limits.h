@@ -14,7 +14,7 @@ inline constexpr std::size_t max_file_bytes = 64 * mebibyte;
 #else
 inline constexpr std::size_t max_file_bytes = 65536 * mebibyte;  ///< After unpacking.
 #endif
-inline constexpr std::size_t max_rows = 4'000'000'000;           ///< Row numbers have 32 bits.
+inline constexpr std::size_t max_rows = 4'000'000'000;  ///< Row numbers have 32 bits.
 inline constexpr std::size_t max_columns = 1'000'000;
 inline constexpr std::size_t max_record_bytes = 64 * mebibyte;
 inline constexpr std::size_t max_axes = 32;

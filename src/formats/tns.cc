@@ -4,12 +4,12 @@
 #include <cmath>
 #include <utility>
 
+#include "core/interrupt.h"
 #include "core/shape.h"
 #include "core/text.h"
 #include "formats/bytes.h"
 #include "formats/limits.h"
 #include "formats/number.h"
-#include "core/interrupt.h"
 
 namespace rankstream::formats {
 namespace {
@@ -22,7 +22,7 @@ class NumberLines {
   // Empty at the end.
   std::string_view next_text() {
     while (!rest_.empty()) {
-Interrupt::poll();
+      Interrupt::poll();
       const std::string_view line = take_line(rest_);
       ++line_;
       const std::string_view text = trim(line.substr(0, line.find_first_of("#%")));

@@ -19,7 +19,7 @@ void update(UpdateRule rule, UpdateArrays arrays, std::size_t begin, std::size_t
     for (const float* part : arrays.gradients) sum = hn::Add(sum, hn::LoadU(d, part + i));
     const Vector weight = hn::LoadU(d, arrays.weights + i);
     const float l2 = rule.spare_biases && i < arrays.biases ? 0 : rule.l2;
-Vector step = hn::MulAdd(constant(l2), weight, hn::Mul(constant(rule.gradient_scale), sum));
+    Vector step = hn::MulAdd(constant(l2), weight, hn::Mul(constant(rule.gradient_scale), sum));
     if (arrays.second != nullptr) {
       const Vector first = hn::MulAdd(constant(rule.first_decay), hn::LoadU(d, arrays.first + i),
                                       hn::Mul(constant(1 - rule.first_decay), step));
@@ -31,7 +31,8 @@ Vector step = hn::MulAdd(constant(l2), weight, hn::Mul(constant(rule.gradient_sc
       step = hn::Div(
           first, hn::MulAdd(constant(rule.root_scale), hn::Sqrt(second), constant(rule.epsilon)));
     } else if (arrays.first != nullptr) {
-      const Vector first = hn::MulAdd(constant(rule.first_decay), hn::LoadU(d, arrays.first + i), step);
+      const Vector first =
+          hn::MulAdd(constant(rule.first_decay), hn::LoadU(d, arrays.first + i), step);
       hn::StoreU(first, d, arrays.first + i);
       step = rule.nesterov ? hn::MulAdd(constant(rule.first_decay), first, step) : first;
     }

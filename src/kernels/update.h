@@ -18,8 +18,8 @@ struct UpdateRule {
   float second_decay = 0;
   float root_scale = 1;
   float epsilon = 1e-8F;
- bool nesterov = false;
- bool spare_biases = false; ///< From the L2 term.
+  bool nesterov = false;
+  bool spare_biases = false;  ///< From the L2 term.
 };
 
 /// Arrays of one layout. A moment that the optimizer does not keep is null.
@@ -28,7 +28,7 @@ struct UpdateArrays {
   float* first = nullptr;
   float* second = nullptr;
   std::span<const float* const> gradients = {};
- std::size_t biases = 0; ///< The positions before this one hold them.
+  std::size_t biases = 0;  ///< The positions before this one hold them.
 };
 
 /// Updates positions `begin` to `end`, both multiples of `vector_floats`, in one pass over memory.

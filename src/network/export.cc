@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/warnings.h"
 #include "formats/atomic_file.h"
 #include "formats/envelope.h"
 #include "formats/unicode.h"
 #include "network/exact.h"
 #include "network/export_pieces.h"
-#include "core/warnings.h"
 
 namespace rankstream {
 namespace network {
@@ -113,16 +113,21 @@ ExportReport export_pieces(const Network::Contents& network, const std::filesyst
 
 }  // namespace
 
-std::vector<std::string> export_warnings(const Network::Contents& network, const std::filesystem::path& path) {
-  if (formats::fold(path.extension().string()) != ".onnx" || network.precision != Precision::float32) return {};
+std::vector<std::string> export_warnings(const Network::Contents& network,
+                                         const std::filesystem::path& path) {
+  if (formats::fold(path.extension().string()) != ".onnx" ||
+      network.precision != Precision::float32)
+    return {};
   const std::vector<std::string> inputs = data::feature_names(network.preprocessing);
   const data::InputEncoding& encoding = network.preprocessing.inputs;
   Warnings warnings;
   for (std::size_t j = 0; j < inputs.size(); ++j) {
     // A float32 input is good to 6e-8 of its size, which must be small beside its deviation.
     if (std::abs(encoding.offset[j] * encoding.factor[j]) < 1e4) continue;
-    warnings.add("The input {} varies so little beside its size that ONNX's float32 will blur "
-                    "it. Subtract a constant from it before training, or export C.", in_quotes(inputs[j]));
+    warnings.add(
+        "The input {} varies so little beside its size that ONNX's float32 will blur "
+        "it. Subtract a constant from it before training, or export C.",
+        in_quotes(inputs[j]));
   }
   return warnings.all();
 }

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 #include <string>
-#include <vector>
 #include <string_view>
+#include <vector>
 
 #include "network/network.h"
 
@@ -21,6 +21,7 @@ namespace rankstream::network {
                                const std::string& statement = {});
 
 /// What an export to `path` will not do well.
-[[nodiscard]] std::vector<std::string> export_warnings(const Network::Contents& network, const std::filesystem::path& path);
+[[nodiscard]] std::vector<std::string> export_warnings(const Network::Contents& network,
+                                                       const std::filesystem::path& path);
 
 }  // namespace rankstream::network

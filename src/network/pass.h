@@ -25,8 +25,8 @@ struct Examples {
 /// intermediate result stays in the cache from the first layer to the last gradient.
 class Pass {
  public:
-  /// The last activation decides the loss: cross-entropy for softmax and sigmoid, Poisson's for exp,
-  /// and else half the squared error.
+  /// The last activation decides the loss: cross-entropy for softmax and sigmoid, Poisson's for
+  /// exp, and else half the squared error.
   Pass(const Examples& examples, const Parameters& shape, std::span<const Activation> activations);
 
   [[nodiscard]] std::size_t block_rows() const { return block_rows_; }

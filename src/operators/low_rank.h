@@ -61,7 +61,8 @@ namespace operators {
 [[nodiscard]] LowRankOperator::Contents operator_from_file(formats::TensorFile file,
                                                            const std::string& source);
 /// Refuses an `original` that it was not converted from.
-[[nodiscard]] LowRankOperator open_operator(formats::TensorFile file, const std::string& source, std::optional<Operator> original);
+[[nodiscard]] LowRankOperator open_operator(formats::TensorFile file, const std::string& source,
+                                            std::optional<Operator> original);
 [[nodiscard]] formats::TensorFile to_file(const LowRankOperator::Contents& op);
 
 }  // namespace operators

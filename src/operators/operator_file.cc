@@ -100,7 +100,8 @@ LowRankOperator::Contents operator_from_file(formats::TensorFile file, const std
 
 }  // namespace operators
 
-LowRankOperator operators::open_operator(formats::TensorFile file, const std::string& source, std::optional<Operator> original) {
+LowRankOperator operators::open_operator(formats::TensorFile file, const std::string& source,
+                                         std::optional<Operator> original) {
   LowRankOperator::Contents op = operator_from_file(std::move(file), source);
   if (original) {
     const Matrix& center = op.region.layout().center;
@@ -118,8 +119,10 @@ LowRankOperator operators::open_operator(formats::TensorFile file, const std::st
   return LowRankOperator(std::make_shared<const LowRankOperator::Contents>(std::move(op)));
 }
 
-LowRankOperator LowRankOperator::load(const std::filesystem::path& path, std::optional<Operator> original) {
-  return operators::open_operator(formats::read_safetensors(path), formats::source_name(path), std::move(original));
+LowRankOperator LowRankOperator::load(const std::filesystem::path& path,
+                                      std::optional<Operator> original) {
+  return operators::open_operator(formats::read_safetensors(path), formats::source_name(path),
+                                  std::move(original));
 }
 
 formats::TensorFile operators::to_file(const LowRankOperator::Contents& op) {

@@ -52,14 +52,14 @@ Json lasting_report(const LowRankOperator::Contents& op) {
 }
 
 Json full_report(const LowRankOperator::Contents& op) {
- const ConvertReport& report = op.report;
+  const ConvertReport& report = op.report;
   Json json = lasting_report(op);
   json.update({{"seconds", report.seconds},
                {"step_seconds_before", report.step_seconds_before},
                {"step_seconds_after", report.step_seconds_after},
                {"break_even_steps", or_null(report.break_even_steps)},
                {"warnings", report.warnings}});
-return json;
+  return json;
 }
 
 }  // namespace rankstream::operators

@@ -93,7 +93,9 @@ void Descent::update(const kernels::UpdateRule& rule, Parameters& parameters, St
       kernels::update(rule,
                       {numbers_of(parameters, layer), numbers_of(state.first_moments, layer),
                        numbers_of(state.second_moments, layer),
-                       std::span(parts_[layer]).first(summed_ ? 1 : shards_.size()), parameters.layers[layer].view().stride}, own.first * vector_floats, own.end() * vector_floats);
+                       std::span(parts_[layer]).first(summed_ ? 1 : shards_.size()),
+                       parameters.layers[layer].view().stride},
+                      own.first * vector_floats, own.end() * vector_floats);
     }
   });
 }

@@ -55,6 +55,7 @@ TrainSettings completed(const Epochs::Plan& plan, const Network& start, std::siz
   TrainSettings settings = plan.settings;
   const std::vector<Layer>& layers = start.layers();
   settings.task = start.task();
+  settings.schedule = Schedule::constant;
   settings.scale = plan_of(start).inputs.scale;
   settings.activation = layers[0].activation;
   for (std::size_t i = 0; i + 1 < layers.size(); ++i) settings.hidden.push_back(layers[i].outputs);
@@ -90,11 +91,14 @@ Epochs::Epochs(Dataset data, data::RowList rows, Network start, const Plan& plan
       job_([&] {
         const TrainSettings settings =
             completed(plan, start_, source_.rows(), mean_weight_, momentum.steps > 0);
-        return Job{team_,    alone_,
+        return Job{team_,
+                   alone_,
                    {&source_, &targets_},
                    source_.rows(),
-                   settings, Costs(state_.dense, settings),
-                   plan.trained, start_.layers().back().activation};
+                   settings,
+                   Costs(state_.dense, settings),
+                   plan.trained,
+                   start_.layers().back().activation};
       }()),
       scheme_(mini_batch_scheme(job_, state_, *this)),
       steps_before_(momentum.steps) {

@@ -34,7 +34,8 @@ struct Momentum {
 class Epochs final : private Course {
  public:
   struct Plan {
-    /// Of these, the optimizer, `epochs` (the most), batch size, momentum, tolerance and rank count.
+    /// Of these, the optimizer, `epochs` (the most), batch size, momentum, tolerance and rank
+    /// count.
     TrainSettings settings;
     Recipe recipe;
     bool trained;  ///< The start is no random one, so it must be kept whole.

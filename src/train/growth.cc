@@ -30,13 +30,6 @@ std::size_t last_call(const Job& job) { return job.steps() - job.steps() / 8; }
 // Images stay below these. No tolerance, however loose, is meant to give up the label itself.
 double drift_limit(const Job& job) { return job.tolerance() > usual_tolerance ? 0.15 : 0.1; }
 
-// Checks cannot see gradients that are small but add up, so the basis starts wide.
-std::size_t first_rank(const Job& job) {
-  const double looseness = job.tolerance() / usual_tolerance;
-  if (looseness >= 2) return 64;
-  return looseness > 1.25 ? 96 : 128;
-}
-
 double dense_work(const Job& job) {
   return static_cast<double>(job.settings.epochs * job.total_rows) * job.costs.dense_step();
 }
@@ -53,6 +46,16 @@ bool pays_from_start(const Job& job, std::size_t rank) {
   const double dense = dense_work(job);
   return setup + check_cost(job) <= most_waste * dense &&
          job.costs.share(rank) + (setup + usual_checks * check_cost(job)) / dense <= largest_share;
+}
+
+// Checks cannot see gradients that are small but add up, so the basis starts wide. A long run at a
+// constant rate memorises its rows, and in trials rank 128 then ended a point behind dense steps.
+std::size_t first_rank(const Job& job) {
+  const double looseness = job.tolerance() / usual_tolerance;
+  if (looseness >= 2) return 64;
+  if (looseness > 1.25) return 96;
+  const bool memorises = job.settings.schedule == Schedule::constant && job.settings.epochs >= 50;
+  return memorises && pays_from_start(job, 256) ? 256 : 128;
 }
 
 }  // namespace

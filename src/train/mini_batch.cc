@@ -32,7 +32,8 @@ Parameters expanded(const Parameters& reduced, ConstView basis, FloatMatrix base
 
 class MiniBatch final : public Scheme {
  public:
-  MiniBatch(const Job& job, State& state, Course& course) : job_(job), state_(state), course_(course), counters_(state.counters) {
+  MiniBatch(const Job& job, State& state, Course& course)
+      : job_(job), state_(state), course_(course), counters_(state.counters) {
     if (counters_.step == 0) begin();
     rebuild_caches();
   }
@@ -197,8 +198,8 @@ class MiniBatch final : public Scheme {
 
   const Job& job_;
   State& state_;
- Course& course_;
- Counters& counters_;
+  Course& course_;
+  Counters& counters_;
   FloatMatrix projected_;
   std::size_t projected_rank_ = 0;  // The columns of `projected_` that are filled.
   FloatMatrix offsets_;
@@ -210,7 +211,7 @@ class MiniBatch final : public Scheme {
 }  // namespace
 
 std::unique_ptr<Scheme> mini_batch_scheme(const Job& job, State& state, Course& course) {
- return std::make_unique<MiniBatch>(job, state, course);
+  return std::make_unique<MiniBatch>(job, state, course);
 }
 
 }  // namespace rankstream::training

@@ -11,21 +11,22 @@ namespace rankstream::training {
 using formats::Json;
 using formats::or_null;
 
-TrainReport outcome(const Job& job, const Scheme& scheme, const Counters& counters, Network network) {
+TrainReport outcome(const Job& job, const Scheme& scheme, const Counters& counters,
+                    Network network) {
   const std::optional<double> tolerance = job.settings.tolerance;
   return {.network = std::move(network),
-      .settings = job.settings,
-      .rows = job.total_rows,
-      .features = job.features(),
-      .steps = counters.step - counters.windows.done,
-      .streamed_steps = counters.streamed_steps,
-      .rank = scheme.rank(),
-      .note = counters.note,
-      .tolerance = tolerance,
-      .error = counters.error,
-      .worst_error = counters.worst_error,
-      .tolerance_met = tolerance ? std::optional(counters.error <= *tolerance) : std::nullopt,
-      .checks = counters.checks};
+          .settings = job.settings,
+          .rows = job.total_rows,
+          .features = job.features(),
+          .steps = counters.step - counters.windows.done,
+          .streamed_steps = counters.streamed_steps,
+          .rank = scheme.rank(),
+          .note = counters.note,
+          .tolerance = tolerance,
+          .error = counters.error,
+          .worst_error = counters.worst_error,
+          .tolerance_met = tolerance ? std::optional(counters.error <= *tolerance) : std::nullopt,
+          .checks = counters.checks};
 }
 
 Json to_json(const TrainSettings& settings) {

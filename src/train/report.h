@@ -7,7 +7,8 @@
 namespace rankstream::training {
 
 /// A report of what the steps did, without losses or scores.
-[[nodiscard]] TrainReport outcome(const Job& job, const Scheme& scheme, const Counters& counters, Network network);
+[[nodiscard]] TrainReport outcome(const Job& job, const Scheme& scheme, const Counters& counters,
+                                  Network network);
 
 [[nodiscard]] formats::Json to_json(const TrainSettings& settings);
 

@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "network/parameters.h"
+#include "train/course.h"
 #include "train/job.h"
 #include "train/state.h"
-#include "train/course.h"
 
 namespace rankstream::training {
 
@@ -33,7 +33,8 @@ class Scheme {
 };
 
 /// `adam` and `sgd`: steps on a basis that grows when a check finds too much outside it.
-[[nodiscard]] std::unique_ptr<Scheme> mini_batch_scheme(const Job& job, State& state, Course& course);
+[[nodiscard]] std::unique_ptr<Scheme> mini_batch_scheme(const Job& job, State& state,
+                                                        Course& course);
 
 /// `gd`: windows of steps on a fixed basis, each kept or rolled back by the check at its end.
 [[nodiscard]] std::unique_ptr<Scheme> full_batch_scheme(const Job& job, State& state);

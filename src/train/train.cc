@@ -103,7 +103,7 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
                 options.init.has_value()};
   State state = saver.open(job, std::move(start));
   SeededCourse course(job);
- const auto scheme = settings.optimizer == Optimizer::gd ? full_batch_scheme(job, state)
+  const auto scheme = settings.optimizer == Optimizer::gd ? full_batch_scheme(job, state)
                                                           : mini_batch_scheme(job, state, course);
   EarlyStopping stopping(
       job, prepared.validation ? examples_of(*prepared.validation) : network::Examples{});

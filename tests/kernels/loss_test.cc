@@ -44,6 +44,39 @@ TEST_P(Loss, CrossEntropyAgreesWithAPlainLoop) {
   }
 }
 
+TEST_P(Loss, LogisticAndPoissonAgreeWithPlainLoops) {
+  test::Dice dice(4);
+  const std::vector<float> weights{0, 1, 2.5, 1, 1};
+  for (const std::size_t outputs : {1, 7, 16, 19}) {
+    FloatMatrix scores = dice.matrix(weights.size(), outputs);
+    blend(outputs == 7 ? 9 : 2, scores, 0, scores);
+    FloatMatrix targets(weights.size(), outputs);
+    for (float& target : targets.storage()) target = static_cast<float>(dice.below(2));
+    FloatMatrix counts = targets;
+    blend(3, counts, 0, counts);
+    FloatMatrix logistic = scores;
+    FloatMatrix poisson = scores;
+    const double entropy = logistic_loss(logistic, targets, weights.data());
+    const double deviance = poisson_loss(poisson, counts, weights.data());
+
+    double true_entropy = 0;
+    double true_deviance = 0;
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      for (std::size_t k = 0; k < outputs; ++k) {
+        const double mean = std::exp(double{scores(i, k)});
+        const double count = counts(i, k);
+        true_entropy += weights[i] * std::log1p(count > 0 ? 1 / mean : mean);
+        true_deviance +=
+            weights[i] * (mean - count + (count > 0 ? count * std::log(count / mean) : 0));
+        ASSERT_NEAR(logistic(i, k), weights[i] * (mean / (1 + mean) - targets(i, k)), 1e-6);
+        ASSERT_NEAR(poisson(i, k), weights[i] * (mean - count), 2e-6 * (mean + count));
+      }
+    }
+    EXPECT_NEAR(entropy, true_entropy, 2e-6 * true_entropy);
+    EXPECT_NEAR(deviance, true_deviance, 2e-6 * true_deviance);
+  }
+}
+
 TEST_P(Loss, SquaredErrorAgreesWithAPlainLoop) {
   test::Dice dice(3);
   for (const std::size_t outputs : {1, 4, 7, 16, 19}) {

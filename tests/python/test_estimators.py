@@ -37,7 +37,9 @@ ROUNDING = (
 
 
 def expected_failures(_):
-    return {f"check_sample_weight_equivalence_on_{kind}_data": ROUNDING for kind in ("dense", "sparse")}
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": ROUNDING for kind in ("dense", "sparse")
+    }
 
 
 @parametrize_with_checks(
@@ -57,7 +59,9 @@ def pair(target, scale="none", **options):
 
 def assert_alike(ours, theirs):
     assert ours.loss_curve_ == pytest.approx(theirs.loss_curve_, rel=1e-4)
-    for a, b in zip(ours.coefs_ + ours.intercepts_, theirs.coefs_ + theirs.intercepts_, strict=True):
+    for a, b in zip(
+        ours.coefs_ + ours.intercepts_, theirs.coefs_ + theirs.intercepts_, strict=True
+    ):
         np.testing.assert_allclose(a, b, atol=2e-4)
     for name in ("n_iter_", "t_", "n_layers_", "n_outputs_", "out_activation_"):
         assert getattr(ours, name) == getattr(theirs, name)
@@ -74,10 +78,26 @@ SETTINGS = {
     "adam": {"alpha": 3, "batch_size": 32, "beta_1": 0.7, "beta_2": 0.9, "epsilon": 1e-3},
     "nesterov": {**SGD, "alpha": 2, "activation": "tanh"},
     "plain sgd": {**SGD, "momentum": 0, "shuffle": False, "activation": "identity"},
-    "invscaling": {**SGD, "learning_rate": "invscaling", "power_t": 0.2, "nesterovs_momentum": False},
-    "adaptive": {**SGD, "learning_rate": "adaptive", "tol": 0.2, "n_iter_no_change": 1, "max_iter": 40},
+    "invscaling": {
+        **SGD,
+        "learning_rate": "invscaling",
+        "power_t": 0.2,
+        "nesterovs_momentum": False,
+    },
+    "adaptive": {
+        **SGD,
+        "learning_rate": "adaptive",
+        "tol": 0.2,
+        "n_iter_no_change": 1,
+        "max_iter": 40,
+    },
     "tol": {"tol": 0.1, "n_iter_no_change": 3, "activation": "logistic"},
-    "early stopping": {**SGD, "early_stopping": True, "validation_fraction": 0.3, "n_iter_no_change": 2},
+    "early stopping": {
+        **SGD,
+        "early_stopping": True,
+        "validation_fraction": 0.3,
+        "n_iter_no_change": 2,
+    },
     "no hidden layer": {"hidden_layer_sizes": ()},
 }
 
@@ -98,7 +118,9 @@ def test_partial_fit_and_warm_start_are_scikit_learns(target, setting):
     classes = {"classes": np.arange(3) if target == "labels" else np.unique(y)}
     for rows in np.split(np.arange(150), 3):
         extra = classes if hasattr(models[0], "predict_proba") else {}
-        models = [pickle.loads(pickle.dumps(m.partial_fit(X[rows], y[rows], **extra))) for m in models]
+        models = [
+            pickle.loads(pickle.dumps(m.partial_fit(X[rows], y[rows], **extra))) for m in models
+        ]
         for model in models:
             model.coefs_[0] *= 0.9
     assert_alike(*models)
@@ -157,8 +179,12 @@ def test_streamed_steps_learn_what_exact_ones_do(wide):
 def test_a_search_over_a_pipeline_of_frames(run):
     frame = pd.DataFrame(X, columns=list("abcdefg"))
     y = pd.Series(TARGETS["binary"])
-    steps = make_pipeline(StandardScaler().set_output(transform="pandas"), StreamedMLPClassifier(random_state=0))
-    search = GridSearchCV(steps, {"streamedmlpclassifier__alpha": [1e4, 1e-3]}, cv=3, n_jobs=2).fit(frame, y)
+    steps = make_pipeline(
+        StandardScaler().set_output(transform="pandas"), StreamedMLPClassifier(random_state=0)
+    )
+    search = GridSearchCV(steps, {"streamedmlpclassifier__alpha": [1e4, 1e-3]}, cv=3, n_jobs=2).fit(
+        frame, y
+    )
     assert search.best_params_ == {"streamedmlpclassifier__alpha": 1e-3}
 
     model = StreamedMLPClassifier(random_state=0).fit(frame, y)
@@ -168,7 +194,10 @@ def test_a_search_over_a_pipeline_of_frames(run):
 
 
 def test_defaults_are_scikit_learns():
-    for ours, theirs in (StreamedMLPClassifier, MLPClassifier), (StreamedMLPRegressor, MLPRegressor):
+    for ours, theirs in (
+        (StreamedMLPClassifier, MLPClassifier),
+        (StreamedMLPRegressor, MLPRegressor),
+    ):
         assert theirs().get_params().items() <= ours().get_params().items()
     with pytest.warns(ConvergenceWarning):
         StreamedMLPRegressor(max_iter=2).fit(X, TARGETS["value"])
@@ -176,7 +205,10 @@ def test_defaults_are_scikit_learns():
 
 def test_rare_and_absent_classes_train():
     y = np.array(["common"] * 149 + ["rare"])
-    assert StreamedMLPClassifier(early_stopping=True).fit(X, y).classes_.tolist() == ["common", "rare"]
+    assert StreamedMLPClassifier(early_stopping=True).fit(X, y).classes_.tolist() == [
+        "common",
+        "rare",
+    ]
     model = StreamedMLPClassifier().partial_fit(X[:9], y[:9], classes=["a", "common", "rare"])
     assert model.predict_proba(X).shape == (150, 3)
     with pytest.raises(ValueError, match="the classes are"):

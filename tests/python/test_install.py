@@ -36,7 +36,9 @@ def test_the_wheel_gives_the_package_and_the_command(root, tmp_path):
     assert {"rankstream/py.typed", "rankstream/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
     succeed(sys.executable, "-m", "venv", "new")
     succeed("new/bin/pip", "install", "--no-compile", wheel)
-    assert [line.split()[0].split("=")[0] for line in succeed("new/bin/pip", "freeze").splitlines()] == ["numpy", "rankstream"]
+    assert [
+        line.split()[0].split("=")[0] for line in succeed("new/bin/pip", "freeze").splitlines()
+    ] == ["numpy", "rankstream"]
 
     place, accuracy = succeed("new/bin/python", "-c", USE).split()
     assert place.startswith(str(tmp_path))
@@ -52,5 +54,7 @@ def test_the_wheel_gives_the_package_and_the_command(root, tmp_path):
 
 
 def test_a_build_names_the_package_that_it_lacks(root):
-    done = call("cmake", "-G", "Ninja", "-S", root, "-B", "out", "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON")
+    done = call(
+        "cmake", "-G", "Ninja", "-S", root, "-B", "out", "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON"
+    )
     assert "install the package libfmt-dev" in " ".join(done.stderr.split())

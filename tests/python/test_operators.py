@@ -49,7 +49,9 @@ def test_a_lasso_of_built_in_terms_or_of_functions_agrees_with_scikit_learn():
     a, b = random.normal(size=(30, 8)), random.normal(size=30)
     truth = Lasso(0.1, fit_intercept=False, tol=1e-14).fit(a, b).coef_
     loss = rankstream.least_squares(a, b)
-    own_loss = rankstream.Term(gradient=lambda x: a.T @ (a @ x - b) / 30, smoothness=loss.smoothness)
+    own_loss = rankstream.Term(
+        gradient=lambda x: a.T @ (a @ x - b) / 30, smoothness=loss.smoothness
+    )
     own_penalty = rankstream.Term(proximal=lambda x, s: np.sign(x) * np.maximum(abs(x) - s / 10, 0))
     for terms in (loss, rankstream.l1_norm(0.1)), (own_loss, own_penalty):
         found = rankstream.solve(rankstream.forward_backward(*terms), np.zeros(8))
@@ -74,7 +76,9 @@ def test_a_function_is_converted_within_its_bound(form):
     assert op.rank == 2
     measured = rankstream.residual_distance(op, shrink, rankstream.Samples(points))
     assert measured.distance == pytest.approx(worst, abs=1e-12)
-    assert np.linalg.norm(rankstream.solve(op).solution - DIRECTIONS[0] / 3) <= op.error / 0.3 + 1e-8
+    assert (
+        np.linalg.norm(rankstream.solve(op).solution - DIRECTIONS[0] / 3) <= op.error / 0.3 + 1e-8
+    )
 
     op.save("op")
     assert np.array_equal(rankstream.load("op", original=shrink)(points[0]), op(points[0]))

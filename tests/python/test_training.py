@@ -119,7 +119,9 @@ def test_the_outputs_are_those_of_the_layers(blobs):
 
 def test_streamed_training_reports_as_the_command_does(run, wide):
     table = np.load(wide)
-    network = rankstream.train(table[:, :-1], table[:, -1], rank=16, test=(table[:9, :-1], table[:9, -1]))
+    network = rankstream.train(
+        table[:, :-1], table[:, -1], rank=16, test=(table[:9, :-1], table[:9, -1])
+    )
     theirs = run.json("train", wide, "--rank", 16, "-o", "m")
     for key in ("rank", "error", "tolerance", "tolerance_met", "evidence", "loss", "checks"):
         assert getattr(network, key) == theirs[key]
@@ -143,7 +145,9 @@ def test_weights_and_columns_by_position(blobs):
     table = np.column_stack([y, x, np.arange(240) % 2])
     options = {"optimizer": "gd", "epochs": 20, "l2": 0}
     by_column = rankstream.train(table, target=0, weights=-1, **options)
-    assert np.array_equal(weights(by_column), weights(rankstream.train(x[1::2], y[1::2], **options)))
+    assert np.array_equal(
+        weights(by_column), weights(rankstream.train(x[1::2], y[1::2], **options))
+    )
     assert np.array_equal(
         weights(by_column), weights(rankstream.train(x, y, weights=table[:, -1], **options))
     )
@@ -188,3 +192,20 @@ def test_unusable_arrays_are_refused(blobs):
         rankstream.train(x, y[1:])
     with pytest.raises(rankstream.InputError, match="has 7 columns, but the network takes 6"):
         rankstream.train(x, y, epochs=1).predict(np.column_stack([y, x]))
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": "none"}, {"rank": 8, "optimizer": "gd"}])
+def test_wide_sparse_rows_train_like_their_dense_twin(options):
+    random = np.random.default_rng(10)
+    x = random.exponential(size=(300, 1200)) * (random.random((300, 1200)) < 0.02)
+    x[:, 5] = random.normal(3, 1, 300)
+    x[7, 9] = np.nan
+    options = {"optimizer": "sgd", "epochs": 5, "weights": random.random(300), **options}
+    with pytest.warns(rankstream.DataWarning, match="row 8, column 10") as caught:
+        sparse = rankstream.train(scipy.sparse.csr_array(x), x[:, 5] > 3, **options)
+    assert len(caught) == 1
+    with pytest.warns(rankstream.DataWarning):
+        dense = rankstream.train(x, x[:, 5] > 3, **options)
+    np.testing.assert_allclose(weights(sparse), weights(dense), atol=1e-4)
+    assert sparse.error == pytest.approx(dense.error, abs=1e-4)
+    np.testing.assert_allclose(dense(scipy.sparse.csr_array(x[8:])), dense(x[8:]), atol=1e-5)

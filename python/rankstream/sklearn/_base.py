@@ -12,7 +12,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_array, check_random_state
@@ -23,7 +22,7 @@ from rankstream._arrays import Doubles
 from rankstream._errors import DivergedError, InputError, ToleranceWarning, warn
 from rankstream._network import Network
 from rankstream._result import Report, thread_count
-from rankstream.sklearn._parameters import check_parameters, layer_sizes
+from rankstream.sklearn._parameters import Parameters, layer_sizes
 
 Array = NDArray[Any]
 Layers = list[tuple[Doubles, Doubles, str]]
@@ -40,6 +39,18 @@ class _Diverged(DivergedError, ValueError):
     """scikit-learn raises a ValueError for this."""
 
 
+class _Cache:
+    """The network that some coefficients stand for. A pickle or a copy starts empty."""
+
+    entry: tuple[list[Array], _core.Network] | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Cache, ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Cache)
+
+
 def _row_weights(sample_weight: Any, rows: int) -> Doubles | None:
     if sample_weight is None:
         return None
@@ -50,7 +61,7 @@ def _row_weights(sample_weight: Any, rows: int) -> Doubles | None:
     return _arrays.doubles(weights, "sample_weight")
 
 
-class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
+class StreamedMLP(Parameters, ABC):
     coefs_: list[Array]
     intercepts_: list[Array]
     n_iter_: int
@@ -66,67 +77,8 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
     scale_: str
     rank_: int | None
     report_: Report
-
-    def __init__(
-        self,
-        hidden_layer_sizes: ArrayLike = (100,),
-        activation: str = "relu",
-        *,
-        solver: str = "adam",
-        alpha: float = 0.0001,
-        batch_size: int | str = "auto",
-        learning_rate: str = "constant",
-        learning_rate_init: float = 0.001,
-        power_t: float = 0.5,
-        max_iter: int = 200,
-        shuffle: bool = True,
-        random_state: int | np.random.RandomState | None = None,
-        tol: float = 0.0001,
-        verbose: bool = False,
-        warm_start: bool = False,
-        momentum: float = 0.9,
-        nesterovs_momentum: bool = True,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        beta_1: float = 0.9,
-        beta_2: float = 0.999,
-        epsilon: float = 1e-8,
-        n_iter_no_change: float = 10,
-        max_fun: int = 15000,
-        tolerance: float = 0.02,
-        rank: int | None = None,
-        dense: bool = False,
-        scale: str = "auto",
-        threads: int | None = None,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.activation = activation
-        self.solver = solver
-        self.alpha = alpha
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.learning_rate_init = learning_rate_init
-        self.power_t = power_t
-        self.max_iter = max_iter
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.tol = tol
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.momentum = momentum
-        self.nesterovs_momentum = nesterovs_momentum
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.beta_1 = beta_1
-        self.beta_2 = beta_2
-        self.epsilon = epsilon
-        self.n_iter_no_change = n_iter_no_change
-        self.max_fun = max_fun
-        self.tolerance = tolerance
-        self.rank = rank
-        self.dense = dense
-        self.scale = scale
-        self.threads = threads
+    _scale: Any
+    _scaled_rows: int
 
     @abstractmethod
     def _read(self, X: Any, y: Any, first: bool, partial: bool) -> tuple[Any, Array, Array]:
@@ -152,15 +104,15 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool) -> Self:
         began = time.perf_counter()
-        check_parameters(type(self).__name__, vars(self))
+        self._check_parameters()
         if partial and (self.early_stopping or self.rank is not None):
             raise InputError(
                 "partial_fit does not support early_stopping=True or a rank: it takes one exact "
                 "pass over the rows that it is given. Use fit."
             )
         first = not hasattr(self, "coefs_") or not (self.warm_start or partial)
-        if first:
-            vars(self).pop("coefs_", None)  # A fit that fails must not look like a finished one.
+        if first and hasattr(self, "coefs_"):
+            del self.coefs_  # A fit that fails must not look like a finished one.
         X, y, targets = self._read(X, y, first, partial)
         weights = _row_weights(sample_weight, X.shape[0])
         random = check_random_state(self.random_state)
@@ -170,7 +122,9 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
         layers = self._random_layers(random) if first else self._network().layers()
         train, held = self._split(y, random)
         rows = np.sort(train).astype(np.uint32)
-        data = _core.Dataset.join(_tables.to_table(X, "X"), _tables.to_table(targets, "y"), weights, {})
+        data = _core.Dataset.join(
+            _tables.to_table(X, "X"), _tables.to_table(targets, "y"), weights, {}
+        )
         if first or (partial and self._scaled_rows < SETTLED_ROWS):
             own_units = self.out_activation_ == "identity"
             self._scale = _core.update_scale(self._scale, data, rows, own_units, self._threads())
@@ -183,7 +137,9 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
         start = _core.scaled_network(layers, self._scale, False, [], [])
         options = self._options(len(rows), partial) | {"trained": not first}
         epochs = _core.Epochs.begin(data, rows, start, self._momentum, options)
-        judged = None if held is None else (X[held], y[held], None if weights is None else weights[held])
+        judged = (
+            None if held is None else (X[held], y[held], None if weights is None else weights[held])
+        )
         try:
             self._descend(epochs, np.searchsorted(rows, train), random, judged, partial)
         except DivergedError as failure:
@@ -202,7 +158,7 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
         scale = None if self.scale == "auto" else self.scale
         if scale is None and _arrays.is_sparse(X) and X.nnz < SPARSE_SHARE * np.prod(X.shape):
             scale = "none"
-        self._scale: Any = scale, 0.0, np.empty((0, 3)), np.empty((0, 3))
+        self._scale = scale, 0.0, np.empty((0, 3)), np.empty((0, 3))
         self._scaled_rows = 0
 
     def _activations(self) -> list[str]:
@@ -212,7 +168,9 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
     def _random_layers(self, random: np.random.RandomState) -> Layers:
         widths = [self.n_features_in_, *layer_sizes(self.hidden_layer_sizes), self.n_outputs_]
         layers = []
-        for (inputs, outputs), activation in zip(pairwise(widths), self._activations(), strict=True):
+        for (inputs, outputs), activation in zip(
+            pairwise(widths), self._activations(), strict=True
+        ):
             reach = np.sqrt((2 if self.activation == "logistic" else 6) / (inputs + outputs))
             weight = np.ascontiguousarray(random.uniform(-reach, reach, (inputs, outputs)).T)
             layers.append((weight, random.uniform(-reach, reach, outputs), activation))
@@ -233,7 +191,7 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
         return int(thread_count(self.threads))
 
     def _options(self, rows: int, partial: bool) -> dict[str, object]:
-        if self.batch_size != "auto" and self.batch_size > rows:
+        if self.batch_size != "auto" and int(self.batch_size) > rows:
             warn([f"batch_size is {self.batch_size}, so it is clipped to the {rows} rows."])
         return {
             "optimizer": self.solver,
@@ -267,7 +225,9 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
             for _ in range(1 if partial else self.max_iter):
                 if self.shuffle:
                     order = order[random.permutation(len(order))]
-                self._record(epochs.run(order, self.learning_rate_init * self._rate_factor), len(order))
+                self._record(
+                    epochs.run(order, self.learning_rate_init * self._rate_factor), len(order)
+                )
                 if judged and held:
                     network = epochs.network()
                     outputs = network.predict(held, {"threads": self._threads()})[0]
@@ -279,7 +239,7 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
                     break
             else:
                 if not partial:
-                    message = f"Maximum iterations ({self.max_iter}) reached, and the fit has not converged."
+                    message = f"Maximum iterations ({self.max_iter}) reached before convergence."
                     warnings.warn(message, ConvergenceWarning, stacklevel=4)
         except KeyboardInterrupt:
             self._keep(best or epochs.network())
@@ -326,6 +286,7 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
         return not go_on
 
     def _keep(self, network: _core.Network) -> None:
+        self._cache = _Cache()
         layers = _core.raw_layers(network)
         self.coefs_ = [np.array(weight.T, self._dtype, order="C") for weight, _, _ in layers]
         self.intercepts_ = [bias.astype(self._dtype) for _, bias, _ in layers]
@@ -333,8 +294,9 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
     def _conclude(self, epochs: _core.Epochs, seconds: float) -> None:
         self._momentum = epochs.momentum()
         report = epochs.finish()
-        kept = "tolerance error tolerance_met evidence worst_error checks rank steps streamed_steps note"
-        self.report_ = {key: report[key] for key in kept.split()} | {"seconds": seconds}
+        for key in "settings", "stop", "best_epoch":  # The estimator's attributes say these.
+            del report[key]
+        self.report_ = report | {"seconds": seconds}
         self.rank_ = report["rank"]
         if report["tolerance_met"] is False and self.tolerance != type(self)().tolerance:
             message = f"The error of the steps, {report['error']:.3g}, is above the tolerance."
@@ -343,12 +305,26 @@ class StreamedMLP(BaseEstimator, ABC):  # type: ignore[misc]
     def _raw_layers(self) -> Layers:
         """`coefs_` and `intercepts_` are the model, so a user's changes to them count."""
         return [
-            (_arrays.matrix(np.transpose(weight), "coefs_"), _arrays.doubles(bias, "intercepts_"), name)
-            for weight, bias, name in zip(self.coefs_, self.intercepts_, self._activations(), strict=True)
+            (
+                _arrays.matrix(np.transpose(weight), "coefs_"),
+                _arrays.doubles(bias, "intercepts_"),
+                name,
+            )
+            for weight, bias, name in zip(
+                self.coefs_, self.intercepts_, self._activations(), strict=True
+            )
         ]
 
     def _network(self) -> _core.Network:
-        return _core.scaled_network(self._raw_layers(), self._scale, True, [], [])
+        arrays, entry = self.coefs_ + self.intercepts_, self._cache.entry
+        if (
+            entry is None
+            or len(arrays) != len(entry[0])
+            or not all(map(np.array_equal, arrays, entry[0]))
+        ):
+            network = _core.scaled_network(self._raw_layers(), self._scale, True, [], [])
+            entry = self._cache.entry = [np.array(array) for array in arrays], network
+        return entry[1]
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)

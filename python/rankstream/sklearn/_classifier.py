@@ -84,7 +84,7 @@ class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
         seen, known = set(labels.tolist()), set(self.classes_.tolist())
         if whole and seen != known:
             raise InputError(
-                f"warm_start needs the classes of the last fit, {self.classes_}, but y has {labels}."
+                f"warm_start needs the earlier classes, {self.classes_}, but y has {labels}."
             )
         if seen - known:
             raise InputError(f"y has {labels}, but the classes are {self.classes_}. Fit anew.")
@@ -102,7 +102,11 @@ class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
         return float(accuracy_score(y, self._labels(outputs), sample_weight=weights))
 
     def partial_fit(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, classes: ArrayLike | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
     ) -> Self:
         """One pass of exact steps. The first call must give all the `classes` there will be."""
         if not hasattr(self, "classes_"):

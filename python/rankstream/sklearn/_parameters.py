@@ -1,11 +1,13 @@
-"""What each parameter may be. scikit-learn's own machinery for this is private."""
+"""The parameters, and what each may be. scikit-learn's own machinery for that is private."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from rankstream._errors import InputError
 
@@ -64,9 +66,76 @@ _RULES: dict[str, Rule] = {
 }
 
 
-def check_parameters(estimator: str, given: Mapping[str, Any]) -> None:
-    for name, (wanted, test) in _RULES.items():
-        if name in given and not test(given[name]):
-            raise InputError(f"The {name!r} parameter of {estimator} must be {wanted}. Got {given[name]!r}.")
-    if given["dense"] and given["rank"] is not None:
-        raise InputError("dense=True takes exact steps, which have no rank. Set one of the two.")
+class Parameters(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        hidden_layer_sizes: ArrayLike = (100,),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float = 0.0001,
+        batch_size: int | str = "auto",
+        learning_rate: str = "constant",
+        learning_rate_init: float = 0.001,
+        power_t: float = 0.5,
+        max_iter: int = 200,
+        shuffle: bool = True,
+        random_state: int | np.random.RandomState | None = None,
+        tol: float = 0.0001,
+        verbose: bool = False,
+        warm_start: bool = False,
+        momentum: float = 0.9,
+        nesterovs_momentum: bool = True,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-8,
+        n_iter_no_change: float = 10,
+        max_fun: int = 15000,
+        tolerance: float = 0.02,
+        rank: int | None = None,
+        dense: bool = False,
+        scale: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.solver = solver
+        self.alpha = alpha
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.learning_rate_init = learning_rate_init
+        self.power_t = power_t
+        self.max_iter = max_iter
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.tol = tol
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.momentum = momentum
+        self.nesterovs_momentum = nesterovs_momentum
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.beta_1 = beta_1
+        self.beta_2 = beta_2
+        self.epsilon = epsilon
+        self.n_iter_no_change = n_iter_no_change
+        self.max_fun = max_fun
+        self.tolerance = tolerance
+        self.rank = rank
+        self.dense = dense
+        self.scale = scale
+        self.threads = threads
+
+    def _check_parameters(self) -> None:
+        given = vars(self)
+        for name, (wanted, test) in _RULES.items():
+            if name in given and not test(given[name]):
+                raise InputError(
+                    f"The {name!r} parameter of {type(self).__name__} must be {wanted}. Got {given[name]!r}."
+                )
+        if given["dense"] and given["rank"] is not None:
+            raise InputError(
+                "dense=True takes exact steps, which have no rank. Set one of the two."
+            )

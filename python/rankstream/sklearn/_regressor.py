@@ -19,7 +19,7 @@ from rankstream.sklearn._base import ACCEPTED, Array, StreamedMLP
 class StreamedMLPRegressor(RegressorMixin, StreamedMLP):  # type: ignore[misc]
     """scikit-learn's MLPRegressor, trained with rank-K steps where they pay.
 
-    It differs from that as `StreamedMLPClassifier` does from MLPClassifier, and has the same further
+    It differs from that as `StreamedMLPClassifier` does from MLPClassifier, and adds the same
     parameters and attributes. Under the squared error the targets are standardised inside, unless
     scale="none", so `loss_`, `loss_curve_` and `tol` are in units of their variance.
 
