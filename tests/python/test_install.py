@@ -31,6 +31,7 @@ def test_the_wheel_gives_the_package_and_the_command(root, tmp_path):
         *(sys.executable, "-m", "pip", "wheel", "--no-deps", *quickly, root),
         CMAKE_CXX_COMPILER_LAUNCHER="ccache",
         CCACHE_BASEDIR=str(root),
+        CXX="c++",
     )
     (wheel,) = tmp_path.glob("*.whl")
     assert {"rankstream/py.typed", "rankstream/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())

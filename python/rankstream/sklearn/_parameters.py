@@ -133,7 +133,8 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
         for name, (wanted, test) in _RULES.items():
             if name in given and not test(given[name]):
                 raise InputError(
-                    f"The {name!r} parameter of {type(self).__name__} must be {wanted}. Got {given[name]!r}."
+                    f"The {name!r} parameter of {type(self).__name__} must be {wanted}. "
+                    f"Got {given[name]!r}."
                 )
         if given["dense"] and given["rank"] is not None:
             raise InputError(
