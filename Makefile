@@ -63,6 +63,7 @@ reproduce: peers
 	PYTHONPATH=build/python $(TOOLS)/bin/python -m benchmarks.reproduce $(ONLY)
 
 peers: test-setup
+	@scripts/setup.sh bench
 	cmake --build build --target rankstream_cli _core --parallel $(JOBS)
 	@scripts/environment.sh $(TOOLS) benchmarks/requirements.txt
 

@@ -7,7 +7,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import approximation, estimators, low_rank, reading, training
+from benchmarks import approximation, estimators, low_rank, optimizers, reading, training
 from benchmarks.harness import Bench
 
 CASES = {
@@ -16,6 +16,7 @@ CASES = {
     **low_rank.CASES,
     **approximation.CASES,
     **estimators.CASES,
+    **optimizers.CASES,
 }
 
 

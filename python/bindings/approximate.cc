@@ -46,11 +46,11 @@ nb::tuple judge(const nb::dict& keywords, const Build& build,
   return nb::make_tuple(report.network, to_python(json));
 }
 
-nb::tuple approximate_callable(const nb::callable& function, const Ranges& ranges,
+nb::tuple approximate_callable(const nb::object& function, const Ranges& ranges,
                                const nb::dict& keywords) {
   const Function called = [&](std::span<const double> point) {
-    const nb::gil_scoped_acquire locked;
-    return nb::cast<double>(function(std::vector(point.begin(), point.end())));
+    const Locked locked;
+    return nb::cast<double>(call_back(function, std::vector(point.begin(), point.end())));
   };
   return judge(keywords, [&](const ApproximateOptions& options) {
     return approximate(called, variables_of(ranges), options);

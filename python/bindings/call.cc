@@ -21,7 +21,7 @@ Call::Call(nb::object progress) : progress_(std::move(progress)), main_thread_(i
 
 void Call::look_for_signals() {
   if (!main_thread_ || pending_ || Clock::now() - looked_ < between_looks) return;
-  const nb::gil_scoped_acquire locked;
+  const Locked locked;
   if (PyErr_CheckSignals() != 0) pending_ = std::make_exception_ptr(nb::python_error());
   looked_ = Clock::now();
 }
@@ -47,10 +47,10 @@ bool Call::report(const Progress& progress) {
   remember(progress);
   look_for_signals();
   if (pending_ || progress_.is_none()) return !pending_;
-  const nb::gil_scoped_acquire locked;
+  const Locked locked;
   try {
-    return nb::cast<bool>(
-        progress_(progress.stage, progress.done, progress.total, progress.rank, progress.error));
+    return nb::cast<bool>(call_back(progress_, progress.stage, progress.done, progress.total,
+                                    progress.rank, progress.error));
   } catch (const nb::python_error&) {
     pending_ = std::current_exception();
     looked_ = Clock::now();
@@ -66,7 +66,8 @@ nb::object Call::history() const {
 
 Shared share_object(nb::object object) {
   return {new nb::object(std::move(object)), [](const nb::object* kept) {
-            const nb::gil_scoped_acquire locked;
+            if (Py_IsInitialized() == 0) return;
+            const Locked locked;
             delete kept;
           }};
 }

@@ -9,6 +9,7 @@
 
 #include "arrays.h"
 #include "core/interrupt.h"
+#include "gil.h"
 #include "rankstream/error.h"
 #include "rankstream/result.h"
 
@@ -26,7 +27,7 @@ class Call {
     const Interrupt interrupt([this] { enforce(); });
     try {
       auto result = [&] {
-        const nb::gil_scoped_release unlocked;
+        const Unlocked unlocked;
         return work();
       }();
       if (!pending_) return result;

@@ -50,7 +50,7 @@ void bind_files(nb::module_& module) {
       .def("bytes",
            [](const formats::TensorFile& file) { return to_bytes(format_safetensors(file)); })
       .def("write", [](const formats::TensorFile& file, const std::filesystem::path& path) {
-        const nb::gil_scoped_release unlocked;
+        const Unlocked unlocked;
         formats::write_file(path, formats::format_safetensors(file));
       });
 }
@@ -66,6 +66,7 @@ void bind(nb::module_& module) {
   bind_network(module);
   bind_training(module);
   bind_epochs(module);
+  bind_policy(module);
   bind_terms(module);
   bind_operators(module);
   bind_tensors(module);

@@ -7,7 +7,7 @@
 namespace rankstream::python {
 namespace {
 
-const Operator& as_operator(const Operator& op) { return op; }
+Operator as_operator(const Operator& op) { return op; }
 Operator as_operator(const LowRankOperator& op) { return op.as_operator(); }
 
 template <class Op>

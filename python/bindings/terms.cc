@@ -10,16 +10,16 @@ namespace {
 MatrixMap matrix_map(nb::object function) {
   if (function.is_none()) return {};
   return [kept = share_object(std::move(function))](const Matrix& point) {
-    const nb::gil_scoped_acquire locked;
-    return matrix_of(nb::cast<Grid>((*kept)(to_array(point))));
+    const Locked locked;
+    return matrix_of(nb::cast<Grid>(call_back(*kept, to_array(point))));
   };
 }
 
 std::function<double(const Matrix&)> scalar_map(nb::object function) {
   if (function.is_none()) return {};
   return [kept = share_object(std::move(function))](const Matrix& point) {
-    const nb::gil_scoped_acquire locked;
-    return nb::cast<double>((*kept)(to_array(point)));
+    const Locked locked;
+    return nb::cast<double>(call_back(*kept, to_array(point)));
   };
 }
 
@@ -32,8 +32,8 @@ Term custom_term(const nb::dict& keywords) {
   given.read("convexity", term.convexity);
   if (given["proximal"].is_none()) return term;
   term.proximal = [kept = share_object(given["proximal"])](double step) {
-    const nb::gil_scoped_acquire locked;
-    return matrix_map((*kept)(step));
+    const Locked locked;
+    return matrix_map(call_back(*kept, step));
   };
   return term;
 }

@@ -20,6 +20,7 @@ from rankstream._errors import (
     DataWarning,
     DivergedError,
     InputError,
+    MissingFileError,
     RunError,
     ToleranceWarning,
 )
@@ -63,7 +64,8 @@ from rankstream._ulra import Streamability, ulra
 __version__ = _core.version
 __all__ = [
     "Averagedness", "Box", "CancelledError", "DataWarning", "Decomposition", "Dialect",
-    "DivergedError", "InputError", "Layer", "LowRankOperator", "Network", "Operator", "Problem",
+    "DivergedError", "InputError", "Layer", "LowRankOperator", "MissingFileError", "Network",
+    "Operator", "Problem",
     "Progress", "ResidualDistance", "RunError", "Samples", "Solution", "Streamability", "Term",
     "ToleranceWarning", "Trajectory", "Verification", "approximate", "averagedness",
     "ball_constraint", "bilinear", "box_constraint", "circuit", "compose", "convert", "decompose",

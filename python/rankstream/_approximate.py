@@ -88,7 +88,7 @@ def approximate(
         "max_boxes": max_boxes,
     }
     if table is not None and function is None and domain is None:
-        x, y = table if isinstance(table, tuple) and len(table) == 2 else (table, None)
+        x, y = table if _tables.is_pair(table) else (table, None)
         rows = _tables.training_data(x, y, dialect, target=target, ignore=ignore)
         made = _core.approximate_table(rows, options)
     elif table is not None or any(given is not None for given in (target, ignore, dialect)):
@@ -119,6 +119,8 @@ class Verification(Result):
         self.report = report
 
     def __bool__(self) -> bool:
+        if self.tolerance is None:
+            raise InputError("Without a `tolerance` there is no claim to be true. Read `error`.")
         return self.tolerance_met is True and self.evidence == "proved"
 
     def __repr__(self) -> str:
@@ -219,6 +221,8 @@ def circuit(
     ([1.0, 0.0], 'proved')
     """
     options = run_options(seed, threads, progress) | {"outputs": outputs, "signed": signed}
+    if isinstance(source, list | tuple) and source and all(isinstance(s, str) for s in source):
+        source = "\n".join(source) + "\n"
     if isinstance(source, str) and "\n" in source:
         core, seconds = _core.circuit_of_netlist(source, options)
     elif _arrays.is_path(source):

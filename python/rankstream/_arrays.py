@@ -52,6 +52,13 @@ def doubles(value: Any, name: str) -> Doubles:
     return np.require(numbers(value, name), np.float64, ["C", "A"])
 
 
+def scalar(value: Any, name: str) -> float:
+    array = numbers(value, name)
+    if array.size != 1:
+        raise InputError(f"{name}: has the shape {array.shape}. Give one number.")
+    return float(array.item())
+
+
 def matrix(value: Any, name: str) -> Doubles:
     """A vector becomes one column."""
     array = doubles(value, name)

@@ -1,15 +1,26 @@
 """Operators of low rank."""
 
+import contextlib
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from rankstream import _arrays, _core, _points
-from rankstream._arrays import PathLike
+from rankstream._arrays import Doubles, PathLike
 from rankstream._domains import Domain, open_domain
 from rankstream._operators import Operator, Step, core_of
 from rankstream._problem import Problem, as_problem
 from rankstream._result import OnProgress, Report, Result, run_options
+
+
+def _shape_taken(original: Operator | Step, center: Doubles) -> _points.Shape:
+    """A file does not say whether a function wants its one column as a vector."""
+    if center.shape[1] == 1:
+        with contextlib.suppress(ValueError, IndexError):
+            if np.shape(original(center[:, 0].copy())) == (len(center),):
+                return (len(center),)
+    return center.shape
 
 
 class LowRankOperator(Operator, Result):
@@ -26,6 +37,9 @@ class LowRankOperator(Operator, Result):
     fixed_point_bound: float | None
     break_even_steps: float | None
 
+    def __init__(self) -> None:
+        raise TypeError("A LowRankOperator comes from `convert` or `load`.")
+
     def _adopt(self, core: _core.LowRankOperator, report: Report) -> None:
         self._low_rank = core
         self._core = core.as_operator()
@@ -34,12 +48,11 @@ class LowRankOperator(Operator, Result):
     @classmethod
     def _open(cls, file: _core.File, source: str, original: Operator | Step | None) -> Self:
         core = _core.LowRankOperator.from_file(file, source, None)
-        if original is not None:
-            # A file does not say whether a function wants its one column as a vector.
-            rows, columns = core.center().shape
-            with _points.shaped((rows,) if columns == 1 else (rows, columns)):
-                core = _core.LowRankOperator.from_file(file, source, core_of(original))
         op = cls.__new__(cls)
+        if original is not None:
+            op._shape = _shape_taken(original, core.center())
+            with _points.shaped(op._shape):
+                core = _core.LowRankOperator.from_file(file, source, core_of(original))
         op._adopt(core, file.metadata(source)["report"])
         return op
 
@@ -49,10 +62,14 @@ class LowRankOperator(Operator, Result):
                 "The projected form calls the original operator, so it cannot be pickled. Save it, "
                 "and load it with `original`."
             )
-        return {"file": self._low_rank.to_file().bytes(), "report": self.report}
+        return {
+            "file": self._low_rank.to_file().bytes(),
+            "report": self.report,
+            "shape": self._shape,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        file = _core.File.parse(state["file"])
+        file, self._shape = _core.File.parse(state["file"]), state["shape"]
         self._adopt(_core.LowRankOperator.from_file(file, "the operator", None), state["report"])
 
     def __repr__(self) -> str:
@@ -117,6 +134,7 @@ def convert(
         "printed_weights": printed_weights,
     }
     converted = LowRankOperator.__new__(LowRankOperator)
+    converted._shape = shape
     with _points.shaped(shape):
         converted._adopt(*_core.convert(core_of(step), where, options))
     converted._announce(tolerance, "Try another `form`, a higher rank or a smaller domain.")

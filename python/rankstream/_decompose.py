@@ -34,6 +34,9 @@ class Decomposition(Result):
     iterations: int
     stop: str
 
+    def __init__(self) -> None:
+        raise TypeError("A Decomposition comes from `decompose` or `load`.")
+
     def _adopt(self, file: _core.File, source: str, report: Report) -> None:
         self._file = file
         self._core = _core.CpModel.from_file(file, source)
@@ -74,8 +77,9 @@ class Decomposition(Result):
             raise InputError("Saved files do not keep the error of each slice. Decompose again.")
         ax = _plots.axes(ax, "slice along the last axis", "Frobenius error")
         ax.plot(np.arange(self.shape[-1]), self.slice_errors, ".-", label=f"rank {self.rank}")
-        ax.set_ylim(bottom=0, auto=None)
-        return _plots.finish(ax, self.tolerance if self.error == self.worst_slice_error else None)
+        _plots.finish(ax, self.tolerance if self.error == self.worst_slice_error else None)
+        ax.set_ylim(0, 1.05 * ax.get_ylim()[1])
+        return ax
 
 
 def read_tensor(path: PathLike, *, name: str = "", missing: bool = False) -> Doubles:

@@ -37,7 +37,9 @@ class Box:
     def _open(self) -> tuple[_core.Domain, Shape]:
         center = _arrays.matrix(self.center, "The center")
         directions = _stack(self.directions, "The directions")[0]
-        return _core.Domain.box(center, directions, self.radius), np.shape(self.center)
+        return _core.Domain.box(
+            center, directions, _arrays.scalar(self.radius, "radius")
+        ), np.shape(self.center)
 
     def __repr__(self) -> str:
         return (

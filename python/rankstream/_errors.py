@@ -13,7 +13,7 @@ class InputError(ValueError):
 
 
 class MissingFileError(InputError, FileNotFoundError):
-    """A path names no file."""
+    """A path names no file, or no folder to write in."""
 
 
 class RunError(RuntimeError):
@@ -70,6 +70,7 @@ def reword(message: str) -> str:
             return found[0]
         return f'`{_KEYWORDS[found[1]]}="{found[2]}"`' if found[2] else f"`{_KEYWORDS[found[1]]}`"
 
+    message = message.replace("it with --missing", "it in `Dialect(missing=...)`")
     return _FLAG.sub(keyword, message)
 
 
@@ -77,7 +78,7 @@ def from_core(kind: str, message: str) -> Exception:
     kinds = {
         error.__name__: error for error in (InputError, RunError, DivergedError, CancelledError)
     }
-    absent = kind == "InputError" and "No such file or directory" in message
+    absent = kind in ("InputError", "RunError") and "No such file or directory" in message
     return (MissingFileError if absent else kinds[kind])(reword(message))
 
 

@@ -1,6 +1,7 @@
 """The one kind of network, whether it was trained, constructed or loaded."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -59,13 +60,13 @@ class Network(Result):
 
     def __init__(
         self,
-        layers: Iterable[tuple[ArrayLike, ArrayLike, str]],
+        layers: Iterable[Sequence[Any]],
         *,
         precision: Literal["float32", "float64"] = "float64",
     ) -> None:
         arrays = [
             (_arrays.matrix(weight, "A weight"), _arrays.doubles(bias, "A bias").ravel(), name)
-            for weight, bias, name in layers
+            for weight, bias, name in (Layer(*layer) for layer in layers)
         ]
         self._adopt(_core.Network.build(arrays, precision), {}, None)
 
@@ -138,7 +139,10 @@ class Network(Result):
             return _core.Dataset.join(_tables.to_table(data, "X"), None, None, {})
         names, inputs = columns["names"], columns["inputs"]
         width = data.shape[1] if _tables.is_frame(data) else None
-        by_name = columns["named"] and width and any(isinstance(n, str) for n in data.columns)
+        by_name = columns["named"] and (
+            _tables.named_columns(data) is not None
+            or (width and any(isinstance(n, str) for n in data.columns))
+        )
         text: list[Any] = [j for j, kind in enumerate(columns["kinds"]) if kind == "text"]
         if by_name:
             text = [names[j] for j in text]
@@ -169,32 +173,65 @@ class Network(Result):
         self, data: Any, dialect: Dialect | None, threads: int | None
     ) -> tuple[Doubles, NDArray[np.uintp]]:
         """Outputs and class indices, with the leading axes of `data`."""
+        columns = self._metadata.get("columns", {})
+        width = len(columns.get("inputs", ()))
+        if hasattr(data, "detach"):
+            data = _arrays.plain(data, "X")
+        if hasattr(data, "iloc") and data.ndim == 1:
+            is_row = columns.get("named") and all(isinstance(key, str) for key in data.index)
+            is_row = is_row and (width > 1 or columns["names"][columns["inputs"][0]] in data.index)
+            data = data.to_dict() if is_row else data.to_numpy()
+        if (named := _tables.named_columns(data)) is not None:
+            values, picks, _ = self._answer(data, None, dialect, threads)
+            single = all(np.ndim(column) == 0 for column in named.values())
+            return (values[0], picks.reshape(-1)[:1].squeeze()) if single else (values, picks)
         if _arrays.is_path(data) or _arrays.is_sparse(data):
             return self._answer(data, None, dialect, threads)[:2]
         shape = np.shape(data)
-        width = len(self._metadata.get("columns", {}).get("inputs", ()))
         lead = shape[:1]
-        if width == 1 and len(shape) < 2:
-            lead = shape
-            data = data if shape else [data]
+        is_array = not _tables.is_frame(data)
+        if width == 1 and is_array and (len(shape) < 2 or (self.domain and shape[-1] != 1)):
+            lead, data = shape, _arrays.plain(data, "X").reshape(-1)
         elif len(shape) == 1 and shape[0]:
             lead, data = (), [list(data)]
         elif len(shape) > 2 and shape[-1] == width:
             lead, data = shape[:-1], _arrays.plain(data, "X").reshape(-1, width)
+        elif (
+            is_array
+            and shape[1:] != (width,)
+            and min(shape, default=0) > 1
+            and np.prod(shape) == width
+        ):
+            lead, data = (), _arrays.plain(data, "X").reshape(1, width)  # One image.
         outputs = self._core.widths[-1]
         if 0 in lead:
             return np.empty((*lead, outputs)), np.empty(lead, np.uintp)
+        gaps = np.zeros(0, bool)
+        if self.domain and is_array:  # A function has no mean to fill a gap with.
+            data = _arrays.numbers(data, "X").reshape(math.prod(lead), -1)
+            gaps = np.isnan(data).any(axis=1)
+            if gaps.any() and data.shape[1] == width:
+                data = np.where(gaps[:, None], [low for low, _ in self.domain.values()], data)
         values, picks, _ = self._answer(data, None, dialect, threads)
+        values[gaps.nonzero()] = np.nan
         return values.reshape(*lead, outputs), picks.reshape(lead) if picks.size else picks
 
     def __call__(
-        self, points: Any, /, *, dialect: Dialect | None = None, threads: int | None = None
+        self,
+        points: Any,
+        /,
+        *more: ArrayLike,
+        dialect: Dialect | None = None,
+        threads: int | None = None,
     ) -> Doubles:
         """The outputs: probabilities, or values in their own units.
 
         `points` has a row for each point, or is one point, or for one variable a number or vector.
         It may be a data frame, a sparse matrix or a path. One output has no axis of its own.
+        Or give an argument for each variable, as from `np.meshgrid`.
         """
+        if more:
+            points = np.stack(np.broadcast_arrays(points, *more), axis=-1)
         values = self._evaluate(points, dialect, threads)[0]
         return values[..., 0][()] if values.shape[-1] == 1 else values
 
@@ -287,5 +324,7 @@ class Network(Result):
         if self.report.get("norm") == "sup" and self.error is not None and np.isfinite(self.error):
             reach = self.error * (np.abs(y) if self.report["relative"] else 1)
             label = f"error {self.error:.3g} ({self.evidence})"
-            ax.fill_between(x, y - reach, y + reach, alpha=0.25, label=label)
+            side = self.report.get("side")
+            low, high = y - reach * (side != "below"), y + reach * (side != "above")
+            ax.fill_between(x, low, high, alpha=0.25, label=label)
         return _plots.finish(ax)

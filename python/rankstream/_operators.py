@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from rankstream import _arrays, _core, _points
 from rankstream._arrays import Doubles
 from rankstream._points import Step as Step
+from rankstream._recipes import Remade, remembered
 from rankstream._terms import Term
 
 
-class Operator:
+class Operator(Remade):
     """A map T on vectors or matrices, with what is known of it. Its residual is x - T(x).
 
     A plain function does wherever an operator is wanted. Wrap it to say more:
@@ -28,6 +29,9 @@ class Operator:
     [1.0, 3.0]
     """
 
+    # The shape in which callbacks get their points, where that is not the caller's.
+    _shape: _points.Shape | None = None
+
     def __init__(
         self,
         step: Step,
@@ -39,12 +43,15 @@ class Operator:
     ) -> None:
         self._core = _core.Operator.custom(
             {
-                "step": _points.matrix_map(step, "The step"),
+                "step": _points.matrix_map(step, "the step"),
                 "alpha": alpha,
                 "contraction": contraction,
                 "decay": decay,
                 "objective": objective and _points.scalar_map(objective, "`objective`"),
             }
+        )
+        self._remember(
+            Operator, step, alpha=alpha, contraction=contraction, decay=decay, objective=objective
         )
 
     @classmethod
@@ -68,7 +75,7 @@ class Operator:
 
     def __call__(self, point: ArrayLike, /) -> Doubles:
         shape = np.shape(point)
-        with _points.shaped(shape):
+        with _points.shaped(self._shape or shape):
             return self._core.apply(_arrays.matrix(point, "The point")).reshape(shape)
 
     def __repr__(self) -> str:
@@ -89,6 +96,7 @@ def _term(term: Term) -> _core.Term:
     return term._core
 
 
+@remembered
 def gradient_step(loss: Term, *, step: float | None = None) -> Operator:
     """x - step * gradient. The step must be below 2 over the smoothness, and is 1 over it if None.
 
@@ -99,6 +107,7 @@ def gradient_step(loss: Term, *, step: float | None = None) -> Operator:
     return Operator._wrap(_core.gradient_step(_term(loss), step))
 
 
+@remembered
 def proximal_step(term: Term, *, step: float = 1) -> Operator:
     """The proximal map, which for a constraint is the projection on it.
 
@@ -109,6 +118,7 @@ def proximal_step(term: Term, *, step: float = 1) -> Operator:
     return Operator._wrap(_core.proximal_step(_term(term), step))
 
 
+@remembered
 def forward_backward(loss: Term, penalty: Term, *, step: float | None = None) -> Operator:
     """A gradient step on `loss`, and then the proximal map of `penalty`.
 
@@ -119,6 +129,7 @@ def forward_backward(loss: Term, penalty: Term, *, step: float | None = None) ->
     return Operator._wrap(_core.forward_backward(_term(loss), _term(penalty), step))
 
 
+@remembered
 def douglas_rachford(first: Term, second: Term, *, step: float | None = None) -> Operator:
     """The splitting for two terms with proximal maps. `solve` returns their minimiser.
 
@@ -129,6 +140,7 @@ def douglas_rachford(first: Term, second: Term, *, step: float | None = None) ->
     return Operator._wrap(_core.douglas_rachford(_term(first), _term(second), step))
 
 
+@remembered
 def compose(first: Operator | Step, second: Operator | Step) -> Operator:
     """`first`, and then `second`.
 

@@ -42,7 +42,8 @@ def matrix_map(function: Step, name: str) -> Callable[[Doubles], Doubles]:
         found = _arrays.doubles(function(given), f"The result of {name}")
         if found.shape != given.shape:
             raise InputError(
-                f"{name} turned the shape {given.shape} into {found.shape}. It must keep the shape."
+                f"{name[0].upper()}{name[1:]} turned the shape {given.shape} into "
+                f"{found.shape}. It must keep the shape."
             )
         return found.reshape(point.shape)
 

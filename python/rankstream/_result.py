@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from rankstream._errors import ToleranceWarning, warn
 
 Report = dict[str, Any]
@@ -40,7 +42,7 @@ def thread_count(threads: int | None) -> int:
 def run_options(seed: int, threads: int | None, progress: OnProgress | None) -> dict[str, object]:
     def go_on(*fields: Any) -> bool:
         answer = progress(Progress(*fields)) if progress else None
-        return answer is None or bool(answer)
+        return answer is not False and answer is not np.False_
 
     if progress is not None and not callable(progress):
         raise TypeError(f"progress is {progress!r}, but must be a function that takes a Progress.")

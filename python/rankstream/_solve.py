@@ -73,18 +73,19 @@ def solve(
     if problem := as_problem(operator, seed):
         op, start = problem.operator, problem.start if start is None else start
     core = op._low_rank if isinstance(op, LowRankOperator) else core_of(op)
+    shape = op._shape if isinstance(op, Operator) else None
     if start is None:
         start = core.center() if isinstance(core, _core.LowRankOperator) else np.zeros(core.shape)
         if not start.size:
             raise InputError("The operator takes any shape, so give it a `start`.")
-        start = start[:, 0] if start.shape[1] == 1 else start
+        start = start.reshape(shape) if shape else start[:, 0] if start.shape[1] == 1 else start
     options = {
         **run_options(seed, threads, progress),
         "tolerance": tolerance,
         "max_iterations": max_iterations,
         "anderson": anderson,
     }
-    with _points.shaped(np.shape(start)):
+    with _points.shaped(shape or np.shape(start)):
         point, report, history = _core.solve(core, _arrays.matrix(start, "The start"), options)
     found = Solution(point.reshape(np.shape(start)), report, history)
     found._announce(tolerance, "Raise it, or `max_iterations`.")

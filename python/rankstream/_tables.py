@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from decimal import Decimal
 from numbers import Real
@@ -40,6 +40,30 @@ class Dialect:
 
 def is_frame(value: object) -> bool:
     return hasattr(value, "columns") and hasattr(value, "shape")
+
+
+def is_pair(value: object) -> bool:
+    """Whether it is `(X, y)`. Two lists in a list are two rows."""
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        return False
+    return isinstance(value, tuple) or np.ndim(value[0]) > 1 or _arrays.is_path(value[0])
+
+
+def named_columns(value: Any) -> dict[str, Any] | None:
+    """The columns of a dict or a structured array."""
+    if isinstance(value, Mapping):
+        return {str(name): column for name, column in value.items()}
+    names = value.dtype.names if isinstance(value, np.ndarray | np.void) else None
+    return {name: value[name] for name in names} if names else None
+
+
+def _as_column(cells: Any) -> Any:
+    """NumPy would turn the gaps beside text into text."""
+    return (
+        np.array(cells, dtype=object, ndmin=1)
+        if isinstance(cells, list) or np.ndim(cells) == 0
+        else cells
+    )
 
 
 def _is_gap(cell: Any) -> bool:
@@ -135,6 +159,12 @@ def _sparse_table(matrix: Any, source: str) -> _core.Table:
 
 def to_table(data: Any, source: str, text: Collection[Column] = ()) -> _core.Table:
     """The columns in `text` are categories even if they hold numbers."""
+    if (columns := named_columns(data)) is not None:
+        names = list(columns)
+        if len({np.shape(column) for column in columns.values()}) > 1:
+            raise InputError(f"{source}: its columns differ in length. Give each the same rows.")
+        wanted = {j for j, name in enumerate(names) if name in text or j in text}
+        return _column_table(source, names, map(_as_column, columns.values()), wanted)
     if _arrays.is_sparse(data) and not text:
         return _sparse_table(data, source)
     if is_frame(data):
@@ -146,11 +176,11 @@ def to_table(data: Any, source: str, text: Collection[Column] = ()) -> _core.Tab
         raise InputError(f"{source}: is {data!r}. Give an array, a data frame or a path.")
     rows = array.reshape(len(array), math.prod(array.shape[1:]))
     name = getattr(data, "name", None)
-    names = [name if isinstance(name, str) and array.ndim == 1 else None] * rows.shape[1]
-    if array.dtype.kind in "biuf" and not text and not any(names):
+    heads = [name if isinstance(name, str) and array.ndim == 1 else None] * rows.shape[1]
+    if array.dtype.kind in "biuf" and not text and not any(heads):
         return _core.Table.dense(source, _arrays.cells(rows), array.ndim > 2)
     return _column_table(
-        source, names, rows.T, {j for j in range(len(names)) if j in text or names[j] in text}
+        source, heads, rows.T, {j for j in range(len(heads)) if j in text or heads[j] in text}
     )
 
 
@@ -161,7 +191,7 @@ def listed(columns: Columns | None) -> list[Column]:
 
 
 def _choices(columns: Columns | None, width: int | None) -> list[str]:
-    """Python counts columns from 0, and the core from 1."""
+    """Python counts columns from 0, and the core from 1. No name begins with a NUL."""
 
     def choice(column: Column) -> str:
         if isinstance(column, str):
@@ -170,7 +200,7 @@ def _choices(columns: Columns | None, width: int | None) -> list[str]:
         if place < 0 or (width and place >= width):
             known = f"from 0 to {width - 1}" if width else "of 0 or more"
             raise InputError(f"There is no column {column}. Give a name, or a position {known}.")
-        return str(place + 1)
+        return f"\0{place + 1}"
 
     return [choice(column) for column in listed(columns)]
 
@@ -197,7 +227,13 @@ def read_file(
 def labels_table(y: Any, text: bool = False) -> _core.Table | None:
     if _arrays.is_path(y):
         raise InputError(f"y: is the text {str(y)!r}. Give the labels, or a column as `target`.")
-    return None if y is None else to_table(y, "y", [0] if text else ())
+    if y is None:
+        return None
+    values = _arrays.plain(y, "y")
+    # A double would merge long identifiers, so they are text, as they are in a file.
+    whole = values.dtype.kind in "iu" and values.size
+    long = whole and max(int(values.max()), -int(values.min())) > 2**53
+    return to_table(y, "y", [0] if text or long else ())
 
 
 def training_data(

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankstream import _core, _points
-from rankstream._arrays import Doubles, matrix
+from rankstream._arrays import Doubles, matrix, scalar
+from rankstream._recipes import Remade, remembered
 
 
-class Term:
+class Term(Remade):
     """A part f of an objective, from your own functions. Calling it gives f(x).
 
     Args:
@@ -47,6 +48,8 @@ class Term:
                 lambda x: proximal(x, s), "`proximal`"
             )
         self._core = _core.Term.custom(options)
+        given = {"value": value, "gradient": gradient, "proximal": proximal}
+        self._remember(Term, **options | given)
 
     @classmethod
     def _wrap(cls, core: _core.Term) -> Self:
@@ -67,6 +70,7 @@ class Term:
         return f"<Term: {self._core.name}{smooth}>"
 
 
+@remembered
 def least_squares(features: ArrayLike, targets: ArrayLike, *, l2: float = 0) -> Term:
     """||features @ x - targets||² / 2 over the number of rows, plus l2 ||x||² / 2.
 
@@ -78,6 +82,7 @@ def least_squares(features: ArrayLike, targets: ArrayLike, *, l2: float = 0) -> 
     )
 
 
+@remembered
 def logistic(features: ArrayLike, labels: ArrayLike, *, l2: float = 0) -> Term:
     """The mean over rows of the logistic loss, summed over the columns of labels: 1, and 0 or -1.
 
@@ -87,6 +92,7 @@ def logistic(features: ArrayLike, labels: ArrayLike, *, l2: float = 0) -> Term:
     return Term._wrap(_core.logistic(matrix(features, "features"), matrix(labels, "labels"), l2))
 
 
+@remembered
 def masked_entries(observed: ArrayLike, *, l2: float = 0) -> Term:
     """Half the squared distance from `observed`, over its entries that are not NaN.
 
@@ -96,6 +102,7 @@ def masked_entries(observed: ArrayLike, *, l2: float = 0) -> Term:
     return Term._wrap(_core.masked_entries(matrix(observed, "observed"), l2))
 
 
+@remembered
 def bilinear(left: ArrayLike, right: ArrayLike, targets: ArrayLike, *, l2: float = 0) -> Term:
     """Half the sum over k of (left[k] @ x @ right[k] - targets[k])².
 
@@ -106,6 +113,7 @@ def bilinear(left: ArrayLike, right: ArrayLike, targets: ArrayLike, *, l2: float
     return Term._wrap(_core.bilinear(*arrays, l2))
 
 
+@remembered
 def relu_network(
     features: ArrayLike, targets: ArrayLike, *, hidden: int, l2: float = 0, classify: bool = False
 ) -> Term:
@@ -130,24 +138,27 @@ def relu_network_start(inputs: int, hidden: int, outputs: int, *, seed: int = 0)
     return _core.relu_network_start(inputs, hidden, outputs, seed)
 
 
+@remembered
 def l1_norm(weight: float) -> Term:
     """`weight` times the sum of the entries' sizes.
 
     >>> l1_norm(2)([1, -3])
     8.0
     """
-    return Term._wrap(_core.l1_norm(weight))
+    return Term._wrap(_core.l1_norm(scalar(weight, "weight")))
 
 
+@remembered
 def nuclear_norm(weight: float) -> Term:
     """`weight` times the sum of the singular values.
 
     >>> round(nuclear_norm(1)([[3, 0], [0, -4]]), 9)
     7.0
     """
-    return Term._wrap(_core.nuclear_norm(weight))
+    return Term._wrap(_core.nuclear_norm(scalar(weight, "weight")))
 
 
+@remembered
 def box_constraint(lower: float, upper: float) -> Term:
     """Every entry lies from `lower` to `upper`, which may be infinite.
 
@@ -155,9 +166,10 @@ def box_constraint(lower: float, upper: float) -> Term:
     >>> proximal_step(box_constraint(0, 1))([-1, 0.5, 2]).tolist()
     [0.0, 0.5, 1.0]
     """
-    return Term._wrap(_core.box_constraint(lower, upper))
+    return Term._wrap(_core.box_constraint(scalar(lower, "lower"), scalar(upper, "upper")))
 
 
+@remembered
 def ball_constraint(radius: float) -> Term:
     """The Frobenius norm is at most `radius`.
 
@@ -165,4 +177,4 @@ def ball_constraint(radius: float) -> Term:
     >>> proximal_step(ball_constraint(1))([0, 4]).tolist()
     [0.0, 1.0]
     """
-    return Term._wrap(_core.ball_constraint(radius))
+    return Term._wrap(_core.ball_constraint(scalar(radius, "radius")))

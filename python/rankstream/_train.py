@@ -30,7 +30,7 @@ def network_options(
 def _test_data(
     test: Any, training: _core.Dataset, dialect: Dialect | None, text: Sequence[Column]
 ) -> _core.Dataset:
-    data, y = test if isinstance(test, tuple) and len(test) == 2 else (test, None)
+    data, y = test if _tables.is_pair(test) else (test, None)
     if _arrays.is_path(data):
         return _tables.read_file(data, y, dialect, training)
     table = _tables.to_table(data, "test", {*text, *training.text_columns})
@@ -85,14 +85,20 @@ def train(
         target, ignore, keep, categorical: Columns, by name or by position from 0.
         weights: One for each row, or a column that holds them.
         test: Data to score: `(X, y)`, or anything that `data` may be if it holds the target.
+        dialect: How a text file is spelled, where that is not to be detected.
+        task: If None, text and a few whole numbers are classes.
+        scale: Divide each centred column by its own deviation, or all by one.
         hidden: Units in each hidden layer; 100.
         init: A network to go on from, with its preprocessing.
         l2: The objective adds l2 / 2 times the squared norm of all weights and biases.
         tolerance: On the relative error of the first layer's gradient: 0.02, or 0.1 for "gd".
             It bounds the error of the steps, not the accuracy of the model.
         rank: Fixes the rank, which else follows the tolerance.
+        remainder: Whether the gradient outside the basis is applied at checks, or left out.
         dense: Take exact steps.
         validation: The share of the rows to hold out.
+        early_stopping, patience: Keep the best weights, and stop after so many epochs without gain.
+        class_weights: A weight for each label, or "balanced".
         checkpoint: A file to save the run in as it goes, and on Ctrl-C. `resume` goes on from it.
         progress: Called after each step. If it returns False, the network so far is returned.
 

@@ -175,6 +175,11 @@ void warn_of_index_base(const Schema& schema, const Table& table, Warnings& warn
 }
 
 Positions find_columns(const Table& table, const std::string& choice, std::string_view option) {
+  if (choice.starts_with('\0')) {
+    if (const auto place = column_number(choice.substr(1), table.columns.size())) return {*place};
+    refuse("{}: has only {}. Give {} one of them.", table.source,
+           counted(table.columns.size(), "column"), option);
+  }
   Positions all = find_item(table, choice, option);  // A name may itself contain commas.
   if (!all.empty()) return all;
   std::string_view rest = choice;

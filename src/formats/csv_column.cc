@@ -78,6 +78,10 @@ std::optional<double> ColumnReader::read_date(std::string_view cell, std::size_t
 }
 
 double ColumnReader::read_other(std::string_view cell, std::size_t line) {
+  if (wish_.kind == Kind::number) {  // A data frame's truth values were numbers in training.
+    if (cell == "True" || cell == "TRUE" || cell == "true") return 1;
+    if (cell == "False" || cell == "FALSE" || cell == "false") return 0;
+  }
   if (parse_number(cell, other_mark(reading_.decimal))) {
     other_mark_.add(cell, line);
     return gap;

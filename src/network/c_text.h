@@ -8,6 +8,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/interrupt.h"
+
 /// Pieces of C source.
 namespace rankstream::network {
 
@@ -28,6 +30,7 @@ std::string c_array(std::string_view declaration, const std::vector<T>& values,
   for (const T& value : values) {
     const std::string item = spell(value);
     if (column + item.size() + 2 > 100) {
+      Interrupt::poll();
       text += "\n   ";
       column = 3;
     }

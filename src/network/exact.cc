@@ -6,6 +6,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/interrupt.h"
 #include "linalg/dense.h"
 
 namespace rankstream::network {
@@ -155,6 +156,7 @@ Matrix evaluate_exactly(const Network::Contents& network, Matrix inputs) {
   const std::size_t block =
       1 + 65536 / std::ranges::max_element(network.layers, {}, &Layer::outputs)->outputs;
   for (std::size_t first = 0; first < inputs.rows; first += block) {
+    Interrupt::poll();
     Matrix values = linalg::copy_of(
         linalg::Block(inputs).row_range(first, std::min(block, inputs.rows - first)));
     for (const Layer& layer : network.layers) {

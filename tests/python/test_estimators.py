@@ -232,3 +232,36 @@ def test_what_cannot_be_honoured_is_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         model.fit(X, TARGETS["value"])
     assert not hasattr(model, "coefs_")
+
+
+def test_partial_fit_follows_a_column_that_wakes_late():
+    x = np.random.default_rng(0).normal(size=(4000, 2))
+    x[:1500, 1] *= 1e-3
+    model = StreamedMLPRegressor(random_state=0, learning_rate_init=0.01)
+    for rows in np.split(x, 40):
+        model.partial_fit(rows, rows[:, 0])
+    assert model.score(x, x[:, 0]) > 0.9
+
+
+@pytest.mark.parametrize("target", ["binary", "classes"])
+def test_sure_probabilities_are_not_rounded_to_zero(target):
+    ours, theirs = (m.fit(X, TARGETS[target]) for m in pair(target))
+    for model in ours, theirs:
+        model.intercepts_[-1][0] += 25 if target == "binary" else 150
+    np.testing.assert_allclose(ours.predict_log_proba(X), theirs.predict_log_proba(X), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "change", [{"hidden_layer_sizes": (7, 7)}, {"scale": "none"}, {"loss": "poisson"}]
+)
+def test_a_warm_start_refuses_another_model(change):
+    model = StreamedMLPRegressor(max_iter=2, warm_start=True).fit(X, TARGETS["counts"])
+    with pytest.raises(ValueError, match=f"{next(iter(change))} has changed"):
+        model.set_params(**change).fit(X, TARGETS["counts"])
+
+
+def test_a_failed_partial_fit_fixes_no_classes():
+    model, y = StreamedMLPClassifier(), TARGETS["classes"]
+    with pytest.raises(ValueError, match="NaN"):
+        model.partial_fit(X * np.nan, y, classes=[0, 1])
+    assert model.partial_fit(X, y, classes=np.unique(y)).classes_.tolist() == [0, 3, 6, 9]

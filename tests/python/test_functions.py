@@ -76,3 +76,14 @@ def test_an_export_computes_what_the_network_does(blobs):
     session = onnxruntime.InferenceSession("net.onnx")
     outputs = session.run(None, {session.get_inputs()[0].name: x})
     assert np.abs(outputs[0] - network(x)).max() < 1e-5
+
+
+def test_an_approximation_is_called_like_its_function():
+    line = rankstream.approximate("abs(x)", {"x": (-1, 1)}, tolerance=1e-6)
+    x, y = np.meshgrid([-1, 0, 0.5], [0.25, 1])
+    np.testing.assert_allclose(line(x), np.abs(x), atol=1e-6)
+    np.testing.assert_allclose(line(pd.Series([-1, np.nan], name="t")), [1, np.nan], atol=1e-6)
+    plane = rankstream.approximate("x - 2*y", {"x": (-1, 1), "y": (0, 1)}, tolerance=0.01)
+    np.testing.assert_allclose(plane(x, y), x - 2 * y, atol=0.01)
+    with pytest.raises(rankstream.InputError, match="no claim"):
+        bool(rankstream.verify(line, "abs(x)"))

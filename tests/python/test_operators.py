@@ -144,3 +144,32 @@ def test_ulra_gives_the_errors_of_truncated_svds(blobs):
     assert list(found.plot().lines[0].get_ydata()) == found.errors
     assert rankstream.ulra(shrink, BOX, tolerance=1e-6).rank == 2
     assert rankstream.ulra(*blobs, hidden=40, epochs=5).samples == 12
+
+
+@pytest.mark.parametrize("shape", [(3,), (3, 1)])
+def test_the_projected_form_calls_its_original_in_one_shape(shape):
+    def step(x):
+        return np.diag([0.5, 0.4, 0.2]) @ x + np.ones(shape)
+
+    box = rankstream.Box(np.zeros(shape), np.eye(3).reshape(3, *shape), 3)
+    op = rankstream.convert(step, box, rank=3, samples=30, form="projected")
+    op.save("op")
+    for each in op, rankstream.load("op", original=step):
+        for point in np.zeros(3), np.zeros((3, 1)):
+            np.testing.assert_allclose(each(point), point + 1, atol=1e-6)
+        solution = rankstream.solve(each).solution
+        np.testing.assert_allclose(solution, np.reshape([2, 5 / 3, 1.25], shape), atol=1e-6)
+
+
+def test_terms_and_operators_survive_pickling():
+    features, targets = np.eye(2), np.array([4.0, -6])
+    own = rankstream.Term(value=np.sum, gradient=np.ones_like, smoothness=1)
+    lasso = rankstream.forward_backward(
+        rankstream.least_squares(features, targets), rankstream.l1_norm(1), step=1
+    )
+    op = rankstream.compose(lasso, rankstream.gradient_step(own))
+    op = rankstream.compose(op, rankstream.Operator(np.negative))
+    assert pickle.loads(pickle.dumps(op))([0, 0]).tolist() == [0, 3]
+    targets[0] = 5
+    with pytest.raises(TypeError, match="have changed"):
+        pickle.dumps(op)

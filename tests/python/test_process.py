@@ -18,6 +18,8 @@ ENDLESS = {
     "decompose": "rankstream.decompose(random.random((150, 150, 150)), 100, restarts=10**5)",
     "solve": "rankstream.solve(rankstream.gradient_step(rankstream.least_squares(x, y), "
     "step=1e-12), anderson=0, max_iterations=10**9)",
+    "a float64 network": "rankstream.Network([(np.ones((3000, n)), np.ones(3000), 'tanh') for n in "
+    "(8, *[3000] * 6)] + [(np.ones((1, 3000)), [0])])(np.tile(x, (9000, 1)))",
     "estimator": "StreamedMLPClassifier(max_iter=10**9, n_iter_no_change=np.inf).fit(x, y)",
 }
 
@@ -49,6 +51,32 @@ def test_ctrl_c_saves_the_checkpoint(blobs, run):
     with pytest.raises(KeyboardInterrupt):
         rankstream.train(*blobs, checkpoint="run", progress=interrupt)
     assert run.json("inspect", "run")["counters"]["step"] == 25
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "rankstream.decompose(x, 2, max_iterations=9)",
+        "rankstream.decompose(x, 9, restarts=10**5, progress=lambda _: time.sleep(1e-3))",
+        "rankstream.solve(lambda v: (time.sleep(1e-3), v + 1)[1], [0.0], anderson=0)",
+    ],
+)
+def test_python_can_exit_during_a_daemons_call(python, call):
+    script = f"""
+        import threading, time, numpy as np, rankstream
+        x = np.random.default_rng(0).random((9, 9, 9))
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        def work():
+            while True:
+                {call}
+        threading.Thread(target=work, daemon=True).start()
+        np.slow = Slow()
+        time.sleep(0.3)
+        print("done")
+        """
+    assert python(script) == "done"
 
 
 def work(seed):
@@ -117,7 +145,9 @@ def test_docstrings_and_their_examples(public):
     assert doctest.DocTestRunner().run(example).failed == 0
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/estimators.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/estimators.md", "docs/pytorch.md"]
+)
 def test_the_manuals_samples_run(python, root, page):
     (sample,) = re.findall(r"```python\n(.*?)```", (root / page).read_text(), re.DOTALL)
     assert python(sample)

@@ -209,3 +209,58 @@ def test_wide_sparse_rows_train_like_their_dense_twin(options):
     np.testing.assert_allclose(weights(sparse), weights(dense), atol=1e-4)
     assert sparse.error == pytest.approx(dense.error, abs=1e-4)
     np.testing.assert_allclose(dense(scipy.sparse.csr_array(x[8:])), dense(x[8:]), atol=1e-5)
+
+
+def test_a_position_is_never_taken_for_a_header(blobs):
+    x, y = blobs
+    frame = pd.DataFrame({"3": x[:, 0], "1": x[:, 1], "2": y})
+    frame.to_csv("years.csv", index=False)
+    for data, options in (frame, {}), ("years.csv", {"dialect": rankstream.Dialect(header=True)}):
+        network = rankstream.train(data, target=2, ignore=0, epochs=1, **options)
+        assert (network.feature_names, network.classes.tolist()) == (["1"], [0, 1, 2])
+    assert rankstream.train(frame, epochs=1).feature_names == ["3", "1"]
+    with pytest.raises(rankstream.InputError, match="has only 3 columns"):
+        rankstream.train("years.csv", target=3)
+
+
+def test_named_rows_and_columns_match_by_name(blobs):
+    x, y = blobs
+    frame = pd.DataFrame(x[:, :3], columns=list("abc")).assign(kind=np.array(["u", "v"])[y % 2])
+    network = rankstream.train(frame.to_dict("list"), y, epochs=3)
+    assert saved(network) == saved(rankstream.train(frame, y, epochs=3))
+    expected, turned = network(frame), frame.iloc[:, ::-1]
+    for data in turned.to_dict("list"), turned.to_records(index=False):
+        np.testing.assert_array_equal(network(data), expected)
+    for row in turned.iloc[5], turned.iloc[5].to_dict():
+        np.testing.assert_allclose(network(row), expected[5], rtol=1e-5)
+        assert network.predict(row) == expected[5].argmax()
+
+
+def test_truth_values_in_a_frame_are_those_in_its_file(blobs):
+    x, y = blobs
+    frame = pd.DataFrame({"size": x[:, 0], "flag": x[:, 1] > 0, "first": y == 0})
+    frame.to_csv("rows.csv", index=False)
+    for network in rankstream.train(frame, epochs=3), rankstream.train("rows.csv", epochs=3):
+        np.testing.assert_array_equal(network("rows.csv"), network(frame))
+        assert network.evaluate("rows.csv") == network.evaluate(frame)
+
+
+def test_long_identifiers_stay_apart_as_labels(blobs):
+    x, y = blobs
+    network = rankstream.train(x, y + 2**60, epochs=1)
+    assert [int(label) for label in network.classes] == [2**60, 2**60 + 1, 2**60 + 2]
+
+
+def test_one_image_and_one_tensor_are_one_point(blobs):
+    x, y = blobs
+    images = x.reshape(-1, 2, 3)
+    network = rankstream.train(images, y, epochs=1, test=[images, y])
+    for point in images[0], torch.tensor(x[0], requires_grad=True):
+        np.testing.assert_allclose(network(point), network(images)[0], rtol=1e-5)
+
+
+def test_only_false_cancels_and_an_absent_folder_is_named(blobs):
+    network = rankstream.train(*blobs, epochs=2, progress=lambda _: 0)
+    assert network.stop == "finished"
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        network.save("nowhere/model")

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_array, check_random_state
@@ -28,21 +29,19 @@ Array = NDArray[Any]
 Layers = list[tuple[Doubles, Doubles, str]]
 
 # These types are read where they lie.
-ACCEPTED = {"accept_sparse": ["csr", "csc"], "dtype": (np.float64, np.float32, np.uint8)}
-# A scaling that `partial_fit` began follows its batches until it has seen this many rows.
-SETTLED_ROWS = 1000
+ACCEPTED = {"accept_sparse": ["csr", "csc"], "dtype": (np.float64, np.float32, np.uint8, np.bool_)}
 # Scaling would make the rarest words the loudest, so "auto" leaves data this sparse as it is.
 SPARSE_SHARE = 0.05
 
 
-class _Diverged(DivergedError, ValueError):
+class DivergedFitError(DivergedError, ValueError):
     """scikit-learn raises a ValueError for this."""
 
 
 class _Cache:
     """The network that some coefficients stand for. A pickle or a copy starts empty."""
 
-    entry: tuple[list[Array], _core.Network] | None = None
+    entry: tuple[list[Array], str, _core.Network] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return _Cache, ()
@@ -78,7 +77,7 @@ class StreamedMLP(Parameters, ABC):
     rank_: int | None
     report_: Report
     _scale: Any
-    _scaled_rows: int
+    _scale_follows: bool  # A scaling that `partial_fit` began follows its batches.
 
     @abstractmethod
     def _read(self, X: Any, y: Any, first: bool, partial: bool) -> tuple[Any, Array, Array]:
@@ -118,17 +117,19 @@ class StreamedMLP(Parameters, ABC):
         random = check_random_state(self.random_state)
         if first:
             self._begin(X)
+        else:
+            self._require_same_model()
         # Old weights are put in the scaling that they were trained in, before that changes.
-        layers = self._random_layers(random) if first else self._network().layers()
+        layers = self._random_layers(random) if first else self._scaled_layers()
         train, held = self._split(y, random)
         rows = np.sort(train).astype(np.uint32)
         data = _core.Dataset.join(
             _tables.to_table(X, "X"), _tables.to_table(targets, "y"), weights, {}
         )
-        if first or (partial and self._scaled_rows < SETTLED_ROWS):
+        if first or (partial and self._scale_follows):
             own_units = self.out_activation_ == "identity"
             self._scale = _core.update_scale(self._scale, data, rows, own_units, self._threads())
-            self._scaled_rows += len(rows) if partial else SETTLED_ROWS
+            self._scale_follows = partial
             self.scale_ = str(self._scale[0])
         if first or not partial:
             self._momentum: Any = [], [], 0
@@ -144,7 +145,7 @@ class StreamedMLP(Parameters, ABC):
             self._descend(epochs, np.searchsorted(rows, train), random, judged, partial)
         except DivergedError as failure:
             message = str(failure).replace("`learning_rate`", "`learning_rate_init`")
-            raise _Diverged(message) from None
+            raise DivergedFitError(message) from None
         self._conclude(epochs, time.perf_counter() - began)
         return self
 
@@ -159,7 +160,19 @@ class StreamedMLP(Parameters, ABC):
         if scale is None and _arrays.is_sparse(X) and X.nnz < SPARSE_SHARE * np.prod(X.shape):
             scale = "none"
         self._scale = scale, 0.0, np.empty((0, 3)), np.empty((0, 3))
-        self._scaled_rows = 0
+
+    def _require_same_model(self) -> None:
+        hidden = [len(bias) for bias in self.intercepts_[:-1]]
+        changes = {
+            "hidden_layer_sizes": list(layer_sizes(self.hidden_layer_sizes)) != hidden,
+            "scale": self.scale not in ("auto", self.scale_),
+            "loss": (getattr(self, "loss", None) == "poisson") != (self.out_activation_ == "exp"),
+        }
+        for name, changed in changes.items():
+            if changed:
+                raise InputError(
+                    f"{name} has changed since the last fit. Set it back, or fit anew."
+                )
 
     def _activations(self) -> list[str]:
         names = [self.activation] * (self.n_layers_ - 2) + [self.out_activation_]
@@ -316,21 +329,33 @@ class StreamedMLP(Parameters, ABC):
         ]
 
     def _network(self) -> _core.Network:
-        arrays, entry = self.coefs_ + self.intercepts_, self._cache.entry
+        """It ends in scores, as float32 would round a sure probability to 0 or 1."""
+        arrays, entry = [*self.coefs_, *self.intercepts_], self._cache.entry
         if (
             entry is None
-            or len(arrays) != len(entry[0])
+            or (len(arrays), self.activation) != (len(entry[0]), entry[1])
             or not all(map(np.array_equal, arrays, entry[0]))
         ):
-            network = _core.scaled_network(self._raw_layers(), self._scale, True, [], [])
-            entry = self._cache.entry = [np.array(array) for array in arrays], network
-        return entry[1]
+            *hidden, (weight, bias, last) = self._raw_layers()
+            layers = [*hidden, (weight, bias, "exp" if last == "exp" else "identity")]
+            network = _core.scaled_network(layers, self._scale, True, [], [])
+            entry = [np.array(array) for array in arrays], self.activation, network
+            self._cache.entry = entry
+        return entry[2]
+
+    def _scaled_layers(self) -> Layers:
+        named = zip(self._network().layers(), self._activations(), strict=True)
+        return [(weight, bias, name) for (weight, bias, _), name in named]
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **ACCEPTED)
         data = _core.Dataset.join(_tables.to_table(X, "X"), None, None, {})
         outputs = self._network().predict(data, {"threads": self._threads()})[0]
+        if self.out_activation_ == "softmax":
+            outputs = softmax(outputs, axis=1)
+        elif self.out_activation_ == "logistic":
+            outputs = expit(outputs)
         return outputs.astype(self._dtype if X.dtype == np.float32 else np.float64, copy=False)
 
     def _as_network(self, layers: Layers, labels: list[tuple[str, float | None]]) -> Network:

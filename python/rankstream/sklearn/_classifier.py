@@ -109,7 +109,7 @@ class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
         classes: ArrayLike | None = None,
     ) -> Self:
         """One pass of exact steps. The first call must give all the `classes` there will be."""
-        if not hasattr(self, "classes_"):
+        if not hasattr(self, "coefs_"):
             if classes is None:
                 raise InputError("classes must be passed on the first call to partial_fit.")
             multilabel = type_of_target(y).startswith("multilabel")
@@ -126,8 +126,6 @@ class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         """A column for each of `classes_`."""
         outputs = self._outputs(X)
-        if self.out_activation_ == "softmax":
-            outputs /= outputs.sum(axis=1, keepdims=True)  # Samplers want 1 to double precision.
         return np.hstack([1 - outputs, outputs]) if self.n_outputs_ == 1 else outputs
 
     def predict_log_proba(self, X: Any) -> Array:

@@ -1,0 +1,15 @@
+"""AdamW's quality in far less memory, for an ordinary PyTorch training loop."""
+
+import importlib.util
+
+if importlib.util.find_spec("torch") is None:
+    raise ImportError("rankstream.torch needs PyTorch: pip install 'rankstream[torch]'.")
+
+from rankstream.torch._conversion import Conversion, stream_layers
+from rankstream.torch._optimizer import StreamAdamW
+from rankstream.torch._ulra import ulra
+
+__all__ = ["Conversion", "StreamAdamW", "stream_layers", "ulra"]
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__
