@@ -32,8 +32,9 @@ Problem make_problem(const std::vector<std::size_t>& widths, Activation hidden, 
 oracle::Net fused_gradient(const Problem& problem, double& loss) {
   const test::Sample& sample = problem.sample;
   const data::MatrixSource source({sample.x.data(), sample.rows, sample.features, sample.features});
+  const bool classes = problem.layers.back().activation == Activation::softmax;
   const data::Targets targets{
-      {sample.y.begin(), sample.y.end()},
+      {sample.y.begin(), classes ? sample.y.end() : sample.y.begin()},
       FloatMatrix(ConstView{sample.y.data(), sample.rows, sample.outputs, sample.outputs}),
       {problem.weights.begin(), problem.weights.end()}};
   const Parameters parameters = from_layers(problem.layers);
