@@ -3,6 +3,7 @@ project(rankstream VERSION 0.1.0 DESCRIPTION "Rank-K training with a reported er
 
 option(RANKSTREAM_TESTS "Build the tests" OFF)
 option(RANKSTREAM_PYTHON "Build the Python package (needs nanobind)" OFF)
+option(RANKSTREAM_MPI "Let the program train on several processes, if MPI is found" ON)
 option(RANKSTREAM_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 option(RANKSTREAM_WERROR "Treat warnings as errors" OFF)
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
@@ -27,6 +28,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cc)
+list(FILTER library_sources EXCLUDE REGEX "/src/mpi/[a-z_]+\\.cc$")
 add_library(rankstream STATIC ${library_sources})
 rankstream_compile_by_folder(rankstream)
 add_library(rankstream::rankstream ALIAS rankstream)
@@ -55,6 +57,7 @@ set_target_properties(rankstream_cli PROPERTIES OUTPUT_NAME rankstream)
 target_link_libraries(rankstream_cli PRIVATE rankstream rankstream_internal CLI11::CLI11)
 
 if(NOT SKBUILD)
+  include(cmake/mpi.cmake)
   include(cmake/install.cmake)
 endif()
 if(RANKSTREAM_PYTHON OR SKBUILD)

@@ -3,6 +3,7 @@ JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rankstream
 FASHION ?= /usr/share/datasets/fashion-mnist
 FUZZ_SECONDS ?= 300
+MPI ?= ON
 TOOLS := $(CACHE)/tools
 CXX_FILES = $(shell find include src cli python tests examples -name '*.cc' -o -name '*.h')
 
@@ -13,8 +14,8 @@ export CCACHE_BASEDIR := $(CURDIR)
 .PHONY: all setup demo test test-release test-sanitize lint format bench reproduce peers fuzz tools test-setup clean
 
 all:
-	@scripts/setup.sh build
-	cmake --preset release --log-level=WARNING
+	@scripts/setup.sh build $(if $(filter ON,$(MPI)),mpi)
+	cmake --preset release --log-level=WARNING -DRANKSTREAM_MPI=$(MPI)
 	cmake --build build --target rankstream_cli --parallel $(JOBS)
 
 # All that `pip install .` needs.
@@ -78,7 +79,7 @@ tools:
 	@scripts/environment.sh $(TOOLS) tests/requirements.txt
 
 test-setup: tools
-	@scripts/setup.sh build test data
+	@scripts/setup.sh build mpi test data
 	cmake --preset test --log-level=WARNING -DPython_EXECUTABLE=$(TOOLS)/bin/python
 
 clean:

@@ -7,12 +7,13 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import approximation, estimators, low_rank, optimizers, reading, training
+from benchmarks import approximation, estimators, low_rank, optimizers, reading, scale, training
 from benchmarks.harness import Bench
 
 CASES = {
     **training.CASES,
     **reading.CASES,
+    **scale.CASES,
     **low_rank.CASES,
     **approximation.CASES,
     **estimators.CASES,

@@ -30,7 +30,9 @@ class Outcome:
 
 def run(*words: object) -> Outcome:
     command = [sys.executable, "-m", "benchmarks.language", *map(str, words)]
-    mapped = {"MALLOC_MMAP_THRESHOLD_": "65536"} if words[0] == "tune" else {}
+    # A run that only compares losses keeps its freed pages, which saves a third of its time.
+    recycled = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**33)}
+    mapped = {"MALLOC_MMAP_THRESHOLD_": "65536"} if words[0] == "tune" else recycled
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | mapped)
     if done.returncode != 0:
         raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr}")

@@ -1,8 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <array>
 #include <csignal>
-#include <exception>
-#include <new>
 #include <string>
 #include <vector>
 
@@ -10,6 +8,7 @@
 #include "core/text.h"
 #include "formats/number.h"
 #include "linalg/blas_threads.h"
+#include "processes.h"
 #include "terminal.h"
 
 namespace rankstream::cli {
@@ -69,7 +68,7 @@ Exit run(int count, char** arguments) {
   try {
     app.parse(backwards(count, arguments));
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    if (workers().leads()) app.exit(request);
     return done;
   } catch (const CLI::ParseError& problem) {
     const auto chosen = app.get_subcommands();
@@ -92,18 +91,6 @@ int main(int count, char** arguments) {
   // A limit on file sizes then fails a write like a full disk, instead of killing the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   rankstream::linalg::end_blas_threads();
-  try {
-    return run(count, arguments);
-  } catch (const rankstream::InputError& problem) {
-    say("error", problem.what());
-    return bad_input;
-  } catch (const rankstream::CancelledError&) {
-    say("stopped", "Interrupted. Nothing was written.");
-    return interrupted;
-  } catch (const std::bad_alloc&) {
-    say("error", "Out of memory. Use fewer rows, a smaller network, or a machine with more.");
-  } catch (const std::exception& problem) {
-    say("error", problem.what());
-  }
-  return failed;
+  const bool trains = count > 1 && std::string_view(arguments[1]) == "train";
+  return run_processes(trains, [&] { return run(count, arguments); });
 }

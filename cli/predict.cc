@@ -1,11 +1,13 @@
-#include <chrono>
 #include <iterator>
 #include <memory>
+#include <utility>
 
+#include "core/monitor.h"
 #include "flags.h"
 #include "formats/atomic_file.h"
 #include "formats/csv_writer.h"
 #include "network/metadata.h"
+#include "network/predict.h"
 #include "terminal.h"
 #include "text_report.h"
 
@@ -36,13 +38,14 @@ std::vector<std::string> header(const Network& network, bool probabilities) {
   return names;
 }
 
-std::string csv_text(const Network& network, const Predictions& predictions, bool probabilities) {
-  std::vector<std::string> names = header(network, probabilities);
-  std::vector<std::string> labels = network.classes();
-  for (std::vector<std::string>* texts : {&names, &labels}) {
-    for (std::string& text : *texts) text = formats::csv_cell(text);
-  }
-  std::string text = fmt::format("{}\n", fmt::join(names, ","));
+std::vector<std::string> csv_cells(std::vector<std::string> texts) {
+  for (std::string& text : texts) text = formats::csv_cell(text);
+  return texts;
+}
+
+std::string csv_rows(const Network& network, const Predictions& predictions, bool probabilities) {
+  const std::vector<std::string> labels = csv_cells(network.classes());
+  std::string text;
   const bool classes = network.task() == Task::classify;
   for (std::size_t i = 0; i < predictions.rows; ++i) {
     const auto values =
@@ -61,25 +64,85 @@ std::string csv_text(const Network& network, const Predictions& predictions, boo
   return text;
 }
 
-Json json_report(const Network& network, const Predictions& predictions, bool probabilities) {
-  Json json{{"rows", predictions.rows},
-            {"score", predictions.score ? network::to_json(*predictions.score) : Json()},
-            {"warnings", predictions.warnings}};
-  const bool classes = network.task() == Task::classify;
-  if (classes) json["classes"] = network::describe(network.contents())["classes"];
-  Json rows = Json::array();
-  Json labels = Json::array();
+// Items for a JSON list: the labels, if any are given, or else each row's values.
+std::string json_items(const Predictions& predictions, const Json& labels) {
+  Json items = Json::array();
   for (std::size_t i = 0; i < predictions.rows; ++i) {
     const auto values =
         std::span(predictions.values).subspan(i * predictions.columns, predictions.columns);
-    if (classes) labels.push_back(json["classes"][predictions.classes[i]]);
-    if (!classes || probabilities)
-      rows.push_back(values.size() == 1 ? Json(values[0]) : Json(values));
+    if (labels.is_null()) {
+      items.push_back(values.size() == 1 ? Json(values[0]) : Json(values));
+    } else {
+      items.push_back(labels[predictions.classes[i]]);
+    }
   }
-  json["predictions"] = classes ? labels : rows;
-  if (probabilities) json["probabilities"] = rows;
-  return json;
+  const std::string list = json_text(items);
+  return list.substr(1, list.rfind(']') - 1);
 }
+
+// Each output takes a pass over the rows, and none is held whole.
+class Answers {
+ public:
+  Answers(const Network& network, const Dataset& data, const PredictArguments& arguments)
+      : network_(network),
+        arguments_(arguments),
+        rows_(data.rows()),
+        team_(arguments.threads),
+        query_(data.contents(), network.contents().preprocessing, false, team_, alone_, warnings_) {
+  }
+
+  void write_csv(const formats::Write& write) {
+    std::string text =
+        fmt::format("{}\n", fmt::join(csv_cells(header(network_, arguments_.probabilities)), ","));
+    pass([&](const Predictions& run) {
+      write(std::exchange(text, {}) + csv_rows(network_, run, arguments_.probabilities));
+    });
+  }
+
+  void print_json() {
+    const bool classes = network_.task() == Task::classify;
+    const Json labels = classes ? network::describe(network_.contents())["classes"] : Json();
+    print_list(R"({"predictions":[)", labels);
+    if (arguments_.probabilities) print_list(R"(],"probabilities":[)", {});
+    Json rest{
+        {"rows", rows_}, {"score", score()}, {"warnings", warnings_.all()}, {"seconds", seconds_}};
+    if (classes) rest["classes"] = labels;
+    print("]," + json_text(rest).substr(1));
+  }
+
+  [[nodiscard]] Json score() const { return score_ ? network::to_json(*score_) : Json(); }
+
+ private:
+  void print_list(std::string before, const Json& labels) {
+    pass([&](const Predictions& run) {
+      print(std::exchange(before, ",") + json_items(run, labels));
+    });
+  }
+
+  void pass(const network::Query::Listener& listener) {
+    const bool first = std::exchange(fresh_, false);
+    Warnings repeated;
+    double writing = 0;
+    score_ = query_.answer(network_, first ? warnings_ : repeated, [&](const Predictions& run) {
+      const Stopwatch watch;
+      listener(run);
+      writing += watch.seconds();
+    });
+    if (first) seconds_ = watch_.seconds() - writing;
+  }
+
+  const Network& network_;
+  const PredictArguments& arguments_;
+  std::size_t rows_;
+  Stopwatch watch_;
+  Team team_;
+  Workers alone_;
+  Warnings warnings_{[](const std::string& warning) { say("warning", warning); }};
+  network::Query query_;
+  std::optional<Score> score_;
+  bool fresh_ = true;
+  double seconds_ = 0;
+};
 
 Exit run_predict(PredictArguments& arguments) {
   if (arguments.output == "-") arguments.output.reset();
@@ -87,27 +150,23 @@ Exit run_predict(PredictArguments& arguments) {
     require_output(*arguments.output, {arguments.model, arguments.data, arguments.reading.labels});
   }
   const Network network = Network::load(arguments.model);
+  arguments.reading.memory_limit = idle_bytes;  // With any limit, rows to predict stay in files.
   const Dataset data = read_dataset(arguments.data, network, arguments.reading);
   if (arguments.probabilities && network.task() != Task::classify) {
     refuse("{}: predicts numbers, not classes. Leave --probabilities out.", arguments.model);
   }
   announce(data);
-  const auto began = std::chrono::steady_clock::now();
-  const Predictions predictions = predict(network, data, arguments.threads);
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - began;
-  for (const std::string& warning : predictions.warnings) say("warning", warning);
-
+  Answers answers(network, data, arguments);
   if (arguments.output) {
-    formats::write_file(*arguments.output, csv_text(network, predictions, arguments.probabilities));
+    formats::write_pieces(*arguments.output,
+                          [&](const formats::Write& write) { answers.write_csv(write); });
   }
   if (arguments.json) {
-    Json json = json_report(network, predictions, arguments.probabilities);
-    json["seconds"] = time.count();
-    print(json_text(json));
+    answers.print_json();
     return done;
   }
-  if (!arguments.output) print(csv_text(network, predictions, arguments.probabilities));
-  if (predictions.score) say("score", score_text(network::to_json(*predictions.score)));
+  if (!arguments.output) answers.write_csv(print);
+  if (!answers.score().is_null()) say("score", score_text(answers.score()));
   return done;
 }
 

@@ -19,7 +19,10 @@ namespace {
 
 std::atomic<bool> interruption_requested = false;
 
+bool is_quiet = false;
+
 bool write(std::FILE* stream, std::string_view text) noexcept {
+  if (is_quiet) return true;
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
          std::fflush(stream) == 0;
 }
@@ -49,6 +52,8 @@ std::size_t terminal_width() {
 }
 
 }  // namespace
+
+void keep_quiet(bool quiet) { is_quiet = quiet; }
 
 void print(std::string_view text) {
   if (write(stdout, text)) return;

@@ -9,6 +9,9 @@
 
 namespace rankstream::cli {
 
+/// While this is set, nothing below writes anything.
+void keep_quiet(bool quiet);
+
 /// Writes a result to standard output. A failed write is a RunError.
 void print(std::string_view text);
 

@@ -1,9 +1,13 @@
 #include <memory>
+#include <thread>
 
+#include "data/dataset.h"
 #include "flags.h"
+#include "processes.h"
 #include "terminal.h"
 #include "text_report.h"
 #include "train/report.h"
+#include "train/train.h"
 #include "train_flags.h"
 
 namespace rankstream::cli {
@@ -23,15 +27,25 @@ void check_paths(const TrainArguments& arguments) {
   if (std::ranges::count(inputs, fs::path("-")) > 1) {
     refuse("Standard input can be read only once. Give the other data as files.");
   }
+  if (std::ranges::count(inputs, fs::path("-")) > 0 && workers().count() > 1) {
+    refuse("Standard input reaches only the first process. Give the data as a file.");
+  }
   if (arguments.test_labels && !arguments.test) {
     refuse("--test-labels needs the rows that they belong to. Add --test.");
   }
   if (arguments.stop_after == 0U) refuse("--stop-after is 0, but must be at least 1.");
+  if (!workers().leads()) return;
   require_output(arguments.output, inputs);
   if (arguments.checkpoint) {
     inputs.insert(inputs.end(), {arguments.output, arguments.init});
     require_output(*arguments.checkpoint, inputs);
   }
+}
+
+// A launcher may have bound each process to its own cores, or have left all of them to all.
+std::size_t share_of_cores() {
+  return std::clamp<std::size_t>(std::thread::hardware_concurrency() / workers().neighbours(), 1,
+                                 available_cores());
 }
 
 TrainReport run_training(const Dataset& data, TrainOptions options, const std::string& label,
@@ -50,7 +64,7 @@ TrainReport run_training(const Dataset& data, TrainOptions options, const std::s
       warn(warning);
     };
   }
-  return train(data, options);
+  return training::train(data, options, workers());
 }
 
 // The same run with exact steps. Its failure must not cost the user the model that they have.
@@ -96,6 +110,10 @@ std::string report_text(const TrainReport& report, const Json& json) {
     if (!json[key].is_null()) text += entry(name, score_text(json[key]));
   }
   text += entry("Time", fmt::format("{:.3f} s", report.seconds));
+  if (json.contains("bytes_sent")) {
+    text += entry("Processes", fmt::format("{}, which sent {:.4g} MB", json["processes"].get<int>(),
+                                           json["bytes_sent"].get<double>() / 1e6));
+  }
   if (json.contains("dense")) {
     const Json& dense = json["dense"];
     text += entry(
@@ -114,7 +132,7 @@ Exit report_pause(const TrainArguments& arguments, const TrainReport& report) {
                              "to go on; the model is written when it ends.",
                              checkpoint_path(arguments).string(), counted(report.steps, "step"),
                              arguments.stop_after ? " and without --stop-after" : ""));
-  if (Interruption::is_requested()) return interrupted;
+  if (Interruption::is_requested() || !arguments.stop_after) return interrupted;
   if (arguments.json) print(json_text(training::full_report(report)));
   return done;
 }
@@ -122,13 +140,16 @@ Exit report_pause(const TrainArguments& arguments, const TrainReport& report) {
 Exit run_train(TrainArguments& arguments) {
   check_paths(arguments);
   TrainOptions& options = arguments.training;
+  if (options.threads == 0 && workers().neighbours() > 1) options.threads = share_of_cores();
   if (arguments.init) options.init = Network::load(*arguments.init);
-  const Dataset data = read_dataset(arguments.data, arguments.reading);
+  const Dataset data = data::read_training(arguments.data, arguments.reading, workers());
   announce(data);
   if (arguments.test) {
-    options.test =
-        read_dataset(*arguments.test, data,
-                     {.labels = arguments.test_labels, .dialect = arguments.reading.dialect});
+    options.test = data::read_like(*arguments.test, data.contents().schema,
+                                   {.labels = arguments.test_labels,
+                                    .dialect = arguments.reading.dialect,
+                                    .memory_limit = arguments.reading.memory_limit},
+                                   false, workers());
     announce(*options.test);
   }
   options.checkpoint = {checkpoint_path(arguments), arguments.resume,
@@ -137,10 +158,14 @@ Exit run_train(TrainArguments& arguments) {
 
   const TrainReport report = run_training(data, options, "training", arguments.stop_after);
   if (report.stop == Stop::cancelled) return report_pause(arguments, report);
-  report.network.save(arguments.output);
-  if (arguments.resume && !arguments.checkpoint) fs::remove(checkpoint_path(arguments));
+  if (workers().leads()) {
+    report.network.save(arguments.output);
+    if (arguments.resume && !arguments.checkpoint) fs::remove(checkpoint_path(arguments));
+  }
 
   Json json = training::full_report(report);
+  const std::optional<std::size_t> sent = bytes_sent();
+  if (sent) json.update({{"processes", workers().count()}, {"bytes_sent", *sent}});
   json["detected"] = data.notes();
   json["warnings"].insert(json["warnings"].begin(), data.warnings().size(), Json());
   std::ranges::copy(data.warnings(), json["warnings"].begin());
@@ -148,6 +173,7 @@ Exit run_train(TrainArguments& arguments) {
   const auto dense = arguments.compare && !options.dense ? run_dense(data, options) : std::nullopt;
   if (dense && dense->stop != Stop::cancelled) {
     json["dense"] = training::full_report(*dense);
+    if (sent) json["dense"]["bytes_sent"] = bytes_sent().value_or(0) - *sent;
     json["speedup"] = dense->seconds / report.seconds;
   }
   print(arguments.json ? json_text(json) : report_text(report, json));

@@ -1,5 +1,6 @@
 #include "train_flags.h"
 
+#include "core/memory.h"
 #include "flags.h"
 
 namespace rankstream::cli {
@@ -110,6 +111,12 @@ void add_train_flags(CLI::App& app, TrainArguments& arguments) {
   flags.required("DATA", arguments.data, "CSV, LIBSVM, npy or IDX, gzipped or not; - for stdin");
   flags.required("-o,--output", arguments.output, "The model to write, a safetensors file");
   add_run_flags(flags, arguments.json, arguments.training.seed, arguments.training.threads);
+  flags.custom(
+      "--memory-limit", "SIZE",
+      [&](const std::string& text) {
+        arguments.reading.memory_limit = require_size("--memory-limit", text);
+      },
+      "Such as 500M or 2G. Default: the machine's");
   add_column_flags(flags, arguments);
   add_network_flags(flags, arguments);
   add_scoring_and_streaming_flags(flags, arguments);

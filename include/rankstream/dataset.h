@@ -32,6 +32,9 @@ struct ReadOptions {
   std::vector<std::string> categorical = {};  ///< Columns whose numbers are only names.
   std::optional<std::string> weights = {};    ///< A column that gives each row's weight.
   Dialect dialect = {};
+  /// The bytes that the process may use to read the data and to train on it; unset, what the
+  /// machine has. Rows that would take too much of it stay in their file, or in a temporary one.
+  std::optional<std::size_t> memory_limit = {};
 };
 
 /// Rows of inputs, with or without their targets. Copies share the cells, which never change.
@@ -60,7 +63,7 @@ class Dataset {
 [[nodiscard]] Dataset read_dataset(const std::filesystem::path& path,
                                    const ReadOptions& options = {});
 
-/// Reads test data with the columns of `training`. Of the options, `labels` and `dialect` apply.
+/// Reads test data with the columns of `training`. The options on columns do not apply.
 [[nodiscard]] Dataset read_dataset(const std::filesystem::path& path, const Dataset& training,
                                    const ReadOptions& options = {});
 

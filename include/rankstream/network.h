@@ -83,8 +83,7 @@ struct Predictions {
   std::vector<std::string> warnings = {};
 };
 
-/// Reads rows for `network`, with or without the target. Of the options, `labels` and `dialect`
-/// apply.
+/// Reads rows for `network`, with or without the target. The options on columns do not apply.
 [[nodiscard]] Dataset read_dataset(const std::filesystem::path& path, const Network& network,
                                    const ReadOptions& options = {});
 

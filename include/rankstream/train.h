@@ -34,6 +34,8 @@ struct TrainProgress {
   std::size_t epoch = 0;                 ///< Epochs completed.
   double loss = 0;                       ///< A running mean over recent steps.
   std::optional<std::size_t> rank = {};  ///< Unset while steps are dense.
+  std::size_t checks = 0;
+  double error = 0;  ///< At the last check that was kept; 0 while steps are dense.
 };
 
 struct CheckpointOptions {

@@ -27,15 +27,23 @@ Table dense_table(const std::string& source, const Cells& cells, bool images) {
 Table sparse_table(const std::string& source, std::size_t columns,
                    const Input<std::size_t, nb::ndim<1>>& starts, const Positions& positions,
                    const Vector& values) {
-  const auto cells = std::make_shared<const formats::SparseCells>(
-      formats::SparseCells{values_of(starts), values_of(positions), values_of(values)});
-  if (cells->starts.empty() || !std::ranges::is_sorted(cells->starts) ||
-      cells->starts.back() > std::min(positions.size(), values.size()) ||
-      std::ranges::any_of(cells->columns, [&](std::size_t j) { return j >= columns; })) {
+  const std::span<const std::size_t> ends(starts.data(), starts.size());
+  if (ends.empty() || !std::ranges::is_sorted(ends) ||
+      ends.back() > std::min(positions.size(), values.size()) ||
+      std::any_of(positions.data(), positions.data() + positions.size(),
+                  [&](std::size_t j) { return j >= columns; })) {
     refuse("{}: its indices do not fit its shape. Build the sparse matrix again.", source);
   }
   Table table = formats::numeric_table(source, {{}, starts.size() - 1, columns});
-  table.sparse = cells;
+  formats::SparseCells::Builder cells(unlimited);
+  std::vector<formats::SparseCells::Entry> row;
+  for (std::size_t i = 0; i < table.rows(); ++i) {
+    row.clear();
+    for (std::size_t k = ends[i]; k < ends[i + 1]; ++k)
+      row.push_back({positions.data()[k], values.data()[k]});
+    cells.append(row);
+  }
+  table.sparse = std::make_shared<const formats::SparseCells>(std::move(cells).finish(0, columns));
   return table;
 }
 
@@ -62,6 +70,9 @@ ReadOptions read_options(const Options& given) {
   given.read("keep", options.keep);
   given.read("categorical", options.categorical);
   given.read("weights", options.weights);
+  std::optional<std::string> limit;
+  given.read("memory_limit", limit);
+  if (limit) options.memory_limit = require_size("memory_limit", *limit);
   Dialect& dialect = options.dialect;
   given.read("format", dialect.format);
   given.read("header", dialect.header);

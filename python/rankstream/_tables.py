@@ -210,6 +210,7 @@ def read_file(
     y: Any,
     dialect: Dialect | None,
     like: _core.Dataset | _core.Network | None = None,
+    memory_limit: int | str | None = None,
     **roles: object,
 ) -> _core.Dataset:
     if y is not None and not _arrays.is_path(y):
@@ -218,7 +219,12 @@ def read_file(
         path,
         like if isinstance(like, _core.Dataset) else None,
         like if isinstance(like, _core.Network) else None,
-        {"labels": y, **asdict(dialect or Dialect()), **roles},
+        {
+            "labels": y,
+            "memory_limit": None if memory_limit is None else str(memory_limit),
+            **asdict(dialect or Dialect()),
+            **roles,
+        },
     )
     warn(data.warnings)
     return data
@@ -241,6 +247,7 @@ def training_data(
     y: Any,
     dialect: Dialect | None,
     weights: Any = None,
+    memory_limit: int | str | None = None,
     **columns: Columns | None,
 ) -> _core.Dataset:
     """`columns` are those of target, ignore, keep and categorical. The last is the usual target."""
@@ -249,6 +256,8 @@ def training_data(
     if not _arrays.is_path(data):
         if dialect is not None:
             raise InputError("`dialect` describes a text file, but X is none. Leave it out.")
+        if memory_limit is not None:
+            raise InputError("`memory_limit` is for a file, but X is in memory. Give its path.")
         table = to_table(data, "X", listed(columns.get("categorical")))
     width = table.shape[1] if table else None
     roles: dict[str, object] = {role: _choices(given, width) for role, given in columns.items()}
@@ -256,7 +265,7 @@ def training_data(
     if table is None:
         if weights is not None and not in_column:
             raise InputError(f"{data}: is a file, so `weights` must name one of its columns.")
-        return read_file(data, y, dialect, None, **roles)
+        return read_file(data, y, dialect, None, memory_limit, **roles)
     if y is None and not roles.get("target"):
         roles["target"] = _choices(-1, width)
     row_weights = None if in_column or weights is None else _arrays.doubles(weights, "weights")

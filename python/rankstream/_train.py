@@ -28,11 +28,15 @@ def network_options(
 
 
 def _test_data(
-    test: Any, training: _core.Dataset, dialect: Dialect | None, text: Sequence[Column]
+    test: Any,
+    training: _core.Dataset,
+    dialect: Dialect | None,
+    text: Sequence[Column],
+    limit: int | str | None,
 ) -> _core.Dataset:
     data, y = test if _tables.is_pair(test) else (test, None)
     if _arrays.is_path(data):
-        return _tables.read_file(data, y, dialect, training)
+        return _tables.read_file(data, y, dialect, training, limit)
     table = _tables.to_table(data, "test", {*text, *training.text_columns})
     return _core.Dataset.join(table, _tables.labels_table(y), None, {})
 
@@ -70,6 +74,7 @@ def train(
     class_weights: Mapping[Any, float] | Literal["balanced"] | None = None,
     checkpoint: PathLike | None = None,
     resume: bool = False,
+    memory_limit: int | str | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: OnProgress | None = None,
@@ -100,6 +105,8 @@ def train(
         early_stopping, patience: Keep the best weights, and stop after so many epochs without gain.
         class_weights: A weight for each label, or "balanced".
         checkpoint: A file to save the run in as it goes, and on Ctrl-C. `resume` goes on from it.
+        memory_limit: For a path: bytes, or a size such as "2G", for the data and the run. Rows
+            that would not fit stay in their file.
         progress: Called after each step. If it returns False, the network so far is returned.
 
     >>> import numpy as np
@@ -116,7 +123,15 @@ def train(
             f'class_weights is {class_weights!r}. Give "balanced", or a dict by label.'
         )
     rows = _tables.training_data(
-        data, y, dialect, weights, target=target, ignore=ignore, keep=keep, categorical=categorical
+        data,
+        y,
+        dialect,
+        weights,
+        memory_limit,
+        target=target,
+        ignore=ignore,
+        keep=keep,
+        categorical=categorical,
     )
     by_label = class_weights.items() if isinstance(class_weights, Mapping) else ()
     options = {
@@ -124,7 +139,7 @@ def train(
         **run_options(seed, threads, progress),
         "test": None
         if test is None
-        else _test_data(test, rows, dialect, _tables.listed(categorical)),
+        else _test_data(test, rows, dialect, _tables.listed(categorical), memory_limit),
         "task": task,
         "activation": activation,
         "optimizer": optimizer,

@@ -32,6 +32,11 @@ float* allocate(std::size_t bytes) {
 
 void FloatMatrix::Release::operator()(float* memory) const { std::free(memory); }
 
+std::size_t FloatMatrix::bytes_for(std::size_t rows, std::size_t columns) {
+  const std::size_t bytes = rows * stride_for(columns) * sizeof(float);
+  return bytes >= huge_page ? round_up(bytes, huge_page) : bytes;
+}
+
 FloatMatrix FloatMatrix::for_overwrite(std::size_t rows, std::size_t columns) {
   const std::size_t stride = stride_for(columns);
   if (stride > 0 && rows > std::numeric_limits<std::size_t>::max() / 8 / stride) {

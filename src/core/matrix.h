@@ -59,6 +59,8 @@ class FloatMatrix {
   /// Leaves the memory untouched, so that the threads that fill it share the page faults.
   [[nodiscard]] static FloatMatrix for_overwrite(std::size_t rows, std::size_t columns);
 
+  [[nodiscard]] static std::size_t bytes_for(std::size_t rows, std::size_t columns);
+
   [[nodiscard]] std::size_t rows() const { return view_.rows; }
   [[nodiscard]] std::size_t columns() const { return view_.columns; }
   [[nodiscard]] bool empty() const { return view_.rows == 0 || view_.columns == 0; }

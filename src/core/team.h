@@ -20,6 +20,7 @@ struct Range {
   std::size_t count = 0;
 
   [[nodiscard]] std::size_t end() const { return first + count; }
+  [[nodiscard]] bool contains(std::size_t position) const { return position - first < count; }
 };
 
 /// Piece `part` when `total` positions are cut into `parts` even pieces.

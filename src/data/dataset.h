@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/workers.h"
 #include "data/schema.h"
 #include "rankstream/dataset.h"
 
@@ -20,6 +21,8 @@ struct Dataset::Contents {
   std::vector<double> weights;        ///< Empty, or one for each row.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
+  bool from_file = false;
+  std::optional<std::size_t> memory_limit;
 };
 
 namespace data {
@@ -39,10 +42,14 @@ struct TargetColumns {
 [[nodiscard]] Dataset from_tables(Table table, std::optional<Table> labels,
                                   const ReadOptions& options, std::span<const double> weights);
 
+/// rankstream::read_dataset for one of several workers, which all read the same file.
+[[nodiscard]] Dataset read_training(const std::filesystem::path& path, const ReadOptions& options,
+                                    Workers& workers);
+
 /// Reads a file whose columns should be those of `schema`. With `answered`, each row is owed an
 /// answer.
 [[nodiscard]] Dataset read_like(const std::filesystem::path& path, const Schema& schema,
-                                const ReadOptions& options, bool answered);
+                                const ReadOptions& options, bool answered, Workers& workers);
 
 }  // namespace data
 }  // namespace rankstream

@@ -127,8 +127,17 @@ class InputFitter {
     const std::vector<Level> levels = find_levels(training_, column);
     std::size_t rows = 0;
     for (const Level& level : levels) rows += level.rows;
-    if (!kept && levels.size() >= fewest_identifiers && levels.size() * 2 > rows) {
-      return leave_out(column, fmt::format("{} distinct texts in {} rows", levels.size(), rows));
+    const std::size_t unlisted = table_.columns[column].unlisted;
+    if (!kept && levels.size() >= fewest_identifiers && levels.size() * 2 + unlisted > rows) {
+      return leave_out(column,
+                       fmt::format("{}{} distinct texts in {} rows", unlisted > 0 ? "over " : "",
+                                   levels.size(), rows + unlisted));
+    }
+    if (unlisted > 0) {
+      refuse(
+          "{}, {}: has over {} distinct texts, more than the memory limit leaves room for. Raise "
+          "--memory-limit, or give the column to --ignore.",
+          table_.source, table_.column_name(column), levels.size());
     }
     std::size_t commonest = 0;
     const Categories categories = pool_rare(levels, rows, commonest);

@@ -5,7 +5,9 @@
 #include <numeric>
 #include <utility>
 
+#include "core/crc.h"
 #include "core/text.h"
+#include "data/audit.h"
 #include "data/fit_inputs.h"
 #include "data/scaling.h"
 #include "data/split.h"
@@ -25,15 +27,15 @@ class Preparer {
         targets_(target_columns(data, data.schema.targets)) {}
 
   Prepared run() && {
-    const RowList rows = usable_rows();
+    RowList rows = usable_rows();
     if (options_.given != nullptr) {
       adopt(*options_.given, rows);
     } else {
       choose_task(rows);
     }
-    const Split split = hold_out(rows);
+    const Split split = hold_out(std::move(rows));
     const Subset training{data_.table, split.training, data_.weights};
-    const std::vector<Summary> summaries = summarize(training, team_, workers_);
+    const std::vector<Summary> summaries = summarize_own(split.training, data_.weights);
     if (options_.given == nullptr) {
       plan_->inputs = fit_inputs(training, summaries, data_.kept, options_.scale, plan_->schema,
                                  workers_, warnings_);
@@ -43,11 +45,13 @@ class Preparer {
 
     Prepared prepared;
     for (const std::size_t row : split.training) prepared.training_weight += training.weight(row);
-    prepared.training_weight = workers_.total(prepared.training_weight);
+    Crc weights;
+    weights.add(data_.weights);
+    weights.add(class_weights_);
+    prepared.weights_checksum = weights.value();
     prepared.training = label(split.training, summaries);
     if (!split.validation.empty()) {
-      prepared.validation =
-          label(split.validation, summarize({data_.table, split.validation}, team_, workers_));
+      prepared.validation = label(split.validation, summarize_own(split.validation, {}));
     }
     prepared.target_columns = targets_;
     prepared.preprocessing = std::move(plan_);
@@ -56,6 +60,15 @@ class Preparer {
 
  private:
   [[nodiscard]] bool classifies() const { return plan_->targets.task == Task::classify; }
+
+  [[nodiscard]] RowList own_among(const RowList& rows) const {
+    const Range own = workers_.own(data_.table.rows());
+    return {std::ranges::lower_bound(rows, own.first), std::ranges::lower_bound(rows, own.end())};
+  }
+
+  std::vector<Summary> summarize_own(const RowList& rows, std::span<const double> weights) {
+    return summarize({data_.table, own_among(rows), weights}, team_, workers_);
+  }
 
   RowList usable_rows() {
     if (targets_.columns.empty()) {
@@ -68,7 +81,7 @@ class Preparer {
           "--separator; if its labels are elsewhere, give --labels.",
           data_.table.source);
     }
-    RowList rows = rows_with_targets(targets_);
+    RowList rows = rows_with_targets(targets_, every_row(table));
     if (rows.empty()) {
       refuse("{}, {}: no row has a target. Name the target with --target.", table.source,
              table.column_name(targets_.columns[0]));
@@ -151,8 +164,8 @@ class Preparer {
     }
   }
 
-  [[nodiscard]] Split hold_out(const RowList& rows) const {
-    if (options_.validation == 0) return {.training = rows};
+  [[nodiscard]] Split hold_out(RowList rows) const {
+    if (options_.validation == 0) return {.training = std::move(rows)};
     std::vector<double> strata;
     if (classifies()) {
       const auto labels = class_indices(targets_, rows, plan_->targets.classes);
@@ -182,7 +195,8 @@ class Preparer {
     }
     const Table table =
         formats::numeric_table("targets", {values.data(), targets_.table->rows(), width});
-    std::vector<Summary> summaries = summarize({table, rows, data_.weights}, team_, workers_);
+    std::vector<Summary> summaries =
+        summarize({table, own_among(rows), data_.weights}, team_, workers_);
     for (Summary& summary : summaries) summary.indicator = false;
     fit_scale(summaries, plan_->inputs.scale == Scale::none ? Scale::none : Scale::standard,
               plan_->targets.offset, plan_->targets.factor);
@@ -198,7 +212,6 @@ class Preparer {
       const auto labels = class_indices(targets_, rows, classes);
       for (std::size_t i = 0; i < rows.size(); ++i)
         class_weights_[labels[i]] += subset.weight(rows[i]);
-      workers_.sum(class_weights_);
       for (double& weight : class_weights_) weight = weight > 0 ? 1 / weight : 0;
     }
     for (const auto& [label, weight] : options_.class_weights) {
@@ -213,9 +226,16 @@ class Preparer {
     }
   }
 
-  Labelled label(const RowList& rows, const std::vector<Summary>& summaries) {
-    Labelled labelled{std::make_unique<TableSource>(data_.table, rows, *plan_), {}};
-    labelled.rows->audit(summaries, warnings_);
+  Labelled label(const RowList& all, const std::vector<Summary>& summaries) {
+    const auto first = std::ranges::lower_bound(all, workers_.own(data_.table.rows()).first);
+    Labelled labelled{std::make_unique<TableSource>(data_.table, own_among(all), *plan_),
+                      {},
+                      static_cast<std::size_t>(first - all.begin()),
+                      all.size()};
+    const RowList& rows = labelled.rows->table_rows();
+    Audit audit(*labelled.rows);
+    audit.add(summaries);
+    audit.warn(workers_, warnings_);
     Targets& targets = labelled.targets;
     if (classifies()) {
       targets.labels = class_indices(targets_, rows, plan_->targets.classes);
@@ -231,7 +251,7 @@ class Preparer {
           subset.weight(rows[i]) * (class_weights_.empty() ? 1 : class_weights_[targets.labels[i]]);
     }
     const double mean = workers_.total(std::accumulate(weights.begin(), weights.end(), 0.0)) /
-                        workers_.total(static_cast<double>(rows.size()));
+                        static_cast<double>(all.size());
     if (mean <= 0 || !std::isfinite(mean)) {
       refuse(
           "The rows' weights have a mean of {}. Give --weights and --class-weights ordinary "

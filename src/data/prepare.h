@@ -25,10 +25,12 @@ struct PrepareOptions {
   std::uint64_t seed = 0;
 };
 
-/// Rows with their targets.
+/// This worker's rows with their targets.
 struct Labelled {
   std::unique_ptr<TableSource> rows;
   Targets targets;
+  std::size_t first = 0;  ///< The place of its first row among those of all workers.
+  std::size_t total = 0;
 };
 
 /// A data set made ready for training. It refers to the data set's tables.
@@ -37,11 +39,12 @@ struct Prepared {
   TargetColumns target_columns;
   Labelled training;
   std::optional<Labelled> validation;
-  double training_weight = 0;  ///< The sum of the rows' weights, before any class weights.
+  double training_weight = 0;          ///< The sum of the rows' weights, before any class weights.
+  std::uint32_t weights_checksum = 0;  ///< Of the row and class weights.
 };
 
 /// Drops rows without a target or weight, splits the rest, and learns the preprocessing from the
-/// training rows alone.
+/// training rows alone. Every worker knows all the targets, so all make the same choices.
 [[nodiscard]] Prepared prepare(const Dataset::Contents& data, const PrepareOptions& options,
                                Team& team, Workers& workers, Warnings& warnings);
 

@@ -67,9 +67,9 @@ std::vector<std::string> output_names(const Preprocessing& preprocessing) {
   return names.empty() ? preprocessing.schema.target_names : names;
 }
 
-RowList every_row(const Table& table) {
-  RowList rows(table.rows());
-  std::iota(rows.begin(), rows.end(), 0);
+RowList rows_in(Range range) {
+  RowList rows(range.count);
+  std::iota(rows.begin(), rows.end(), range.first);
   return rows;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/team.h"
 #include "data/schema.h"
 #include "rankstream/dataset.h"
 
@@ -67,7 +68,8 @@ struct Preprocessing {
 /// The labels of the classes, or a name for each target.
 [[nodiscard]] std::vector<std::string> output_names(const Preprocessing& preprocessing);
 
-[[nodiscard]] RowList every_row(const Table& table);
+[[nodiscard]] RowList rows_in(Range range);
+[[nodiscard]] inline RowList every_row(const Table& table) { return rows_in({0, table.rows()}); }
 
 /// The schema, with the typical size of each numeric input filled in.
 [[nodiscard]] Schema schema_with_sizes(const Preprocessing& preprocessing);

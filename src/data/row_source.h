@@ -48,8 +48,6 @@ class RowBlock {
   /// out = X' delta, on top of its old value if `add` is set.
   virtual void multiply_transposed(ConstView delta, View out, bool add) const = 0;
   [[nodiscard]] virtual float squared_length(std::size_t row) const = 0;
-  /// The rows as floats, for a checksum. No step needs them.
-  [[nodiscard]] virtual ConstView values() const = 0;
 };
 
 /// Where rows come from. A source never copies or changes what it reads.
@@ -76,7 +74,6 @@ class FloatBlock : public RowBlock {
   void multiply(ConstView m, View out, const kernels::Epilogue& epilogue) const final;
   void multiply_transposed(ConstView delta, View out, bool add) const final;
   [[nodiscard]] float squared_length(std::size_t row) const final;
-  [[nodiscard]] ConstView values() const final { return rows_; }
 
  protected:
   void hold(ConstView rows) { rows_ = rows; }

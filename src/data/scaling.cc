@@ -24,6 +24,7 @@ double likeness(const Subset& training, const std::vector<Measure>& measures, Wo
   std::vector<double> sums(3 * pairs);
   for (std::size_t i = 0; i < rows; ++i) {
     const std::size_t row = training.rows[i * training.rows.size() / rows];
+    if (!workers.own(training.table.rows()).contains(row)) continue;
     const auto centered = [&](const Measure& measure) {
       const double cell = training.table.at(row, measure.column);
       return std::isnan(cell) ? 0 : (cell - measure.summary.mean) / measure.summary.deviation;

@@ -15,7 +15,8 @@ struct Measure {
   Summary summary = {};
 };
 
-/// `shared` for many columns that seem to be in one unit, and else `standard`.
+/// `shared` for many columns that seem to be in one unit, and else `standard`. `training` has the
+/// rows of all workers.
 [[nodiscard]] Scale choose_scale(const Subset& training, const std::vector<Measure>& measures,
                                  Workers& workers);
 

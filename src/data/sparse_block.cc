@@ -19,13 +19,12 @@ class SparseBlock final : public RowBlock {
     rows_ = rows;
     entries_.clear();
     starts_.assign(1, 0);
-    const auto& [starts, columns, values] = layout_.cells;
     for (std::size_t i = 0; i < rows.count; ++i) {
       const std::size_t row = source_.table_rows()[rows[i]];
-      for (std::size_t k = starts[row]; k < starts[row + 1]; ++k) {
-        const std::size_t j = layout_.features[columns[k]];
+      for (const auto& [column, cell] : layout_.cells.row(row, scratch_)) {
+        const std::size_t j = layout_.features[column];
         if (j == absent) continue;
-        const double value = std::isnan(values[k]) ? layout_.encoding.fill[j] : values[k];
+        const double value = std::isnan(cell) ? layout_.encoding.fill[j] : cell;
         entries_.push_back({j, static_cast<float>(value * layout_.encoding.factor[j])});
       }
       starts_.push_back(entries_.size());
@@ -65,13 +64,6 @@ class SparseBlock final : public RowBlock {
     return std::max(sum, 0.0F);
   }
 
-  [[nodiscard]] ConstView values() const override {
-    std::vector<double> scratch;
-    spelled_out_ = FloatMatrix(rows_.count, source_.features());
-    source_.encode(rows_, spelled_out_, scratch);
-    return spelled_out_;
-  }
-
  private:
   struct Entry {
     std::size_t feature;
@@ -88,7 +80,7 @@ class SparseBlock final : public RowBlock {
   Rows rows_;
   std::vector<Entry> entries_;
   std::vector<std::size_t> starts_;
-  mutable FloatMatrix spelled_out_;
+  std::vector<formats::SparseCells::Entry> scratch_;
 };
 
 }  // namespace
@@ -97,7 +89,7 @@ bool is_mostly_empty(const Table& table) {
   constexpr std::size_t wide = 1000;
   constexpr std::size_t cells_per_entry = 20;
   return table.sparse && table.columns.size() >= wide &&
-         table.sparse->values.size() * cells_per_entry < table.rows() * table.columns.size();
+         table.sparse->count() * cells_per_entry < table.rows() * table.columns.size();
 }
 
 std::shared_ptr<const SparseLayout> sparse_layout(const Table& table,

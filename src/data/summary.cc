@@ -4,10 +4,12 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "core/interrupt.h"
 #include "core/text.h"
 #include "data/sparse_block.h"
+#include "formats/row_reader.h"
 #include "kernels/cells.h"
 
 namespace rankstream::data {
@@ -21,13 +23,17 @@ double add_rows(const Subset& subset, Range range, const kernels::Totals& totals
   constexpr std::size_t at_once = 12;
   std::array<std::vector<double>, at_once> scratch;
   std::array<kernels::WeightedRow, at_once> rows{};
+  constexpr std::size_t loaded = 8 * at_once;
+  formats::RowReader reader(subset.table);
   double total = 0;
   for (std::size_t first = range.first; first < range.end(); first += at_once) {
     Interrupt::poll();
+    const std::size_t place = (first - range.first) % loaded;
+    if (place == 0)
+      reader.load(std::span(subset.rows).subspan(first, std::min(loaded, range.end() - first)));
     const std::size_t count = std::min(at_once, range.end() - first);
     for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t row = subset.rows[first + i];
-      rows[i] = {subset.table.row(row, scratch[i]), subset.weight(row)};
+      rows[i] = {reader.cells(place + i, scratch[i]), subset.weight(subset.rows[first + i])};
       total += rows[i].weight;
     }
     kernels::add_cells(std::span(rows).first(count), subset.table.columns.size(), totals);
@@ -45,19 +51,19 @@ double add_entries(const Subset& subset, Range range, const kernels::Totals& tot
     totals.highest[j] = std::max(totals.highest[j], value);
     totals.fraction[j] = std::max(totals.fraction[j], std::abs(value * (value - 1)));
   };
-  const auto& [starts, columns, values] = *subset.table.sparse;
+  std::vector<formats::SparseCells::Entry> scratch;
   std::vector<double> listed(subset.table.columns.size());
   std::vector<bool> gaps(listed.size());
   double total = 0;
   for (std::size_t i = range.first; i < range.end(); ++i) {
     const std::size_t row = subset.rows[i];
     total += subset.weight(row);
-    for (std::size_t k = starts[row]; k < starts[row + 1]; ++k) {
-      listed[columns[k]] += subset.weight(row);
-      if (std::isnan(values[k])) {
-        gaps[columns[k]] = true;
+    for (const auto& [column, value] : subset.table.sparse->row(row, scratch)) {
+      listed[column] += subset.weight(row);
+      if (std::isnan(value)) {
+        gaps[column] = true;
       } else {
-        add(columns[k], values[k], subset.weight(row));
+        add(column, value, subset.weight(row));
       }
     }
   }
@@ -127,10 +133,17 @@ class RunningTotals {
 // Squares are taken about a value from the column, as those about zero would cancel.
 std::vector<double> shifts(const Subset& subset, Workers& workers) {
   std::vector<double> shift(subset.table.columns.size(), -infinity);
-  for (std::size_t j = 0; j < shift.size(); ++j) {
-    const auto found = std::ranges::find_if(
-        subset.rows, [&](std::size_t row) { return std::isfinite(subset.table.at(row, j)); });
-    if (found != subset.rows.end()) shift[j] = subset.table.at(*found, j);
+  std::vector<std::size_t> open(shift.size());
+  std::iota(open.begin(), open.end(), 0);
+  formats::RowReader reader(subset.table);
+  std::vector<double> scratch;
+  for (std::size_t i = 0; i < subset.rows.size() && !open.empty(); ++i) {
+    reader.load(std::span(subset.rows).subspan(i, 1));
+    const ArrayView::Pointer cells = reader.cells(0, scratch);
+    std::erase_if(open, [&](std::size_t j) {
+      if (const double cell = formats::cell_at(cells, j); std::isfinite(cell)) shift[j] = cell;
+      return shift[j] != -infinity;
+    });
   }
   workers.maximum(shift);
   std::ranges::replace(shift, -infinity, 0.0);

@@ -5,9 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "core/text.h"
-#include "data/scaling.h"
 #include "data/sparse_block.h"
+#include "formats/row_reader.h"
 #include "formats/unicode.h"
 
 namespace rankstream::data {
@@ -16,29 +15,24 @@ namespace {
 class TableBlock final : public FloatBlock {
  public:
   TableBlock(const TableSource& source, std::size_t capacity)
-      : source_(source), features_(capacity, source.features()) {}
+      : source_(source), reader_(source.table()), features_(capacity, source.features()) {}
 
   void load(Rows rows) override {
-    source_.encode(rows, features_, scratch_);
+    chosen_.resize(rows.count);
+    for (std::size_t i = 0; i < rows.count; ++i) chosen_[i] = source_.table_rows()[rows[i]];
+    reader_.load(chosen_);
+    for (std::size_t i = 0; i < rows.count; ++i)
+      source_.encode(reader_.cells(i, scratch_), features_.view().row(i));
     hold(features_.view().row_range(0, rows.count));
   }
 
  private:
   const TableSource& source_;
+  formats::RowReader reader_;
+  RowList chosen_;
   FloatMatrix features_;
   std::vector<double> scratch_;
 };
-
-void prefetch(const ArrayView& cells, std::size_t row) {
-  std::visit(
-      [&](auto* start) {
-        constexpr std::size_t line = 64 / sizeof *start;
-        const std::size_t ahead = std::min(cells.columns, 16 * line);
-        for (std::size_t j = 0; j < ahead; j += line)
-          __builtin_prefetch(start + row * cells.stride + j);
-      },
-      cells.data);
-}
 
 }  // namespace
 
@@ -115,84 +109,24 @@ std::unique_ptr<RowBlock> TableSource::open(std::size_t capacity) const {
   return std::make_unique<TableBlock>(*this, capacity);
 }
 
-void TableSource::encode(Rows rows, View out, std::vector<double>& scratch) const {
-  constexpr std::size_t lookahead = 3;
-  for (std::size_t i = 0; i < rows.count; ++i) {
-    if (!table_.sparse && i + lookahead < rows.count) {
-      prefetch(table_.cells, rows_[rows[i + lookahead]]);
-    }
-    const ArrayView::Pointer cells = table_.row(rows_[rows[i]], scratch);
-    float* features = out.row(i);
-    for (const auto& [column, j, count, affine] : runs_) {
-      kernels::scale_cells(formats::advance(cells, column), count, affine, features + j);
-    }
-    for (const Lookup& lookup : lookups_) {
-      const double code = formats::cell_at(cells, lookup.column);
-      if (std::isnan(code)) {
-        std::copy_n(&encoding_.fill[lookup.feature], lookup.width, features + lookup.feature);
-        continue;
-      }
-      std::fill_n(features + lookup.feature, lookup.width, 0.0F);
-      const std::size_t slot =
-          std::min(lookup.slots[static_cast<std::size_t>(code)], lookup.otherwise);
-      if (slot != absent) features[lookup.feature + slot] = 1;
-    }
-    for (const std::size_t j : zeros_) {
-      features[j] = static_cast<float>(-encoding_.offset[j] * encoding_.factor[j]);
-    }
+void TableSource::encode(ArrayView::Pointer cells, float* features) const {
+  for (const auto& [column, j, count, affine] : runs_) {
+    kernels::scale_cells(formats::advance(cells, column), count, affine, features + j);
   }
-}
-
-void TableSource::audit(const std::vector<Summary>& summaries, Warnings& warnings) const {
-  constexpr std::size_t most_reported = 10;
-  std::size_t with_gaps = 0;
-  std::size_t mentioned = 0;
-  for (const std::size_t column : columns_) {
-    if (column == absent) continue;
-    ++mentioned;
-    require_within({table_, rows_}, column, summaries[column], largest_input);
-    if (summaries[column].gaps && ++with_gaps <= most_reported) warn_of_gaps(column, warnings);
+  for (const Lookup& lookup : lookups_) {
+    const double code = formats::cell_at(cells, lookup.column);
+    if (std::isnan(code)) {
+      std::copy_n(&encoding_.fill[lookup.feature], lookup.width, features + lookup.feature);
+      continue;
+    }
+    std::fill_n(features + lookup.feature, lookup.width, 0.0F);
+    const std::size_t slot =
+        std::min(lookup.slots[static_cast<std::size_t>(code)], lookup.otherwise);
+    if (slot != absent) features[lookup.feature + slot] = 1;
   }
-  if (with_gaps > most_reported) {
-    warnings.add("{}: {} more columns have missing cells, which are filled likewise.",
-                 table_.source, with_gaps - most_reported);
+  for (const std::size_t j : zeros_) {
+    features[j] = static_cast<float>(-encoding_.offset[j] * encoding_.factor[j]);
   }
-  if (table_.open_ended && mentioned + 1 < table_.columns.size()) {
-    warnings.add("{}: its feature indices go up to {}. Those that the model lacks are left out.",
-                 table_.source, table_.columns[table_.columns.size() - 2].name);
-  }
-}
-
-void TableSource::warn_of_unseen(Warnings& warnings) const {
-  for (const Lookup& lookup : lookups_) warn_of_unseen(lookup, warnings);
-}
-
-void TableSource::warn_of_gaps(std::size_t column, Warnings& warnings) const {
-  const auto is_gap = [&](std::size_t row) { return std::isnan(table_.at(row, column)); };
-  const auto first = std::ranges::find_if(rows_, is_gap);
-  if (first == rows_.end()) return;
-  const auto more = std::count_if(first + 1, rows_.end(), is_gap);
-  warnings.add("{}: the cell is missing{}. The {} of the training rows is used instead.",
-               table_.place(*first, column),
-               more > 0 ? fmt::format(", like {} more below it", more) : "",
-               table_.columns[column].kind == Kind::text ? "commonest level" : "mean");
-}
-
-void TableSource::warn_of_unseen(const Lookup& lookup, Warnings& warnings) const {
-  const auto code = [&](std::size_t row) { return table_.at(row, lookup.column); };
-  const auto is_unseen = [&](std::size_t row) {
-    return !std::isnan(code(row)) && lookup.slots[static_cast<std::size_t>(code(row))] == absent;
-  };
-  const auto first = std::ranges::find_if(rows_, is_unseen);
-  if (first == rows_.end()) return;
-  const std::string& level =
-      table_.columns[lookup.column].levels[static_cast<std::size_t>(code(*first))];
-  warnings.add(
-      "{}: the category {} was {} ({} like this in the column).",
-      table_.place(*first, lookup.column), in_quotes(level),
-      lookup.otherwise == absent ? "not seen in training, so it counts as none of the known ones"
-                                 : "rare or not seen in training, so it counts as a rare one",
-      counted(static_cast<std::size_t>(std::count_if(first, rows_.end(), is_unseen)), "row"));
 }
 
 }  // namespace rankstream::data

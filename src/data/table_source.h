@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <memory>
+#include <utility>
 #include <vector>
 
-#include "core/warnings.h"
 #include "data/preprocessing.h"
 #include "data/row_source.h"
 #include "data/summary.h"
@@ -18,6 +18,15 @@ struct SparseLayout;
 /// into indicators as each block is loaded. The table and the preprocessing must outlive it.
 class TableSource final : public RowSource {
  public:
+  /// A text column, with the indicator for each of the table's levels.
+  struct Lookup {
+    std::size_t column;
+    std::size_t feature;
+    std::size_t width;
+    std::size_t otherwise;  ///< For a level without an indicator of its own; may be `absent`.
+    std::vector<std::size_t> slots;  ///< Or `absent`.
+  };
+
   /// Refuses a table that does not have the preprocessing's inputs.
   TableSource(const Table& table, RowList rows, const Preprocessing& preprocessing);
 
@@ -25,14 +34,15 @@ class TableSource final : public RowSource {
   [[nodiscard]] std::size_t features() const override { return encoding_.offset.size(); }
   [[nodiscard]] std::unique_ptr<RowBlock> open(std::size_t capacity) const override;
 
+  /// Takes other rows of the table. No block may be open.
+  void select(RowList rows) { rows_ = std::move(rows); }
+  [[nodiscard]] const Table& table() const { return table_; }
   [[nodiscard]] const RowList& table_rows() const { return rows_; }
-  /// Refuses infinite cells, and warns of missing ones. `summaries` are those of this source's
-  /// rows.
-  void audit(const std::vector<Summary>& summaries, Warnings& warnings) const;
-  /// Warns of categories that have no indicator of their own.
-  void warn_of_unseen(Warnings& warnings) const;
-  /// Writes the features of the chosen rows.
-  void encode(Rows rows, View out, std::vector<double>& scratch) const;
+  /// For each input, its column of the table, or `absent`.
+  [[nodiscard]] const std::vector<std::size_t>& columns() const { return columns_; }
+  [[nodiscard]] const std::vector<Lookup>& lookups() const { return lookups_; }
+  /// Writes the features of a row that has these cells.
+  void encode(ArrayView::Pointer cells, float* features) const;
 
  private:
   // Neighbouring numeric columns that become neighbouring features.
@@ -42,19 +52,9 @@ class TableSource final : public RowSource {
     std::size_t count;
     kernels::Affine affine = {};
   };
-  // A text column, with the indicator for each of the table's levels.
-  struct Lookup {
-    std::size_t column;
-    std::size_t feature;
-    std::size_t width;
-    std::size_t otherwise;  // For a level without an indicator of its own; may be `absent`.
-    std::vector<std::size_t> slots;  // Or `absent`.
-  };
 
   void add_lookup(std::size_t column, std::size_t feature, const Categories& categories);
   void point_at_constants();
-  void warn_of_gaps(std::size_t column, Warnings& warnings) const;
-  void warn_of_unseen(const Lookup& lookup, Warnings& warnings) const;
 
   const Table& table_;
   RowList rows_;

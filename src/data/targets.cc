@@ -78,13 +78,12 @@ std::string spell(const Table& table, std::size_t column, double value) {
 
 }  // namespace
 
-RowList rows_with_targets(const TargetColumns& targets) {
+RowList rows_with_targets(const TargetColumns& targets, RowList rows) {
   const Table& table = *targets.table;
   for (const std::size_t column : targets.columns) {
     if (!table.columns[column].problem.empty()) throw InputError(table.columns[column].problem);
   }
-  RowList rows;
-  for (std::uint32_t row = 0; row < table.rows(); ++row) {
+  std::erase_if(rows, [&](std::size_t row) {
     bool complete = true;
     for (const std::size_t column : targets.columns) {
       const double value = table.at(row, column);
@@ -94,8 +93,8 @@ RowList rows_with_targets(const TargetColumns& targets) {
       }
       complete = complete && !std::isnan(value);
     }
-    if (complete) rows.push_back(row);
-  }
+    return !complete;
+  });
   return rows;
 }
 

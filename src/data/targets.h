@@ -23,8 +23,8 @@ struct Targets {
 
 inline constexpr std::uint32_t unknown_class = std::numeric_limits<std::uint32_t>::max();
 
-/// The rows that have every target. Cells that cannot be targets are refused.
-[[nodiscard]] RowList rows_with_targets(const TargetColumns& targets);
+/// Those of `rows` that have every target. Cells that cannot be targets are refused.
+[[nodiscard]] RowList rows_with_targets(const TargetColumns& targets, RowList rows);
 
 /// Text is a class, and so are a few whole numbers, or many that count up from 0 or 1 and recur.
 [[nodiscard]] Task infer_task(const TargetColumns& targets, const RowList& rows);

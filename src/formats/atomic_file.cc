@@ -52,11 +52,11 @@ class Draft {
   Draft& operator=(const Draft&) = delete;
   ~Draft() { unlink(path_.c_str()); }
 
-  void replace(const fs::path& target, std::string_view contents) {
+  void replace(const fs::path& target, const std::function<void(const Write&)>& produce) {
     if (struct stat old{}; stat(target.c_str(), &old) == 0) {
       fchmod(file_.number(), old.st_mode & ACCESSPERMS);
     }
-    file_.write_all(contents);
+    produce(std::bind_front(&Descriptor::write_all, &file_));
     check(fsync(file_.number()) == 0);
     check(std::rename(path_.c_str(), target.c_str()) == 0);
     // The new file is in place either way, so a folder that cannot be synced is no failure.
@@ -104,12 +104,17 @@ void require_writable(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view contents) {
+  write_pieces(path, [&](const Write& write) { write(contents); });
+}
+
+void write_pieces(const fs::path& path, const std::function<void(const Write&)>& produce) {
   try {
     if (is_stream(path)) {
-      Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC)).write_all(contents);
+      const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+      produce(std::bind_front(&Descriptor::write_all, &stream));
     } else {
       const fs::path target = behind_links(path);
-      Draft(target).replace(target, contents);
+      Draft(target).replace(target, produce);
     }
   } catch (const std::system_error& failure) {
     throw RunError(fmt::format(

@@ -1,15 +1,13 @@
 #include "formats/bytes.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <new>
-#include <system_error>
+#include <utility>
 
+#include "core/interrupt.h"
 #include "core/pages.h"
 #include "core/text.h"
 #include "formats/limits.h"
@@ -22,6 +20,26 @@ Bytes::Bytes(std::string_view contents) : Bytes(contents.size()) {
   std::ranges::copy(contents, data());
 }
 
+std::size_t Bytes::size() const {
+  if (file_) return file_->size();
+  return memory_ ? size_ : 0;
+}
+
+Bytes Bytes::clone() const {
+  Bytes twin = file_ ? Bytes(file_, room_) : Bytes(view());
+  twin.room_ = room_;
+  return twin;
+}
+
+void Bytes::load() {
+  if (!file_ || size() > room_) return;
+  require_room(size(), file_->source());
+  Bytes loaded(size(), room_);
+  prefer_huge_pages(loaded.data(), size());
+  copy(0, {loaded.data(), size()});
+  *this = std::move(loaded);
+}
+
 void Bytes::resize(std::size_t size) {
   char* old = memory_.release();
   auto* moved = static_cast<char*>(std::realloc(old, std::max<std::size_t>(size, 1)));
@@ -30,13 +48,60 @@ void Bytes::resize(std::size_t size) {
   size_ = size;
 }
 
-std::string source_name(const std::filesystem::path& path) {
-  return path == "-" ? "standard input" : path.string();
+void Bytes::copy(std::size_t offset, std::span<char> out) const {
+  if (file_) {
+    file_->read_at(offset, out);
+  } else {
+    std::ranges::copy(view().substr(offset, out.size()), out.begin());
+  }
+}
+
+std::string Bytes::head() const {
+  std::string start(std::min(size(), mebibyte / 16), '\0');
+  copy(0, start);
+  return start;
+}
+
+std::string_view Bytes::view() const {
+  if (file_ && !mapping_) mapping_ = file_->map();
+  return {file_ ? mapping_.get() : memory_.get(), size()};
+}
+
+void Bytes::shed(std::size_t offset) const {
+  if (mapping_) madvise(mapping_.get(), size(), MADV_DONTNEED);
+  shed_at_ = offset;
+}
+
+Spool::Spool(std::size_t room, std::size_t expected)
+    : buffer_(expected <= room ? expected : 0, room),
+      held_(expected <= room ? room : std::min(room, mebibyte)) {
+  prefer_huge_pages(buffer_.data(), buffer_.size());
+}
+
+void Spool::make_room(std::size_t count) {
+  if (used_ + count > held_ && used_ > 0) {
+    if (!file_) file_ = std::make_shared<File>();
+    file_->append(buffer_.view().substr(0, std::exchange(used_, 0)));
+    held_ = std::min(held_, mebibyte);
+  }
+  const std::size_t size = std::max(used_ + count, std::min(used_ + used_ / 2 + mebibyte, held_));
+  require_room(size, "The input");
+  buffer_.resize(size);
+}
+
+void Spool::append(std::string_view bytes) {
+  std::ranges::copy(bytes, extend(bytes.size()).begin());
+}
+
+Bytes Spool::finish() && {
+  buffer_.resize(used_);
+  if (!file_) return std::move(buffer_);
+  file_->append(buffer_.view());
+  return {file_, buffer_.room()};
 }
 
 void require_room(std::size_t bytes, std::string_view source) {
-  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  const std::size_t limit = std::min(memory, max_file_bytes);
+  const std::size_t limit = std::min(usable_memory(), max_file_bytes);
   if (bytes > limit) {
     refuse("{}: it needs {} MiB, but the limit on this machine is {} MiB. Make it smaller.", source,
            bytes / mebibyte, limit / mebibyte);
@@ -44,37 +109,22 @@ void require_room(std::size_t bytes, std::string_view source) {
 }
 
 Bytes read_file(const std::filesystem::path& path) {
-  const std::string source = source_name(path);
-  const auto fail = [&] {
-    refuse("{}: cannot be read: {}. Check the path and its permissions.", source,
-           std::generic_category().message(errno));
-  };
-  const auto close = [](std::FILE* file) {
-    if (file != stdin) static_cast<void>(std::fclose(file));
-  };
-  const std::unique_ptr<std::FILE, decltype(close)> file(
-      path == "-" ? stdin : std::fopen(path.c_str(), "rbe"), close);
-  struct stat status {};
-  if (!file || fstat(fileno(file.get()), &status) != 0) fail();
-  if (S_ISDIR(status.st_mode)) refuse("{}: is a folder. Name a file in it.", source);
-  if (S_ISCHR(status.st_mode) && path != "-" && path != "/dev/stdin") {
-    refuse("{}: is a device. Name a file, or use - for standard input.", source);
-  }
-
-  const auto known = static_cast<std::size_t>(status.st_size);
-  require_room(known, source);
-  Bytes bytes(std::max(known + 1, mebibyte));  // The extra byte lets the first read see the end.
-  prefer_huge_pages(bytes.data(), known);
-  std::size_t used = 0;
-  while (true) {
-    used += std::fread(bytes.data() + used, 1, bytes.size() - used, file.get());
-    if (std::ferror(file.get()) != 0) fail();
-    if (used < bytes.size()) break;
-    require_room(used + used / 2, source);
-    bytes.resize(used + used / 2);
-  }
-  bytes.resize(used);
+  Bytes bytes = open_file(path, unlimited);
+  bytes.load();
   return bytes;
+}
+
+Bytes open_file(const std::filesystem::path& path, std::size_t room) {
+  const auto file = std::make_shared<const File>(path);
+  if (file->size() > 0) return {file, room};
+  Spool spool(room);
+  constexpr std::size_t piece = mebibyte / 4;
+  for (std::size_t got = piece; got == piece;) {
+    Interrupt::poll();
+    got = file->read(spool.extend(piece));
+    spool.shorten(piece - got);
+  }
+  return std::move(spool).finish();
 }
 
 }  // namespace rankstream::formats

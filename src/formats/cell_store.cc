@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <utility>
+#include <vector>
 
-#include "core/pages.h"
+#include "core/shape.h"
+#include "formats/packed_array.h"
 
 namespace rankstream::formats {
 namespace {
@@ -19,32 +22,43 @@ bool is_float(double x) {
 
 }  // namespace
 
-CellStore::CellStore(std::size_t capacity) : capacity_(capacity) { widen<std::uint8_t>(); }
+template <class Cell>
+void CellStore::put(std::span<const double> row) {
+  std::ranges::transform(row,
+                         reinterpret_cast<Cell*>(spool_.extend(row.size() * sizeof(Cell)).data()),
+                         [](double value) { return static_cast<Cell>(value); });
+}
 
-template <class Wider>
+template <class Old, class Wider>
 void CellStore::widen() {
-  std::vector<Wider> wider;
-  wider.reserve(capacity_);
-  prefer_huge_pages(wider.data(), capacity_ * sizeof(Wider));
-  std::visit([&](const auto& cells) { wider.assign(cells.begin(), cells.end()); }, cells_);
-  cells_ = std::move(wider);
+  const Bytes old = std::move(spool_).finish();
+  spool_ = Spool(room_, saturating_product(expected_, sizeof(Wider)));
+  cell_bytes_ = sizeof(Wider);
+  std::vector<Old> some;
+  for (std::size_t done = 0; done < old.size(); done += some.size() * sizeof(Old)) {
+    some.resize(std::min(old.size() - done, mebibyte / 16) / sizeof(Old));
+    old.copy(done, {reinterpret_cast<char*>(some.data()), some.size() * sizeof(Old)});
+    put<Wider>(std::vector<double>(some.begin(), some.end()));
+  }
 }
 
 void CellStore::append(std::span<const double> row) {
-  if (cells_.index() == 0 && !std::ranges::all_of(row, is_byte)) widen<float>();
-  if (cells_.index() == 1 && !std::ranges::all_of(row, is_float)) widen<double>();
-  std::visit([&](auto& cells) { cells.insert(cells.end(), row.begin(), row.end()); }, cells_);
+  if (cell_bytes_ == 1 && !std::ranges::all_of(row, is_byte)) widen<std::uint8_t, float>();
+  if (cell_bytes_ == sizeof(float) && !std::ranges::all_of(row, is_float)) widen<float, double>();
+  switch (cell_bytes_) {
+    case 1: put<std::uint8_t>(row); break;
+    case sizeof(float): put<float>(row); break;
+    default: put<double>(row);
+  }
 }
 
-void CellStore::move_into(Table& table) {
-  std::visit(
-      [&]<class T>(std::vector<T>& cells) {
-        const auto owner = std::make_shared<const std::vector<T>>(std::move(cells));
-        const std::size_t width = table.columns.size();
-        table.cells = {owner->data(), owner->size() / width, width};
-        table.owner = owner;
-      },
-      cells_);
+void CellStore::move_into(Table& table) && {
+  Bytes cells = std::move(spool_).finish();
+  const std::size_t width = table.columns.size();
+  const PackedArray layout{.type = cell_bytes_ == 1 ? 'u' : 'f',
+                           .item_bytes = cell_bytes_,
+                           .shape = {cells.size() / cell_bytes_ / width, width}};
+  attach_cells(std::move(cells), layout, table);
 }
 
 }  // namespace rankstream::formats

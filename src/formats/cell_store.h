@@ -1,32 +1,35 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <span>
-#include <variant>
-#include <vector>
 
+#include "formats/bytes.h"
 #include "formats/table.h"
 
 namespace rankstream::formats {
 
 /// Collects rows in the narrowest of bytes, floats and doubles that holds every value exactly, so
-/// that images read from text take no more memory than those read from a binary file.
+/// that images read from text take no more room than those read from a binary file.
 class CellStore {
  public:
-  /// `capacity` is at least the number of cells to come.
-  explicit CellStore(std::size_t capacity);
+  /// `expected` is a guess at the number of cells. Past `room` bytes they go to a temporary file.
+  CellStore(std::size_t expected, std::size_t room)
+      : expected_(expected), room_(room), spool_(room, expected) {}
 
   void append(std::span<const double> row);
   /// Hands the cells to `table`, whose columns are already set.
-  void move_into(Table& table);
+  void move_into(Table& table) &&;
 
  private:
-  template <class Wider>
+  template <class Cell>
+  void put(std::span<const double> row);
+  template <class Old, class Wider>
   void widen();
 
-  std::size_t capacity_;
-  std::variant<std::vector<std::uint8_t>, std::vector<float>, std::vector<double>> cells_;
+  std::size_t expected_;
+  std::size_t room_;
+  std::size_t cell_bytes_ = 1;
+  Spool spool_;
 };
 
 }  // namespace rankstream::formats

@@ -34,10 +34,11 @@ std::string line_list(const std::vector<std::size_t>& lines) {
 // its start makes a second whole pass rare.
 class CsvReader {
  public:
-  CsvReader(std::string_view text, const Request& request, const std::string& source)
-      : text_(text),
+  CsvReader(const Bytes& file, const Request& request, const std::string& source)
+      : file_(file),
+        text_(file.view()),
         dialect_(request.dialect),
-        layout_(find_layout(text, request, source)),
+        layout_(find_layout(text_, request, source)),
         answered_(request.answered) {
     table_.source = source;
     table_.named = layout_.header_line > 0;
@@ -70,17 +71,23 @@ class CsvReader {
   }
 
  private:
-  void scan(std::size_t bytes) {
-    columns_.clear();
-    for (std::size_t j = 0; j < layout_.width; ++j) {
-      columns_.emplace_back(dialect_, wishes_[j], readings_[j]);
-    }
-    table_.owner.reset();
-    table_.lines.clear();
+  [[nodiscard]] std::size_t expected_cells(std::size_t bytes) const {
+    if (bytes > file_.room()) return bytes;
     std::size_t lines = 0;
     for (std::string_view rest = text_.substr(0, bytes); !rest.empty(); take_line(rest)) ++lines;
-    CellStore store(std::min(lines * layout_.width, bytes + 1));
-    table_.lines.reserve(std::min(lines, bytes / layout_.width + 1));
+    return std::min(lines * layout_.width, bytes + 1);
+  }
+
+  void scan(std::size_t bytes) {
+    columns_.clear();
+    level_room_ = std::max(file_.room() / 2, 4 * mebibyte);
+    for (std::size_t j = 0; j < layout_.width; ++j) {
+      columns_.emplace_back(dialect_, wishes_[j], readings_[j], level_room_);
+    }
+    table_.owner.reset();
+    table_.stored.reset();
+    table_.lines = {};
+    CellStore store(expected_cells(bytes), file_.room());
     std::vector<double> values(layout_.width);
     DataRows rows(text_, layout_, dialect_, table_.source);
     while (const Record* record = rows.next()) {
@@ -91,9 +98,10 @@ class CsvReader {
       store.append(values);
       rows.count(values);
       table_.lines.push_back(record->line());
+      file_.reached(text_.size() - rows.unread_bytes());
       if (text_.size() - rows.unread_bytes() > bytes) break;
     }
-    store.move_into(table_);
+    std::move(store).move_into(table_);
     skipped_ = rows.skipped();
     empty_rows_ = rows.empty_rows();
   }
@@ -128,7 +136,7 @@ class CsvReader {
     if (habits_.months_first) parts.emplace_back("dates with the month first");
     table_.description = fmt::format("CSV, {}", fmt::join(parts, ", "));
     const bool gapped =
-        table_.lines.back() - table_.lines.front() >= table_.rows() + skipped_.size();
+        table_.lines[table_.rows() - 1] - table_.lines[0] >= table_.rows() + skipped_.size();
     if (answered_ && empty_rows_ > 0 && gapped) {
       table_.warnings.push_back(fmt::format(
           "{}: empty rows get no answer, so the answers follow the other rows.", table_.source));
@@ -140,6 +148,7 @@ class CsvReader {
     }
   }
 
+  const Bytes& file_;
   std::string_view text_;
   const Dialect& dialect_;
   Layout layout_;
@@ -148,6 +157,7 @@ class CsvReader {
   std::vector<Wish> wishes_;
   std::vector<Reading> readings_;
   std::vector<ColumnReader> columns_;
+  std::size_t level_room_ = 0;
   Habits habits_;
   std::vector<std::size_t> skipped_;
   std::size_t empty_rows_ = 0;
@@ -155,7 +165,7 @@ class CsvReader {
 
 }  // namespace
 
-Table read_csv(std::string_view text, const Request& request, const std::string& source) {
+Table read_csv(const Bytes& text, const Request& request, const std::string& source) {
   return CsvReader(text, request, source).read();
 }
 

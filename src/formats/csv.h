@@ -9,7 +9,6 @@
 namespace rankstream::formats {
 
 /// Reads delimited UTF-8 text whose lines end in line feeds.
-[[nodiscard]] Table read_csv(std::string_view text, const Request& request,
-                             const std::string& source);
+[[nodiscard]] Table read_csv(const Bytes& text, const Request& request, const std::string& source);
 
 }  // namespace rankstream::formats

@@ -26,6 +26,14 @@ double ColumnReader::read_text(std::string_view cell, std::size_t line) {
   auto level = levels_.find(cell);
   if (level == levels_.end()) {
     if (is_missing(trim(cell), *dialect_)) return gap;
+    // Identifiers would fill any memory. Categories, which are few, must still find a place.
+    constexpr std::size_t free_levels = 2000;
+    const std::size_t bytes = levels_.size() < free_levels ? 0 : 2 * cell.size() + 256;
+    if (bytes > *level_room_ && !wish_.must_list) {
+      ++unlisted_;
+      return gap;
+    }
+    *level_room_ -= std::min(bytes, *level_room_);
     level = levels_.emplace(cell, levels_.size()).first;
     (parse_number(trim(cell), reading_.decimal) ? numbers_ : words_).add(cell, line);
   }
@@ -207,6 +215,7 @@ void ColumnReader::finish(const Habits& habits, char separator, Table& table, st
   };
   if (reading_.as_text) {
     column.kind = Kind::text;
+    column.unlisted = unlisted_;
     column.levels.resize(levels_.size());
     for (const auto& [level, code] : levels_) column.levels[code] = level;
     if (!wish_.kind && words_.count > 0 && numbers_.count > words_.count) {

@@ -36,8 +36,10 @@ class ColumnReader {
  public:
   ColumnReader(const ColumnReader&) = delete;
   ColumnReader(ColumnReader&&) = default;
-  ColumnReader(const Dialect& dialect, Wish wish, Reading reading)
+  /// `level_room` are the bytes that are left for the distinct texts of all columns.
+  ColumnReader(const Dialect& dialect, Wish wish, Reading reading, std::size_t& level_room)
       : dialect_(&dialect),
+        level_room_(&level_room),
         wish_(wish),
         reading_(reading),
         quick_(!reading.as_text && !wish.keep_spellings && !dialect.missing) {}
@@ -99,6 +101,8 @@ class ColumnReader {
                                     const std::function<std::string(const Sighting&)>& at) const;
 
   const Dialect* dialect_;
+  std::size_t* level_room_;
+  std::size_t unlisted_ = 0;
   Wish wish_;
   Reading reading_;
   bool quick_;

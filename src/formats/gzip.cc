@@ -12,6 +12,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/interrupt.h"
 #include "core/text.h"
 #include "formats/limits.h"
 
@@ -24,11 +25,11 @@ bool only_padding(std::string_view rest) {
 }
 
 // libdeflate is three times quicker than zlib, but needs the size in advance.
-std::optional<Bytes> unpack(std::string_view packed, std::size_t size) {
+std::optional<Bytes> unpack(std::string_view packed, std::size_t size, std::size_t room) {
   const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (!inflater) throw std::bad_alloc();
-  Bytes bytes(size);
+  Bytes bytes(size, room);
   std::size_t filled = 0;
   while (!only_padding(packed)) {
     std::size_t read = 0;
@@ -45,24 +46,28 @@ std::optional<Bytes> unpack(std::string_view packed, std::size_t size) {
   return bytes;
 }
 
-// Unpacks into a small buffer, over and over, to learn the size or what is wrong.
-std::size_t measure(std::string_view packed, std::string_view source) {
+// Unpacks a piece at a time, and returns the size. Without `out` that only finds what is wrong.
+std::size_t inflate_pieces(const Bytes& file, std::string_view source, Spool* out) {
+  const std::string_view packed = file.view();
   z_stream stream{};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> end(&stream, inflateEnd);
-  std::vector<Bytef> scratch(mebibyte / 4);
+  std::vector<char> scratch(mebibyte / 4);
   std::size_t read = 0;
   std::size_t size = 0;
   while (true) {
     const std::size_t offered = std::min(packed.size() - read, mebibyte);
     stream.next_in = reinterpret_cast<const Bytef*>(packed.data() + read);
     stream.avail_in = static_cast<uInt>(offered);
-    stream.next_out = scratch.data();
+    stream.next_out = reinterpret_cast<Bytef*>(scratch.data());
     stream.avail_out = static_cast<uInt>(scratch.size());
     const int status = inflate(&stream, Z_NO_FLUSH);
     read += offered - stream.avail_in;
     size += scratch.size() - stream.avail_out;
-    require_room(size, source);
+    file.reached(read);
+    Interrupt::poll();
+    if (out != nullptr) out->append({scratch.data(), scratch.size() - stream.avail_out});
+    if (file.room() == unlimited) require_room(size, source);
     if (size > std::max(free_gzip_bytes, read * max_gzip_ratio)) {
       refuse(
           "{}: the gzip data expands more than {} times, which is past the limit. If you trust the "
@@ -81,17 +86,24 @@ std::size_t measure(std::string_view packed, std::string_view source) {
 
 }  // namespace
 
-Bytes gunzip(std::string_view packed, std::string_view source) {
+Bytes gunzip(const Bytes& file, std::string_view source) {
+  const std::string_view packed = file.view();
   // The last four bytes give the size, unless the file is cut, over 4 GiB or has several members.
   std::uint32_t claimed = 0;
   if (packed.size() >= sizeof claimed) {
     std::memcpy(&claimed, packed.data() + packed.size() - sizeof claimed, sizeof claimed);
   }
   constexpr std::size_t ordinary_ratio = 20;
-  if (claimed <= packed.size() * ordinary_ratio) {
-    if (auto bytes = unpack(packed, claimed)) return std::move(*bytes);
+  if (file.in_memory() && claimed <= std::min(packed.size() * ordinary_ratio, file.room())) {
+    if (auto bytes = unpack(packed, claimed, file.room())) return std::move(*bytes);
   }
-  if (auto bytes = unpack(packed, measure(packed, source))) return std::move(*bytes);
+  const std::size_t size = file.in_memory() ? inflate_pieces(file, source, nullptr) : unlimited;
+  if (size > file.room()) {
+    Spool spool(file.room(), size);
+    inflate_pieces(file, source, &spool);
+    return std::move(spool).finish();
+  }
+  if (auto bytes = unpack(packed, size, file.room())) return std::move(*bytes);
   refuse("{}: the gzip data is corrupt. Download or copy the file again.", source);
 }
 

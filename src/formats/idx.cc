@@ -28,7 +28,7 @@ bool is_idx(std::string_view bytes) {
 }
 
 Table read_idx(Bytes bytes, const std::string& source) {
-  const std::string_view file = bytes.view();
+  const std::string file = bytes.head();
   if (!is_idx(file)) refuse("{}: does not start as an IDX file does. Download it again.", source);
   const Code code = *std::ranges::find(codes, file[2], &Code::byte);
   const std::size_t axes = static_cast<unsigned char>(file[3]);

@@ -14,7 +14,7 @@
 namespace rankstream::formats {
 namespace {
 
-using Entry = std::pair<std::size_t, double>;
+using Entry = SparseCells::Entry;
 
 std::string_view take_word(std::string_view& line) {
   const auto blank = [](char c) { return c == ' ' || c == '\t'; };
@@ -44,20 +44,20 @@ void parse_entries(std::string_view line, std::string_view source, std::size_t n
   for (std::string_view word = take_word(line); !word.empty(); word = take_word(line)) {
     if (word.starts_with("qid:")) continue;
     const auto entry = parse_entry(word);
-    if (!entry || std::isinf(entry->second)) {
+    if (!entry || std::isinf(entry->value)) {
       refuse("{}, line {}: {} is not a LIBSVM pair of an index and a finite number. Correct it.",
              source, number, in_quotes(word));
     }
-    if (entry->first >= max_columns - 1) {
+    if (entry->column >= max_columns - 1) {
       refuse("{}, line {}: index {} is past the limit of {} columns. Renumber the features.",
-             source, number, entry->first, max_columns);
+             source, number, entry->column, max_columns);
     }
     entries.push_back(*entry);
   }
-  std::ranges::sort(entries, {}, &Entry::first);
-  if (const auto twice = std::ranges::adjacent_find(entries, {}, &Entry::first);
+  std::ranges::sort(entries, {}, &Entry::column);
+  if (const auto twice = std::ranges::adjacent_find(entries, {}, &Entry::column);
       twice != entries.end()) {
-    refuse("{}, line {}: index {} appears twice. Keep one.", source, number, twice->first);
+    refuse("{}, line {}: index {} appears twice. Keep one.", source, number, twice->column);
   }
 }
 
@@ -79,15 +79,17 @@ bool is_libsvm(std::string_view text) {
   return false;
 }
 
-Table read_libsvm(std::string_view text, const std::string& source) {
-  const auto cells = std::make_shared<SparseCells>();
+Table read_libsvm(const Bytes& file, const std::string& source) {
+  std::string_view text = file.view();
+  SparseCells::Builder cells(file.in_memory() ? file.room() : std::min(file.room(), mebibyte));
   Column labels{.name = "label"};
-  std::vector<std::size_t> lines;
+  Lines lines;
   std::vector<Entry> entries;
   std::size_t lowest = 1;
   std::size_t highest = 0;
   for (std::size_t number = 1; !text.empty(); ++number) {
     Interrupt::poll();
+    file.reached(file.size() - text.size());
     std::string_view line = take_uncommented(text);
     const std::string_view word = take_word(line);
     if (word.empty()) continue;
@@ -99,19 +101,13 @@ Table read_libsvm(std::string_view text, const std::string& source) {
     constexpr std::size_t most_spellings = 10000;
     if (labels.spellings.size() < most_spellings) labels.spellings.try_emplace(*label, word);
     parse_entries(line, source, number, entries);
-    for (const auto& [index, value] : entries) {
-      lowest = std::min(lowest, index);
-      highest = std::max(highest, index);
-      cells->columns.push_back(static_cast<std::uint32_t>(index));
-      cells->values.push_back(value);
+    if (!entries.empty()) {
+      lowest = std::min(lowest, entries.front().column);
+      highest = std::max(highest, entries.back().column);
     }
-    cells->columns.push_back(max_columns);  // The label's place is not known until the end.
-    cells->values.push_back(*label);
-    cells->starts.push_back(cells->values.size());
+    entries.push_back({max_columns, *label});  // The label's place is not known until the end.
+    cells.append(entries);
     lines.push_back(number);
-  }
-  for (std::uint32_t& column : cells->columns) {
-    column = static_cast<std::uint32_t>(std::min<std::size_t>(column, highest + 1) - lowest);
   }
 
   Table table = numeric_table(source, {.rows = lines.size(), .columns = highest + 2 - lowest});
@@ -120,7 +116,7 @@ Table read_libsvm(std::string_view text, const std::string& source) {
   }
   table.columns.back() = std::move(labels);
   table.named = true;
-  table.sparse = cells;
+  table.sparse = std::make_shared<const SparseCells>(std::move(cells).finish(lowest, highest));
   table.open_ended = true;
   table.lines = std::move(lines);
   table.description = "LIBSVM";

@@ -13,6 +13,6 @@ namespace rankstream::formats {
 
 /// A sparse table whose columns are named by their indices, with "label" last. Column "0" exists
 /// only if the file uses it, so files that count from 0 and from 1 both keep their meaning.
-[[nodiscard]] Table read_libsvm(std::string_view text, const std::string& source);
+[[nodiscard]] Table read_libsvm(const Bytes& file, const std::string& source);
 
 }  // namespace rankstream::formats

@@ -2,17 +2,17 @@
 
 #include <cstddef>
 
+#include "core/memory.h"
+
 namespace rankstream::formats {
 
 // docs/formats.md states these limits to users.
-
-inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 // One line of coordinates may rightly ask for gigabytes, which a fuzzer would report.
 inline constexpr std::size_t max_file_bytes = 64 * mebibyte;
 #else
-inline constexpr std::size_t max_file_bytes = 65536 * mebibyte;  ///< After unpacking.
+inline constexpr std::size_t max_file_bytes = 65536 * mebibyte;  ///< In memory, after unpacking.
 #endif
 inline constexpr std::size_t max_rows = 4'000'000'000;  ///< Row numbers have 32 bits.
 inline constexpr std::size_t max_columns = 1'000'000;

@@ -99,7 +99,7 @@ std::string format_npy(const TensorView& tensor) {
 }
 
 Table read_npy(Bytes bytes, const std::string& source) {
-  const PackedArray layout = npy_layout(bytes.view(), source);
+  const PackedArray layout = npy_layout(bytes.head(), source);
   Table table = unpack_table(std::move(bytes), layout, source);
   table.description = "npy, " + table.description;
   return table;

@@ -11,6 +11,7 @@
 #include "core/pages.h"
 #include "core/shape.h"
 #include "core/text.h"
+#include "formats/stored_cells.h"
 
 namespace rankstream::formats {
 namespace {
@@ -55,54 +56,26 @@ void widen(const char* start, bool big_endian, std::span<double> out) {
   for (std::size_t i = 0; i < out.size(); ++i) out[i] = load<Stored, Kept>(start, i, big_endian);
 }
 
-// For each column of the table, its place among the columns of the file.
-std::vector<std::size_t> column_places(const PackedArray& layout, std::size_t columns) {
-  std::vector<std::size_t> places(columns);
-  for (std::size_t column = 0; column < columns; ++column) {
-    std::size_t rest = column;
-    for (std::size_t axis = layout.shape.size() - 1; axis > 0; --axis) {
-      places[column] = places[column] * layout.shape[axis] + rest % layout.shape[axis];
-      rest /= layout.shape[axis];
-    }
-    if (!layout.column_major) places[column] = column;
-  }
-  return places;
-}
-
 template <class Stored, class Kept>
-Table convert(Bytes bytes, const PackedArray& layout, std::size_t columns,
-              const std::string& source) {
-  const std::size_t rows = layout.shape[0];
-  const char* start = bytes.data() + layout.offset;
-  if (std::is_same_v<Stored, Kept> && (!layout.big_endian || sizeof(Kept) == 1) &&
-      !layout.column_major && layout.offset % sizeof(Kept) == 0) {
-    return numeric_table(source, {reinterpret_cast<const Kept*>(start), rows, columns},
-                         std::make_shared<Bytes>(std::move(bytes)));
-  }
-  require_room(rows * columns * sizeof(Kept), source);
-  const auto cells = std::make_shared<std::vector<Kept>>(rows * columns);
-  const std::vector<std::size_t> places = column_places(layout, columns);
-  const std::size_t row_step = layout.column_major ? 1 : columns;
-  const std::size_t column_step = layout.column_major ? rows : 1;
-  for (std::size_t i = 0; i < rows; ++i) {
-    for (std::size_t j = 0; j < columns; ++j) {
-      (*cells)[i * columns + j] =
-          load<Stored, Kept>(start, i * row_step + places[j] * column_step, layout.big_endian);
-    }
-  }
-  return numeric_table(source, {cells->data(), rows, columns}, cells);
+void convert(const char* numbers, bool big_endian, std::size_t count, void* out, std::size_t step) {
+  for (std::size_t i = 0; i < count; ++i)
+    static_cast<Kept*>(out)[i * step] = load<Stored, Kept>(numbers, i, big_endian);
 }
 
 struct Converter {
   char type;
   std::size_t item_bytes;
-  Table (*convert)(Bytes, const PackedArray&, std::size_t, const std::string&);
+  Unpacking unpacking;
   void (*widen)(const char*, bool, std::span<double>);
 };
 
 template <class Stored, class Kept>
 constexpr Converter converter(char type) {
-  return {type, sizeof(Stored), convert<Stored, Kept>, widen<Stored, Kept>};
+  return {type,
+          sizeof(Stored),
+          {static_cast<const Kept*>(nullptr), sizeof(Kept), std::is_same_v<Stored, Kept>,
+           convert<Stored, Kept>},
+          widen<Stored, Kept>};
 }
 
 constexpr std::array converters{
@@ -155,14 +128,41 @@ std::vector<double> unpack_numbers(std::string_view bytes, const PackedArray& la
   return layout.column_major ? from_column_major(values, layout.shape) : std::move(values);
 }
 
+Unpacking unpacking_for(const PackedArray& layout, std::size_t file_bytes,
+                        std::string_view source) {
+  Unpacking unpacking = converter_for(layout, file_bytes, source).unpacking;
+  if (layout.big_endian && layout.item_bytes > 1) unpacking.is_plain = false;
+  return unpacking;
+}
+
+void attach_cells(Bytes bytes, const PackedArray& layout, Table& table) {
+  const bool usable = bytes.in_memory() &&
+                      unpacking_for(layout, bytes.size(), table.source).is_plain &&
+                      !layout.column_major && layout.offset % layout.item_bytes == 0;
+  const char* start = usable ? bytes.data() + layout.offset : nullptr;
+  const auto stored = std::make_shared<StoredCells>(std::move(bytes), layout, table.source);
+  table.cells = stored->shape();
+  table.cells.data = stored->cells_at(start);
+  table.owner = stored;
+  table.stored = usable ? nullptr : stored;
+}
+
+void hold_rows(Table& table, Range rows) {
+  if (!table.stored) return;
+  table.stored->hold(rows);
+  if (rows.count < table.rows() || table.stored->find(0) == nullptr) return;
+  table.cells.data = table.stored->cells_at(table.stored->find(0));
+  table.stored.reset();
+}
+
 Table unpack_table(Bytes bytes, const PackedArray& layout, const std::string& source) {
   if (layout.shape.empty()) {
     refuse("{}: holds a single number. Save an array with a row for each example.", source);
   }
-  const Converter& found = converter_for(layout, bytes.size(), source);
-  const std::size_t columns = entries(std::span(layout.shape).subspan(1));
-  require_shape(layout.shape[0], columns, source);
-  Table table = found.convert(std::move(bytes), layout, columns, source);
+  converter_for(layout, bytes.size(), source);
+  Table table = numeric_table(
+      source, {.rows = layout.shape[0], .columns = entries(std::span(layout.shape).subspan(1))});
+  attach_cells(std::move(bytes), layout, table);
   table.images = layout.shape.size() > 2;
   table.description = shape_text(layout.shape);
   return table;

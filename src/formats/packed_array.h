@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/team.h"
 #include "formats/bytes.h"
 #include "formats/table.h"
 
@@ -19,9 +20,28 @@ struct PackedArray {
   std::size_t offset = 0;  ///< Of the first number in the file.
 };
 
-/// A table with one row for each position on the first axis. The size that `layout` promises is
-/// checked against `bytes` first. Bytes and native floats in row order are used where they lie.
+/// How a file's numbers become cells.
+struct Unpacking {
+  ArrayView::Pointer kept;  ///< Null, of the cells' type.
+  std::size_t kept_bytes;
+  bool is_plain;  ///< The numbers are cells as they lie.
+  /// Writes `count` numbers to every `step`-th cell of `out`.
+  void (*convert)(const char* numbers, bool big_endian, std::size_t count, void* out,
+                  std::size_t step);
+};
+
+/// Checks the size that `layout` promises against the file's.
+[[nodiscard]] Unpacking unpacking_for(const PackedArray& layout, std::size_t file_bytes,
+                                      std::string_view source);
+
+/// Gives `table` a row for each position on the first axis. Bytes and native floats in row order
+/// that are in memory are used where they lie. Others are stored, until `hold_rows`.
+void attach_cells(Bytes bytes, const PackedArray& layout, Table& table);
+/// A new table with those cells.
 [[nodiscard]] Table unpack_table(Bytes bytes, const PackedArray& layout, const std::string& source);
+
+/// Brings these rows of a stored table into memory, if there is room.
+void hold_rows(Table& table, Range rows);
 
 /// Every number, in row-major order. The size is checked likewise.
 [[nodiscard]] std::vector<double> unpack_numbers(std::string_view bytes, const PackedArray& layout,

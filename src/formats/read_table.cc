@@ -47,6 +47,11 @@ void refuse_foreign(std::string_view bytes, std::string_view source) {
   }
 }
 
+bool is_array(const Bytes& bytes) {
+  const std::string head = bytes.head();
+  return is_npy(head) || is_idx(head);
+}
+
 void check(const Dialect& dialect) {
   if (dialect.decimal && dialect.decimal != '.' && dialect.decimal != ',') {
     refuse("The decimal mark is {}, but must be '.' or ','.", in_quotes({&*dialect.decimal, 1}));
@@ -61,8 +66,7 @@ Table parse_text(Bytes bytes, const Request& request, const std::string& source)
   const Text text = decode(std::move(bytes), dialect.encoding, source);
   const bool libsvm = dialect.format ? dialect.format == TextFormat::libsvm
                                      : !dialect.separator && is_libsvm(text.bytes.view());
-  Table table = libsvm ? read_libsvm(text.bytes.view(), source)
-                       : read_csv(text.bytes.view(), request, source);
+  Table table = libsvm ? read_libsvm(text.bytes, source) : read_csv(text.bytes, request, source);
   table.description += fmt::format(", {}, {} line ends", text.encoding, text.line_ends);
   return table;
 }
@@ -70,24 +74,23 @@ Table parse_text(Bytes bytes, const Request& request, const std::string& source)
 }  // namespace
 
 bool unwrap(Bytes& bytes, std::string_view source) {
-  const bool gzipped = is_gzip(bytes.view());
-  if (gzipped) bytes = gunzip(bytes.view(), source);
+  bytes.load();
+  const bool gzipped = is_gzip(bytes.head());
+  if (gzipped) bytes = gunzip(bytes, source);
   if (bytes.size() == 0) refuse("{}: is empty. Export or copy the file again.", source);
-  if (!is_safetensors(bytes.view())) refuse_foreign(bytes.view(), source);
+  if (!is_array(bytes) && !is_safetensors(bytes.view())) refuse_foreign(bytes.view(), source);
   return gzipped;
 }
 
 Table parse_table(Bytes bytes, const Request& request, const std::string& source) {
   check(request.dialect);
-  const bool gzipped = unwrap(bytes, source);
-  if (is_safetensors(bytes.view())) {
-    refuse("{}: is a safetensors file, not data. Check the order of the arguments.", source);
-  }
+  const bool gzipped = !is_array(bytes) && unwrap(bytes, source);
   Table table;
-  if (is_npy(bytes.view())) {
-    table = read_npy(std::move(bytes), source);
-  } else if (is_idx(bytes.view())) {
-    table = read_idx(std::move(bytes), source);
+  if (is_array(bytes)) {
+    table = (is_npy(bytes.head()) ? read_npy : read_idx)(std::move(bytes), source);
+    hold_rows(table, share(table.rows(), request.parts, request.part));
+  } else if (is_safetensors(bytes.view())) {
+    refuse("{}: is a safetensors file, not data. Check the order of the arguments.", source);
   } else {
     table = parse_text(std::move(bytes), request, source);
   }

@@ -17,7 +17,7 @@ bool unwrap(Bytes& bytes, std::string_view source);
 [[nodiscard]] Table parse_table(Bytes bytes, const Request& request, const std::string& source);
 
 [[nodiscard]] inline Table read_table(const std::filesystem::path& path, const Request& request) {
-  return parse_table(read_file(path), request, source_name(path));
+  return parse_table(open_file(path, request.room), request, source_name(path));
 }
 
 }  // namespace rankstream::formats

@@ -18,7 +18,8 @@ struct Wish {
   // These settle cells that could be read in two ways.
   std::optional<char> decimal = {};
   std::optional<DateOrder> date_order = {};
-  double typical = 0;  ///< The usual size of its numbers; 0 if unknown.
+  double typical = 0;      ///< The usual size of its numbers; 0 if unknown.
+  bool must_list = false;  ///< Every distinct text is kept, however many there are.
 };
 
 struct Request {
@@ -27,6 +28,11 @@ struct Request {
   std::vector<std::string> names = {};
   std::vector<std::size_t> widths = {};
   bool answered = false;  ///< The caller gives an answer for each row.
+  /// The size up to which the file, its text and its cells may each be held in memory.
+  std::size_t room = unlimited;
+  /// The rows of a binary file are cut into `parts` runs, and only run `part` is brought in.
+  std::size_t parts = 1;
+  std::size_t part = 0;
   /// Given a table with its columns' names but no rows, returns a wish for each column.
   std::function<std::vector<Wish>(const Table&)> wishes = {};
 };

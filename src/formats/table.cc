@@ -5,25 +5,30 @@
 
 #include "core/text.h"
 #include "formats/limits.h"
+#include "formats/stored_cells.h"
 
 namespace rankstream::formats {
 
 double Table::at(std::size_t row, std::size_t column) const {
-  if (!sparse) return cell_at(cells.data, row * cells.stride + column);
-  const std::uint32_t* all = sparse->columns.data();
-  const std::uint32_t* end = all + sparse->starts[row + 1];
-  const std::uint32_t* found = std::lower_bound(all + sparse->starts[row], end, column);
-  return found != end && *found == column ? sparse->values[static_cast<std::size_t>(found - all)]
-                                          : 0;
+  if (!sparse && !stored) return cell_at(cells.data, row * cells.stride + column);
+  if (const auto kept = pinned.find(column); kept != pinned.end()) return kept->second[row];
+  if (stored) return stored->at(row, column);
+  std::vector<SparseCells::Entry> scratch;
+  const auto entries = sparse->row(row, scratch);
+  const auto found = std::ranges::lower_bound(entries, column, {}, &SparseCells::Entry::column);
+  return found != entries.end() && found->column == column ? found->value : 0;
 }
 
-ArrayView::Pointer Table::row(std::size_t row, std::vector<double>& scratch) const {
-  if (!sparse) return advance(cells.data, row * cells.stride);
-  scratch.assign(cells.columns, 0);
-  for (std::size_t k = sparse->starts[row]; k < sparse->starts[row + 1]; ++k) {
-    scratch[sparse->columns[k]] = sparse->values[k];
-  }
-  return scratch.data();
+std::size_t Table::cell_bytes() const {
+  if (sparse)
+    return sparse->count() * sizeof(SparseCells::Entry) + (rows() + 1) * sizeof(std::size_t);
+  return std::visit([&](auto* start) { return cells.rows * cells.stride * sizeof *start; },
+                    cells.data);
+}
+
+std::size_t Table::bytes_in_memory() const {
+  if (sparse) return sparse->bytes_in_memory();
+  return stored ? stored->held().size() : cell_bytes();
 }
 
 std::string Table::row_name(std::size_t row) const {

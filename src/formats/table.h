@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/lines.h"
+#include "formats/sparse_cells.h"
 #include "rankstream/array.h"
 
 namespace rankstream::formats {
@@ -25,34 +27,35 @@ struct Column {
   /// Why the column cannot be used, and a doubt about it. Neither matters if it is left out.
   std::string problem = {};
   std::string doubt = {};
+  /// Cells whose text found no room in `levels`. They read as missing.
+  std::size_t unlisted = 0;
 };
 
-/// Compressed rows: row i holds the entries from starts[i] up to starts[i + 1]; others are zero.
-struct SparseCells {
-  std::vector<std::size_t> starts = {0};
-  std::vector<std::uint32_t> columns = {};
-  std::vector<double> values = {};
-};
+class StoredCells;
 
 /// The cells of a file or of a caller's array, as numbers. NaN is a missing cell.
 struct Table {
   std::string source;  ///< What messages call it.
   bool named = false;  ///< Whether the columns have names.
   std::vector<Column> columns;
-  ArrayView cells;  ///< Its pointer is not used if `sparse` is set.
+  ArrayView cells;  ///< Its pointer is not used if `stored` or `sparse` is set.
   std::shared_ptr<const void> owner;
+  std::shared_ptr<StoredCells> stored;  ///< Set if some of the rows are not in memory.
+  /// Whole columns of a stored table that are kept in memory.
+  std::map<std::size_t, std::vector<double>> pinned;
   std::shared_ptr<const SparseCells> sparse;
   /// It is from a LIBSVM file: the label is last, and columns that it never mentions are zero.
   bool open_ended = false;
-  std::vector<std::size_t> lines;  ///< For a text file, the line on which each row starts.
-  bool images = false;             ///< Each row was an array of two or more axes.
-  std::string description;         ///< What was detected, in a few words.
+  Lines lines;              ///< Empty unless it is from a text file.
+  bool images = false;      ///< Each row was an array of two or more axes.
+  std::string description;  ///< What was detected, in a few words.
   std::vector<std::string> warnings;
 
   [[nodiscard]] std::size_t rows() const { return cells.rows; }
   [[nodiscard]] double at(std::size_t row, std::size_t column) const;
-  /// The cells of one row. A sparse row is spelled out in `scratch`.
-  [[nodiscard]] ArrayView::Pointer row(std::size_t row, std::vector<double>& scratch) const;
+  /// What the cells would take in memory, and what they do.
+  [[nodiscard]] std::size_t cell_bytes() const;
+  [[nodiscard]] std::size_t bytes_in_memory() const;
 
   /// "line 4" or "row 3".
   [[nodiscard]] std::string row_name(std::size_t row) const;

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "core/text.h"
 
@@ -19,8 +20,16 @@ namespace {
 
 using namespace std::string_view_literals;
 
-std::size_t line_at(std::string_view text, std::size_t position) {
-  return 1 + static_cast<std::size_t>(std::ranges::count(text.substr(0, position), '\n'));
+constexpr std::size_t piece_bytes = mebibyte;
+
+std::size_t line_at(const Bytes& text, std::size_t position) {
+  std::size_t line = 1;
+  for (std::size_t done = 0; done < position; done += piece_bytes) {
+    text.reached(done);
+    const std::string_view piece = text.view().substr(done, std::min(piece_bytes, position - done));
+    line += static_cast<std::size_t>(std::ranges::count(piece, '\n'));
+  }
+  return line;
 }
 
 std::size_t skip_ascii(std::string_view text, std::size_t position) {
@@ -32,21 +41,32 @@ std::size_t skip_ascii(std::string_view text, std::size_t position) {
   return position;
 }
 
-// The length of the longest prefix that is valid UTF-8.
-std::size_t valid_prefix(std::string_view text) {
-  std::size_t position = skip_ascii(text, 0);
-  while (position < text.size()) {
+struct Prefix {
+  std::size_t length = 0;
+  bool ascii = true;
+};
+
+// The longest that is valid UTF-8.
+Prefix valid_prefix(const Bytes& bytes) {
+  const std::string_view text = bytes.view();
+  Prefix valid;
+  while (valid.length < text.size()) {
+    bytes.reached(valid.length);
+    const std::string_view so_far = text.substr(0, valid.length + piece_bytes);
+    valid.length = skip_ascii(so_far, valid.length);
+    if (valid.length == so_far.size()) continue;
     utf8proc_int32_t character = 0;
     const auto length =
-        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data() + position),
-                         static_cast<utf8proc_ssize_t>(text.size() - position), &character);
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data() + valid.length),
+                         static_cast<utf8proc_ssize_t>(text.size() - valid.length), &character);
     if (length <= 0) break;
-    position = skip_ascii(text, position + static_cast<std::size_t>(length));
+    valid = {valid.length + static_cast<std::size_t>(length), false};
   }
-  return position;
+  return valid;
 }
 
-std::string detect(std::string_view bytes, std::string_view source) {
+std::string detect(const Bytes& file, std::string_view source) {
+  const std::string_view bytes = file.view();
   constexpr std::array marks{
       std::pair{"\xFF\xFE\0\0"sv, "UTF-32LE"}, std::pair{"\0\0\xFE\xFF"sv, "UTF-32BE"},
       std::pair{"\xFF\xFE"sv, "UTF-16LE"}, std::pair{"\xFE\xFF"sv, "UTF-16BE"}};
@@ -66,61 +86,84 @@ std::string detect(std::string_view bytes, std::string_view source) {
   if (controls > 2 && controls * 25 > start.size()) {
     refuse("{}: is binary data of an unknown kind. Give CSV, LIBSVM, npy or IDX.", source);
   }
-  const std::size_t valid = valid_prefix(bytes);
-  if (valid == bytes.size()) return "UTF-8";
-  if (skip_ascii(bytes, 0) < valid) {
+  const Prefix valid = valid_prefix(file);
+  if (valid.length == bytes.size()) return "UTF-8";
+  if (!valid.ascii) {
     refuse(
         "{}, line {}: the text is UTF-8 up to here, and then is not. Save the file again in one "
         "encoding, or name it with --encoding.",
-        source, line_at(bytes, valid));
+        source, line_at(file, valid.length));
   }
   return "Windows-1252";
 }
 
-Bytes convert(Bytes bytes, const std::string& encoding, std::string_view source) {
+Bytes convert(const Bytes& bytes, const std::string& encoding, std::string_view source) {
   iconv_t handle = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<std::intptr_t>(handle) == -1) {
     refuse("The encoding {} is unknown. `iconv --list` shows the names for --encoding.",
            in_quotes(encoding));
   }
   const std::unique_ptr<void, int (*)(iconv_t)> converter(handle, iconv_close);
-  Bytes text(bytes.size() + 16);
-  char* in = bytes.data();
-  std::size_t unread = bytes.size();
-  std::size_t used = 0;
-  while (unread > 0) {
-    char* out = text.data() + used;
-    std::size_t room = text.size() - used;
+  Spool text(bytes.room(), bytes.size());
+  std::vector<char> piece;
+  for (std::size_t done = 0; done < bytes.size();) {
+    piece.resize(std::min(piece_bytes / 8, bytes.size() - done));
+    bytes.copy(done, piece);
+    char* in = piece.data();
+    std::size_t unread = piece.size();
+    std::size_t room = 4 * piece.size() + 16;
+    char* out = text.extend(room).data();
     const bool stopped = iconv(handle, &in, &unread, &out, &room) == static_cast<std::size_t>(-1);
-    used = text.size() - room;
-    if (stopped && errno != E2BIG) {
+    text.shorten(room);
+    // A character may be cut by the end of a piece, and then starts the next.
+    if (stopped && (errno == EILSEQ || unread == piece.size())) {
+      const Bytes good = std::move(text).finish();
       refuse("{}, line {}: the bytes here are not {}. Name the file's encoding with --encoding.",
-             source, line_at(text.view(), used), encoding);
+             source, line_at(good, good.size()), encoding);
     }
-    if (stopped) text.resize(text.size() + text.size() / 2 + 16);
+    done += piece.size() - unread;
   }
-  text.resize(used);
-  return text;
+  return std::move(text).finish();
 }
 
-// Drops the byte-order mark and DOS's end-of-file mark, and turns CRLF and CR into LF, in place.
+bool has_returns(const Bytes& text) {
+  for (std::size_t done = 0; done < text.size(); done += piece_bytes) {
+    text.reached(done);
+    if (text.view().substr(done, piece_bytes).find('\r') != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+// Drops the byte-order mark and DOS's end-of-file mark, and turns CRLF and CR into LF. Text in
+// memory is changed in place.
 void straighten(Text& text) {
-  std::string_view rest = text.bytes.view();
+  Bytes& bytes = text.bytes;
+  std::string_view rest = bytes.view();
   if (take_prefix(rest, "\xEF\xBB\xBF")) text.encoding += " with a BOM";
   take_suffix(rest, "\x1A");
   text.line_ends = "LF";
-  char* out = text.bytes.data();
+  if (rest.size() == bytes.size() && !has_returns(bytes)) return;
+  Spool copy(bytes.room(), bytes.in_memory() ? 0 : bytes.size());
+  std::size_t used = 0;
   while (!rest.empty()) {
-    const std::string_view run = rest.substr(0, rest.find('\r'));
-    if (out != run.data()) std::memmove(out, run.data(), run.size());
-    out += run.size();
+    bytes.reached(bytes.size() - rest.size());
+    const std::string_view run =
+        rest.substr(0, std::min(rest.substr(0, piece_bytes).find('\r'), piece_bytes));
     rest.remove_prefix(run.size());
-    if (rest.empty()) break;
-    text.line_ends = rest.starts_with("\r\n") ? "CRLF" : "CR";
-    rest.remove_prefix(text.line_ends == "CRLF" ? 2 : 1);
-    *out++ = '\n';
+    const bool both = take_prefix(rest, "\r\n");
+    const bool ended = both || take_prefix(rest, "\r");
+    if (ended) text.line_ends = both ? "CRLF" : "CR";
+    const std::size_t size = run.size() + (ended ? 1 : 0);
+    char* out = bytes.in_memory() ? bytes.data() + used : copy.extend(size).data();
+    std::memmove(out, std::to_address(run.begin()), run.size());
+    if (ended) out[run.size()] = '\n';
+    used += size;
   }
-  text.bytes.resize(static_cast<std::size_t>(out - text.bytes.data()));
+  if (bytes.in_memory()) {
+    bytes.resize(used);
+  } else {
+    bytes = std::move(copy).finish();
+  }
 }
 
 std::string normalize(std::string_view text, bool fold_case) {
@@ -146,10 +189,9 @@ std::string normalize(std::string_view text, bool fold_case) {
 
 Text decode(Bytes bytes, const std::optional<std::string>& encoding, std::string_view source) {
   Text text;
-  text.encoding = encoding ? *encoding : detect(bytes.view(), source);
-  text.bytes = !encoding && text.encoding == "UTF-8"
-                   ? std::move(bytes)
-                   : convert(std::move(bytes), text.encoding, source);
+  text.encoding = encoding ? *encoding : detect(bytes, source);
+  if (encoding || text.encoding != "UTF-8") bytes = convert(bytes, text.encoding, source);
+  text.bytes = std::move(bytes);
   straighten(text);
   return text;
 }

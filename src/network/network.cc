@@ -96,8 +96,9 @@ const std::vector<std::string>& Network::target_names() const {
 Dataset read_dataset(const std::filesystem::path& path, const Network& network,
                      const ReadOptions& options) {
   network::require_described(network);
+  Workers alone;
   return data::read_like(path, data::schema_with_sizes(network.contents().preprocessing), options,
-                         true);
+                         true, alone);
 }
 
 }  // namespace rankstream

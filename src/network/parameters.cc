@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/crc.h"
 #include "core/random.h"
 #include "kernels/product.h"
 
@@ -21,6 +22,12 @@ Parameters Parameters::with_first(ConstView weights) const {
   std::copy_n(bias(0), weights.columns, changed.bias(0));
   copy(weights, changed.weights(0));
   return changed;
+}
+
+std::uint32_t Parameters::checksum() const {
+  Crc crc;
+  for (const FloatMatrix& layer : layers) crc.add_matrix(layer);
+  return crc.value();
 }
 
 double Parameters::squared_norm() const {

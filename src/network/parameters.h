@@ -29,6 +29,7 @@ struct Parameters {
   /// A copy whose first layer has `weights`, of any number of inputs.
   [[nodiscard]] Parameters with_first(ConstView weights) const;
   [[nodiscard]] double squared_norm() const;
+  [[nodiscard]] std::uint32_t checksum() const;
   /// Weights and biases, without padding.
   [[nodiscard]] std::size_t count() const;
 };

@@ -7,67 +7,15 @@
 #include "data/targets.h"
 #include "network/exact.h"
 #include "network/pass.h"
+#include "network/score.h"
 
 namespace rankstream {
 namespace network {
 namespace {
 
-// For each scored row, its place among the predicted ones. Both lists ascend.
-std::vector<std::size_t> places_of(const data::RowList& scored, const data::RowList& predicted) {
-  std::vector<std::size_t> places;
-  places.reserve(scored.size());
-  std::size_t place = 0;
-  for (const std::size_t row : scored) {
-    while (predicted[place] != row) ++place;
-    places.push_back(place);
-  }
-  return places;
-}
-
-Score score_classes(const Predictions& predictions, const std::vector<std::size_t>& places,
-                    const std::vector<std::uint32_t>& labels) {
-  Score result{.rows = labels.size()};
-  constexpr std::size_t most_classes = 1000;  // The matrix grows with the square.
-  if (predictions.columns <= most_classes) {
-    result.confusion.assign(predictions.columns, std::vector<std::size_t>(predictions.columns));
-  }
-  double right = 0;
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    const std::size_t guess = predictions.classes[places[i]];
-    right += guess == labels[i] ? 1 : 0;
-    if (labels[i] < result.confusion.size()) ++result.confusion[labels[i]][guess];
-  }
-  result.accuracy = right / static_cast<double>(labels.size());
-  return result;
-}
-
-Score score_values(const Predictions& predictions, const std::vector<std::size_t>& places,
-                   const data::RowList& rows, const data::TargetColumns& targets) {
-  const auto count = static_cast<double>(rows.size());
-  const auto outputs = static_cast<double>(predictions.columns);
-  double missed = 0;
-  double explained = 0;
-  bool varied = true;
-  for (std::size_t k = 0; k < predictions.columns; ++k) {
-    const auto truth = [&](std::size_t i) {
-      return targets.table->at(rows[i], targets.columns[k]);
-    };
-    double mean = 0;
-    for (std::size_t i = 0; i < rows.size(); ++i) mean += (truth(i) - truth(0)) / count;
-    mean += truth(0);
-    double residual = 0;
-    double spread = 0;
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      residual += std::pow(truth(i) - predictions.values[places[i] * predictions.columns + k], 2);
-      spread += std::pow(truth(i) - mean, 2);
-    }
-    missed += residual;
-    varied = varied && spread > 0;
-    if (varied) explained += 1 - residual / spread;
-  }
-  return {.rows = rows.size(),
-          .rmse = std::sqrt(missed / (count * outputs)),
-          .r2 = varied ? std::optional(explained / outputs) : std::nullopt};
+// As many rows as keep their numbers to a few megabytes, and all the threads busy.
+std::size_t run_rows(std::size_t numbers_per_row) {
+  return std::clamp<std::size_t>((std::size_t{1} << 17U) / numbers_per_row, 512, 16384);
 }
 
 void store(ConstView outputs, data::Rows rows, const data::TargetEncoding& encoding,
@@ -105,10 +53,9 @@ void evaluate_floats(const Network& network, const data::TableSource& source, Te
 }
 
 // For a network without text columns.
-Matrix raw_inputs(const Network& network, const data::TableSource& source,
-                  const data::Table& table) {
-  const std::vector<std::size_t> columns =
-      data::match_columns(network.contents().preprocessing.schema, table).inputs;
+Matrix raw_inputs(const data::TableSource& source) {
+  const data::Table& table = source.table();
+  const std::vector<std::size_t>& columns = source.columns();
   Matrix inputs{source.rows(), columns.size()};
   for (std::size_t i = 0; i < inputs.rows; ++i) {
     for (std::size_t j = 0; j < inputs.columns; ++j) {
@@ -118,9 +65,11 @@ Matrix raw_inputs(const Network& network, const data::TableSource& source,
   return inputs;
 }
 
-void warn_outside_domain(const Network& network, const data::TableSource& source,
-                         const data::Table& table, Warnings& warnings) {
-  const Matrix inputs = raw_inputs(network, source, table);
+// Returns whether it did.
+bool warn_outside_domain(const Network& network, const data::TableSource& source,
+                         Warnings& warnings) {
+  const data::Table& table = source.table();
+  const Matrix inputs = raw_inputs(source);
   for (std::size_t k = 0; k < inputs.values.size(); ++k) {
     const auto& [name, lower, upper] = network.domain()[k % inputs.columns];
     if (std::isnan(inputs.values[k]) || (inputs.values[k] >= lower && inputs.values[k] <= upper))
@@ -128,16 +77,15 @@ void warn_outside_domain(const Network& network, const data::TableSource& source
     warnings.add(
         "{}, {}: {} is {}, outside the domain from {} to {}, where nothing is promised. Later rows "
         "may be too.",
-        table.source, table.row_name(k / inputs.columns), in_quotes(name), inputs.values[k], lower,
-        upper);
-    return;
+        table.source, table.row_name(source.table_rows()[k / inputs.columns]), in_quotes(name),
+        inputs.values[k], lower, upper);
+    return true;
   }
+  return false;
 }
 
-}  // namespace
-
-Predictions evaluate(const Network& network, const data::TableSource& source,
-                     const data::Table& table, Team& team) {
+Predictions evaluate(const Network& network, const data::TableSource& source, Team& team) {
+  const data::Table& table = source.table();
   const data::TargetEncoding& encoding = network.contents().preprocessing.targets;
   Predictions predictions{.rows = source.rows(), .columns = encoding.outputs()};
   predictions.values.resize(predictions.rows * predictions.columns);
@@ -145,8 +93,7 @@ Predictions evaluate(const Network& network, const data::TableSource& source,
 
   if (network.precision() == Precision::float64 && encoding.task == Task::regress &&
       network.contents().preprocessing.inputs.categories.empty()) {
-    predictions.values =
-        evaluate_exactly(network.contents(), raw_inputs(network, source, table)).values;
+    predictions.values = evaluate_exactly(network.contents(), raw_inputs(source)).values;
   } else {
     evaluate_floats(network, source, team, predictions);
   }
@@ -163,66 +110,87 @@ Predictions evaluate(const Network& network, const data::TableSource& source,
   return predictions;
 }
 
-Score score(const Predictions& predictions, const data::RowList& predicted,
-            const data::RowList& scored, const data::TargetColumns& targets,
-            const data::TargetEncoding& encoding, Warnings& warnings) {
-  const std::vector<std::size_t> places = places_of(scored, predicted);
-  if (encoding.task == Task::regress) return score_values(predictions, places, scored, targets);
-  const std::vector<std::uint32_t> labels = data::class_indices(targets, scored, encoding.classes);
-  if (const auto first = std::ranges::find(labels, data::unknown_class); first != labels.end()) {
-    warnings.add(
-        "{}: this label was not seen in training. Rows with such labels ({}) count as wrong.",
-        targets.table->place(scored[static_cast<std::size_t>(first - labels.begin())],
-                             targets.columns[0]),
-        std::count(first, labels.end(), data::unknown_class));
-  }
-  return score_classes(predictions, places, labels);
+}  // namespace
+
+Score score_rows(const Network& network, const data::Table& table, const data::RowList& rows,
+                 const data::TargetColumns& targets, Team& team, Workers& workers,
+                 Warnings& warnings) {
+  const data::Preprocessing& preprocessing = network.contents().preprocessing;
+  data::TableSource source(table, {}, preprocessing);
+  Scorer scorer(targets, preprocessing.targets);
+  data::in_blocks({0, rows.size()}, run_rows(preprocessing.targets.outputs()), [&](data::Rows run) {
+    const auto some = std::span(rows).subspan(run.first, run.count);
+    source.select({some.begin(), some.end()});
+    scorer.add(evaluate(network, source, team), source.table_rows());
+  });
+  return scorer.finish(workers, warnings);
+}
+
+void Query::for_each_run(std::size_t numbers_per_row, const std::function<void()>& action) {
+  const Range own = workers_.own(table_.rows());
+  data::in_blocks({own.first, own.count}, run_rows(numbers_per_row), [&](data::Rows run) {
+    source_.select(data::rows_in({run.first, run.count}));
+    action();
+  });
 }
 
 Query::Query(const Dataset::Contents& data, const data::Preprocessing& preprocessing,
-             bool need_targets, Team& team, Warnings& warnings)
-    : table_(data.table), source_(data.table, data::every_row(data.table), preprocessing) {
-  Workers alone;
-  source_.audit(data::summarize({table_, source_.table_rows()}, team, alone), warnings);
-  source_.warn_of_unseen(warnings);
+             bool need_targets, Team& team, Workers& workers, Warnings& warnings)
+    : table_(data.table), team_(team), workers_(workers), source_(data.table, {}, preprocessing) {
+  data::Audit audit(source_);
+  for_each_run(1, [&] {
+    Workers alone;
+    audit.add(data::summarize({table_, source_.table_rows()}, team, alone));
+    audit.add_unseen();
+  });
+  audit.warn(workers, warnings);
   data::warn_of_index_base(preprocessing.schema, table_, warnings);
   try {
-    find_targets(data, preprocessing);
+    scored_ = workers.total(find_targets(data, preprocessing));
   } catch (const InputError& problem) {
     if (need_targets || data.labels) throw;
     warnings.add("There is no score. {}", problem.what());
   }
-  if (need_targets && scored_.empty()) {
+  if (need_targets && scored_ == 0) {
     refuse("{}: has no targets to test against. Add the target column, or give --test-labels.",
            table_.source);
   }
-  if (!scored_.empty() && scored_.size() < table_.rows()) {
+  if (scored_ > 0 && scored_ < table_.rows()) {
     warnings.add("{}: the score leaves out {} without a target.", targets_.table->source,
-                 counted(table_.rows() - scored_.size(), "row"));
+                 counted(table_.rows() - scored_, "row"));
   }
 }
 
-void Query::find_targets(const Dataset::Contents& data, const data::Preprocessing& preprocessing) {
+// Returns how many of this worker's rows have them.
+std::size_t Query::find_targets(const Dataset::Contents& data,
+                                const data::Preprocessing& preprocessing) {
   const data::Schema& schema = preprocessing.schema;
   targets_ = data::target_columns(data, data::match_columns(schema, table_).targets);
-  if (targets_.columns.empty()) return;
+  if (targets_.columns.empty()) return 0;
   if (targets_.columns.size() != schema.target_names.size()) {
     refuse("{}: has {}, but the model has {}. Give labels of the kind it was trained on.",
            targets_.table->source, counted(targets_.columns.size(), "column"),
            counted(schema.target_names.size(), "target"));
   }
   if (preprocessing.targets.task == Task::regress) data::require_numbers(targets_);
-  scored_ = data::rows_with_targets(targets_);
+  std::size_t count = 0;
+  for_each_run(1, [&] { count += data::rows_with_targets(targets_, source_.table_rows()).size(); });
+  return count;
 }
 
-Predictions Query::answer(const Network& network, Team& team, Warnings& warnings) const {
-  if (!network.domain().empty()) warn_outside_domain(network, source_, table_, warnings);
-  Predictions predictions = evaluate(network, source_, table_, team);
-  if (!scored_.empty()) {
-    predictions.score = score(predictions, source_.table_rows(), scored_, targets_,
-                              network.contents().preprocessing.targets, warnings);
-  }
-  return predictions;
+std::optional<Score> Query::answer(const Network& network, Warnings& warnings,
+                                   const Listener& listener) {
+  const data::TargetEncoding& encoding = network.contents().preprocessing.targets;
+  Scorer scorer(targets_, encoding);
+  bool watch_domain = !network.domain().empty();
+  const bool exact = network.precision() == Precision::float64;
+  for_each_run(encoding.outputs() + (exact ? source_.features() : 0), [&] {
+    watch_domain = watch_domain && !warn_outside_domain(network, source_, warnings);
+    const Predictions predictions = evaluate(network, source_, team_);
+    if (scored_ > 0) scorer.add(predictions, source_.table_rows());
+    if (listener) listener(predictions);
+  });
+  return scored_ > 0 ? std::optional(scorer.finish(workers_, warnings)) : std::nullopt;
 }
 
 }  // namespace network
@@ -231,9 +199,16 @@ Predictions predict(const Network& network, const Dataset& data, std::size_t thr
   network::require_described(network);
   Team team(threads);
   Warnings warnings;
-  const network::Query query(data.contents(), network.contents().preprocessing, false, team,
-                             warnings);
-  Predictions predictions = query.answer(network, team, warnings);
+  Workers alone;
+  network::Query query(data.contents(), network.contents().preprocessing, false, team, alone,
+                       warnings);
+  Predictions predictions{.rows = data.rows(),
+                          .columns = network.contents().preprocessing.targets.outputs()};
+  predictions.values.reserve(predictions.rows * predictions.columns);
+  predictions.score = query.answer(network, warnings, [&](const Predictions& run) {
+    predictions.values.insert(predictions.values.end(), run.values.begin(), run.values.end());
+    predictions.classes.insert(predictions.classes.end(), run.classes.begin(), run.classes.end());
+  });
   predictions.warnings = warnings.all();
   return predictions;
 }

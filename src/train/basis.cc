@@ -49,7 +49,7 @@ Image apply_gram(const Job& job, data::Rows rows, ConstView q) {
     blend(1, total.product, 1, images[part].product);
     total.energy += images[part].energy;
   }
-  job.workers.sum(total.product.storage());
+  job.workers.sum_matrices({&total.product, 1});
   total.energy = job.workers.total(total.energy);
   if (total.energy > 1e-30 && std::isfinite(total.energy + norm(total.product))) {
     blend(static_cast<float>(1 / total.energy), total.product, 0, total.product);
@@ -80,17 +80,24 @@ FloatMatrix split_off(ConstView basis, View weights) {
   return coefficients;
 }
 
-void project_rows(const Job& job, ConstView m, View out) {
+void for_each_block(const Job& job, std::size_t columns,
+                    const std::function<void(data::Rows, const data::RowBlock&)>& action) {
   const data::RowSource& source = job.source();
   const std::size_t parts = job.team.parts_for(
-      static_cast<double>(source.rows()) * job.costs.product(m.columns), source.rows());
+      static_cast<double>(source.rows()) * job.costs.product(columns), source.rows());
   job.team.run(parts, [&](std::size_t part) {
     const auto block = source.open(source.block_rows());
     data::in_blocks(source.all().slice(share(source.rows(), parts, part)), source.block_rows(),
                     [&](data::Rows rows) {
                       block->load(rows);
-                      block->multiply(m, out.row_range(rows.first, rows.count), {});
+                      action(rows, *block);
                     });
+  });
+}
+
+void project_rows(const Job& job, ConstView m, View out) {
+  for_each_block(job, m.columns, [&](data::Rows rows, const data::RowBlock& block) {
+    block.multiply(m, out.row_range(rows.first, rows.count), {});
   });
 }
 
@@ -107,19 +114,20 @@ Principal principal_directions(const Job& job, std::size_t rank, std::size_t pas
     for (std::size_t j = 0; j < q.columns(); ++j) q(i, j) = random.symmetric();
   }
   std::vector<std::uint32_t> sample =
-      Random(job.settings.seed, Stream::basis, 1).permutation(job.source().rows());
-  sample.resize(job.own_share(sample_size(job, rank)));
+      Random(job.settings.seed, Stream::basis, 1).permutation(job.total_rows);
+  sample = job.own_among(std::span(sample).first(sample_size(job, rank)));
   std::ranges::sort(sample);
   const data::Rows rows{0, sample.size(), sample.data()};
 
   for (std::size_t pass = 1; pass < passes; ++pass) {
-    q = linalg::orthonormalize(apply_gram(job, rows, q).product);
+    q = job.workers.agreed(linalg::orthonormalize(apply_gram(job, rows, q).product));
   }
   linalg::Directions found = linalg::leading_directions(apply_gram(job, rows, q).product, rank);
-  Principal principal{std::move(found.vectors), {1}};
+  Principal principal{job.workers.agreed(std::move(found.vectors)), {1}};
   for (std::size_t k = 0; k < rank; ++k) {
     principal.outside.push_back(std::max(principal.outside.back() - found.values[k], 0.0));
   }
+  job.workers.broadcast(std::as_writable_bytes(std::span(principal.outside)));
   return principal;
 }
 

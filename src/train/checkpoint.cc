@@ -1,11 +1,11 @@
 #include "train/checkpoint.h"
 
-#include <libdeflate.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "core/crc.h"
+#include "data/checksum.h"
 #include "formats/envelope.h"
 #include "train/report.h"
 
@@ -27,31 +27,13 @@ constexpr std::array groups{
     std::pair{"first_moments", &State::first_moments},
     std::pair{"second_moments", &State::second_moments}, std::pair{"best", &State::best}};
 
-class Checksum {
- public:
-  template <class T>
-  void add(const std::vector<T>& values) {
-    if (!values.empty()) sum_ = libdeflate_crc32(sum_, values.data(), values.size() * sizeof(T));
-  }
-  void add(std::string_view bytes) {
-    if (!bytes.empty()) sum_ = libdeflate_crc32(sum_, std::to_address(bytes.begin()), bytes.size());
-  }
-  void add(ConstView values) {
-    for (std::size_t i = 0; i < values.rows; ++i) {
-      sum_ = libdeflate_crc32(sum_, values.row(i), values.columns * sizeof(float));
-    }
-  }
-  [[nodiscard]] std::string text() const { return fmt::format("{:08x}", sum_); }
-
- private:
-  std::uint32_t sum_ = 0;
-};
+std::string hexadecimal(std::uint32_t checksum) { return fmt::format("{:08x}", checksum); }
 
 std::string checksum_of(const formats::TensorFile& file, const Json& counters) {
-  Checksum checksum;
-  for (const auto& [name, tensor] : file.tensors) checksum.add(tensor.bytes());
-  checksum.add(std::string_view(counters.dump()));
-  return checksum.text();
+  Crc crc;
+  for (const auto& [name, tensor] : file.tensors) crc.add(tensor.bytes());
+  crc.add(counters.dump());
+  return hexadecimal(crc.value());
 }
 
 formats::StoredTensor pack(const FloatMatrix& matrix) {
@@ -145,30 +127,17 @@ bool is_consistent(const State& state, const Job& job, std::size_t outputs) {
 
 }  // namespace
 
-Identity identify(const Job& job, const Parameters& start) {
-  Checksum data;
-  const data::RowSource& source = job.source();
-  const auto block = source.open(source.block_rows());
-  data::in_blocks(source.all(), source.block_rows(), [&](data::Rows rows) {
-    block->load(rows);
-    data.add(block->values());
-  });
-  data.add(job.examples.targets->labels);
-  data.add(job.examples.targets->values);
-  Checksum weights;
-  weights.add(job.examples.targets->weights);
-  Checksum given;
-  for (const FloatMatrix& layer : start.layers) given.add(layer);
+Identity identify(const Job& job, const data::Prepared& prepared, const Parameters& start) {
   return {job.settings,
           job.total_rows,
           job.features(),
           start.layers.back().columns(),
-          data.text(),
-          weights.text(),
-          job.given_start ? given.text() : ""};
+          hexadecimal(data::checksum(prepared, job.team, job.workers)),
+          hexadecimal(prepared.weights_checksum),
+          job.given_start ? hexadecimal(start.checksum()) : ""};
 }
 
-formats::TensorFile pack_checkpoint(const Identity& identity, const State& state, std::size_t parts,
+formats::TensorFile pack_checkpoint(const Identity& identity, const State& state, const Job& job,
                                     bool finished) {
   formats::TensorFile file;
   for (const auto& [name, member] : groups) {
@@ -182,7 +151,8 @@ formats::TensorFile pack_checkpoint(const Identity& identity, const State& state
                        {"kind", "checkpoint"},
                        {"settings", to_json(identity.settings)},
                        {"data", data_json(identity)},
-                       {"parts", parts},
+                       {"parts", job.team.parts()},
+                       {"workers", job.workers.count()},
                        {"finished", finished},
                        {"counters", state.counters},
                        {"checksum", checksum_of(file, state.counters)}}
@@ -196,6 +166,7 @@ Checkpoint::Checkpoint(formats::TensorFile file, std::string source)
   formats::reading_metadata(source_, [&] {
     const Json saved = formats::open_envelope(file_.metadata, "checkpoint", source_);
     parts_ = formats::count_from(saved.at("parts"));
+    workers_ = formats::count_from(saved.at("workers"));
     constexpr std::size_t most_parts = 4096;
     if (parts_ == 0 || parts_ > most_parts ||
         saved.at("checksum") != checksum_of(file_, saved.at("counters"))) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 
+#include "data/prepare.h"
 #include "formats/safetensors.h"
 #include "train/job.h"
 #include "train/state.h"
@@ -15,16 +16,17 @@ struct Identity {
   std::size_t rows = 0;
   std::size_t features = 0;
   std::size_t outputs = 0;
-  std::string data = {};     ///< A checksum of the rows and targets as the network sees them.
+  std::string data = {};     ///< A checksum of the rows and targets as they were read.
   std::string weights = {};  ///< Of the row and class weights.
   std::string start = {};    ///< Of the weights given with --init; empty without.
 };
 
 /// Reads every training row once.
-[[nodiscard]] Identity identify(const Job& job, const network::Parameters& start);
+[[nodiscard]] Identity identify(const Job& job, const data::Prepared& prepared,
+                                const network::Parameters& start);
 
 [[nodiscard]] formats::TensorFile pack_checkpoint(const Identity& identity, const State& state,
-                                                  std::size_t parts, bool finished);
+                                                  const Job& job, bool finished);
 
 /// A checkpoint as read from its file.
 class Checkpoint {
@@ -32,8 +34,10 @@ class Checkpoint {
   Checkpoint(formats::TensorFile file, std::string source);
 
   /// How many parts the run cut its work into. Keeping that number keeps its rounding, whatever
-  /// the number of threads now.
-  [[nodiscard]] std::size_t parts() const { return parts_; }
+  /// the number of threads now. 0 if it had another number of workers, which rounds anew anyway.
+  [[nodiscard]] std::size_t parts(std::size_t workers) const {
+    return workers == workers_ ? parts_ : 0;
+  }
 
   [[nodiscard]] bool is_finished() const { return finished_; }
 
@@ -44,6 +48,7 @@ class Checkpoint {
   formats::TensorFile file_;
   std::string source_;
   std::size_t parts_ = 0;
+  std::size_t workers_ = 1;
   bool finished_ = false;
 };
 

@@ -40,10 +40,11 @@ class SeededCourse final : public Course {
  private:
   const Job& job_;
   std::vector<std::uint32_t> order_;
+  std::vector<std::uint32_t> own_;
   std::size_t order_epoch_ = 0;
 };
 
-/// The batch of a step, when its epoch takes this worker's rows in `order`.
+/// The batch of a step, when its epoch takes the rows in `order`.
 [[nodiscard]] Batch batch_in_order(const Job& job, std::size_t step, const std::uint32_t* order);
 
 }  // namespace rankstream::training

@@ -78,8 +78,8 @@ const Parameters& Descent::gradient() {
     for (std::size_t i = 1; i < shards_.size(); ++i) {
       blend(1, total.layers[layer], 1, shards_[i]->gradient.layers[layer]);
     }
-    job_.workers.sum(total.layers[layer].storage());
   }
+  if (!summed_) job_.workers.sum_matrices(total.layers);
   summed_ = true;
   return total;
 }

@@ -14,8 +14,7 @@ void EarlyStopping::watch(const Scheme& scheme, State& state) {
 
   network::Parameters weights = scheme.weights();
   if (!judge_) {
-    const double rows = job_.workers.total(static_cast<double>(held_out_.rows->rows()));
-    judge_.emplace(job_, held_out_, weights, static_cast<std::size_t>(rows));
+    judge_.emplace(job_, held_out_, weights, job_.workers.total(held_out_.rows->rows()));
   }
   const double loss = judge_->loss(weights, held_out_.rows->all());
   if (std::isfinite(loss) && (state.best.empty() || loss < counters.best_loss)) {

@@ -95,6 +95,7 @@ class FullBatch final : public Scheme {
   void change_basis(FloatMatrix basis) {
     state_.basis = std::move(basis);
     streamed_.reset();
+    projected_ = {};
   }
 
   void exact_step() {
@@ -146,13 +147,13 @@ class FullBatch final : public Scheme {
     const FloatMatrix& gradient = here().gradient;
     linalg::Directions found = linalg::leading_directions(
         gradient, job_.settings.rank.value_or(std::min(gradient.rows(), gradient.columns())));
-    const std::size_t rank = job_.settings.rank.value_or(
-        std::max<std::size_t>(linalg::rank_for(found.values, job_.tolerance() / 2), 1));
-    if (!job_.settings.rank && !windows::pays(job_, rank)) {
+    const std::size_t rank = job_.settings.rank.value_or(job_.workers.most(
+        std::max<std::size_t>(linalg::rank_for(found.values, job_.tolerance() / 2), 1)));
+    if (!job_.settings.rank && !(windows::pays(job_, rank) && job_.room.holds(rank))) {
       windows::pause(job_, counters_, 2);
       return false;
     }
-    change_basis(FloatMatrix(found.vectors.view().column_range(0, rank)));
+    change_basis(job_.workers.agreed(FloatMatrix(found.vectors.view().column_range(0, rank))));
     return true;
   }
 
@@ -200,6 +201,7 @@ class FullBatch final : public Scheme {
     const double size = carries() ? step_norm(there, reached) : norm(there.gradient);
     double error = norm(missed);
     if (error != 0) error /= std::max(size, 1e-4 * window_.first_norm);
+    error = job_.workers.agreed(error);
     if (std::isnan(error) || has_exploded(job_, counters_, there.loss)) error = infinity;
     if (error == infinity && windows::are_fixed(job_)) {
       diverged(job_, counters_, counters_.step, there.loss);

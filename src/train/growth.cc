@@ -60,10 +60,15 @@ std::size_t first_rank(const Job& job) {
 
 }  // namespace
 
+std::size_t planned_rank(const Job& job) {
+  if (job.settings.rank) return *job.settings.rank;
+  return pays_from_start(job, first_rank(job)) ? first_rank(job) : 0;
+}
+
 Start start(const Job& job) {
-  if (job.settings.rank) return {principal_directions(job, *job.settings.rank, basis_passes).basis};
-  const std::size_t rank = first_rank(job);
-  if (!pays_from_start(job, rank)) {
+  const std::size_t rank = planned_rank(job);
+  if (job.settings.rank) return {principal_directions(job, rank, basis_passes).basis};
+  if (rank == 0) {
     return {.reason = fmt::format("streaming would not halve the work on {} over {} steps",
                                   counted(job.features(), "feature"), job.steps())};
   }

@@ -19,6 +19,8 @@ struct Start {
 };
 
 [[nodiscard]] Start start(const Job& job);
+/// The rank that it will try, or 0.
+[[nodiscard]] std::size_t planned_rank(const Job& job);
 
 /// Rows for a check during training.
 [[nodiscard]] std::size_t check_rows(const Job& job);

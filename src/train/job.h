@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/team.h"
@@ -8,6 +10,7 @@
 #include "network/pass.h"
 #include "rankstream/train.h"
 #include "train/costs.h"
+#include "train/room.h"
 
 namespace rankstream::training {
 
@@ -21,6 +24,8 @@ struct Job {
   Costs costs;
   bool given_start;  ///< The starting weights are the user's, and must be kept whole.
   Activation output = settings.task == Task::classify ? Activation::softmax : Activation::identity;
+  std::size_t first_row = 0;  ///< The place of this worker's rows among all.
+  Room room = {};
 
   [[nodiscard]] const data::RowSource& source() const { return *examples.rows; }
   [[nodiscard]] std::size_t features() const { return source().features(); }
@@ -29,9 +34,15 @@ struct Job {
   }
   [[nodiscard]] std::size_t steps() const { return settings.epochs * steps_per_epoch(); }
   [[nodiscard]] double tolerance() const { return settings.tolerance.value_or(0); }
-  /// This worker's share of `rows` rows drawn from all workers.
-  [[nodiscard]] std::size_t own_share(std::size_t rows) const {
-    return rows * source().rows() / total_rows;
+  /// Those of `rows`, which count over all workers, that are this worker's. Batches and samples are
+  /// drawn from all the rows, so they are the same however many workers there are.
+  [[nodiscard]] std::vector<std::uint32_t> own_among(std::span<const std::uint32_t> rows) const {
+    const Range own{first_row, source().rows()};
+    std::vector<std::uint32_t> found;
+    for (const std::uint32_t row : rows) {
+      if (own.contains(row)) found.push_back(static_cast<std::uint32_t>(row - first_row));
+    }
+    return found;
   }
   [[nodiscard]] std::vector<Activation> activations() const {
     std::vector<Activation> all(settings.hidden.size(), settings.activation);

@@ -8,6 +8,7 @@
 #include "train/descent.h"
 #include "train/divergence.h"
 #include "train/growth.h"
+#include "train/projection.h"
 #include "train/remainder_check.h"
 #include "train/scheme.h"
 
@@ -33,7 +34,7 @@ Parameters expanded(const Parameters& reduced, ConstView basis, FloatMatrix base
 class MiniBatch final : public Scheme {
  public:
   MiniBatch(const Job& job, State& state, Course& course)
-      : job_(job), state_(state), course_(course), counters_(state.counters) {
+      : job_(job), state_(state), course_(course), counters_(state.counters), projection_(job) {
     if (counters_.step == 0) begin();
     rebuild_caches();
   }
@@ -69,8 +70,10 @@ class MiniBatch final : public Scheme {
   }
 
   [[nodiscard]] double loss() override {
-    return Descent(job_, examples_, trained(), job_.total_rows)
-               .loss(trained(), job_.source().all()) /
+    const bool rounded = projection_.is_rounded();
+    const Parameters at = rounded ? weights() : trained();
+    return Descent(job_, rounded ? job_.examples : examples_, at, job_.total_rows)
+               .loss(at, job_.source().all()) /
            static_cast<double>(job_.total_rows);
   }
 
@@ -102,34 +105,14 @@ class MiniBatch final : public Scheme {
 
   void rebuild_caches() {
     examples_ = job_.examples;
-    if (streamed()) {
-      projected_source_.emplace(extend_projection());
-      examples_.rows = &*projected_source_;
-      if (job_.given_start) {
-        offsets_ = project_rows(job_, state_.dense.weights(0));
-        examples_.offsets = offsets_;
-      }
-    } else {
-      projected_ = {};
-      offsets_ = {};
+    projection_.follow(state_.basis);
+    offsets_ = {};
+    if (streamed()) examples_.rows = &projection_.source();
+    if (streamed() && job_.given_start) {
+      offsets_ = project_rows(job_, state_.dense.weights(0));
+      examples_.offsets = offsets_;
     }
     descent_.emplace(job_, examples_, trained(), job_.settings.batch_size);
-  }
-
-  // A column comes out the same whether or not others are computed with it. Fresh pages cost about
-  // as much as the product that fills them, so room for the usual growth is made at the start.
-  ConstView extend_projection() {
-    const std::size_t rank = state_.basis.columns();
-    if (rank > projected_.columns()) {
-      projected_ = {};
-      projected_ = FloatMatrix::for_overwrite(job_.source().rows(),
-                                              job_.settings.rank ? rank : rank * 11 / 8);
-      projected_rank_ = 0;
-    }
-    const std::size_t kept = std::exchange(projected_rank_, rank) / vector_floats * vector_floats;
-    project_rows(job_, state_.basis.view().column_range(kept, rank - kept),
-                 projected_.view().column_range(kept, rank - kept));
-    return projected_.view().column_range(0, rank);
   }
 
   void record(const Finding& finding) {
@@ -149,10 +132,10 @@ class MiniBatch final : public Scheme {
     const auto wanted = growth::next_rank(job_, finding, rank, counters_.step);
     counters_.next_check = growth::next_check(job_, counters_.step, wanted != rank);
     if (wanted == rank) return;
-    if (wanted) {
-      grow(growth::widen(job_, state_.basis, finding, *wanted - rank));
+    if (wanted && job_.room.holds(*wanted)) {
+      grow(job_.workers.agreed(growth::widen(job_, state_.basis, finding, *wanted - rank)));
     } else {
-      go_dense(finding);
+      go_dense(finding, wanted ? "fit the memory limit" : "pay");
     }
     rebuild_caches();
   }
@@ -168,10 +151,10 @@ class MiniBatch final : public Scheme {
     }
   }
 
-  void go_dense(const Finding& finding) {
+  void go_dense(const Finding& finding, const char* lack) {
     counters_.note = fmt::format(
-        "Went dense after step {}: rank {} left too much out, and a higher one would not pay.",
-        counters_.step, state_.basis.columns());
+        "Went dense after step {}: rank {} left too much out, and a higher one would not {}.",
+        counters_.step, state_.basis.columns(), lack);
     counters_.error = 0;
     state_.dense = weights();
     if (!state_.first_moments.empty()) {
@@ -200,10 +183,8 @@ class MiniBatch final : public Scheme {
   State& state_;
   Course& course_;
   Counters& counters_;
-  FloatMatrix projected_;
-  std::size_t projected_rank_ = 0;  // The columns of `projected_` that are filled.
+  Projection projection_;
   FloatMatrix offsets_;
-  std::optional<data::MatrixSource> projected_source_;
   network::Examples examples_;
   std::optional<Descent> descent_;
 };

@@ -42,7 +42,7 @@ RemainderCheck::RemainderCheck(const Job& job, const State& state,
       state_(state),
       projected_(projected),
       order_(Random(job.settings.seed, Stream::checks, state.counters.checks)
-                 .permutation(job.source().rows())),
+                 .permutation(job.total_rows)),
       groups_(std::min(group_count, job.total_rows)) {}
 
 void RemainderCheck::add_rows(data::Rows rows, Group& group) const {
@@ -63,17 +63,15 @@ void RemainderCheck::add_rows(data::Rows rows, Group& group) const {
 }
 
 Finding RemainderCheck::sample(std::size_t rows) {
-  const std::size_t end = job_.own_share(std::min(rows, job_.total_rows));
-  const data::Rows added{taken_, end - taken_, order_.data()};
-  taken_ = end;
-  const auto own = [&](std::size_t g) {
-    return added.slice(share(added.count, groups_.size(), g));
-  };
-  job_.team.run(groups_.size(), [&](std::size_t g) { add_rows(own(g), groups_[g]); });
-  for (std::size_t g = 0; g < groups_.size(); ++g) {
-    job_.workers.sum(groups_[g].fresh.storage());
-    groups_[g].rows += job_.workers.total(static_cast<double>(own(g).count));
-  }
+  const auto added = std::span(order_).first(std::min(rows, job_.total_rows)).subspan(taken_);
+  taken_ += added.size();
+  job_.team.run(groups_.size(), [&](std::size_t g) {
+    const Range range = share(added.size(), groups_.size(), g);
+    const std::vector<std::uint32_t> own = job_.own_among(added.subspan(range.first, range.count));
+    add_rows({0, own.size(), own.data()}, groups_[g]);
+    groups_[g].rows += static_cast<double>(range.count);
+  });
+  for (Group& group : groups_) job_.workers.sum_matrices({&group.fresh, 1});
   job_.team.run(groups_.size(), [&](std::size_t g) {
     Group& group = groups_[g];
     FloatMatrix inside = split_off(state_.basis, group.fresh);
@@ -84,7 +82,10 @@ Finding RemainderCheck::sample(std::size_t rows) {
     group.inside = std::move(inside);
     group.outside = std::move(group.fresh);
   });
-  return judge();
+  Finding finding = judge();
+  for (double* value : {&finding.error, &finding.lower, &finding.upper, &finding.drift})
+    *value = job_.workers.agreed(*value);
+  return finding;
 }
 
 FloatMatrix RemainderCheck::deviation(const Group& group, ConstView mean) {

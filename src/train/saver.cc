@@ -9,31 +9,36 @@
 
 namespace rankstream::training {
 
-Saver::Saver(std::optional<CheckpointOptions> options, Warnings& warnings)
-    : options_(std::move(options)), warnings_(warnings) {
+Saver::Saver(std::optional<CheckpointOptions> options, Workers& workers, Warnings& warnings)
+    : options_(std::move(options)), workers_(workers), warnings_(warnings) {
   if (!options_) return;
   const auto began = Clock::now();
   const std::string source = options_->path.string();
-  if (options_->periodic) formats::require_writable(options_->path);
+  if (options_->periodic && workers.leads()) formats::require_writable(options_->path);
   if (options_->resume) {
-    if (!std::filesystem::exists(options_->path)) {
+    if (workers.leads() && !std::filesystem::exists(options_->path)) {
       refuse("{}: there is no checkpoint to resume. Check --checkpoint, or start without --resume.",
              source);
     }
-    resumed_.emplace(formats::read_safetensors(options_->path), source);
+    const std::string bytes = workers.agreed(
+        workers.leads() ? std::string(formats::read_file(options_->path).view()) : "");
+    resumed_.emplace(formats::parse_safetensors(bytes, source), source);
   }
   time_on_files_ += Clock::now() - began;
 }
 
 // It takes a pass over the rows, which a run that never saves is spared.
 const Identity& Saver::identity() {
-  if (!identity_) identity_ = identify(*job_, start_);
+  if (!identity_) identity_ = identify(*job_, *prepared_, start_);
   return *identity_;
 }
 
-State Saver::open(const Job& job, network::Parameters start) {
+State Saver::open(const Job& job, const data::Prepared& prepared, network::Parameters start) {
   job_ = &job;
+  prepared_ = &prepared;
   if (options_) start_ = start;
+  if (options_ && options_->periodic)
+    identity();  // All workers take part in that, but not in a tick.
   if (!resumed_) return {.dense = std::move(start)};
   State state = resumed_->restore(job, identity());
   resumed_.reset();
@@ -67,10 +72,11 @@ void Saver::keep_unfinished_run() {
 
 void Saver::save(const State& state, bool finished) {
   const Identity& run = identity();
+  if (!workers_.leads()) return;
   const auto began = Clock::now();
   if (due_ == Clock::time_point()) keep_unfinished_run();
-  formats::write_file(options_->path, formats::format_safetensors(pack_checkpoint(
-                                          run, state, job_->team.parts(), finished)));
+  formats::write_file(options_->path,
+                      formats::format_safetensors(pack_checkpoint(run, state, *job_, finished)));
   const auto ended = Clock::now();
   time_on_files_ += ended - began;
   constexpr int work_per_save = 50;

@@ -1,14 +1,20 @@
 #include "train/train.h"
 
+#include <array>
 #include <cmath>
 #include <utility>
 
+#include "core/crc.h"
+#include "core/text.h"
 #include "network/predict.h"
 #include "train/divergence.h"
 #include "train/early_stopping.h"
+#include "train/growth.h"
+#include "train/memory_plan.h"
 #include "train/report.h"
 #include "train/saver.h"
 #include "train/settings.h"
+#include "train/windows.h"
 
 namespace rankstream {
 namespace training {
@@ -28,11 +34,11 @@ Stop advance(const Job& job, Scheme& scheme, State& state, EarlyStopping& stoppi
     if (observer) observer(job, scheme, counters.step - counters.windows.done);
     stopping.watch(scheme, state);
     saver.tick(state);
-    if (options.on_progress &&
-        !options.on_progress({counters.step, job.steps(), counters.step / job.steps_per_epoch(),
-                              counters.recent_loss, scheme.rank()})) {
-      return Stop::cancelled;
-    }
+    const bool go_on =
+        !options.on_progress ||
+        options.on_progress({counters.step, job.steps(), counters.step / job.steps_per_epoch(),
+                             counters.recent_loss, scheme.rank(), counters.checks, counters.error});
+    if (job.workers.total(go_on ? 0.0 : 1.0) > 0) return Stop::cancelled;
   }
   return Stop::finished;
 }
@@ -66,12 +72,29 @@ TrainReport conclude(const Job& job, Scheme& scheme, const State& state, Stop st
   return report;
 }
 
-Score score_rows(const Network& network, const Dataset& data, const data::Prepared& prepared,
-                 const data::Labelled& labelled, Team& team, Warnings& warnings) {
-  const data::RowList& rows = labelled.rows->table_rows();
-  return network::score(network::evaluate(network, *labelled.rows, data.contents().table, team),
-                        rows, rows, prepared.target_columns, prepared.preprocessing->targets,
-                        warnings);
+// The rank whose rows must fit in memory, or 0.
+std::size_t opening_rank(const Job& job, const State& state) {
+  if (state.counters.step + state.counters.checks > 0) return state.basis.columns();
+  if (!job.settings.tolerance) return 0;
+  return job.settings.optimizer == Optimizer::gd ? windows::first_rank(job).value_or(0)
+                                                 : growth::planned_rank(job);
+}
+
+// Workers that differed in any of this would add up gradients that have nothing in common.
+void require_same_run(const Job& job, const data::Prepared& prepared,
+                      const network::Parameters& start) {
+  if (job.workers.count() == 1) return;
+  Crc crc;
+  crc.add(to_json(job.settings).dump());
+  for (const auto& names : {data::feature_names(*prepared.preprocessing),
+                            data::output_names(*prepared.preprocessing)}) {
+    for (const std::string& name : names) crc.add(name);
+  }
+  crc.add(std::array{start.checksum(), prepared.weights_checksum});
+  if (job.workers.agreed(static_cast<double>(crc.value())) == crc.value()) return;
+  refuse(
+      "The settings, columns or classes differ from the first process's. Give each the same "
+      "command and the same files.");
 }
 
 }  // namespace
@@ -81,27 +104,30 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
   const auto began = Clock::now();
   Warnings warnings(options.on_warning);
   check_options(options, warnings);
-  Saver saver(options.checkpoint, warnings);
+  Saver saver(options.checkpoint, workers, warnings);
   Team team(options.threads, saver.parts());
   const data::Prepared prepared =
       data::prepare(data.contents(), prepare_options(options), team, workers, warnings);
   std::optional<network::Query> test;
   if (options.test) {
-    test.emplace(options.test->contents(), *prepared.preprocessing, true, team, warnings);
+    test.emplace(options.test->contents(), *prepared.preprocessing, true, team, workers, warnings);
   }
 
-  const auto rows =
-      static_cast<std::size_t>(workers.total(static_cast<double>(prepared.training.rows->rows())));
+  const std::size_t rows = prepared.training.total;
   const TrainSettings settings = resolve(options, prepared, rows, warnings);
   network::Parameters start = starting_weights(options, settings, *prepared.preprocessing);
-  const Job job{team,
-                workers,
-                examples_of(prepared.training),
-                rows,
-                settings,
-                Costs(start, settings),
-                options.init.has_value()};
-  State state = saver.open(job, std::move(start));
+  Job job{team,
+          workers,
+          examples_of(prepared.training),
+          rows,
+          settings,
+          Costs(start, settings),
+          options.init.has_value()};
+  job.first_row = prepared.training.first;
+  require_same_run(job, prepared, start);
+  State state = saver.open(job, prepared, std::move(start));
+  job.room = plan_memory(job, data, options.test, prepared.preprocessing->targets.outputs(),
+                         opening_rank(job, state));
   SeededCourse course(job);
   const auto scheme = settings.optimizer == Optimizer::gd ? full_batch_scheme(job, state)
                                                           : mini_batch_scheme(job, state, course);
@@ -113,13 +139,13 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
   scheme->finish();
 
   TrainReport report = conclude(job, *scheme, state, stop, *prepared.preprocessing);
-  if (test) report.test = test->answer(report.network, team, warnings).score;
-  if (prepared.validation) {
-    report.validation =
-        score_rows(report.network, data, prepared, *prepared.validation, team, warnings);
-  } else if (!test) {
-    report.training = score_rows(report.network, data, prepared, prepared.training, team, warnings);
-  }
+  const auto score = [&](const data::Labelled& labelled) {
+    return network::score_rows(report.network, data.contents().table, labelled.rows->table_rows(),
+                               prepared.target_columns, team, workers, warnings);
+  };
+  if (test) report.test = test->answer(report.network, warnings);
+  if (prepared.validation) report.validation = score(*prepared.validation);
+  if (!test && !prepared.validation) report.training = score(prepared.training);
   report.warnings = warnings.all();
   report.seconds =
       std::chrono::duration<double>(Clock::now() - began - saver.time_on_files()).count();

@@ -9,7 +9,7 @@ namespace rankstream::training {
 /// Sees a run before its first step and after each one, with the number of steps taken.
 using Observer = std::function<void(const Job&, const Scheme&, std::size_t)>;
 
-/// rankstream::train for one of several workers, each with its own rows in `data`.
+/// rankstream::train for one of several workers, which all have the same data and options.
 [[nodiscard]] TrainReport train(const Dataset& data, const TrainOptions& options, Workers& workers,
                                 const Observer& observer = {});
 

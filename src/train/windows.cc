@@ -39,7 +39,8 @@ bool can_afford(const Job& job, const Windows& windows, double work) {
 // Doubling the rank is taken to halve the work lost to checks and retries.
 bool should_raise(const Job& job, const Counters& counters, std::size_t rank) {
   const Windows& windows = counters.windows;
-  if (job.settings.rank || job.settings.remainder == Remainder::drop || !pays(job, 2 * rank)) {
+  if (job.settings.rank || job.settings.remainder == Remainder::drop || !pays(job, 2 * rank) ||
+      !job.room.holds(2 * rank)) {
     return false;
   }
   const double step = job.costs.share(rank);

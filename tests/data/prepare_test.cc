@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "formats/row_reader.h"
 #include "support/support.h"
 
 namespace rankstream::data {
@@ -31,9 +32,13 @@ class Prepare : public testing::Test {
   }
 
   [[nodiscard]] std::vector<float> features(std::size_t row) const {
-    const auto block = prepared_.training.rows->open(1);
-    block->load({row, 1});
-    return {block->values().data, block->values().data + block->values().columns};
+    const TableSource& source = *prepared_.training.rows;
+    formats::RowReader reader(source.table());
+    reader.load(std::span(source.table_rows()).subspan(row, 1));
+    std::vector<double> scratch;
+    FloatMatrix encoded(1, source.features());
+    source.encode(reader.cells(0, scratch), encoded.view().data);
+    return {encoded.view().data, encoded.view().data + source.features()};
   }
 
   static std::string table(const std::string& header, int rows,

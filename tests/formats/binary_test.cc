@@ -57,7 +57,8 @@ TEST(Libsvm, KeepsIndicesAndLabels) {
                                   {"0", "0", "0", "-1"},
                                   {"0", "10", "0", "1"}}));
   EXPECT_EQ(table.columns[3].spellings.at(1), "+1");
-  EXPECT_EQ(table.lines, (std::vector<std::size_t>{2, 3, 4}));
+  EXPECT_EQ(table.row_name(0), "line 2");
+  EXPECT_EQ(table.row_name(2), "line 4");
   EXPECT_EQ(grid_of(parse("1 0:4 1:5\n"))[0], (std::vector<std::string>{"0", "1", "label"}));
 }
 

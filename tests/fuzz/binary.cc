@@ -6,7 +6,7 @@
 
 void consume(std::string_view bytes) {
   using namespace rankstream::formats;
-  Bytes file = is_gzip(bytes) ? gunzip(bytes, "fuzz") : Bytes(bytes);
+  Bytes file = is_gzip(bytes) ? gunzip(Bytes(bytes), "fuzz") : Bytes(bytes);
   const auto read = is_npy(file.view()) ? read_npy : read_idx;
   walk(read(std::move(file), "fuzz"));
 }

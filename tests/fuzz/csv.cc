@@ -15,5 +15,5 @@ void consume(std::string_view bytes) {
     if (bytes.size() % 7 < 3) wishes[0].kind = static_cast<Kind>(bytes.size() % 7);
     return wishes;
   };
-  walk(read_csv(text.bytes.view(), request, "fuzz"));
+  walk(read_csv(text.bytes, request, "fuzz"));
 }

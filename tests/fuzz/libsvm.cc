@@ -4,5 +4,5 @@
 
 void consume(std::string_view bytes) {
   static_cast<void>(rankstream::formats::is_libsvm(bytes));
-  walk(rankstream::formats::read_libsvm(bytes, "fuzz"));
+  walk(rankstream::formats::read_libsvm(rankstream::formats::Bytes(bytes), "fuzz"));
 }

@@ -156,6 +156,10 @@ class Pair final : public Workers {
   Pair(Link& link, std::size_t self) : link_(link), self_(self) {}
 
   [[nodiscard]] std::size_t count() const override { return 2; }
+  [[nodiscard]] std::size_t number() const override { return self_; }
+  void broadcast(std::span<std::byte> bytes) override {
+    combine(bytes, [&](std::byte own, std::byte other) { return leads() ? own : other; });
+  }
   void sum(std::span<float> values) override { combine(values, std::plus()); }
   void sum(std::span<double> values) override { combine(values, std::plus()); }
   void maximum(std::span<double> values) override { combine(values, std::ranges::max); }
@@ -183,16 +187,15 @@ TEST(Train, AgreesAcrossWorkersThatShareTheRows) {
     std::string second;
     std::thread other([&] {
       Pair workers(link, 1);
-      second =
-          test::bytes_of(training::train(sample.slice(350, 550).view(), options, workers).network);
+      second = test::bytes_of(training::train(sample.view(), options, workers).network);
     });
     Pair workers(link, 0);
-    const TrainReport shared = training::train(sample.slice(0, 350).view(), options, workers);
+    const TrainReport shared = training::train(sample.view(), options, workers);
     other.join();
     EXPECT_EQ(test::bytes_of(shared.network), second);
     EXPECT_EQ(shared.rows, 900);
     const double alone = train(sample.view(), options).objective;
-    EXPECT_NEAR(shared.objective, alone, (optimizer == Optimizer::gd ? 1e-4 : 0.05) * alone);
+    EXPECT_NEAR(shared.objective, alone, (optimizer == Optimizer::gd ? 1e-4 : 0.01) * alone);
   }
 }
 

@@ -1,0 +1,121 @@
+#include "processes.h"
+
+#include <cstdlib>
+#include <exception>
+#include <new>
+#include <string>
+
+#include "core/text.h"
+#include "terminal.h"
+
+#ifdef RANKSTREAM_MPI
+#include "mpi/world.h"
+#endif
+
+namespace rankstream::cli {
+namespace {
+
+struct Outcome {
+  Exit status = done;
+  const char* level = nullptr;  // Set if there is a failure to explain.
+  std::string message = {};
+};
+
+// Call while an exception is being handled.
+Outcome explain_failure() {
+  try {
+    throw;
+  } catch (const InputError& problem) {
+    return {bad_input, "error", problem.what()};
+  } catch (const CancelledError&) {
+    return {interrupted, "stopped", "Interrupted. Nothing was written."};
+  } catch (const std::bad_alloc&) {
+    return {failed, "error",
+            "Out of memory. Use fewer rows, a smaller network, or a machine with more."};
+  } catch (const std::exception& problem) {
+    return {failed, "error", problem.what()};
+  }
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any.
+  return value != nullptr ? value : "";
+}
+
+// This process's number, from Open MPI, from Slurm with PMIx, or from MPICH. Empty if it is alone.
+std::string launched_as() {
+  if (variable("RANKSTREAM_MPI") == "0") return {};
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    if (std::string number = variable(name); !number.empty()) return number;
+  }
+  return {};
+}
+
+#ifdef RANKSTREAM_MPI
+
+std::optional<mpi::World> world;
+
+int run_launched(const std::function<Exit()>& program) {
+  mpi::World& all = world.emplace();
+  keep_quiet(!all.leads());
+  std::optional<Outcome> own;
+  try {
+    own = Outcome{program()};
+  } catch (const mpi::Abandoned&) {
+    own.reset();
+  } catch (const std::exception&) {
+    own = explain_failure();
+  }
+  const bool has_failed = own && own->level != nullptr;
+  const auto ending = all.end(own ? std::optional<int>(own->status) : std::nullopt, has_failed);
+  if (has_failed && ending.first_failure == all.number()) {
+    keep_quiet(false);
+    const bool here_alone = ending.failures < all.count() && !all.leads();
+    say(own->level, here_alone ? fmt::format("On process {} of 0 to {}: {}", all.number(),
+                                             all.count() - 1, own->message)
+                               : own->message);
+  }
+  world.reset();
+  return ending.status;
+}
+
+#else
+
+// Each process would train the whole model, and all would write it.
+int run_launched(const std::function<Exit()>& /*program*/) {
+  keep_quiet(launched_as() != "0");
+  refuse(
+      "This rankstream was built without MPI. Build it with `make`, which installs Open MPI, or "
+      "set RANKSTREAM_MPI=0 if each process has a job of its own.");
+}
+
+#endif
+
+}  // namespace
+
+int run_processes(bool shared, const std::function<Exit()>& program) {
+  try {
+    return shared && !launched_as().empty() ? run_launched(program) : program();
+  } catch (const std::exception&) {
+    const Outcome outcome = explain_failure();
+    say(outcome.level, outcome.message);
+    return outcome.status;
+  }
+}
+
+Workers& workers() {
+#ifdef RANKSTREAM_MPI
+  if (world) return *world;
+#endif
+  static Workers alone;
+  return alone;
+}
+
+std::optional<std::size_t> bytes_sent() {
+#ifdef RANKSTREAM_MPI
+  if (world) return world->total(world->bytes_sent());
+#endif
+  return std::nullopt;
+}
+
+}  // namespace rankstream::cli

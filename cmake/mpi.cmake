@@ -1,0 +1,11 @@
+# Only the program links MPI, and not the copy of it in a wheel.
+if(RANKSTREAM_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "" FORCE)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(RANKSTREAM_MPI AND MPI_CXX_FOUND)
+  add_library(rankstream_mpi STATIC src/mpi/world.cc)
+  target_link_libraries(rankstream_mpi PUBLIC rankstream rankstream_internal MPI::MPI_CXX)
+  target_compile_definitions(rankstream_mpi INTERFACE RANKSTREAM_MPI)
+  target_link_libraries(rankstream_cli PRIVATE rankstream_mpi)
+endif()

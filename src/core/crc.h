@@ -1,0 +1,31 @@
+#pragma once
+
+#include <libdeflate.h>
+
+#include <cstdint>
+#include <span>
+
+#include "core/matrix.h"
+
+namespace rankstream {
+
+/// A running CRC-32.
+class Crc {
+ public:
+  /// Any run of values without padding.
+  template <class Values>
+  void add(const Values& values) {
+    const std::span all(values);
+    if (!all.empty()) value_ = libdeflate_crc32(value_, all.data(), all.size_bytes());
+  }
+  void add_matrix(ConstView values) {
+    for (std::size_t i = 0; i < values.rows; ++i) add(std::span(values.row(i), values.columns));
+  }
+
+  [[nodiscard]] std::uint32_t value() const { return value_; }
+
+ private:
+  std::uint32_t value_ = 0;
+};
+
+}  // namespace rankstream

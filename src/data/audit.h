@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "core/warnings.h"
+#include "core/workers.h"
+#include "data/table_source.h"
+
+namespace rankstream::data {
+
+/// How many rows showed something, and the first that did.
+struct Sightings {
+  std::size_t count = 0;
+  std::size_t first = absent;
+
+  void add(std::size_t row) {
+    if (count++ == 0) first = row;
+  }
+};
+
+/// Adds up each of them over all workers.
+void merge(std::span<Sightings> sightings, Workers& workers);
+
+/// What a user should hear about the cells that a source reads, gathered over its selections.
+class Audit {
+ public:
+  explicit Audit(const TableSource& source);
+
+  /// Refuses infinite cells and counts missing ones. `summaries` cover the source's present rows.
+  void add(const std::vector<Summary>& summaries);
+  /// Counts categories that have no indicator of their own.
+  void add_unseen();
+  void warn(Workers& workers, Warnings& warnings);
+
+ private:
+  void warn_of_unseen(const TableSource::Lookup& lookup, Warnings& warnings) const;
+
+  const TableSource& source_;
+  const Table& table_;
+  std::vector<Sightings> gaps_;  ///< By column. Only the columns that are reported are counted.
+  std::vector<Sightings> unseen_;
+};
+
+}  // namespace rankstream::data

@@ -1,0 +1,46 @@
+#include "data/placement.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/text.h"
+
+namespace rankstream::data {
+
+std::size_t memory_for(std::optional<std::size_t> limit, const Workers& workers) {
+  return std::min(limit.value_or(unlimited), usable_memory() / 10 * 9 / workers.neighbours());
+}
+
+std::size_t main_room(std::size_t memory) { return (memory - std::min(memory, idle_bytes)) / 3; }
+
+std::size_t side_room(std::optional<std::size_t> limit, const Workers& workers) {
+  return limit ? 4 * mebibyte : main_room(memory_for(limit, workers)) / 4;
+}
+
+void pin_columns(Table& table, std::span<const std::size_t> columns, Workers& workers) {
+  if (workers.most(std::size_t{table.stored || table.sparse ? 1U : 0U}) == 0) return;
+  formats::require_room(table.rows() * columns.size() * sizeof(double), table.source);
+  std::vector<std::vector<double>> values(columns.size(), std::vector<double>(table.rows()));
+  const Range own = workers.own(table.rows());
+  for (std::size_t row = own.first; row < own.end(); ++row) {
+    for (std::size_t k = 0; k < columns.size(); ++k) values[k][row] = table.at(row, columns[k]);
+  }
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    workers.sum(values[k]);
+    table.pinned[columns[k]] = std::move(values[k]);
+  }
+}
+
+void require_same_shape(const Table& table, Workers& workers) {
+  const std::string shape = fmt::format("{} of {}", counted(table.rows(), "row"),
+                                        counted(table.columns.size(), "column"));
+  if (const std::string first = workers.agreed(shape); first != shape) {
+    refuse(
+        "{}: has {} here, but {} on the first process. Give every process the same whole file: "
+        "each takes its own part.",
+        table.source, shape, first);
+  }
+}
+
+}  // namespace rankstream::data

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include "core/workers.h"
+#include "data/schema.h"
+
+/// Which tables are held in memory, and which stay in files.
+namespace rankstream::data {
+
+/// The most that one worker may use: the user's limit, or its share of the machine.
+[[nodiscard]] std::size_t memory_for(std::optional<std::size_t> limit, const Workers& workers);
+
+/// The room for training data. Its file, its text and its cells may all be there at once.
+[[nodiscard]] std::size_t main_room(std::size_t memory);
+/// The room for labels, for test data and for rows to predict.
+[[nodiscard]] std::size_t side_room(std::optional<std::size_t> limit, const Workers& workers);
+
+/// Keeps whole columns of a table in memory, if its rows are not. Each worker reads its own rows.
+void pin_columns(Table& table, std::span<const std::size_t> columns, Workers& workers);
+
+/// Refuses a table whose shape is not that of the leader's.
+void require_same_shape(const Table& table, Workers& workers);
+
+}  // namespace rankstream::data

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "train/job.h"
+
+namespace rankstream::training {
+
+/// This worker's rows in the coordinates of a basis that grows. They are floats where there is
+/// room, and else the upper halves of floats (bfloat16), which err by at most 0.4%.
+class Projection {
+ public:
+  explicit Projection(const Job& job) : job_(job) {}
+
+  /// The columns that were there before must still lead `basis`. An empty one frees the memory.
+  void follow(ConstView basis);
+
+  [[nodiscard]] const data::RowSource& source() const { return *source_; }
+  [[nodiscard]] bool is_rounded() const { return rounded_; }
+
+ private:
+  void round_columns(ConstView columns, std::size_t first);
+  [[nodiscard]] BasicView<std::uint16_t> halves();
+
+  const Job& job_;
+  FloatMatrix storage_;
+  bool rounded_ = false;
+  std::size_t capacity_ = 0;
+  std::size_t filled_ = 0;
+  std::unique_ptr<data::RowSource> source_;
+};
+
+}  // namespace rankstream::training
