@@ -50,10 +50,11 @@ target_compile_definitions(
   INTERFACE RANKSTREAM_VERSION="${PROJECT_VERSION}"
             "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_AVX3_DL|HWY_SSSE3)")
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/pages/*.cc)
 add_executable(rankstream_cli ${cli_sources})
 rankstream_compile_by_folder(rankstream_cli)
 set_target_properties(rankstream_cli PROPERTIES OUTPUT_NAME rankstream)
+target_include_directories(rankstream_cli PRIVATE cli)
 target_link_libraries(rankstream_cli PRIVATE rankstream rankstream_internal CLI11::CLI11)
 
 if(NOT SKBUILD)

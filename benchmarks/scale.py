@@ -127,7 +127,8 @@ def processes(bench: Bench) -> Iterator[Line]:
     one, two = take_turns(3, on(1, *flags), on(2, *flags))
     yield Line(
         "Fashion-MNIST sorted by label, `adam`: test accuracy on 2 processes",
-        f"{accuracy(two):.2%} in {seconds(two):.2f} s (on one, {accuracy(one):.2%} in {seconds(one):.2f} s)",
+        f"{accuracy(two):.2%} in {seconds(two):.2f} s "
+        f"(on one, {accuracy(one):.2%} in {seconds(one):.2f} s)",
         "within 0.2 points",
         abs(accuracy(two) - accuracy(one)) <= 0.002,
     )

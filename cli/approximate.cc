@@ -3,6 +3,7 @@
 #include "approximate/assignment.h"
 #include "approximate/formula.h"
 #include "flags.h"
+#include "pages/pages.h"
 #include "saved_reports.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -15,6 +16,7 @@ struct ApproximateArguments {
   std::string formula;
   std::string domain;
   std::optional<std::filesystem::path> table;
+  std::optional<std::filesystem::path> page;
   bool json = false;
   ReadOptions reading;
   ApproximateOptions options;
@@ -31,8 +33,8 @@ std::string bound_text(const formats::Json& report) {
   if (report.at("tolerance_met") == false && report.at("error") <= report.at("tolerance")) {
     return fmt::format("{:.4g}, but it was NOT shown to stay on its side", error);
   }
-  return is_undecided(report) ? fmt::format("at most {:.4g}; the tolerance {} is NOT proved", error,
-                                            report.at("tolerance").dump())
+  return is_undecided(report) ? fmt::format("at most {}; the tolerance {} is NOT proved",
+                                            rounded_up(error), report.at("tolerance").dump())
                               : verdict_text(report);
 }
 
@@ -43,19 +45,19 @@ Exit show_verdict(const ApproximateReport& report, const ApproximateArguments& a
   print_report(json, arguments.json, approximation_text(json));
   if (report.tolerance_met != false) return done;
   if (report.rounding > *report.tolerance / 10) {
-    say("warning", fmt::format("Rounding in float32 alone may add {:.3g}. Use float64; `export "
-                               "--lookup float` rounds far less than the layers do.",
-                               report.rounding));
+    warn(
+        fmt::format("Rounding in float32 alone may add {:.3g}. Use float64; `export "
+                    "--lookup float` rounds far less than the layers do.",
+                    report.rounding));
   } else if (is_undecided(json)) {
-    say("warning", report.out_of_budget
-                       ? "The proof ran out of its budget. Raise --max-boxes, or the tolerance."
-                       : "Doubles are too coarse to decide the claim. Raise the tolerance, or "
-                         "narrow the domain.");
+    warn(report.out_of_budget
+             ? "The proof ran out of its budget. Raise --max-boxes, or the tolerance."
+             : "Doubles are too coarse to decide the claim. Raise the tolerance, or "
+               "narrow the domain.");
   } else {
-    say("warning",
-        report.method == Method::fitted
-            ? "The tolerance was not met. Raise it or --max-units, or try another --activation."
-            : "The tolerance is not met.");
+    warn(report.method == Method::fitted
+             ? "The tolerance was not met. Raise it or --max-units, or try another --activation."
+             : "The tolerance is not met.");
   }
   return tolerance_missed;
 }
@@ -65,7 +67,7 @@ Exit run_approximate(ApproximateArguments& arguments) {
                       : arguments.formula.empty() || arguments.domain.empty()) {
     refuse("Give a FORMULA with --domain, as in \"tanh(x)\" --domain x=-5:5, or else --table.");
   }
-  require_output(arguments.model, {arguments.table});
+  require_outputs({arguments.model, arguments.page}, {arguments.table});
   std::optional<Dataset> table;
   if (arguments.table) announce(table.emplace(read_dataset(*arguments.table, arguments.reading)));
   const ApproximateReport report = [&] {
@@ -76,7 +78,17 @@ Exit run_approximate(ApproximateArguments& arguments) {
                                arguments.options);
   }();
   report.network.save(arguments.model);
-  return show_verdict(report, arguments, report.network.domain());
+  const Exit status = show_verdict(report, arguments, report.network.domain());
+  if (arguments.page) {
+    const Claim& claim = arguments.options.claim;
+    approximate_page(report, claim,
+                     table ? approximation::profile_of(report.network, *table)
+                           : approximation::profile_of(report.network, arguments.formula))
+        .write(*arguments.page,
+               "rankstream approximate " + arguments.table.value_or(arguments.formula).string(),
+               approximation_text(approximation::to_json(report, claim, report.network.domain())));
+  }
+  return status;
 }
 
 Exit run_verify(ApproximateArguments& arguments) {
@@ -149,6 +161,7 @@ Action approximate_command(CLI::App& app) {
   flags.repeated("--target", "COLUMN", arguments->reading.targets,
                  "The table's value. Default: the last");
   flags.repeated("--ignore", "COLUMN", arguments->reading.ignore, "Leave it out of the table");
+  add_report_flag(flags, arguments->page);
   add_claim_flags(flags, *arguments);
   flags.group("The network");
   flags.value("--method", "optimal|uniform|boxes|fitted", options.method,

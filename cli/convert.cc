@@ -2,6 +2,7 @@
 
 #include "formats/envelope.h"
 #include "operators/report.h"
+#include "pages/pages.h"
 #include "problem_input.h"
 #include "saved_reports.h"
 #include "text_report.h"
@@ -12,14 +13,15 @@ namespace {
 struct ConvertArguments {
   std::string problem;
   std::string output;
+  std::optional<std::filesystem::path> page;
   bool json = false;
   ConvertOptions options;
 };
 
 Exit run_convert(ConvertArguments& arguments) {
   ConvertOptions& options = arguments.options;
-  const Problem problem =
-      load_problem(arguments.problem, options.seed, options.threads, arguments.output);
+  const Problem problem = load_problem(arguments.problem, options.seed, options.threads,
+                                       {arguments.output, arguments.page});
   const LowRankOperator converted = [&] {
     Watch watch;
     options.on_progress = watch.callback();
@@ -29,23 +31,26 @@ Exit run_convert(ConvertArguments& arguments) {
 
   const ConvertReport& report = converted.report();
   const formats::Json json = operators::full_report(converted.contents());
-  print_report(
-      json, arguments.json,
+  const std::string text =
       operator_text(json) +
-          entry("A step", fmt::format("{:.3g} s before, {:.3g} s after", report.step_seconds_before,
-                                      report.step_seconds_after)) +
-          entry("Pays", report.break_even_steps
-                            ? fmt::format("after {:.0f} steps", *report.break_even_steps)
-                            : "never: a step is no cheaper"));
-  for (const std::string& warning : report.warnings) say("warning", warning);
-  if (report.tolerance_met != false) return done;
-  const char* remedy = options.form == Form::quadratic
-                           ? "another --form"
-                           : "--form projected, or a domain whose points lie closer together";
-  say("warning",
-      fmt::format("The error is above the tolerance. Try {}.",
-                  report.slice_error > *options.tolerance / 4 ? "a higher rank" : remedy));
-  return tolerance_missed;
+      entry("A step", fmt::format("{:.3g} s before, {:.3g} s after", report.step_seconds_before,
+                                  report.step_seconds_after)) +
+      entry("Pays", report.break_even_steps
+                        ? fmt::format("after {:.0f} steps", *report.break_even_steps)
+                        : "never: a step is no cheaper");
+  print_report(json, arguments.json, text);
+  for (const std::string& warning : report.warnings) warn(warning);
+  const bool missed = report.tolerance_met == false;
+  if (missed) {
+    const char* remedy = options.form == Form::quadratic
+                             ? "another --form"
+                             : "--form projected, or a domain whose points lie closer together";
+    warn(fmt::format("The error is above the tolerance. Try {}.",
+                     report.slice_error > *options.tolerance / 4 ? "a higher rank" : remedy));
+  }
+  if (arguments.page)
+    convert_page(converted).write(*arguments.page, "rankstream convert " + arguments.problem, text);
+  return missed ? tolerance_missed : done;
 }
 
 }  // namespace
@@ -97,6 +102,7 @@ Action convert_command(CLI::App& app) {
   flags.toggle("--printed-weights", options.printed_weights,
                "Weigh all points by 1/(distance + delta)");
   add_run_flags(flags, arguments->json, options.seed, options.threads);
+  add_report_flag(flags, arguments->page);
   return [arguments] { return run_convert(*arguments); };
 }
 

@@ -6,6 +6,7 @@
 #include "flags.h"
 #include "formats/bytes.h"
 #include "linalg/parallel.h"
+#include "pages/pages.h"
 #include "saved_reports.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -16,13 +17,14 @@ namespace {
 struct DecomposeArguments {
   std::string tensor;
   std::string output;
+  std::optional<std::filesystem::path> page;
   bool json = false;
   ReadTensorOptions reading;
   DecomposeOptions options;
 };
 
 Exit run_decompose(DecomposeArguments& arguments) {
-  require_output(arguments.output, {arguments.tensor});
+  require_outputs({arguments.output, arguments.page}, {arguments.tensor});
   arguments.reading.unlisted_missing = arguments.options.missing;
   const Tensor x = read_tensor(arguments.tensor, arguments.reading);
   const DecomposeReport report = [&] {
@@ -38,10 +40,14 @@ Exit run_decompose(DecomposeArguments& arguments) {
   json.update({{"slice_errors", report.slice_errors}, {"seconds", report.seconds}});
   print_report(json, arguments.json, cp_text(json));
   if (report.stop == Stop::iteration_limit)
-    say("warning", "The fit was still improving. --max-iterations allows it more sweeps.");
-  if (report.tolerance_met != false) return done;
-  say("warning", "No rank that was tried met the tolerance. Raise it, or --max-rank.");
-  return tolerance_missed;
+    warn("The fit was still improving. --max-iterations allows it more sweeps.");
+  const bool missed = report.tolerance_met == false;
+  if (missed) warn("No rank that was tried met the tolerance. Raise it, or --max-rank.");
+  if (arguments.page) {
+    decompose_page(report, arguments.options)
+        .write(*arguments.page, "rankstream decompose " + arguments.tensor, cp_text(json));
+  }
+  return missed ? tolerance_missed : done;
 }
 
 }  // namespace
@@ -69,6 +75,7 @@ Action decompose_command(CLI::App& app) {
   flags.value("--name", "NAME", arguments->reading.name, "Which tensor of a safetensors file");
   flags.toggle("--missing", options.missing, "NaN and unlisted entries are unknown");
   add_run_flags(flags, arguments->json, options.seed, options.threads);
+  add_report_flag(flags, arguments->page);
   flags.group("Goal (one of the first three; slices lie along the last axis)");
   flags.value("--rank", "K", options.rank, "The number of terms");
   flags.value("--tolerance", "X", options.tolerance, "On the error over the tensor's norm");

@@ -36,7 +36,7 @@ Exit run_export(const ExportArguments& arguments) {
     say("note", "A date goes in as days since 1970-01-01.");
   }
   for (const std::string& warning : network::export_warnings(network.contents(), arguments.output))
-    say("warning", warning);
+    warn(warning);
   if (arguments.json) {
     print(json_text({{"inputs", inputs},
                      {"outputs", data::output_names(preprocessing)},

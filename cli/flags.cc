@@ -128,8 +128,18 @@ void add_run_flags(Flags& flags, bool& json, std::uint64_t& seed, std::size_t& t
   add_threads_flag(flags, threads);
 }
 
-void require_output(const std::filesystem::path& output,
-                    const std::vector<std::optional<std::filesystem::path>>& inputs) {
+void add_report_flag(Flags& flags, std::optional<std::filesystem::path>& page) {
+  flags.value("--report", "FILE.html", page, "Also write the report as a page, with plots");
+}
+
+void require_outputs(const Paths& outputs, Paths inputs) {
+  for (const auto& output : outputs) {
+    if (output) require_output(*output, inputs);
+    inputs.push_back(output);
+  }
+}
+
+void require_output(const std::filesystem::path& output, const Paths& inputs) {
   namespace fs = std::filesystem;
   if (output == "-") refuse("This output cannot go to standard output. Name a file.");
   formats::require_writable(output);

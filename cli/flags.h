@@ -84,8 +84,14 @@ void add_threads_flag(Flags& flags, std::size_t& threads);
 /// --json, --seed and --threads.
 void add_run_flags(Flags& flags, bool& json, std::uint64_t& seed, std::size_t& threads);
 
+void add_report_flag(Flags& flags, std::optional<std::filesystem::path>& page);
+
+/// The files of a command; unset ones were not asked for.
+using Paths = std::vector<std::optional<std::filesystem::path>>;
+
 /// Refuses an output that cannot be written, or that would replace one of `inputs`.
-void require_output(const std::filesystem::path& output,
-                    const std::vector<std::optional<std::filesystem::path>>& inputs);
+void require_output(const std::filesystem::path& output, const Paths& inputs);
+/// Nor may they replace each other.
+void require_outputs(const Paths& outputs, Paths inputs);
 
 }  // namespace rankstream::cli

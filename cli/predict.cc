@@ -137,7 +137,7 @@ class Answers {
   Stopwatch watch_;
   Team team_;
   Workers alone_;
-  Warnings warnings_{[](const std::string& warning) { say("warning", warning); }};
+  Warnings warnings_{[](const std::string& warning) { warn(warning); }};
   network::Query query_;
   std::optional<Score> score_;
   bool fresh_ = true;
@@ -175,7 +175,7 @@ Exit run_predict(PredictArguments& arguments) {
 Action predict_command(CLI::App& app) {
   const auto arguments = std::make_shared<PredictArguments>();
   Flags flags(app);
-  flags.example("rankstream predict model.safetensors new.csv --probabilities -o answers.csv");
+  flags.example("rankstream predict model.safetensors new.csv -o answers.csv");
   flags.required("MODEL", arguments->model, "A network that rankstream wrote");
   flags.required("DATA", arguments->data, "Rows, with or without the target; - for stdin");
   flags.value("-o,--output", "FILE", arguments->output, "Write the CSV here, not to stdout");

@@ -10,14 +10,14 @@
 
 namespace rankstream::cli {
 
-/// Loads a problem and says what was read. No file of it may be the `output`, if there is one.
+/// Loads a problem and says what was read. No file of it may be one of the `outputs`.
 inline Problem load_problem(const std::string& path, std::uint64_t seed, std::size_t threads,
-                            const std::optional<std::filesystem::path>& output = {}) {
-  if (output) require_output(*output, {path});
+                            const Paths& outputs) {
+  require_outputs(outputs, {path});
   const linalg::Threads shared(threads);
   Problem problem = Problem::load(path, seed);
   for (const std::string& note : problem.notes) say("read", note);
-  if (output) require_output(*output, {problem.files.begin(), problem.files.end()});
+  require_outputs(outputs, {problem.files.begin(), problem.files.end()});
   return problem;
 }
 

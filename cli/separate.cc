@@ -22,7 +22,7 @@ formats::NumericTable read_points(const std::string& path, const Dialect& dialec
   const formats::Table table = formats::read_table(path, {.dialect = dialect});
   say("read",
       fmt::format("{}: {}; {}", table.source, table.description, counted(table.rows(), "row")));
-  for (const std::string& warning : table.warnings) say("warning", warning);
+  for (const std::string& warning : table.warnings) warn(warning);
   return formats::numbers_of(table, false);
 }
 

@@ -86,7 +86,7 @@ Exit run_solve(SolveArguments& arguments) {
     }
   }
   const Problem problem =
-      load_problem(arguments.problem, arguments.seed, options.threads, arguments.output);
+      load_problem(arguments.problem, arguments.seed, options.threads, {arguments.output});
   std::optional<LowRankOperator> converted;
   if (arguments.converted) converted = LowRankOperator::load(*arguments.converted, problem.op);
   const Operator op = converted ? converted->as_operator() : problem.op;
@@ -118,11 +118,11 @@ Exit run_solve(SolveArguments& arguments) {
   if (test && !test->holds)
     json["averagedness"]["pair"] = Json::array({nested(test->first), nested(test->second)});
   print_report(json, arguments.json, solve_text(json, report, !arguments.output));
-  for (const std::string& warning : report.warnings) say("warning", warning);
+  for (const std::string& warning : report.warnings) warn(warning);
   if (report.tolerance_met == true) return done;
-  say("warning", report.warnings.empty()
-                     ? "The tolerance was not reached. Raise --max-iterations, or --tolerance."
-                     : "The tolerance was not reached.");
+  warn(report.warnings.empty()
+           ? "The tolerance was not reached. Raise --max-iterations, or --tolerance."
+           : "The tolerance was not reached.");
   return arguments.tolerance ? tolerance_missed : done;
 }
 

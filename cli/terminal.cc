@@ -21,6 +21,11 @@ std::atomic<bool> interruption_requested = false;
 
 bool is_quiet = false;
 
+std::vector<std::string>& warnings_so_far() {
+  static std::vector<std::string> given;
+  return given;
+}
+
 bool write(std::FILE* stream, std::string_view text) noexcept {
   if (is_quiet) return true;
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
@@ -65,9 +70,16 @@ void say(std::string_view level, std::string_view message) noexcept {
   for (const std::string_view piece : {level, {": "}, message, {"\n"}}) write(stderr, piece);
 }
 
+void warn(const std::string& message) {
+  say("warning", message);
+  warnings_so_far().push_back(message);
+}
+
+const std::vector<std::string>& warnings_given() { return warnings_so_far(); }
+
 void announce(const Dataset& data) {
   for (const std::string& note : data.notes()) say("read", note);
-  for (const std::string& warning : data.warnings()) say("warning", warning);
+  for (const std::string& warning : data.warnings()) warn(warning);
 }
 
 Interruption::Interruption() {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "rankstream/dataset.h"
 #include "rankstream/train.h"
@@ -17,6 +18,10 @@ void print(std::string_view text);
 
 /// Writes "level: message" to standard error.
 void say(std::string_view level, std::string_view message) noexcept;
+
+/// Says a warning, and remembers it.
+void warn(const std::string& message);
+[[nodiscard]] const std::vector<std::string>& warnings_given();
 
 /// Says what was detected in the data, and its warnings.
 void announce(const Dataset& data);

@@ -1,6 +1,8 @@
 #include "text_report.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdlib>
 
 #include "terminal.h"
 
@@ -42,6 +44,13 @@ std::string list_text(std::vector<std::string> items) {
   return some_of(items);
 }
 
+std::string rounded_up(double bound) {
+  const std::string nearest = fmt::format("{:.4g}", bound);
+  const double shown = std::strtod(nearest.c_str(), nullptr);
+  if (!(shown < bound)) return nearest;
+  return fmt::format("{:.4g}", shown + std::pow(10, std::floor(std::log10(bound)) - 3));
+}
+
 std::string verdict_text(const Json& report) {
   const std::string within =
       report.at("tolerance").is_null()
@@ -49,7 +58,8 @@ std::string verdict_text(const Json& report) {
           : fmt::format(", {} the tolerance {:g}",
                         report.at("tolerance_met") == true ? "within" : "ABOVE",
                         real(report, "tolerance"));
-  return fmt::format("{:.4g}{} ({})", real(report, "error"), within, word(report, "evidence"));
+  return fmt::format("{}{} ({})", rounded_up(real(report, "error")), within,
+                     word(report, "evidence"));
 }
 
 void print_report(const Json& report, bool as_json, const std::string& text) {

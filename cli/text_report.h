@@ -15,6 +15,9 @@ namespace rankstream::cli {
 /// The first few of a user's names, made safe for a terminal.
 [[nodiscard]] std::string list_text(std::vector<std::string> items);
 
+/// To four digits, and never below `bound`.
+[[nodiscard]] std::string rounded_up(double bound);
+
 /// The error, beside the tolerance if there is one, and the evidence for it.
 [[nodiscard]] std::string verdict_text(const formats::Json& report);
 

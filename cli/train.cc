@@ -3,6 +3,7 @@
 
 #include "data/dataset.h"
 #include "flags.h"
+#include "pages/pages.h"
 #include "processes.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -22,8 +23,7 @@ fs::path checkpoint_path(const TrainArguments& arguments) {
 }
 
 void check_paths(const TrainArguments& arguments) {
-  std::vector<std::optional<fs::path>> inputs{arguments.data, arguments.reading.labels,
-                                              arguments.test, arguments.test_labels};
+  Paths inputs{arguments.data, arguments.reading.labels, arguments.test, arguments.test_labels};
   if (std::ranges::count(inputs, fs::path("-")) > 1) {
     refuse("Standard input can be read only once. Give the other data as files.");
   }
@@ -36,10 +36,8 @@ void check_paths(const TrainArguments& arguments) {
   if (arguments.stop_after == 0U) refuse("--stop-after is 0, but must be at least 1.");
   if (!workers().leads()) return;
   require_output(arguments.output, inputs);
-  if (arguments.checkpoint) {
-    inputs.insert(inputs.end(), {arguments.output, arguments.init});
-    require_output(*arguments.checkpoint, inputs);
-  }
+  inputs.insert(inputs.end(), {arguments.output, arguments.init});
+  require_outputs({arguments.checkpoint, arguments.page}, inputs);
 }
 
 // A launcher may have bound each process to its own cores, or have left all of them to all.
@@ -48,34 +46,37 @@ std::size_t share_of_cores() {
                                  available_cores());
 }
 
-TrainReport run_training(const Dataset& data, TrainOptions options, const std::string& label,
-                         std::optional<std::size_t> stop_after) {
+TrainedRun run_training(const Dataset& data, TrainOptions options, const std::string& label,
+                        std::optional<std::size_t> stop_after) {
   const Interruption interruption;
   ProgressBar bar(label);
+  History history;
   options.on_progress = [&](const TrainProgress& progress) {
     bar.show(progress);
+    history.add(progress);
     const bool paused =
         stop_after && progress.epoch >= *stop_after && progress.step < progress.steps;
     return !paused && !Interruption::is_requested();
   };
   if (options.on_warning) {
-    options.on_warning = [&bar, warn = options.on_warning](const std::string& warning) {
+    options.on_warning = [&bar, pass_on = options.on_warning](const std::string& warning) {
       bar.erase();
-      warn(warning);
+      pass_on(warning);
     };
   }
-  return training::train(data, options, workers());
+  TrainReport report = training::train(data, options, workers());
+  return {std::move(report), std::move(history)};
 }
 
 // The same run with exact steps. Its failure must not cost the user the model that they have.
-std::optional<TrainReport> run_dense(const Dataset& data, TrainOptions options) {
+std::optional<TrainedRun> run_dense(const Dataset& data, TrainOptions options) {
   options.dense = true;
   options.checkpoint.reset();
   options.on_warning = {};
   try {
     return run_training(data, options, "dense run", std::nullopt);
   } catch (const DivergedError& failure) {
-    say("warning", fmt::format("The dense run for --compare failed. {}", failure.what()));
+    warn(fmt::format("The dense run for --compare failed. {}", failure.what()));
     return std::nullopt;
   }
 }
@@ -154,9 +155,10 @@ Exit run_train(TrainArguments& arguments) {
   }
   options.checkpoint = {checkpoint_path(arguments), arguments.resume,
                         arguments.checkpoint || arguments.resume};
-  options.on_warning = [](const std::string& warning) { say("warning", warning); };
+  options.on_warning = warn;
 
-  const TrainReport report = run_training(data, options, "training", arguments.stop_after);
+  const TrainedRun run = run_training(data, options, "training", arguments.stop_after);
+  const TrainReport& report = run.report;
   if (report.stop == Stop::cancelled) return report_pause(arguments, report);
   if (workers().leads()) {
     report.network.save(arguments.output);
@@ -169,21 +171,29 @@ Exit run_train(TrainArguments& arguments) {
   json["detected"] = data.notes();
   json["warnings"].insert(json["warnings"].begin(), data.warnings().size(), Json());
   std::ranges::copy(data.warnings(), json["warnings"].begin());
-  if (arguments.compare && options.dense) say("warning", "--compare has no effect with --dense.");
-  const auto dense = arguments.compare && !options.dense ? run_dense(data, options) : std::nullopt;
-  if (dense && dense->stop != Stop::cancelled) {
-    json["dense"] = training::full_report(*dense);
+  if (arguments.compare && options.dense) warn("--compare has no effect with --dense.");
+  auto dense = arguments.compare && !options.dense ? run_dense(data, options) : std::nullopt;
+  const bool cut_short = dense && dense->report.stop == Stop::cancelled;
+  if (cut_short) dense.reset();
+  if (dense) {
+    json["dense"] = training::full_report(dense->report);
     if (sent) json["dense"]["bytes_sent"] = bytes_sent().value_or(0) - *sent;
-    json["speedup"] = dense->seconds / report.seconds;
+    json["speedup"] = dense->report.seconds / report.seconds;
   }
   print(arguments.json ? json_text(json) : report_text(report, json));
 
-  if (dense && dense->stop == Stop::cancelled) return interrupted;
-  if (report.tolerance_met != false) return done;
-  say("warning", fmt::format("The error {:.3g} is above the tolerance {:g}. To lower it, {}.",
-                             report.error, report.tolerance.value_or(0),
-                             options.rank ? "raise --rank or leave it out" : "train with --dense"));
-  return options.tolerance ? tolerance_missed : done;
+  const bool missed = report.tolerance_met == false;
+  if (missed) {
+    warn(fmt::format("The error {:.3g} is above the tolerance {:g}. To lower it, {}.", report.error,
+                     report.tolerance.value_or(0),
+                     options.rank ? "raise --rank or leave it out" : "train with --dense"));
+  }
+  if (arguments.page && workers().leads()) {
+    train_page(run, dense)
+        .write(*arguments.page, "rankstream train " + arguments.data, report_text(report, json));
+  }
+  if (cut_short) return interrupted;
+  return missed && options.tolerance ? tolerance_missed : done;
 }
 
 }  // namespace

@@ -111,6 +111,7 @@ void add_train_flags(CLI::App& app, TrainArguments& arguments) {
   flags.required("DATA", arguments.data, "CSV, LIBSVM, npy or IDX, gzipped or not; - for stdin");
   flags.required("-o,--output", arguments.output, "The model to write, a safetensors file");
   add_run_flags(flags, arguments.json, arguments.training.seed, arguments.training.threads);
+  add_report_flag(flags, arguments.page);
   flags.custom(
       "--memory-limit", "SIZE",
       [&](const std::string& text) {

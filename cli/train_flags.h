@@ -17,6 +17,7 @@ struct TrainArguments {
   std::optional<std::filesystem::path> test_labels;
   std::optional<std::filesystem::path> init;
   std::optional<std::filesystem::path> checkpoint;
+  std::optional<std::filesystem::path> page;
   std::optional<std::size_t> stop_after;
   bool resume = false;
   bool compare = false;

@@ -3,6 +3,7 @@
 #include "core/shape.h"
 #include "formats/bytes.h"
 #include "linalg/dense.h"
+#include "pages/pages.h"
 #include "problem_input.h"
 #include "rankstream/convert.h"
 #include "tensor/decompose.h"
@@ -21,6 +22,7 @@ struct UlraArguments {
   std::optional<std::filesystem::path> converted;
   ReadTensorOptions reading;
   bool samples_first = false;
+  std::optional<std::filesystem::path> page;
   bool json = false;
   UlraOptions options;
 };
@@ -60,8 +62,8 @@ UlraReport run_test(UlraArguments& arguments) {
     });
   }
   if (arguments.problem) {
-    const Problem problem =
-        load_problem(*arguments.problem, arguments.options.seed, arguments.options.threads);
+    const Problem problem = load_problem(*arguments.problem, arguments.options.seed,
+                                         arguments.options.threads, {arguments.page});
     const Operator op = arguments.converted
                             ? LowRankOperator::load(*arguments.converted, problem.op).as_operator()
                             : problem.op;
@@ -71,7 +73,7 @@ UlraReport run_test(UlraArguments& arguments) {
   if (arguments.train.init) training.init = Network::load(*arguments.train.init);
   const Dataset data = read_dataset(arguments.train.data, arguments.train.reading);
   announce(data);
-  training.on_warning = [](const std::string& warning) { say("warning", warning); };
+  training.on_warning = warn;
   return watched([&](const UlraOptions& options) { return ulra(data, training, options); });
 }
 
@@ -117,8 +119,16 @@ Exit run_ulra(UlraArguments& arguments) {
       (arguments.points || arguments.samples_first || !arguments.reading.name.empty())) {
     refuse("--points, --samples-first and --name describe --residuals. Leave them out.");
   }
+  const TrainArguments& train = arguments.train;
+  const std::filesystem::path subject =
+      arguments.residuals.value_or(arguments.problem.value_or(train.data));
+  require_outputs({arguments.page}, {subject, arguments.points, arguments.converted,
+                                     train.reading.labels, train.init});
   const UlraReport report = run_test(arguments);
   print_report(streamability::to_json(report), arguments.json, ulra_text(report));
+  if (arguments.page)
+    ulra_page(report).write(*arguments.page, "rankstream ulra " + subject.string(),
+                            ulra_text(report));
   return done;
 }
 
@@ -132,6 +142,7 @@ Action ulra_command(CLI::App& app) {
   flags.value("DATA", "", arguments->train.data, "Training data, as for `rankstream train`");
   flags.value("--tolerance", "X", options.tolerance, "Give the rank at this relative error");
   add_run_flags(flags, arguments->json, options.seed, options.threads);
+  add_report_flag(flags, arguments->page);
   flags.group("In place of DATA");
   flags.value("--residuals", "TENSOR", arguments->residuals,
               "Your gradients: rows x columns x samples");

@@ -19,7 +19,7 @@ TIDY = "clang-tidy-19"
 # Each unit: the target whose flags it takes, and its sources.
 UNITS = {
     "tests": ("rankstream_tests", ["tests/*/*_test.cc", "tests/support/*.cc"]),
-    "cli": ("rankstream_cli", ["cli/*.cc", "src/mpi/*.cc"]),
+    "cli": ("rankstream_cli", ["cli/**/*.cc", "src/mpi/*.cc"]),
     "upper": ("rankstream", [f"src/{name}/*.cc" for name in ("approximate", "operators", "ulra")]),
     "middle": ("rankstream", [f"src/{name}/*.cc" for name in ("data", "network", "train")]),
     "lower": (

@@ -170,6 +170,7 @@ class Converter {
     report_.rank = fit.model.rank();
     report_.rank_lower_bound = fit.rank_lower_bound;
     node_error_ = report_.slice_error = fit.worst_slice_error;
+    made_.fitted_errors = fit.slice_errors;
     return fit;
   }
 
@@ -213,8 +214,8 @@ class Converter {
       Matrix image = box != nullptr ? point_at(*box, linalg::row(fresh, i)) : node(nodes + i);
       const Matrix converted = made_.step(image);
       linalg::mix(1 - op_.decay, image.values, -1, residual_at(image).values);
-      report_.measured_error =
-          std::max(report_.measured_error, linalg::distance(image.values, converted.values));
+      made_.checked_errors.push_back(linalg::distance(image.values, converted.values));
+      report_.measured_error = std::max(report_.measured_error, made_.checked_errors.back());
       largest = std::max(largest, linalg::distance(image.values, last_point_.values));
     }
     report_.checked_points = count;

@@ -47,6 +47,8 @@ struct LowRankOperator::Contents {
   operators::Fingerprint fingerprint = {};
   std::optional<Operator> original = {};
   ConvertReport report = {};
+  std::vector<double> fitted_errors = {};   ///< At each node. These two are not saved.
+  std::vector<double> checked_errors = {};  ///< At each of the other points.
 
   /// The residual's coefficients for the shepard form.
   [[nodiscard]] std::vector<double> interpolate(const operators::Bearings& bearings,

@@ -180,7 +180,7 @@ def test_the_temporary_file_goes_with_a_killed_process(run):
         process.stdin.write(b"1,2,3\n" * 2_000_000)
         process.stdin.flush()
         time.sleep(0.1)
-        opened = [os.readlink(link) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+        opened = [str(link.readlink()) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
         process.send_signal(signal.SIGKILL)
     assert any("/scratch/" in path for path in opened)
 
@@ -189,6 +189,7 @@ def test_a_missing_temporary_folder_and_a_bad_size_are_explained(run):
     Path("data.csv").write_text("1,2,3\n" * 2_000_000)
     flags = ["train", "data.csv", "-o", "m", "--memory-limit"]
     failed = run(*flags, "40M", status=1, env=os.environ | {"TMPDIR": "nowhere"})
-    assert "nowhere" in failed.stderr and "Set TMPDIR" in failed.stderr
+    assert "nowhere" in failed.stderr
+    assert "Set TMPDIR" in failed.stderr
     for size in "lots", "0", "5X", "nan", "1e30G":
         assert "a size such as 500M" in run(*flags, size, status=2).stderr

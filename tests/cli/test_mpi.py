@@ -96,7 +96,8 @@ def test_each_process_reads_only_its_own_rows(run, wide):
     second = run.command("train", "part1.npy", *flags, "-o", "second")
     report = json.loads(launch("-np", 1, *first, ":", "-np", 1, *second).stdout)
     assert report["objective"] == train(run, 2, wide, *GD, "--rank", 10)["objective"]
-    assert Path("first").exists() and not Path("second").exists()
+    assert Path("first").exists()
+    assert not Path("second").exists()
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,8 @@ def test_trouble_on_one_process_stops_all_with_one_message(run, wide, flags, mes
     np.save("short.npy", np.load(wide)[1:])
     good, bad = (["-np", 1, *run.command("train", *words, "-o", "m")] for words in ([wide], flags))
     stderr = launch(*good, ":", *bad, ":", *good, status=2).stderr
-    assert stderr.count("error:") == 1 and message in stderr
+    assert stderr.count("error:") == 1
+    assert message in stderr
     assert not Path("m").exists()
 
 
@@ -127,7 +129,8 @@ def test_a_bad_cell_and_divergence_are_each_reported_once(run, wide):
         ([wide, "--optimizer", "gd", "--learning-rate", 1e6], 1, "--learning-rate"),
     ):
         stderr = launch("-np", 3, *run.command("train", *words, "-o", "m"), status=status).stderr
-        assert stderr.count("error:") == 1 and message in stderr
+        assert stderr.count("error:") == 1
+        assert message in stderr
 
 
 @pytest.mark.parametrize("optimizer", ["gd", "adam"])

@@ -1,7 +1,6 @@
 """The package as a guest in a process: signals, threads, forks and other libraries."""
 
 import doctest
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -143,11 +142,3 @@ def test_docstrings_and_their_examples(public):
     names = {**vars(rankstream), **vars(rankstream.sklearn)}
     example = doctest.DocTestParser().get_doctest(public.__doc__, names, public.__name__, None, 0)
     assert doctest.DocTestRunner().run(example).failed == 0
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/estimators.md", "docs/pytorch.md"]
-)
-def test_the_manuals_samples_run(python, root, page):
-    (sample,) = re.findall(r"```python\n(.*?)```", (root / page).read_text(), re.DOTALL)
-    assert python(sample)

@@ -78,13 +78,10 @@ def step(layer: Streamed, sketch: Tensor, image: Tensor | None, state: State, ru
         .add_(rule.eps)
         .clamp_min_(torch.finfo(basis.dtype).tiny)
     )
-    direction = torch.cat(
-        [
-            _algebra.adam_direction(state["first"], state["second"], inside, rule),
-            outside / root[:, None] * spread**0.5,  # As long as Adam's step on all of them.
-        ],
-        dim=1,
-    )
+    # Adam on all n coordinates moves an output about sqrt(n / K) times as far as Adam on K of them.
+    # Q sees one direction in `spread`, so this multiple of its step is unbiased.
+    along = _algebra.adam_direction(state["first"], state["second"], inside, rule) * spread**0.5
+    direction = torch.cat([along, outside / root[:, None] * spread], dim=1)
 
     weights = layer.matrix()
     if weights.dtype == basis.dtype:
