@@ -5,7 +5,7 @@ FASHION ?= /usr/share/datasets/fashion-mnist
 FUZZ_SECONDS ?= 300
 MPI ?= ON
 TOOLS := $(CACHE)/tools
-CXX_FILES = $(shell find include src cli python tests examples -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find include src cli python tests examples benchmarks -name '*.cc' -o -name '*.h')
 
 # The test of the wheel then reuses what the build folder has compiled.
 export CCACHE_BASEDIR := $(CURDIR)
@@ -65,7 +65,7 @@ reproduce: peers
 
 peers: test-setup
 	@scripts/setup.sh bench
-	cmake --build build --target rankstream_cli _core --parallel $(JOBS)
+	cmake --build build --target rankstream_cli _core fused_step --parallel $(JOBS)
 	@scripts/environment.sh $(TOOLS) benchmarks/requirements.txt
 
 fuzz:

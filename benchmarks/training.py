@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
+
 from benchmarks import datasets, peers
 from benchmarks.harness import (
     Bench,
@@ -162,10 +164,22 @@ def memory(bench: Bench) -> Iterator[Line]:
     yield Line("Fashion-MNIST: peak memory", f"{megabytes:.0f} MB", "under 300 MB", megabytes < 300)
 
 
+def share_of_peak(bench: Bench) -> Iterator[Line]:
+    printed = subprocess.check_output([bench.program.parent / "benchmarks/fused_step"], text=True)
+    turns = np.loadtxt(printed.splitlines())
+    peak = turns[:, 2].max()
+    yield Line("One core's peak", f"{peak / 1e9:.0f} billion multiply-adds a second")
+    for rank in np.unique(turns[:, 0]):
+        share = np.median(turns[turns[:, 0] == rank, 1]) / peak
+        target = ("at least 70%", bool(share >= 0.7)) if rank == 64 else ("", None)
+        yield Line(f"Fused step at K = {rank:.0f}: share of that peak", f"{share:.1%}", *target)
+
+
 CASES: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "fashion": fashion,
     "first-to-88": first_to_88,
     "gd": full_batch,
+    "peak": share_of_peak,
     "pines": indian_pines,
     "no-pay": where_streaming_may_not_pay,
     "busy": busy_core,

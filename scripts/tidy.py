@@ -28,6 +28,7 @@ UNITS = {
     ),
     "bindings": ("_core", ["python/bindings/*.cc"]),
     "programs": ("rankstream_tests", ["examples/*/*.cc", "tests/fuzz/*.cc"]),
+    "benchmarks": ("fused_step", ["benchmarks/*.cc"]),
     **{
         file.stem: ("rankstream", [f"src/kernels/{file.name}"])
         for file in ROOT.glob("src/kernels/*.cc")
@@ -83,7 +84,7 @@ def check(name: str, build: Path, salt: bytes, passed: Path) -> bool:
 
 def unchecked_sources() -> list[Path]:
     listed = {file for name in UNITS for file in sources_of(name)}
-    folders = ("src", "cli", "python", "tests", "examples")
+    folders = ("src", "cli", "python", "tests", "examples", "benchmarks")
     return [file for top in folders for file in (ROOT / top).rglob("*.cc") if file not in listed]
 
 

@@ -14,45 +14,60 @@ HWY_BEFORE_NAMESPACE();
 namespace rankstream::kernels::HWY_NAMESPACE {
 namespace {
 
-// Rows are taken in groups and each stage runs over the whole group, so that the long chains of
-// dependent operations of different rows overlap.
-constexpr std::size_t group = 32;
+// Lane i of the result combines all lanes of `of_row(i)`. Rows share the shuffles, three for each,
+// where one at a time would take eight.
+template <std::size_t Count = lanes, class OfRow, class Combine>
+HWY_INLINE Vector across_rows(const OfRow& of_row, const Combine& combine, std::size_t first = 0) {
+  if constexpr (Count == 1) {
+    return of_row(first);
+  } else {
+    return fold(across_rows<Count / 2>(of_row, combine, first),
+                across_rows<Count / 2>(of_row, combine, first + Count / 2), combine);
+  }
+}
 
-// Replaces the scores of up to `group` rows with exp(score - peak), and zeroes their padding.
-HWY_INLINE void exponentiate(View scores, float* peaks, float* sums) {
+// Replaces the scores of up to `lanes` rows with exp(score - peak), and zeroes their padding.
+// Returns each row's sum, or 1 for a lane without a row.
+HWY_INLINE Vector exponentiate(View scores, float* peaks) {
   const Floats d;
   const std::size_t last = (scores.columns - 1) / lanes * lanes;
   const auto real = hn::FirstN(d, scores.columns - last);
-  const Vector lowest = constant(std::numeric_limits<float>::lowest());
-  for (std::size_t i = 0; i < scores.rows; ++i) {
+  const auto highest = [&](std::size_t i) HWY_ATTR {
+    if (i >= scores.rows) return hn::Zero(d);
     const float* row = scores.row(i);
-    Vector peak = hn::IfThenElse(real, hn::LoadU(d, row + last), lowest);
+    Vector peak = hn::IfThenElse(real, hn::LoadU(d, row + last),
+                                 constant(std::numeric_limits<float>::lowest()));
     for (std::size_t j = 0; j < last; j += lanes) peak = hn::Max(peak, hn::LoadU(d, row + j));
-    peaks[i] = hn::GetLane(hn::MaxOfLanes(d, peak));
-  }
+    return peak;
+  };
+  hn::Store(across_rows(highest, [](Vector a, Vector b) HWY_ATTR { return hn::Max(a, b); }), d,
+            peaks);
+
+  Vector sums[lanes];
   for (std::size_t i = 0; i < scores.rows; ++i) {
     float* row = scores.row(i);
-    for (std::size_t j = 0; j <= last; j += lanes) {
-      const Vector power = exp_of_negative(hn::Sub(hn::LoadU(d, row + j), constant(peaks[i])));
-      hn::StoreU(j == last ? hn::IfThenElseZero(real, power) : power, d, row + j);
+    const Vector peak = constant(peaks[i]);
+    Vector sum = hn::IfThenElseZero(real, exp_of_negative(hn::Sub(hn::LoadU(d, row + last), peak)));
+    hn::StoreU(sum, d, row + last);
+    for (std::size_t j = 0; j < last; j += lanes) {
+      const Vector power = exp_of_negative(hn::Sub(hn::LoadU(d, row + j), peak));
+      hn::StoreU(power, d, row + j);
+      sum = hn::Add(sum, power);
     }
+    sums[i] = sum;
   }
-  for (std::size_t i = 0; i < scores.rows; ++i) {
-    Vector sum = hn::LoadU(d, scores.row(i));
-    for (std::size_t j = lanes; j <= last; j += lanes) {
-      sum = hn::Add(sum, hn::LoadU(d, scores.row(i) + j));
-    }
-    sums[i] = hn::GetLane(hn::SumOfLanes(d, sum));
-  }
+  for (std::size_t i = scores.rows; i < lanes; ++i) sums[i] = constant(1.0F / lanes);
+  return across_rows([&](std::size_t i) HWY_ATTR { return sums[i]; },
+                     [](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); });
 }
 
 void softmax(View scores) {
   const Floats d;
-  float peaks[group];
-  float sums[group];
-  for (std::size_t first = 0; first < scores.rows; first += group) {
-    const View rows = scores.row_range(first, std::min(group, scores.rows - first));
-    exponentiate(rows, peaks, sums);
+  HWY_ALIGN float peaks[lanes];
+  HWY_ALIGN float sums[lanes];
+  for (std::size_t first = 0; first < scores.rows; first += lanes) {
+    const View rows = scores.row_range(first, std::min(lanes, scores.rows - first));
+    hn::Store(exponentiate(rows, peaks), d, sums);
     for (std::size_t i = 0; i < rows.rows; ++i) {
       for (std::size_t j = 0; j < rows.columns; j += lanes) {
         hn::StoreU(hn::Div(hn::LoadU(d, &rows(i, j)), constant(sums[i])), d, &rows(i, j));
@@ -61,47 +76,45 @@ void softmax(View scores) {
   }
 }
 
-HWY_INLINE float group_cross_entropy(View scores, const std::uint32_t* labels,
-                                     const float* weights) {
+// For up to `lanes` rows. Returns the weighted loss of each.
+HWY_INLINE Vector group_cross_entropy(View scores, const std::uint32_t* labels,
+                                      const float* weights) {
   const Floats d;
-  HWY_ALIGN float chosen[group] = {};
-  HWY_ALIGN float peaks[group] = {};
-  HWY_ALIGN float weight[group] = {};
-  HWY_ALIGN float sums[group];
-  std::fill_n(sums, group, 1.0F);
+  HWY_ALIGN float chosen[lanes] = {};
+  HWY_ALIGN float weight[lanes] = {};
   for (std::size_t i = 0; i < scores.rows; ++i) {
     chosen[i] = scores(i, labels[i]);
     weight[i] = weights != nullptr ? weights[i] : 1.0F;
   }
-  exponentiate(scores, peaks, sums);
-
-  Vector loss = hn::Zero(d);
-  HWY_ALIGN float scales[group];
-  for (std::size_t i = 0; i < group; i += lanes) {
-    const Vector sum = hn::Load(d, sums + i);
-    const Vector gap = hn::Sub(hn::Load(d, peaks + i), hn::Load(d, chosen + i));
-    loss = hn::MulAdd(hn::Load(d, weight + i), hn::Add(keep_nan(sum, hn::Log(d, sum)), gap), loss);
-    hn::Store(hn::Div(hn::Load(d, weight + i), sum), d, scales + i);
-  }
+  HWY_ALIGN float peaks[lanes];
+  const Vector sums = exponentiate(scores, peaks);
+  HWY_ALIGN float scales[lanes];
+  hn::Store(hn::Div(hn::Load(d, weight), sums), d, scales);
+  const Vector gaps = hn::Sub(hn::Load(d, peaks), hn::Load(d, chosen));
+  const Vector losses =
+      hn::Mul(hn::Load(d, weight), hn::Add(keep_nan(sums, hn::Log(d, sums)), gaps));
 
   const hn::RebindToUnsigned<Floats> whole;
   const auto positions = hn::Iota(whole, 0);
-  for (std::size_t i = 0; i < scores.rows; ++i) {
-    float* row = scores.row(i);
-    for (std::uint32_t j = 0; j < scores.columns; j += lanes) {
-      const auto right = hn::RebindMask(d, hn::Eq(positions, hn::Set(whole, labels[i] - j)));
+  for (std::uint32_t j = 0; j < scores.columns; j += lanes) {
+    const auto classes = hn::Add(positions, hn::Set(whole, j));
+    for (std::size_t i = 0; i < scores.rows; ++i) {
+      const auto right = hn::RebindMask(d, hn::Eq(classes, hn::Set(whole, labels[i])));
       const Vector wanted = hn::IfThenElseZero(right, constant(weight[i]));
-      hn::StoreU(hn::MulSub(hn::LoadU(d, row + j), constant(scales[i]), wanted), d, row + j);
+      hn::StoreU(hn::MulSub(hn::LoadU(d, &scores(i, j)), constant(scales[i]), wanted), d,
+                 &scores(i, j));
     }
   }
-  return hn::GetLane(hn::SumOfLanes(d, loss));
+  return losses;
 }
 
 double cross_entropy(View scores, const std::uint32_t* labels, const float* weights) {
   double loss = 0;
-  for (std::size_t first = 0; first < scores.rows; first += group) {
-    loss += group_cross_entropy(scores.row_range(first, std::min(group, scores.rows - first)),
-                                labels + first, weights != nullptr ? weights + first : nullptr);
+  for (std::size_t first = 0; first < scores.rows; first += lanes) {
+    const Vector losses =
+        group_cross_entropy(scores.row_range(first, std::min(lanes, scores.rows - first)),
+                            labels + first, weights != nullptr ? weights + first : nullptr);
+    loss += hn::GetLane(hn::SumOfLanes(Floats(), losses));
   }
   return loss;
 }

@@ -28,7 +28,8 @@ inline Epilogue onto(ConstView sum, bool add = true) { return {.addend = add ? s
 // In these functions `a` may be any floats. Every other row must be padded as a FloatMatrix pads
 // it.
 
-/// c = epilogue(a b). An entry's value does not depend on which other entries are computed with it.
+/// c = epilogue(a b). An entry's value does not depend on which other rows or vectors are computed
+/// with it.
 void multiply(ConstView a, ConstView b, View c, const Epilogue& epilogue = {});
 
 /// c = epilogue(a' b).

@@ -49,10 +49,10 @@ class Product : public test::EachTarget {
 
 TEST_P(Product, AgreesWithAPlainLoopAtAwkwardSizes) {
   std::size_t turn = 0;
-  for (const std::size_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 17, 25}) {
+  for (const std::size_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 17, 25, 32, 47, 131}) {
     for (const std::size_t columns :
          {1, 3, 4, 7, 9, 15, 16, 17, 31, 33, 48, 50, 65, 100, 128, 131}) {
-      for (const std::size_t depth : {0, 1, 10, 37}) {
+      for (const std::size_t depth : {0, 1, 10, 32, 34, 37, 39}) {
         ++turn;
         ASSERT_LT(
             worst_error(rows, columns, depth, turn % 3 == 0, static_cast<Finish>(turn / 5 % 4)), 4)
@@ -60,18 +60,19 @@ TEST_P(Product, AgreesWithAPlainLoopAtAwkwardSizes) {
       }
     }
   }
-  EXPECT_LT(worst_error(7, 20, 1030, false, Finish::relu), 4);
+  for (const std::size_t depth : {1030, 2048, 2049})
+    EXPECT_LT(worst_error(7, 20, depth, false, Finish::relu), 4);
 }
 
 TEST_P(Product, GivesAnEntryTheSameBitsInAnyCompany) {
   const FloatMatrix a = dice_.matrix(23, 301);
-  const FloatMatrix b = dice_.matrix(301, 90);
-  FloatMatrix whole(23, 90);
-  FloatMatrix part(5, 42);
+  const FloatMatrix b = dice_.matrix(301, 83);
+  FloatMatrix whole(23, 83);
+  FloatMatrix part(5, 35);
   multiply(a, b, whole);
-  multiply(a.view().row_range(11, 5), b.view().column_range(48, 42), part);
+  multiply(a.view().row_range(11, 5), b.view().column_range(48, 35), part);
   for (std::size_t i = 0; i < 5; ++i) {
-    for (std::size_t j = 0; j < 42; ++j) ASSERT_EQ(part(i, j), whole(11 + i, 48 + j));
+    for (std::size_t j = 0; j < 35; ++j) ASSERT_EQ(part(i, j), whole(11 + i, 48 + j));
   }
 }
 
