@@ -91,7 +91,7 @@ class Study:
             file = self.operators[rank] = self.bench.folder / f"shepard-{rank}"
             other = self.bench.folder / "other"
             results = {
-                "Algorithm 1, printed weights": self.convert(rank, other, "--printed-weights"),
+                "Algorithm 1, printed weights": self.convert(rank, other, "--inverse-distance"),
                 "Repaired, `shepard`": self.convert(rank, file),
                 "Repaired, `quadratic`": self.convert(rank, other, "--form", "quadratic"),
             }

@@ -1,9 +1,11 @@
 #include <memory>
 
-#include "approximate/assignment.h"
 #include "approximate/formula.h"
+#include "approximate/report.h"
 #include "flags.h"
+#include "outputs.h"
 #include "pages/pages.h"
+#include "progress.h"
 #include "saved_reports.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -22,10 +24,7 @@ struct ApproximateArguments {
   ApproximateOptions options;
 };
 
-bool is_undecided(const formats::Json& report) {
-  return report.at("tolerance_met") == false && report.at("counterexample").is_null() &&
-         report.at("lower_bound") <= report.at("tolerance") && report.at("evidence") != "measured";
-}
+using approximation::is_undecided;
 
 std::string bound_text(const formats::Json& report) {
   if (report.at("error").is_null()) return "no finite bound was proved";
@@ -41,13 +40,13 @@ std::string bound_text(const formats::Json& report) {
 Exit show_verdict(const ApproximateReport& report, const ApproximateArguments& arguments,
                   const std::vector<Variable>& domain) {
   formats::Json json = approximation::to_json(report, arguments.options.claim, domain);
-  json["seconds"] = report.seconds;
+  json.update({{"seconds", report.seconds}, {"warnings", warnings_given()}});
   print_report(json, arguments.json, approximation_text(json));
   if (report.tolerance_met != false) return done;
   if (report.rounding > *report.tolerance / 10) {
     warn(
         fmt::format("Rounding in float32 alone may add {:.3g}. Use float64; `export "
-                    "--lookup float` rounds far less than the layers do.",
+                    "--lookup float32` rounds far less than the layers do.",
                     report.rounding));
   } else if (is_undecided(json)) {
     warn(report.out_of_budget
@@ -68,6 +67,7 @@ Exit run_approximate(ApproximateArguments& arguments) {
     refuse("Give a FORMULA with --domain, as in \"tanh(x)\" --domain x=-5:5, or else --table.");
   }
   require_outputs({arguments.model, arguments.page}, {arguments.table});
+  require_safetensors_name(arguments.model);
   std::optional<Dataset> table;
   if (arguments.table) announce(table.emplace(read_dataset(*arguments.table, arguments.reading)));
   const ApproximateReport report = [&] {
@@ -136,7 +136,7 @@ std::string approximation_text(const formats::Json& report) {
       report.at("side") == "both" ? "" : ", from " + word("side"), word("precision"));
   std::string text =
       entry("Network", size) + entry("Error", bound_text(report)) +
-      entry("", fmt::format("{}; {}; at least {:.4g}", word("basis"), kind, real("lower_bound")));
+      entry("", fmt::format("{}; {}; at least {:.4g}", word("scope"), kind, real("lower_bound")));
   std::vector<std::string> place;
   for (const auto& item : report.at("counterexample").items())
     place.push_back(fmt::format("{} = {}", printable(item.key()), item.value().dump()));

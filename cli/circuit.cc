@@ -2,7 +2,10 @@
 
 #include <memory>
 
+#include "approximate/report.h"
 #include "flags.h"
+#include "outputs.h"
+#include "progress.h"
 #include "terminal.h"
 #include "text_report.h"
 
@@ -18,6 +21,7 @@ struct CircuitArguments {
 
 Exit run_circuit(CircuitArguments& arguments) {
   require_output(arguments.output, {arguments.file});
+  require_safetensors_name(arguments.output);
   const CircuitReport report = [&] {
     Watch watch;
     arguments.options.on_progress = watch.callback();
@@ -38,8 +42,8 @@ Exit run_circuit(CircuitArguments& arguments) {
                                     report.network.domain()[0].lower)) +
           entry("Network", fmt::format("{}, {}{}", counted(layers.size(), "layer"),
                                        counted(report.units, "hidden unit"), origin)) +
-          entry("Error",
-                fmt::format("{}, at {}", verdict_text(json), counted(report.checked, "input"))));
+          entry("Error", fmt::format("{}, at {}", verdict_text(json),
+                                     counted(report.checked_points, "input"))));
   return report.error == 0 ? done : failed;
 }
 

@@ -4,6 +4,7 @@
 #include "operators/report.h"
 #include "pages/pages.h"
 #include "problem_input.h"
+#include "progress.h"
 #include "saved_reports.h"
 #include "text_report.h"
 
@@ -20,6 +21,7 @@ struct ConvertArguments {
 
 Exit run_convert(ConvertArguments& arguments) {
   ConvertOptions& options = arguments.options;
+  require_safetensors_name(arguments.output);
   const Problem problem = load_problem(arguments.problem, options.seed, options.threads,
                                        {arguments.output, arguments.page});
   const LowRankOperator converted = [&] {
@@ -42,11 +44,14 @@ Exit run_convert(ConvertArguments& arguments) {
   for (const std::string& warning : report.warnings) warn(warning);
   const bool missed = report.tolerance_met == false;
   if (missed) {
-    const char* remedy = options.form == Form::quadratic
-                             ? "another --form"
-                             : "--form projected, or a domain whose points lie closer together";
+    const char* remedy =
+        options.form == Form::quadratic
+            ? "another --form"
+            : "--form quadratic or projected, or a domain whose points lie closer together";
     warn(fmt::format("The error is above the tolerance. Try {}.",
-                     report.slice_error > *options.tolerance / 4 ? "a higher rank" : remedy));
+                     report.worst_slice_error > operators::fit_share * *options.tolerance
+                         ? "a higher rank"
+                         : remedy));
   }
   if (arguments.page)
     convert_page(converted).write(*arguments.page, "rankstream convert " + arguments.problem, text);
@@ -64,14 +69,14 @@ std::string operator_text(const formats::Json& report) {
                         report.at("alpha").is_null()
                             ? ""
                             : fmt::format(", averaged with alpha {:.4g}", real("alpha")))) +
-      entry("Rank", fmt::format("{} (at least {} are needed)", report.at("rank").dump(),
+      entry("Rank", fmt::format("{} (the lower bound is {})", report.at("rank").dump(),
                                 report.at("rank_lower_bound").dump())) +
-      entry("Points",
-            report.at("points").dump() +
-                (real("delta") > 0 ? fmt::format(", a net with delta {:.4g}", real("delta"))
-                                   : " samples")) +
+      entry("Points", report.at("points").dump() +
+                          (real("net_radius") > 0
+                               ? fmt::format(", a net of radius {:.4g}", real("net_radius"))
+                               : " samples")) +
       entry("Error", verdict_text(report)) +
-      entry("", printable(report.at("basis").get<std::string>(), 120)) +
+      entry("", printable(report.at("scope").get<std::string>(), 120)) +
       entry("Checked", fmt::format("{:.4g} at {} other points; {:.3g} of the largest residual",
                                    real("measured_error"), report.at("checked_points").dump(),
                                    real("relative_error")));
@@ -82,7 +87,7 @@ std::string operator_text(const formats::Json& report) {
                                   "({}contraction {:.6g})",
                                   real("fixed_point_bound"),
                                   report.at("contraction_estimated") == true ? "estimated " : "",
-                                  real("contraction")));
+                                  real("original_contraction")));
 }
 
 Action convert_command(CLI::App& app) {
@@ -99,7 +104,7 @@ Action convert_command(CLI::App& app) {
   flags.value("--samples", "N", options.samples, "Random points of a box, in place of a net");
   flags.value("--max-points", "N", options.max_points, "The largest net. Default: 1000000");
   flags.value("--lipschitz", "X", options.lipschitz, "Of the residual. Default: 2 alpha");
-  flags.toggle("--printed-weights", options.printed_weights,
+  flags.toggle("--inverse-distance", options.inverse_distance,
                "Weigh all points by 1/(distance + delta)");
   add_run_flags(flags, arguments->json, options.seed, options.threads);
   add_report_flag(flags, arguments->page);

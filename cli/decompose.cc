@@ -6,7 +6,9 @@
 #include "flags.h"
 #include "formats/bytes.h"
 #include "linalg/parallel.h"
+#include "outputs.h"
 #include "pages/pages.h"
+#include "progress.h"
 #include "saved_reports.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -25,6 +27,7 @@ struct DecomposeArguments {
 
 Exit run_decompose(DecomposeArguments& arguments) {
   require_outputs({arguments.output, arguments.page}, {arguments.tensor});
+  require_safetensors_name(arguments.output);
   arguments.reading.unlisted_missing = arguments.options.missing;
   const Tensor x = read_tensor(arguments.tensor, arguments.reading);
   const DecomposeReport report = [&] {
@@ -38,7 +41,9 @@ Exit run_decompose(DecomposeArguments& arguments) {
 
   formats::Json json = tensor::lasting_report(report);
   json.update({{"slice_errors", report.slice_errors}, {"seconds", report.seconds}});
+  json["warnings"] = report.warnings;
   print_report(json, arguments.json, cp_text(json));
+  for (const std::string& warning : report.warnings) warn(warning);
   if (report.stop == Stop::iteration_limit)
     warn("The fit was still improving. --max-iterations allows it more sweeps.");
   const bool missed = report.tolerance_met == false;
@@ -56,7 +61,7 @@ std::string cp_text(const formats::Json& report) {
   const std::size_t missing = report.at("missing");
   return entry("Tensor", shape_text(report.at("shape")) +
                              (missing > 0 ? fmt::format(", {} unknown", missing) : "")) +
-         entry("Rank", fmt::format("{} (at least {} are needed)", report.at("rank").dump(),
+         entry("Rank", fmt::format("{} (the lower bound is {})", report.at("rank").dump(),
                                    report.at("rank_lower_bound").dump())) +
          entry("Error", verdict_text(report)) +
          entry("Fit", fmt::format("{:.7g}", report.at("fit").get<double>())) +

@@ -6,6 +6,7 @@
 #include "formats/envelope.h"
 #include "network/export.h"
 #include "network/network.h"
+#include "outputs.h"
 #include "terminal.h"
 #include "text_report.h"
 
@@ -62,7 +63,8 @@ Action export_command(CLI::App& app) {
   flags.required("MODEL", arguments->model, "A network that rankstream wrote");
   flags.required("-o,--output", arguments->output,
                  "The format: .onnx, .c, .csv (breakpoints) or .lp");
-  flags.value("--lookup", "float|fixed16", arguments->options.lookup, "For .c: a table of pieces");
+  flags.value("--lookup", "float32|fixed16", arguments->options.lookup,
+              "For .c: a table of pieces");
   flags.value("--outside", "clamp|extend", arguments->options.outside,
               "Beyond its domain. Default: clamp");
   flags.toggle("--json", arguments->json, "Print the inputs and outputs as one JSON object");

@@ -2,9 +2,9 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
+#include <span>
 
-#include "formats/atomic_file.h"
+#include "core/team.h"
 #include "formats/number.h"
 
 namespace rankstream::cli {
@@ -31,12 +31,12 @@ char parse_character(std::string_view flag, std::string_view text) {
 }  // namespace
 
 std::size_t parse_count(std::string_view flag, std::string_view text) {
-  std::size_t count = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (failure != std::errc() || end != text.data() + text.size()) {
+  std::string_view rest = text;
+  const auto count = take_count(rest);
+  if (!count || !rest.empty()) {
     refuse("{} is {}, but must be a whole number without a sign.", flag, in_quotes(text));
   }
-  return count;
+  return *count;
 }
 
 double parse_real(std::string_view flag, std::string_view text) {
@@ -84,6 +84,16 @@ void Flags::repeated(const std::string& name, const std::string& value,
   app_.add_option(name, into, help)->type_name(value)->group(group_)->allow_extra_args(false);
 }
 
+std::size_t Flags::declared() const { return app_.get_options().size(); }
+
+std::string Flags::first_given(std::size_t skipped) const {
+  const std::vector<CLI::Option*> all = app_.get_options();
+  for (const CLI::Option* option : std::span(all).subspan(skipped)) {
+    if (option->count() > 0) return option->get_name();
+  }
+  return {};
+}
+
 void add_dialect_flags(Flags& flags, Dialect& dialect) {
   flags.group("Text files (detected unless given)");
   flags.value("--format", "csv|libsvm", dialect.format, "The kind of text");
@@ -113,11 +123,9 @@ void add_threads_flag(Flags& flags, std::size_t& threads) {
       "--threads", "N",
       [&](const std::string& text) {
         threads = parse_count("--threads", text);
-        constexpr std::size_t most = 1024;
-        if (threads == 0 || threads > most) {
-          refuse("--threads is {}, but must be from 1 to {}. Leave it out to use every core.",
-                 threads, most);
-        }
+        if (threads == 0)
+          refuse("--threads is 0, but must be at least 1. Leave it out to use every core.");
+        require_threads(threads);
       },
       "Default: every core");
 }
@@ -130,29 +138,6 @@ void add_run_flags(Flags& flags, bool& json, std::uint64_t& seed, std::size_t& t
 
 void add_report_flag(Flags& flags, std::optional<std::filesystem::path>& page) {
   flags.value("--report", "FILE.html", page, "Also write the report as a page, with plots");
-}
-
-void require_outputs(const Paths& outputs, Paths inputs) {
-  for (const auto& output : outputs) {
-    if (output) require_output(*output, inputs);
-    inputs.push_back(output);
-  }
-}
-
-void require_output(const std::filesystem::path& output, const Paths& inputs) {
-  namespace fs = std::filesystem;
-  if (output == "-") refuse("This output cannot go to standard output. Name a file.");
-  formats::require_writable(output);
-  for (const auto& input : inputs) {
-    std::error_code ignored;
-    if (!input || fs::is_other(output, ignored)) continue;
-    if (fs::equivalent(output, *input, ignored) ||
-        fs::absolute(output).lexically_normal() ==
-            fs::absolute(*input, ignored).lexically_normal()) {
-      refuse("{}: is also used by this command as {}, which would be lost. Choose another name.",
-             output.string(), input->string());
-    }
-  }
 }
 
 }  // namespace rankstream::cli

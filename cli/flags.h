@@ -56,6 +56,10 @@ class Flags {
         name, value, [name, &into](const std::string& text) { assign(name, text, into); }, help);
   }
 
+  [[nodiscard]] std::size_t declared() const;
+  /// After parsing: a flag that was given, among all but the first `skipped`. Empty if none was.
+  [[nodiscard]] std::string first_given(std::size_t skipped) const;
+
  private:
   template <class T>
   static void assign(std::string_view flag, const std::string& text, std::optional<T>& into) {
@@ -85,13 +89,5 @@ void add_threads_flag(Flags& flags, std::size_t& threads);
 void add_run_flags(Flags& flags, bool& json, std::uint64_t& seed, std::size_t& threads);
 
 void add_report_flag(Flags& flags, std::optional<std::filesystem::path>& page);
-
-/// The files of a command; unset ones were not asked for.
-using Paths = std::vector<std::optional<std::filesystem::path>>;
-
-/// Refuses an output that cannot be written, or that would replace one of `inputs`.
-void require_output(const std::filesystem::path& output, const Paths& inputs);
-/// Nor may they replace each other.
-void require_outputs(const Paths& outputs, Paths inputs);
 
 }  // namespace rankstream::cli

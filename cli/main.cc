@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "address_limit.h"
 #include "command.h"
 #include "core/text.h"
 #include "formats/number.h"
@@ -24,11 +25,11 @@ constexpr std::array commands{
     Command{"train", "Train a network on a table or on images", train_command},
     Command{"predict", "Apply a network to new rows", predict_command},
     Command{"inspect", "Show what a saved file holds", inspect_command},
-    Command{"export", "Write a network as ONNX or C", export_command},
+    Command{"export", "Write a network as ONNX, C, a table or a MILP model", export_command},
     Command{"decompose", "Fit a CP model to a tensor", decompose_command},
     Command{"solve", "Find the fixed point of an averaged operator", solve_command},
     Command{"convert", "Turn an operator into one of low rank", convert_command},
-    Command{"ulra", "Test whether a problem is streamable", ulra_command},
+    Command{"ulra", "Test for a uniform low-rank approximation", ulra_command},
     Command{"approximate", "Turn a function into a small network, with a proof",
             approximate_command},
     Command{"verify", "Prove or refute that a network is near a formula", verify_command},
@@ -90,6 +91,7 @@ int main(int count, char** arguments) {
   using namespace rankstream::cli;
   // A limit on file sizes then fails a write like a full disk, instead of killing the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  fit_address_limit(arguments);
   rankstream::linalg::end_blas_threads();
   const bool trains = count > 1 && std::string_view(arguments[1]) == "train";
   return run_processes(trains, [&] { return run(count, arguments); });

@@ -8,6 +8,7 @@
 #include "formats/csv_writer.h"
 #include "network/metadata.h"
 #include "network/predict.h"
+#include "outputs.h"
 #include "terminal.h"
 #include "text_report.h"
 

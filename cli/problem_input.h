@@ -5,6 +5,7 @@
 
 #include "flags.h"
 #include "linalg/parallel.h"
+#include "outputs.h"
 #include "rankstream/solve.h"
 #include "terminal.h"
 

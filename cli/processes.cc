@@ -75,6 +75,10 @@ int run_launched(const std::function<Exit()>& program) {
                                              all.count() - 1, own->message)
                                : own->message);
   }
+  if (!own && ending.failures == 0) {
+    keep_quiet(false);
+    say("error", "Another process ended first. Give each the same command, program and files.");
+  }
   world.reset();
   return ending.status;
 }

@@ -3,6 +3,8 @@
 #include "flags.h"
 #include "formats/numeric_table.h"
 #include "formats/read_table.h"
+#include "outputs.h"
+#include "progress.h"
 #include "terminal.h"
 #include "text_report.h"
 
@@ -28,6 +30,7 @@ formats::NumericTable read_points(const std::string& path, const Dialect& dialec
 
 Exit run_separate(SeparateArguments& arguments) {
   require_output(arguments.output, {arguments.first, arguments.second});
+  require_safetensors_name(arguments.output);
   const formats::NumericTable a = read_points(arguments.first, arguments.dialect);
   const formats::NumericTable b = read_points(arguments.second, arguments.dialect);
   if (!a.names.empty() && !b.names.empty() && a.names != b.names) {
@@ -35,7 +38,7 @@ Exit run_separate(SeparateArguments& arguments) {
            arguments.second, list_text(b.names), arguments.first, list_text(a.names));
   }
   arguments.options.names = a.names;
-  const Separation found = [&] {
+  const SeparateReport found = [&] {
     Watch watch;
     arguments.options.on_progress = watch.callback();
     return separate(a.numbers, b.numbers, arguments.options);

@@ -7,7 +7,9 @@
 #include "formats/npy.h"
 #include "linalg/dense.h"
 #include "operators/report.h"
+#include "outputs.h"
 #include "problem_input.h"
+#include "progress.h"
 #include "rankstream/convert.h"
 #include "text_report.h"
 
@@ -102,7 +104,7 @@ Exit run_solve(SolveArguments& arguments) {
     const double radius =
         std::max(2 * linalg::distance(problem.start.values, report.solution.values), 1.0);
     if (arguments.check)
-      test = test_averagedness(
+      test = averagedness(
           op, problem.start, radius,
           {.seed = arguments.seed, .threads = options.threads, .on_progress = options.on_progress});
   }

@@ -3,8 +3,10 @@
 
 #include "data/dataset.h"
 #include "flags.h"
+#include "outputs.h"
 #include "pages/pages.h"
 #include "processes.h"
+#include "progress.h"
 #include "terminal.h"
 #include "text_report.h"
 #include "train/report.h"
@@ -27,8 +29,10 @@ void check_paths(const TrainArguments& arguments) {
   if (std::ranges::count(inputs, fs::path("-")) > 1) {
     refuse("Standard input can be read only once. Give the other data as files.");
   }
-  if (std::ranges::count(inputs, fs::path("-")) > 0 && workers().count() > 1) {
-    refuse("Standard input reaches only the first process. Give the data as a file.");
+  for (const auto& input : inputs) {
+    std::error_code ignored;
+    if (workers().count() > 1 && input && (*input == "-" || fs::is_other(*input, ignored)))
+      refuse("Standard input or a pipe reaches only the first process. Give the data as a file.");
   }
   if (arguments.test_labels && !arguments.test) {
     refuse("--test-labels needs the rows that they belong to. Add --test.");
@@ -36,6 +40,7 @@ void check_paths(const TrainArguments& arguments) {
   if (arguments.stop_after == 0U) refuse("--stop-after is 0, but must be at least 1.");
   if (!workers().leads()) return;
   require_output(arguments.output, inputs);
+  require_safetensors_name(arguments.output);
   inputs.insert(inputs.end(), {arguments.output, arguments.init});
   require_outputs({arguments.checkpoint, arguments.page}, inputs);
 }
@@ -110,7 +115,8 @@ std::string report_text(const TrainReport& report, const Json& json) {
         std::pair{"test", "Test"}}) {
     if (!json[key].is_null()) text += entry(name, score_text(json[key]));
   }
-  text += entry("Time", fmt::format("{:.3f} s", report.seconds));
+  text += entry("Time", fmt::format("{:.3f} s{}", report.seconds,
+                                    report.resumed_steps > 0 ? " since it was resumed" : ""));
   if (json.contains("bytes_sent")) {
     text += entry("Processes", fmt::format("{}, which sent {:.4g} MB", json["processes"].get<int>(),
                                            json["bytes_sent"].get<double>() / 1e6));
@@ -121,18 +127,21 @@ std::string report_text(const TrainReport& report, const Json& json) {
         "Dense run",
         fmt::format("{}; loss {:.6g} (objective {:.6g})", score_text(dense[main_score(dense)]),
                     dense["loss"].get<double>(), dense["objective"].get<double>()));
-    text +=
-        entry("Dense time", fmt::format("{:.3f} s, {:.2f}x as long", dense["seconds"].get<double>(),
-                                        json["speedup"].get<double>()));
+    text += entry("Dense time",
+                  fmt::format("{:.3f} s, {}", dense["seconds"].get<double>(),
+                              json["speedup"].is_null()
+                                  ? "for the whole run"
+                                  : fmt::format("{:.2f}x as long", json["speedup"].get<double>())));
   }
   return text + confusion_text(json[main_score(json)], report.network.classes());
 }
 
 Exit report_pause(const TrainArguments& arguments, const TrainReport& report) {
   say("stopped", fmt::format("The run is saved in {} after {}. Repeat the command with --resume{} "
-                             "to go on; the model is written when it ends.",
+                             "to go on; the model{} written when it ends.",
                              checkpoint_path(arguments).string(), counted(report.steps, "step"),
-                             arguments.stop_after ? " and without --stop-after" : ""));
+                             arguments.stop_after ? " and without --stop-after" : "",
+                             arguments.page ? " and the page are" : " is"));
   if (Interruption::is_requested() || !arguments.stop_after) return interrupted;
   if (arguments.json) print(json_text(training::full_report(report)));
   return done;
@@ -178,7 +187,8 @@ Exit run_train(TrainArguments& arguments) {
   if (dense) {
     json["dense"] = training::full_report(dense->report);
     if (sent) json["dense"]["bytes_sent"] = bytes_sent().value_or(0) - *sent;
-    json["speedup"] = dense->report.seconds / report.seconds;
+    json["speedup"] =
+        report.resumed_steps == 0 ? Json(dense->report.seconds / report.seconds) : Json();
   }
   print(arguments.json ? json_text(json) : report_text(report, json));
 

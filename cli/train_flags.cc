@@ -54,7 +54,7 @@ void add_scoring_and_streaming_flags(Flags& flags, TrainArguments& arguments) {
               "Relative error of the steps. Default: 0.02; gd 0.1");
   flags.value("--rank", "K", training.rank, "Fix the rank. Default: from the tolerance");
   flags.value("--remainder", "carry|drop", training.remainder,
-              "For gd: the gradient outside the basis");
+              "For gd: what the basis misses. Default: carry");
   flags.toggle("--dense", training.dense, "Train exactly");
   flags.toggle("--compare", arguments.compare, "Also train exactly, and print both");
 }
@@ -82,7 +82,7 @@ void add_column_flags(Flags& flags, TrainArguments& arguments) {
       [&](const std::string& text) {
         if (text != "auto") training.scale = parse_word<Scale>("--scale", text);
       },
-      "Each column's deviation, or one for all");
+      "Each column's deviation, or one. Default: auto");
 }
 
 void add_network_flags(Flags& flags, TrainArguments& arguments) {

@@ -3,8 +3,10 @@
 #include "core/shape.h"
 #include "formats/bytes.h"
 #include "linalg/dense.h"
+#include "outputs.h"
 #include "pages/pages.h"
 #include "problem_input.h"
+#include "progress.h"
 #include "rankstream/convert.h"
 #include "tensor/decompose.h"
 #include "text_report.h"
@@ -80,8 +82,9 @@ UlraReport run_test(UlraArguments& arguments) {
 std::string ulra_text(const UlraReport& report) {
   std::string text =
       entry("Verdict", report.score
-                           ? fmt::format("{}: score {:.3f} at rank {}, where 0.8 is needed",
-                                         name_of(report.verdict), *report.score, report.paying_rank)
+                           ? fmt::format("{}: score {:.3f} at rank {}, where {:g} is needed",
+                                         name_of(report.verdict), *report.score, report.paying_rank,
+                                         1 - streamability::streamable_error)
                            : "too-small: even rank 1 would not save three quarters") +
       entry("Residuals",
             fmt::format("{} of {} x {}", report.samples, report.rows, report.columns)) +
@@ -108,11 +111,13 @@ std::string ulra_text(const UlraReport& report) {
                    : "`train` takes dense steps here");
 }
 
-Exit run_ulra(UlraArguments& arguments) {
+Exit run_ulra(UlraArguments& arguments, const std::string& training_flag) {
   const std::array given{!arguments.train.data.empty(), arguments.residuals.has_value(),
                          arguments.problem.has_value()};
   if (std::ranges::count(given, true) != 1)
     refuse("Give exactly one of DATA, --residuals and --problem.");
+  if (!given[0] && !training_flag.empty())
+    refuse("{} applies only to DATA. Leave it out.", training_flag);
   if (arguments.converted && !arguments.problem)
     refuse("--operator needs the problem that it came from. Add --problem.");
   if (!arguments.residuals &&
@@ -125,7 +130,9 @@ Exit run_ulra(UlraArguments& arguments) {
   require_outputs({arguments.page}, {subject, arguments.points, arguments.converted,
                                      train.reading.labels, train.init});
   const UlraReport report = run_test(arguments);
-  print_report(streamability::to_json(report), arguments.json, ulra_text(report));
+  formats::Json json = streamability::to_json(report);
+  json["warnings"] = warnings_given();
+  print_report(json, arguments.json, ulra_text(report));
   if (arguments.page)
     ulra_page(report).write(*arguments.page, "rankstream ulra " + subject.string(),
                             ulra_text(report));
@@ -151,10 +158,11 @@ Action ulra_command(CLI::App& app) {
   flags.value("--points", "TENSOR", arguments->points, "Where they were taken");
   flags.value("--problem", "FILE", arguments->problem, "A problem, tested on its domain");
   flags.value("--operator", "FILE", arguments->converted, "A conversion of it, to test instead");
+  const std::size_t first_for_data = flags.declared();
   add_column_flags(flags, arguments->train);
   add_network_flags(flags, arguments->train);
   add_dialect_flags(flags, arguments->train.reading.dialect);
-  return [arguments] { return run_ulra(*arguments); };
+  return [=] { return run_ulra(*arguments, flags.first_given(first_for_data)); };
 }
 
 }  // namespace rankstream::cli

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "approximate/report.h"
 #include "core/text.h"
 #include "pages/chart.h"
 #include "pages/pages.h"
@@ -23,9 +24,14 @@ std::string approximate_verdict(const ApproximateReport& report, const Claim& cl
                   rounded_up(report.error));
   if (report.tolerance_met == false && report.error <= report.tolerance)
     return fmt::format("{} has {}, but was NOT shown to stay on its side.", network, error);
-  return fmt::format("{} {} {}{}.", network,
+  const bool undecided =
+      approximation::is_undecided(approximation::to_json(report, claim, report.network.domain()));
+  return fmt::format("{} {} {} {}{}.", network,
                      report.evidence == Evidence::proved ? "is proved to have" : "has", error,
-                     against(report.tolerance, report.tolerance_met));
+                     report.scope,
+                     undecided ? fmt::format("; the tolerance of {:g} is NOT proved, nor refuted",
+                                             report.tolerance.value_or(0))
+                               : against(report.tolerance, report.tolerance_met));
 }
 
 // What the claim allows at each of the points, around `centres`. An integral allows anything there.
@@ -68,15 +74,16 @@ std::string curve_figures(const ApproximateReport& report, const Claim& claim,
                           const Profile& profile) {
   const std::vector<double>& x = profile.points.values;
   const Label across{report.network.domain()[0].name};
+  const std::string& target = report.network.target_names().at(0);
   Chart chart{"The function and the network",
               "",
               across,
-              {"value"},
+              {profile.from_table && !target.empty() ? target : "value"},
               {{profile.from_table ? "table" : "function",
                 profile.from_table ? Series::Mark::dots : Series::Mark::line, Colour::orange, x,
                 profile.function},
                {"network", Series::Mark::dashes, Colour::blue, x, profile.network}}};
-  add_band(chart, report, claim, x, profile.function);
+  if (!profile.from_table) add_band(chart, report, claim, x, profile.function);
   return figure(chart) + error_figure(report, claim, profile, across, x,
                                       profile.from_table ? Series::Mark::dots : Series::Mark::line);
 }
@@ -98,7 +105,8 @@ std::string surface_figures(const ApproximateReport& report, const Profile& prof
 Page approximate_page(const ApproximateReport& report, const Claim& claim, const Profile& profile) {
   Page page{.verdict = approximate_verdict(report, claim),
             .good = report.tolerance_met,
-            .evidence = report.evidence};
+            .evidence = report.evidence,
+            .scope = report.scope};
   if (profile.points.columns == 1) {
     page.figures = curve_figures(report, claim, profile);
     return page;

@@ -180,7 +180,9 @@ std::string figure(const Chart& chart) {
     const std::string path = frame.path(series);
     if (path.empty()) continue;
     svg += stroke(series, series.mark, path);
-    if (series.mark == Mark::dotted_line && series.y.size() <= 100)
+    const bool lone =
+        series.y.size() == 1 && (series.mark == Mark::line || series.mark == Mark::dashes);
+    if (lone || (series.mark == Mark::dotted_line && series.y.size() <= 100))
       svg += stroke(series, Mark::dots, frame.dots(series));
     const char* sample = series.mark == Mark::dots ? "M12 6h0" : "M0 6H24";
     legend += fmt::format(R"(<span><svg width="24" height="12">{}</svg> {}</span>)",

@@ -6,6 +6,7 @@
 #include "pages/chart.h"
 #include "pages/pages.h"
 #include "text_report.h"
+#include "ulra/spectra.h"
 
 namespace rankstream::cli {
 namespace {
@@ -31,8 +32,10 @@ std::string ulra_verdict(const UlraReport& report) {
                         *report.train_rank)
           : "";
   return fmt::format(
-      "{}: rank {}, the highest that pays, leaves an error of {:.3g}, and 0.2 is allowed{}.",
-      streamable ? "Streamable" : "Not streamable", report.paying_rank, 1 - *report.score, yet);
+      "{}: rank {}, the highest that pays, leaves an error of {:.3g}, and up to {:g} counts as "
+      "streamable{}.",
+      streamable ? "Streamable" : "Not streamable", report.paying_rank, 1 - *report.score,
+      streamability::streamable_error, yet);
 }
 
 }  // namespace
@@ -45,7 +48,11 @@ Page ulra_page(const UlraReport& report) {
       {"relative error", Axis::Kind::from_zero},
       {by_rank("one basis for all", report.shared_errors, Colour::orange),
        by_rank("each in its own basis", report.errors),
-       {"streamable below this", Series::Mark::level, Colour::grey, {}, {0.2}}}};
+       {"streamable below this",
+        Series::Mark::level,
+        Colour::grey,
+        {},
+        {streamability::streamable_error}}}};
   if (report.tolerance) errors.series.push_back(tolerance_line(*report.tolerance));
   if (report.score)
     errors.series.push_back({"highest rank that pays",
@@ -74,17 +81,20 @@ Page decompose_page(const DecomposeReport& report, const DecomposeOptions& optio
                {{.name = "error", .mark = Series::Mark::dotted_line, .y = report.slice_errors}}};
   if (options.slice_tolerance) slices.series.push_back(tolerance_line(*options.slice_tolerance));
   const Chart terms{"Weights of the terms",
-                    "Terms that are far heavier than the tensor cancel each other, and should not "
-                    "be read as components.",
+                    "Each is the norm of one rank-one term.",
                     {"term", Axis::Kind::whole},
-                    {"weight", Axis::Kind::logarithmic},
+                    {"weight", Axis::Kind::from_zero},
                     {by_rank("weight", report.model.weights)}};
-  return {.verdict = fmt::format(
-              "Rank {} leaves {} of {}{}; no rank below {} {}.", report.model.rank(),
-              options.slice_tolerance ? "a worst slice error" : "a relative error",
-              rounded_up(report.error), against(report.tolerance, report.tolerance_met),
-              report.rank_lower_bound, report.tolerance ? "can meet it" : "can do as well"),
+  return {.verdict =
+              fmt::format("Rank {} leaves {} of {}{}{}.", report.model.rank(),
+                          options.slice_tolerance ? "a worst slice error" : "a relative error",
+                          rounded_up(report.error), against(report.tolerance, report.tolerance_met),
+                          report.rank_lower_bound > 1
+                              ? fmt::format("; no rank below {} can {}", report.rank_lower_bound,
+                                            report.tolerance ? "meet it" : "do as well")
+                              : ""),
           .good = report.tolerance_met,
+          .scope = "at every known entry",
           .figures = figure(slices) + figure(terms)};
 }
 
@@ -109,19 +119,22 @@ Page convert_page(const LowRankOperator& converted) {
     elsewhere.series.push_back(
         {"bound on the whole box", Series::Mark::level, Colour::orange, {}, {report.error}});
   if (report.tolerance) {
-    slices.series.push_back(
-        tolerance_line(*report.tolerance / 4, "the fit's quarter of the tolerance"));
+    slices.series.push_back(tolerance_line(operators::fit_share * *report.tolerance,
+                                           "the fit's quarter of the tolerance"));
     elsewhere.series.push_back(tolerance_line(*report.tolerance));
   }
+  const std::string payment = report.break_even_steps ? fmt::format("; it pays after {:.0f} steps",
+                                                                    *report.break_even_steps)
+                                                      : "; its steps are no cheaper";
   return {
       .verdict = fmt::format(
-          "The {} form at rank {} has {} {}{}, and {}.", name_of(report.form), report.rank,
+          "The {} form at rank {} has {} {}{}, {}{}.", name_of(report.form), report.rank,
           report.evidence == Evidence::conditional ? "an error of at most" : "a measured error of",
-          rounded_up(report.error), against(report.tolerance, report.tolerance_met),
-          report.break_even_steps ? fmt::format("pays after {:.0f} steps", *report.break_even_steps)
-                                  : "its steps are no cheaper"),
+          rounded_up(report.error), against(report.tolerance, report.tolerance_met), report.scope,
+          report.tolerance_met == false ? "" : payment),
       .good = report.tolerance_met,
       .evidence = report.evidence,
+      .scope = report.scope,
       .figures = figure(slices) + figure(elsewhere)};
 }
 

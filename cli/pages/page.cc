@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/names.h"
 #include "formats/atomic_file.h"
 #include "pages/markup.h"
 #include "terminal.h"
@@ -39,18 +40,6 @@ figcaption, footer { font-size: 13px; color: var(--muted); }
 pre { background: var(--faint); padding: 12px; overflow-x: auto; font-size: 13px; }
 )";
 
-const char* promise_of(Evidence evidence) {
-  switch (evidence) {
-    case Evidence::proved:
-      return "The error is <b>proved</b>: it holds on the whole domain, for the numbers as saved.";
-    case Evidence::conditional:
-      return "The error is <b>conditional</b>: it holds on the whole domain, given the assumption "
-             "that is named above.";
-    case Evidence::measured: break;
-  }
-  return "The error is <b>measured</b>: it was seen at the points that were checked.";
-}
-
 }  // namespace
 
 void Page::write(const std::filesystem::path& path, std::string_view title,
@@ -77,12 +66,12 @@ void Page::write(const std::filesystem::path& path, std::string_view title,
 {4}</main>
 {5}<h2>Report</h2>
 <pre>{6}</pre>
-<footer>{7} Made by rankstream {8}.</footer>
+<footer>The error is <b>{7}</b> {8}. Made by rankstream {9}.</footer>
 </body>
 </html>
 )",
                         escaped(title), style, good ? mood : "", escaped(verdict), figures, notes,
-                        escaped(summary), promise_of(evidence), RANKSTREAM_VERSION));
+                        escaped(summary), name_of(evidence), escaped(scope), RANKSTREAM_VERSION));
 }
 
 std::string against(std::optional<double> tolerance, std::optional<bool> met) {

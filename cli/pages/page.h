@@ -14,6 +14,7 @@ struct Page {
   std::string verdict = {};       ///< One sentence.
   std::optional<bool> good = {};  ///< Unset if nothing was asked for.
   Evidence evidence = Evidence::measured;
+  std::string scope = "at the points that were checked";  ///< What the evidence covers.
   std::string figures = {};  ///< Markup, from chart.h. All else is plain text.
 
   /// `summary` is the report as a terminal shows it. The warnings given so far come with it.

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <functional>
 
 #include "core/matrix.h"
@@ -27,7 +28,10 @@ std::string score_phrase(const TrainReport& report) {
 }
 
 std::string train_verdict(const TrainReport& report, const std::optional<TrainedRun>& dense) {
-  std::string text = fmt::format("Reached {} in {:.3g} s ", score_phrase(report), report.seconds);
+  std::string text =
+      fmt::format("Reached {}{} ", score_phrase(report),
+                  report.resumed_steps > 0 ? ", after a resume,"
+                                           : fmt::format(" in {:.3g}\u00a0s", report.seconds));
   if (report.streamed_steps == 0) {
     text += "with exact steps";
   } else if (!report.rank) {
@@ -38,7 +42,7 @@ std::string train_verdict(const TrainReport& report, const std::optional<Trained
                         report.error, against(report.tolerance, report.tolerance_met));
   }
   if (dense)
-    text += fmt::format("; dense training reached {} in {:.3g} s", score_phrase(dense->report),
+    text += fmt::format("; dense training reached {} in {:.3g}\u00a0s", score_phrase(dense->report),
                         dense->report.seconds);
   return text + ".";
 }
@@ -49,14 +53,17 @@ Chart loss_chart(const TrainedRun& run, const std::optional<TrainedRun>& dense) 
               "A running mean over recent steps, on the training rows.",
               {"step", Axis::Kind::whole_from_zero},
               {"loss", Axis::Kind::logarithmic}};
-  if (steps.empty() || steps[0].step > 2)
+  if (run.report.resumed_steps > 0)
     chart.caption += " Steps before the run was resumed are not shown.";
-  if (dense)
-    chart.series.push_back(by_step({"dense", Series::Mark::line, Colour::orange},
-                                   dense->history.steps(), &TrainProgress::loss));
   chart.series.push_back(by_step({run.report.streamed_steps > 0 ? "streamed" : "this run"}, steps,
                                  &TrainProgress::loss));
+  if (dense)
+    chart.series.push_back(by_step({"dense", Series::Mark::dashes, Colour::orange},
+                                   dense->history.steps(), &TrainProgress::loss));
   if (const auto epoch = run.report.best_epoch) {
+    chart.series.push_back(
+        by_step({"validation", Series::Mark::line, Colour::green}, steps,
+                [](const TrainProgress& at) { return at.validation_loss.value_or(NAN); }));
     const std::size_t step = *epoch * divide_up(run.report.rows, run.report.settings.batch_size);
     chart.series.push_back({"the weights that were kept",
                             Series::Mark::post,
@@ -94,16 +101,9 @@ Chart error_chart(const TrainedRun& run) {
               {"step", Axis::Kind::whole_from_zero},
               {"relative error", Axis::Kind::from_zero},
               {by_step({"at a check", Series::Mark::dotted_line}, checks, &TrainProgress::error)}};
-  if (report.streamed_steps == 0) {
-    chart.caption = "Every step was exact.";
-    chart.series = {{"exact steps",
-                     Series::Mark::line,
-                     Colour::blue,
-                     {0, static_cast<double>(report.steps)},
-                     {0, 0}}};
-  } else if (report.settings.optimizer != Optimizer::gd && !report.settings.rank) {
+  if (report.settings.optimizer != Optimizer::gd && !report.settings.rank) {
     chart.caption +=
-        " It starts high, and the rank grows if it stays so; the last check is the one reported.";
+        " The rank grows if it stays above the tolerance. The last check is the one reported.";
   }
   if (report.tolerance) chart.series.push_back(tolerance_line(*report.tolerance));
   return chart;
@@ -125,10 +125,15 @@ void History::add(const TrainProgress& progress) {
 }
 
 Page train_page(const TrainedRun& run, const std::optional<TrainedRun>& dense) {
-  return {.verdict = train_verdict(run.report, dense),
-          .good = run.report.tolerance_met,
-          .figures =
-              figure(loss_chart(run, dense)) + figure(error_chart(run)) + figure(rank_chart(run))};
+  Chart loss = loss_chart(run, dense);
+  const bool exact = run.report.streamed_steps == 0;
+  if (exact)
+    loss.caption +=
+        " Every step was exact, so there is no error or rank to plot. " + run.report.note;
+  return {
+      .verdict = train_verdict(run.report, dense),
+      .good = run.report.tolerance_met,
+      .figures = figure(loss) + (exact ? "" : figure(error_chart(run)) + figure(rank_chart(run)))};
 }
 
 }  // namespace rankstream::cli

@@ -58,6 +58,7 @@ void unroll_turing_machine() {
     std::size_t wrong = 0;
     for (std::size_t k = 0; k < ends.size(); ++k)
       wrong += ends[k] == tapes[(k + steps) % tapes.size()] ? 0 : 1;
-    std::cout << steps << ',' << report.units << ',' << report.checked << ',' << wrong << '\n';
+    std::cout << steps << ',' << report.units << ',' << report.checked_points << ',' << wrong
+              << '\n';
   }
 }

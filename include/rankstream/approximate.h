@@ -60,7 +60,7 @@ struct ApproximateReport {
   double error = 0;  ///< An upper bound, unless it is only `measured`. It may be infinite.
   std::optional<bool> tolerance_met = {};
   Evidence evidence = Evidence::proved;
-  std::string basis = {};  ///< What the evidence covers, or what it assumes.
+  std::string scope = {};  ///< What the evidence covers, or what it assumes.
 
   Norm norm = Norm::sup;
   double lower_bound = 0;  ///< The error is at least this.
@@ -105,7 +105,7 @@ struct SeparateOptions {
   ProgressCallback on_progress = {};
 };
 
-struct Separation {
+struct SeparateReport {
   Network network;
   double margin = 0;  ///< Proved at every point, and above the one that was asked for.
   std::size_t units = 0;
@@ -113,8 +113,8 @@ struct Separation {
 };
 
 /// A network above the margin at each row of `a`, and below its negative at each row of `b`.
-[[nodiscard]] Separation separate(const Matrix& a, const Matrix& b,
-                                  const SeparateOptions& options = {});
+[[nodiscard]] SeparateReport separate(const Matrix& a, const Matrix& b,
+                                      const SeparateOptions& options = {});
 
 struct CircuitOptions {
   /// For a netlist: inputs and outputs are -1 and 1, not 0 and 1. A truth table keeps its own.
@@ -129,7 +129,7 @@ struct CircuitReport {
   Network network;
   double error = 0;  ///< The share of the checked inputs at which an output is wrong.
   Evidence evidence = Evidence::proved;  ///< `measured` if the inputs were sampled.
-  std::size_t checked = 0;
+  std::size_t checked_points = 0;
   std::size_t gates = 0;  ///< Of a netlist.
   std::size_t units = 0;
   std::size_t pass_through = 0;  ///< Units that only carry a signal to a later layer.

@@ -21,14 +21,15 @@ enum class Form {
 
 /// Give `tolerance`, `rank` or both.
 struct ConvertOptions {
-  std::optional<double> tolerance = {};  ///< On d_R, the largest ||r(x) - converted r(x)||.
+  std::optional<double> tolerance = {};  ///< On the largest ||r(x) - converted r(x)||.
   std::optional<std::size_t> rank = {};  ///< Fixes the rank, which else follows the tolerance.
   Form form = Form::shepard;
   /// The residual's Lipschitz constant. Unset, it is 2 alpha, or 2, which any averaged step has.
   std::optional<double> lipschitz = {};
   std::optional<std::size_t> samples = {};  ///< Take this many random points of a box, not a net.
   std::size_t max_points = 1'000'000;       ///< A larger net is refused.
-  bool printed_weights = false;  ///< Interpolate with 1 / (distance + delta), which has no bound.
+  bool inverse_distance =
+      false;  ///< Interpolate with 1 / (distance + net_radius), which has no bound.
   std::uint64_t seed = 0;
   std::size_t threads = 0;
   ProgressCallback on_progress = {};
@@ -36,27 +37,27 @@ struct ConvertOptions {
 
 struct ConvertReport {
   std::optional<double> tolerance = {};
-  double error = 0;  ///< A bound on d_R over the box if `conditional`, else the largest seen.
+  double error = 0;  ///< A bound over the box if `conditional`, else the largest seen.
   std::optional<bool> tolerance_met = {};
   Evidence evidence = Evidence::measured;
-  std::string basis = {};  ///< The assumption behind the bound, or the points that were measured.
+  std::string scope = {};  ///< The assumption behind the bound, or the points that were measured.
 
   Form form = Form::shepard;
   std::size_t rank = 0;
   std::size_t rank_lower_bound = 0;
   std::size_t points = 0;          ///< That were fitted.
   std::size_t checked_points = 0;  ///< That were not.
-  double delta = 0;                ///< Every point of the box is this near the net; 0 without one.
-  double slice_error = 0;          ///< The worst of the CP fit.
+  double net_radius = 0;           ///< Every point of the box is this near the net; 0 without one.
+  double worst_slice_error = 0;    ///< The worst of the CP fit.
   double measured_error = 0;       ///< The worst at the checked points.
   double relative_error = 0;       ///< That, over the largest residual there.
   double growth = 0;  ///< Outside the domain, the error grows by this times the distance from it.
 
-  std::optional<double> alpha = {};        ///< Of the converted operator, if it is averaged.
-  std::optional<double> contraction = {};  ///< Of the original.
-  bool contraction_estimated = false;      ///< From pairs of samples, so it may be too low.
-  /// error / (1 - contraction): how near the original's fixed point the iterates end up, if they
-  /// stay in the domain.
+  std::optional<double> alpha = {};  ///< Of the converted operator, if it is averaged.
+  std::optional<double> original_contraction = {};
+  bool contraction_estimated = false;  ///< From pairs of samples, so it may be too low.
+  /// error / (1 - original_contraction): how near the original's fixed point the iterates end up,
+  /// if they stay in the domain.
   std::optional<double> fixed_point_bound = {};
 
   // A saved operator has none of what follows.

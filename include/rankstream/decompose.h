@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "rankstream/result.h"
@@ -58,7 +59,8 @@ struct DecomposeReport {
   std::vector<double> slice_errors = {};
   /// No model of a lower rank meets the tolerance or, without one, fits as well as this one.
   std::size_t rank_lower_bound = 0;
-  std::size_t missing = 0;     ///< Entries that were unknown.
+  std::size_t missing = 0;  ///< Entries that were unknown.
+  std::vector<std::string> warnings = {};
   std::size_t iterations = 0;  ///< Sweeps in all.
   double seconds = 0;
 

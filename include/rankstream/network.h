@@ -38,7 +38,7 @@ class Network {
 
   /// A network without preprocessing. If it ends in softmax, its classes are 0, 1, 2, ...
   /// The weights are rounded to `precision`.
-  explicit Network(std::vector<Layer> layers, Precision precision = Precision::float32);
+  explicit Network(std::vector<Layer> layers, Precision precision = Precision::float64);
   explicit Network(std::shared_ptr<const Contents> contents);
 
   /// Reads a safetensors file.

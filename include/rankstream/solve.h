@@ -27,9 +27,9 @@ struct SolveOptions {
 /// How the iterates of a converted operator stood to its domain and to the original's.
 struct Excursion {
   /// The first iterate, from 0, so far outside the domain that the error may be 1% larger.
-  std::optional<std::size_t> left_at = {};
-  double worst_distance = 0;  ///< From the domain.
-  double last_distance = 0;
+  std::optional<std::size_t> left_domain_at = {};
+  double domain_distance = 0;  ///< From the domain.
+
   /// On the distance from the original's iterate after as many steps. It needs plain iteration.
   std::optional<double> drift_bound = {};
   std::optional<double> original_residual = {};  ///< ||r(solution)|| under the original operator.
@@ -79,8 +79,8 @@ struct Averagedness {
 
 /// Searches for an offending pair within `radius` of `center`, along the directions in which the
 /// residual changes most and least.
-[[nodiscard]] Averagedness test_averagedness(const Operator& op, const Matrix& center,
-                                             double radius, const ProbeOptions& options = {});
+[[nodiscard]] Averagedness averagedness(const Operator& op, const Matrix& center, double radius,
+                                        const ProbeOptions& options = {});
 
 struct ResidualDistance {
   double distance = 0;  ///< The largest ||r_a(x) - r_b(x)|| that was seen.
@@ -88,7 +88,7 @@ struct ResidualDistance {
   std::size_t points = 0;
 };
 
-/// Measures d_R at every sample, or at random points and corners of a box.
+/// Compares the residuals at every sample, or at random points and corners of a box.
 [[nodiscard]] ResidualDistance residual_distance(const Operator& a, const Operator& b,
                                                  const Domain& domain,
                                                  const ProbeOptions& options = {});

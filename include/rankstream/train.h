@@ -36,6 +36,7 @@ struct TrainProgress {
   std::optional<std::size_t> rank = {};  ///< Unset while steps are dense.
   std::size_t checks = 0;
   double error = 0;  ///< At the last check that was kept; 0 while steps are dense.
+  std::optional<double> validation_loss = {};  ///< The latest, if stopping early.
 };
 
 struct CheckpointOptions {
@@ -111,6 +112,7 @@ struct TrainReport {
   std::size_t features = 0;  ///< After text columns became indicators.
   std::size_t steps = 0;
   std::size_t streamed_steps = 0;
+  std::size_t resumed_steps = 0;  ///< Those that a checkpoint held, and `seconds` leaves out.
   std::optional<std::size_t> rank = {};  ///< The last; unset if the run ended dense.
   std::string note = {};                 ///< Why steps were dense, if any were.
 

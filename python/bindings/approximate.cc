@@ -1,6 +1,7 @@
-#include "approximate/assignment.h"
 #include "approximate/circuit.h"
-#include "approximate/formula_subject.h"
+#include "approximate/formula.h"
+#include "approximate/profile.h"
+#include "approximate/report.h"
 #include "areas.h"
 #include "call.h"
 #include "formats/numeric_table.h"
@@ -58,24 +59,16 @@ nb::tuple approximate_callable(const nb::object& function, const Ranges& ranges,
 }
 
 nb::object formula_values(const std::string& formula, const Ranges& ranges, const Grid& points) {
-  const std::vector<Variable> domain = variables_of(ranges);
-  const approximation::FormulaSubject subject(approximation::parse_formula(formula, domain),
-                                              domain);
-  std::vector<double> values(points.size() / domain.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    try {
-      values[i] = subject.value({points.data() + i * domain.size(), domain.size()});
-    } catch (const InputError&) {
-      values[i] = std::numeric_limits<double>::quiet_NaN();  // A plot leaves a gap there.
-    }
-  }
+  std::vector<double> values =
+      approximation::values_of(formula, variables_of(ranges), matrix_of(points));
   return to_array(values, {values.size()});
 }
 
 nb::tuple read_points(const std::filesystem::path& path) {
-  formats::NumericTable points =
-      Call().run([&] { return formats::numbers_of(formats::read_table(path, {}), false); });
-  return nb::make_tuple(to_array(std::move(points.numbers)), points.names);
+  const formats::Table table = Call().run([&] { return formats::read_table(path, {}); });
+  formats::NumericTable points = formats::numbers_of(table, false);
+  return nb::make_tuple(to_array(std::move(points.numbers)), points.names,
+                        to_python(formats::Json(table.warnings)));
 }
 
 nb::tuple separate_points(const Grid& a, const Grid& b, const nb::dict& keywords) {
@@ -86,7 +79,8 @@ nb::tuple separate_points(const Grid& a, const Grid& b, const nb::dict& keywords
   given.read_run(options);
   Call call(given["progress"]);
   options.on_progress = call.callback();
-  const Separation found = call.run([&] { return separate(matrix_of(a), matrix_of(b), options); });
+  const SeparateReport found =
+      call.run([&] { return separate(matrix_of(a), matrix_of(b), options); });
   return nb::make_tuple(found.network, found.seconds);
 }
 

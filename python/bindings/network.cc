@@ -15,7 +15,7 @@ namespace {
 nb::tuple predict_rows(const Network& network, const Dataset& data, const nb::dict& given) {
   std::size_t threads = 0;
   Options(given).read("threads", threads);
-  if (threads > 0) require_count(threads, "--threads", 1024);
+
   Predictions found = Call().run([&] { return predict(network, data, threads); });
   const std::size_t labelled = found.classes.size();
   return nb::make_tuple(to_array(std::move(found.values), {found.rows, found.columns}),

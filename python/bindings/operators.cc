@@ -39,7 +39,7 @@ auto run_probe(const nb::dict& keywords, const Probe& probe) {
 nb::tuple probe_averagedness(const Operator& op, const Grid& center, double radius,
                              const nb::dict& keywords) {
   const Averagedness found = run_probe(keywords, [&](const ProbeOptions& options) {
-    return test_averagedness(op, matrix_of(center), radius, options);
+    return averagedness(op, matrix_of(center), radius, options);
   });
   return nb::make_tuple(found.holds, found.alpha, found.expansion, found.pairs,
                         to_array(found.first), to_array(found.second));
@@ -70,7 +70,7 @@ nb::tuple convert_operator(const Operator& op, const AnyDomain& where, const nb:
   given.read("lipschitz", options.lipschitz);
   given.read("samples", options.samples);
   given.read("max_points", options.max_points);
-  given.read("printed_weights", options.printed_weights);
+  given.read("inverse_distance", options.inverse_distance);
   given.read_run(options);
   Call call(given["progress"]);
   options.on_progress = call.callback();

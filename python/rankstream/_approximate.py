@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from rankstream import _arrays, _core, _files, _tables
 from rankstream._arrays import Doubles, PathLike
-from rankstream._errors import InputError
+from rankstream._errors import InputError, warn
 from rankstream._network import Network
 from rankstream._result import OnProgress, Report, Result, run_options
 from rankstream._tables import Column, Columns, Dialect
@@ -172,7 +172,9 @@ def verify(
 
 def _points(points: Any, name: str) -> tuple[Doubles, list[str]]:
     if _arrays.is_path(points):
-        return _core.read_points(points)
+        rows, names, warnings = _core.read_points(points)
+        warn(warnings)
+        return rows, names
     names = list(points.columns) if _tables.is_frame(points) else []
     return _arrays.matrix(points, name), names if all(isinstance(n, str) for n in names) else []
 

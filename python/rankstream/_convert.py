@@ -26,13 +26,13 @@ def _shape_taken(original: Operator | Step, center: Doubles) -> _points.Shape:
 class LowRankOperator(Operator, Result):
     """An operator whose residual is a multiple of x plus `rank` rank-one matrices.
 
-    `error` bounds the distance of its residual from the original's, on the `basis` that it names.
+    `error` bounds the distance of its residual from the original's, on the `scope` that it names.
     """
 
     rank: int
     rank_lower_bound: int
     form: str
-    basis: str
+    scope: str
     measured_error: float
     fixed_point_bound: float | None
     break_even_steps: float | None
@@ -96,7 +96,7 @@ def convert(
     lipschitz: float | None = None,
     samples: int | None = None,
     max_points: int = 1_000_000,
-    printed_weights: bool = False,
+    inverse_distance: bool = False,
     seed: int = 0,
     threads: int | None = None,
     progress: OnProgress | None = None,
@@ -110,7 +110,7 @@ def convert(
             the gradient of a quadratic.
         lipschitz: The residual's constant. If None it is 2 alpha, or 2, as for any averaged step.
         samples: Take this many random points of a box, and not a net.
-        printed_weights: Interpolate with 1 / (distance + delta), which has no bound.
+        inverse_distance: Interpolate with 1 / (distance + delta), which has no bound.
 
     >>> import numpy as np
     >>> from rankstream import Box
@@ -131,7 +131,7 @@ def convert(
         "lipschitz": lipschitz,
         "samples": samples,
         "max_points": max_points,
-        "printed_weights": printed_weights,
+        "inverse_distance": inverse_distance,
     }
     converted = LowRankOperator.__new__(LowRankOperator)
     converted._shape = shape

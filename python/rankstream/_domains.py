@@ -97,11 +97,11 @@ class Trajectory:
 class FileDomain:
     """The domain that a problem's file describes."""
 
-    core: _core.Domain
-    shape: Shape
+    _domain: _core.Domain
+    _shape: Shape
 
     def _open(self) -> tuple[_core.Domain, Shape]:
-        return self.core, self.shape
+        return self._domain, self._shape
 
 
 Domain = Box | Samples | Trajectory | FileDomain

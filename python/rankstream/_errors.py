@@ -40,11 +40,12 @@ _PLAIN = (
     "activation anderson batch-size categorical checkpoint class-weights convergence date-order "
     "decimal domain encoding epochs form hidden ignore init keep l2 learning-rate lipschitz lookup "
     "loss-lipschitz margin max-boxes max-iterations max-points max-rank max-units method momentum "
-    "name norm objective optimizer outputs outside patience pieces precision rank remainder "
+    "memory-limit name norm objective optimizer outputs outside patience pieces precision rank "
+    "remainder "
     "restarts samples scale schedule separator side skip-rows slice-tolerance target task threads "
     "tolerance validation weights"
 )
-_SWITCHES = "dense early-stopping header missing printed-weights relative resume"
+_SWITCHES = "dense early-stopping header missing inverse-distance relative resume"
 _KEYWORDS = {
     **{flag: flag.replace("-", "_") for flag in _PLAIN.split()},
     **{flag: flag.replace("-", "_") + "=True" for flag in _SWITCHES.split()},
@@ -53,7 +54,7 @@ _KEYWORDS = {
     "no-header": "header=False",
 }
 _WORDS = (
-    "adam boxes classify cosine dmy fitted float32 float l1 linear mdy none optimal quadratic "
+    "adam boxes classify cosine dmy fitted float32 l1 linear mdy none optimal quadratic "
     "regress sgd shared shepard standard sup worst-slice ymd"
 )
 # Quoted text is the user's own, and is matched only to be left alone.

@@ -58,7 +58,7 @@ def export(
     network: Network | PathLike,
     path: PathLike,
     *,
-    lookup: Literal["float", "fixed16"] | None = None,
+    lookup: Literal["float32", "fixed16"] | None = None,
     outside: Literal["clamp", "extend"] | None = None,
 ) -> Report:
     """The same as `Network.export`, for a network or the path of one.

@@ -286,7 +286,7 @@ class Network(Result):
         self,
         path: PathLike,
         *,
-        lookup: Literal["float", "fixed16"] | None = None,
+        lookup: Literal["float32", "fixed16"] | None = None,
         outside: Literal["clamp", "extend"] | None = None,
     ) -> Report:
         """Writes .onnx or .c, or for a piecewise-linear approximation also .csv or .lp.

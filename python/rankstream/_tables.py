@@ -184,6 +184,15 @@ def to_table(data: Any, source: str, text: Collection[Column] = ()) -> _core.Tab
     )
 
 
+def from_left(data: Any, columns: Columns | None) -> list[Column]:
+    """The same columns of `data`, with no position counted from the right."""
+    chosen = listed(columns)
+    if _arrays.is_path(data) or all(isinstance(c, str) or c >= 0 for c in chosen):
+        return chosen
+    width = to_table(data, "X").shape[1]
+    return [column if isinstance(column, str) else column % width for column in chosen]
+
+
 def listed(columns: Columns | None) -> list[Column]:
     if columns is None:
         return []
@@ -258,7 +267,7 @@ def training_data(
             raise InputError("`dialect` describes a text file, but X is none. Leave it out.")
         if memory_limit is not None:
             raise InputError("`memory_limit` is for a file, but X is in memory. Give its path.")
-        table = to_table(data, "X", listed(columns.get("categorical")))
+        table = to_table(data, "X", from_left(data, columns.get("categorical")))
     width = table.shape[1] if table else None
     roles: dict[str, object] = {role: _choices(given, width) for role, given in columns.items()}
     roles["weights"] = _choices(weights, width)[0] if in_column else None

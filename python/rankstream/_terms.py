@@ -1,13 +1,14 @@
 """Parts of an objective. A vector counts as a matrix of one column. A term copies its data."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rankstream import _core, _points
 from rankstream._arrays import Doubles, matrix, scalar
+from rankstream._errors import InputError
 from rankstream._recipes import Remade, remembered
 
 
@@ -83,13 +84,13 @@ def least_squares(features: ArrayLike, targets: ArrayLike, *, l2: float = 0) -> 
 
 
 @remembered
-def logistic(features: ArrayLike, labels: ArrayLike, *, l2: float = 0) -> Term:
-    """The mean over rows of the logistic loss, summed over the columns of labels: 1, and 0 or -1.
+def logistic(features: ArrayLike, targets: ArrayLike, *, l2: float = 0) -> Term:
+    """The mean over rows of the logistic loss, summed over the columns of targets: 1, and 0 or -1.
 
     >>> round(logistic([[1], [2]], [0, 1])([0]), 3)
     0.693
     """
-    return Term._wrap(_core.logistic(matrix(features, "features"), matrix(labels, "labels"), l2))
+    return Term._wrap(_core.logistic(matrix(features, "features"), matrix(targets, "targets"), l2))
 
 
 @remembered
@@ -115,18 +116,25 @@ def bilinear(left: ArrayLike, right: ArrayLike, targets: ArrayLike, *, l2: float
 
 @remembered
 def relu_network(
-    features: ArrayLike, targets: ArrayLike, *, hidden: int, l2: float = 0, classify: bool = False
+    features: ArrayLike,
+    targets: ArrayLike,
+    *,
+    hidden: int,
+    l2: float = 0,
+    task: Literal["regress", "classify"] = "regress",
 ) -> Term:
     """The mean loss of a ReLU network with one hidden layer, which is not convex.
 
     Its matrix has a row [W1 | b1 | W2'] for each hidden unit, and b2 at the end of one more row.
-    With `classify`, the targets are classes from 0.
+    With task="classify", the targets are classes from 0.
 
     >>> relu_network([[1, 2]], [3], hidden=4)(relu_network_start(2, 4, 1) * 0)
     4.5
     """
     arrays = matrix(features, "features"), matrix(targets, "targets")
-    return Term._wrap(_core.relu_network(*arrays, hidden, l2, bool(classify)))
+    if task not in ("regress", "classify"):
+        raise InputError(f'task is {task!r}, but must be "regress" or "classify".')
+    return Term._wrap(_core.relu_network(*arrays, hidden, l2, task == "classify"))
 
 
 def relu_network_start(inputs: int, hidden: int, outputs: int, *, seed: int = 0) -> Doubles:

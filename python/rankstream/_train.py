@@ -93,7 +93,7 @@ def train(
         dialect: How a text file is spelled, where that is not to be detected.
         task: If None, text and a few whole numbers are classes.
         scale: Divide each centred column by its own deviation, or all by one.
-        hidden: Units in each hidden layer; 100.
+        hidden: Units in each hidden layer; 100. Give [] for a linear model.
         init: A network to go on from, with its preprocessing.
         l2: The objective adds l2 / 2 times the squared norm of all weights and biases.
         tolerance: On the relative error of the first layer's gradient: 0.02, or 0.1 for "gd".
@@ -139,7 +139,7 @@ def train(
         **run_options(seed, threads, progress),
         "test": None
         if test is None
-        else _test_data(test, rows, dialect, _tables.listed(categorical), memory_limit),
+        else _test_data(test, rows, dialect, _tables.from_left(data, categorical), memory_limit),
         "task": task,
         "activation": activation,
         "optimizer": optimizer,

@@ -68,12 +68,21 @@ def ulra(
     tolerance: float | None = None,
     target: Columns | None = None,
     ignore: Columns | None = None,
+    keep: Columns | None = None,
+    categorical: Columns | None = None,
+    weights: Any = None,
     dialect: Dialect | None = None,
     task: Task | None = None,
     scale: Scale = "auto",
     hidden: int | Sequence[int] | None = None,
     activation: Activation | None = None,
     init: Network | PathLike | None = None,
+    optimizer: Literal["adam", "sgd", "gd"] | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    schedule: Literal["linear", "cosine", "constant"] | None = None,
+    momentum: float | None = None,
+    l2: float | None = None,
     epochs: int | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -109,9 +118,16 @@ def ulra(
         **network_options(scale, hidden, init),
         "task": task,
         "activation": activation,
+        "optimizer": optimizer,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "schedule": schedule,
+        "momentum": momentum,
+        "l2": l2,
         "epochs": epochs,
     }
-    for_data = (*training.values(), target, ignore, dialect)
+    columns = {"target": target, "ignore": ignore, "keep": keep, "categorical": categorical}
+    for_data = (*training.values(), *columns.values(), weights, dialect)
     if (residuals is not None or callable(data)) and any(given is not None for given in for_data):
         raise InputError("The options of `train` apply only to a data set. Leave them out.")
     if residuals is None and (points is not None or samples_first):
@@ -127,5 +143,5 @@ def ulra(
         where, shape = open_domain(domain or y)
         with _points.shaped(shape):
             return Streamability(_core.ulra_of_operator(core_of(data), where, options))
-    rows = _tables.training_data(data, y, dialect, target=target, ignore=ignore)
+    rows = _tables.training_data(data, y, dialect, weights, None, **columns)
     return Streamability(_core.ulra_of_data(rows, training, options))

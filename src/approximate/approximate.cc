@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "approximate/constructions.h"
+#include "approximate/report.h"
 #include "approximate/survey.h"
 #include "core/names.h"
 #include "core/require.h"
@@ -127,8 +128,8 @@ void take_table(const Dataset::Contents& data, Assignment& task) {
   const auto cell = [](const data::Table& from, std::size_t row, std::size_t column) {
     if (!from.columns[column].problem.empty()) throw InputError(from.columns[column].problem);
     if (from.columns[column].kind == data::Kind::text || !std::isfinite(from.at(row, column))) {
-      refuse("{}: is not a finite number. Correct it, or drop its row or column.",
-             from.place(row, column));
+      refuse("{}: is {}. Correct it, or drop its row or column.", from.place(row, column),
+             std::isnan(from.at(row, column)) ? "missing" : "not a finite number");
     }
     return from.at(row, column);
   };

@@ -7,7 +7,6 @@
 
 #include "approximate/prover.h"
 #include "core/random.h"
-#include "formats/json.h"
 #include "network/network.h"
 #include "rankstream/approximate.h"
 
@@ -52,7 +51,7 @@ struct Assignment {
   [[nodiscard]] double rounding(const Network::Contents& network) const;
   /// Judges the network as it would be saved.
   [[nodiscard]] Proof check(const Network::Contents& network, const Trial& trial = {}) const;
-  [[nodiscard]] std::string basis() const;
+  [[nodiscard]] std::string scope() const;
 };
 
 /// A network with the judgement on it.
@@ -60,15 +59,5 @@ struct Candidate {
   Network::Contents network = {};
   Proof proof = {};
 };
-
-[[nodiscard]] std::size_t hidden_units(const std::vector<Layer>& layers);
-
-/// The report on a candidate, whose network is left as it is.
-[[nodiscard]] ApproximateReport judged(const Assignment& task, const Network& network,
-                                       const Proof& proof);
-
-/// The report as JSON, without its time.
-[[nodiscard]] formats::Json to_json(const ApproximateReport& report, const Claim& claim,
-                                    const std::vector<Variable>& domain);
 
 }  // namespace rankstream::approximation

@@ -5,6 +5,7 @@
 
 #include "approximate/assignment.h"
 #include "approximate/logic.h"
+#include "approximate/report.h"
 #include "core/names.h"
 #include "formats/npy.h"
 #include "formats/read_table.h"
@@ -95,9 +96,9 @@ std::shared_ptr<Network::Contents> with_ports(std::vector<Layer> layers, const P
 void check_and_seal(Network::Contents& contents, CircuitReport& report, const CaseSource& source,
                     const CircuitOptions& options, Monitor& monitor) {
   report.units = hidden_units(contents.layers);
-  report.error =
-      static_cast<double>(count_wrong(contents.layers, report.checked, source, options, monitor)) /
-      static_cast<double>(report.checked);
+  report.error = static_cast<double>(count_wrong(contents.layers, report.checked_points, source,
+                                                 options, monitor)) /
+                 static_cast<double>(report.checked_points);
   contents.report = to_json(report).dump();
 }
 
@@ -117,7 +118,7 @@ CircuitReport from_netlist(std::string_view text, std::string_view source,
   const bool exhaustive = netlist.inputs <= most_exhaustive;
   CircuitReport report{.network = Network(contents),
                        .evidence = exhaustive ? Evidence::proved : Evidence::measured,
-                       .checked = exhaustive ? std::size_t{1} << netlist.inputs : 16384,
+                       .checked_points = exhaustive ? std::size_t{1} << netlist.inputs : 16384,
                        .gates = netlist.gates.size() - netlist.inputs,
                        .pass_through = pass_through};
   check_and_seal(
@@ -150,7 +151,7 @@ CircuitReport from_table(const formats::Table& table, const CircuitOptions& opti
   for (std::size_t j = 0; j < table.columns.size(); ++j)
     (j < truth.inputs ? ports.inputs : ports.outputs).push_back(table.columns[j].name);
   const auto contents = with_ports(truth_table_layers(truth, monitor), ports);
-  CircuitReport report{.network = Network(contents), .checked = truth.rows.size()};
+  CircuitReport report{.network = Network(contents), .checked_points = truth.rows.size()};
   check_and_seal(
       *contents, report,
       [&](std::size_t word, std::vector<Cases>& inputs, std::vector<Cases>& outputs) {
@@ -175,8 +176,8 @@ formats::Json to_json(const CircuitReport& report) {
           {"evidence", name_of(report.evidence)},
           {"inputs", layers[0].inputs},
           {"outputs", layers.back().outputs},
-          {"layers", layers.size()},
-          {"checked", report.checked},
+          {"depth", layers.size()},
+          {"checked_points", report.checked_points},
           {"gates", report.gates},
           {"units", report.units},
           {"pass_through", report.pass_through}};

@@ -1,27 +1,15 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <map>
 #include <numeric>
 #include <optional>
-#include <tuple>
 
-#include "approximate/formula.h"
+#include "approximate/formula_builder.h"
 #include "core/text.h"
 #include "formats/number.h"
 
 namespace rankstream::approximation {
 namespace {
-
-using namespace std::string_view_literals;
-
-// In the order of Elementary, and then those that are made of others.
-constexpr std::array function_names{
-    "exp"sv,  "log"sv,       "sin"sv,   "cos"sv,   "tan"sv,   "asin"sv,  "acos"sv,    "atan"sv,
-    "sinh"sv, "cosh"sv,      "tanh"sv,  "asinh"sv, "acosh"sv, "atanh"sv, "erf"sv,     "softplus"sv,
-    "ln"sv,   "log2"sv,      "log10"sv, "log1p"sv, "expm1"sv, "erfc"sv,  "sqrt"sv,    "cbrt"sv,
-    "abs"sv,  "step"sv,      "sign"sv,  "floor"sv, "ceil"sv,  "relu"sv,  "sigmoid"sv, "silu"sv,
-    "gelu"sv, "gelu_tanh"sv, "min"sv,   "max"sv,   "pow"sv};
 
 // Bytes past ASCII count, so that names may be in any script.
 bool is_name_letter(char c) {
@@ -41,120 +29,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   }
   return row.back();
 }
-
-// Makes nodes, sharing equal ones and folding constants.
-class Builder {
- public:
-  std::size_t constant(Interval value) { return share({.value = value}); }
-  std::size_t variable(std::size_t position) { return share({Op::variable, position}); }
-  std::size_t unary(Op op, std::size_t a) { return make({op, a, a}); }
-  std::size_t call(Elementary function, std::size_t a) {
-    return make({Op::elementary, a, a, function});
-  }
-  std::size_t scaled(Interval scale, std::size_t a) {
-    return binary(Op::multiply, constant(scale), a);
-  }
-  std::size_t shifted(double shift, std::size_t a) { return binary(Op::add, constant(shift), a); }
-
-  std::size_t binary(Op op, std::size_t a, std::size_t b) {
-    if (op == Op::multiply && a == b) return raised(a, constant(2));
-    if (op == Op::multiply) {
-      for (const auto& [plain, other] : {std::pair{a, b}, {b, a}}) {
-        const auto [scale, base] = without_scale(plain);
-        const auto [log_scale, log] = without_scale(other);
-        const Node node = nodes_[log];
-        if (node.op == Op::elementary && node.function == Elementary::log && node.a == base)
-          return scaled(scale * log_scale, unary(Op::times_log, base));
-      }
-    }
-    return make({op, a, b});
-  }
-
-  std::size_t raised(std::size_t base, std::size_t exponent) {
-    if (nodes_[exponent].op == Op::constant)
-      return make({.op = Op::raise, .a = base, .b = base, .value = nodes_[exponent].value});
-    return call(Elementary::exp, binary(Op::multiply, exponent, call(Elementary::log, base)));
-  }
-
-  std::size_t named(std::string_view name, std::size_t x, std::size_t y) {
-    const auto index =
-        static_cast<std::size_t>(std::ranges::find(function_names, name) - function_names.begin());
-    if (index <= static_cast<std::size_t>(Elementary::softplus))
-      return call(static_cast<Elementary>(index), x);
-    for (const auto& [word, op] : {std::pair{"abs", Op::abs},
-                                   {"step", Op::step},
-                                   {"sign", Op::sign},
-                                   {"floor", Op::floor}}) {
-      if (name == word) return unary(op, x);
-    }
-    if (name == "ln") return call(Elementary::log, x);
-    if (name == "log2" || name == "log10")
-      return scaled(1 / enclose(Elementary::log, name == "log2" ? 2 : 10),
-                    call(Elementary::log, x));
-    if (name == "log1p") return call(Elementary::log, shifted(1, x));
-    if (name == "expm1") return shifted(-1, call(Elementary::exp, x));
-    if (name == "erfc") return shifted(1, scaled(-1, call(Elementary::erf, x)));
-    if (name == "sqrt") return raised(x, constant(0.5));
-    if (name == "cbrt")
-      return binary(Op::multiply, unary(Op::sign, x),
-                    raised(unary(Op::abs, x), constant(Interval(1) / 3)));
-    if (name == "ceil") return scaled(-1, unary(Op::floor, scaled(-1, x)));
-    if (name == "pow") return raised(x, y);
-    if (name == "max") return binary(Op::max, x, y);
-    if (name == "min") return scaled(-1, binary(Op::max, scaled(-1, x), scaled(-1, y)));
-    return activation(name, x);
-  }
-
-  // Nodes that folding left unused are harmless, but the value must come last.
-  Formula finish(std::size_t root) && {
-    nodes_.resize(root + 1);
-    return std::move(nodes_);
-  }
-
- private:
-  std::size_t activation(std::string_view name, std::size_t x) {
-    if (name == "relu") return binary(Op::max, x, constant(0));
-    const auto squashed = [&](Elementary function, std::size_t inner) {
-      return scaled(0.5, shifted(1, call(function, inner)));
-    };
-    if (name == "gelu")
-      return binary(Op::multiply, x, squashed(Elementary::erf, scaled(power(0.5, 0.5), x)));
-    if (name == "gelu_tanh") {
-      const std::size_t cubic = binary(Op::add, x, scaled(0.044715, raised(x, constant(3))));
-      return binary(Op::multiply, x,
-                    squashed(Elementary::tanh, scaled(power(2 / pi(), 0.5), cubic)));
-    }
-    const std::size_t sigmoid = squashed(Elementary::tanh, scaled(0.5, x));
-    return name == "silu" ? binary(Op::multiply, x, sigmoid) : sigmoid;
-  }
-
-  [[nodiscard]] std::pair<Interval, std::size_t> without_scale(std::size_t index) const {
-    const Node& node = nodes_[index];
-    if (node.op == Op::multiply && nodes_[node.a].op == Op::constant)
-      return {nodes_[node.a].value, node.b};
-    return {1, index};
-  }
-
-  std::size_t make(const Node& node) {
-    const bool fixed = nodes_[node.a].op == Op::constant && nodes_[node.b].op == Op::constant;
-    return fixed ? constant(fold_constants(node, nodes_[node.a].value, nodes_[node.b].value))
-                 : share(node);
-  }
-
-  std::size_t share(const Node& node) {
-    const auto key = std::tuple(node.op, node.a, node.b, node.function,
-                                std::bit_cast<std::uint64_t>(node.value.lo),
-                                std::bit_cast<std::uint64_t>(node.value.hi));
-    const auto [place, added] = known_.try_emplace(key, nodes_.size());
-    if (added) nodes_.push_back(node);
-    return place->second;
-  }
-
-  Formula nodes_;
-  std::map<std::tuple<Op, std::size_t, std::size_t, Elementary, std::uint64_t, std::uint64_t>,
-           std::size_t>
-      known_;
-};
 
 // Recursive descent. A power binds more tightly than a sign on its left, and from right to left.
 class Parser {
@@ -287,7 +161,7 @@ class Parser {
       fail(fmt::format("{} is not a variable of the domain. Add it, as in --domain {}=0:1",
                        in_quotes(name), printable(name)));
     if (edit_distance(name.substr(0, 40), nearest) <= 2)
-      fail(fmt::format("{} is not a function. Did you mean {}", in_quotes(name), nearest));
+      fail(fmt::format("{} is not a function. The nearest is {}", in_quotes(name), nearest));
     fail(fmt::format("{} is not a function. They are {}", in_quotes(name),
                      fmt::join(function_names, ", ")));
   }

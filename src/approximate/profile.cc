@@ -57,20 +57,28 @@ std::vector<double> Profile::errors(bool relative) const {
   return found;
 }
 
-Profile profile_of(const Network& network, std::string_view formula) {
-  const std::vector<Variable>& domain = network.domain();
+std::vector<double> values_of(std::string_view formula, const std::vector<Variable>& domain,
+                              const Matrix& points) {
   const FormulaSubject subject(parse_formula(formula, domain), domain);
-  Profile profile{spread_points(domain.size(), affordable_points(network))};
-  for (std::size_t i = 0; i < profile.points.rows; ++i) {
-    const std::span point(&profile.points(i, 0), domain.size());
-    for (std::size_t j = 0; j < point.size(); ++j)
-      point[j] = std::lerp(domain[j].lower, domain[j].upper, point[j]);
+  std::vector<double> values(points.values.size() / domain.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
     try {
-      profile.function.push_back(subject.value(point));
+      values[i] = subject.value(std::span(points.values).subspan(i * domain.size(), domain.size()));
     } catch (const InputError&) {  // Such as 0/0, which the proof took by its limit.
-      profile.function.push_back(std::numeric_limits<double>::quiet_NaN());
+      values[i] = std::numeric_limits<double>::quiet_NaN();
     }
   }
+  return values;
+}
+
+Profile profile_of(const Network& network, std::string_view formula) {
+  const std::vector<Variable>& domain = network.domain();
+  Profile profile{spread_points(domain.size(), affordable_points(network))};
+  for (std::size_t k = 0; k < profile.points.values.size(); ++k) {
+    const Variable& variable = domain[k % domain.size()];
+    profile.points.values[k] = std::lerp(variable.lower, variable.upper, profile.points.values[k]);
+  }
+  profile.function = values_of(formula, domain, profile.points);
   add_network(network, profile);
   return profile;
 }

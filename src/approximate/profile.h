@@ -20,6 +20,11 @@ struct Profile {
   [[nodiscard]] std::vector<double> errors(bool relative) const;
 };
 
+/// NaN where the formula has no value.
+[[nodiscard]] std::vector<double> values_of(std::string_view formula,
+                                            const std::vector<Variable>& domain,
+                                            const Matrix& points);
+
 [[nodiscard]] Profile profile_of(const Network& network, std::string_view formula);
 /// A long table is thinned evenly.
 [[nodiscard]] Profile profile_of(const Network& network, const Dataset& table);

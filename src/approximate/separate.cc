@@ -3,10 +3,12 @@
 
 #include "approximate/assignment.h"
 #include "approximate/corridor.h"
+#include "approximate/report.h"
 #include "core/require.h"
 #include "linalg/dense.h"
 #include "linalg/parallel.h"
 #include "network/exact.h"
+#include "network/rescale.h"
 #include "rankstream/train.h"
 #include "tensor/decompose.h"
 
@@ -32,7 +34,7 @@ class Separator {
   }
 
   // A trained network is small and smooth, but may fail. A projection cannot, but is large.
-  Separation run() && {
+  SeparateReport run() && {
     refuse_shared_point();
     constexpr std::size_t directions = 24;
     std::vector<std::pair<std::size_t, std::size_t>> lines(
@@ -136,13 +138,7 @@ class Separator {
                          }})
             .network;
     monitor_.require({"training"});
-    std::vector<Layer> layers = net.layers();
-    const data::InputEncoding& scaling = net.contents().preprocessing.inputs;
-    for (std::size_t k = 0; k < layers[0].weight.size(); ++k) {
-      const std::size_t j = k % points_.columns;
-      layers[0].bias[k / points_.columns] -=
-          (layers[0].weight[k] *= scaling.factor[j]) * scaling.offset[j];
-    }
+    std::vector<Layer> layers = network::absorb_scaling(net.contents());
     Layer& last = layers.back();
     for (std::size_t j = 0; j < last.inputs; ++j)
       last.weight[j] = last.weight[last.inputs + j] - last.weight[j];
@@ -159,7 +155,7 @@ class Separator {
             (std::ranges::max(std::span(values).subspan(first_b_)) + Interval(slack)).hi};
   }
 
-  [[nodiscard]] std::optional<Separation> certify(std::vector<Layer> layers) const {
+  [[nodiscard]] std::optional<SeparateReport> certify(std::vector<Layer> layers) const {
     const auto contents = std::make_shared<Network::Contents>(
         network::plain_contents(std::move(layers), Precision::float64));
     const auto [above, below] = extremes(*contents);
@@ -176,7 +172,7 @@ class Separator {
     schema.named = !options_.names.empty();
     for (std::size_t j = 0; j < options_.names.size(); ++j)
       schema.fields[j].name = options_.names[j];
-    Separation found{Network(contents), std::min(least, -most), hidden_units(contents->layers)};
+    SeparateReport found{Network(contents), std::min(least, -most), hidden_units(contents->layers)};
     contents->report = formats::Json{{"tolerance", nullptr},     {"error", 0},
                                      {"tolerance_met", nullptr}, {"evidence", "proved"},
                                      {"margin", found.margin},   {"units", found.units},
@@ -197,7 +193,7 @@ class Separator {
 }  // namespace
 }  // namespace approximation
 
-Separation separate(const Matrix& a, const Matrix& b, const SeparateOptions& options) {
+SeparateReport separate(const Matrix& a, const Matrix& b, const SeparateOptions& options) {
   const Stopwatch stopwatch;
   require(std::optional(options.margin), "--margin", "from 1e-100 to 1e100",
           [](double x) { return x >= 1e-100 && x <= 1e100; });
@@ -212,7 +208,7 @@ Separation separate(const Matrix& a, const Matrix& b, const SeparateOptions& opt
         counted(a.columns, "column"), b.columns);
   }
   const linalg::Threads threads(options.threads);
-  Separation found = approximation::Separator(a, b, options).run();
+  SeparateReport found = approximation::Separator(a, b, options).run();
   found.seconds = stopwatch.seconds();
   return found;
 }

@@ -35,7 +35,7 @@ template <>
 inline constexpr std::array names<Evidence>{"proved", "conditional", "measured"};
 template <>
 inline constexpr std::array names<Stop>{"finished", "stalled", "cancelled", "converged",
-                                        "iteration_limit"};
+                                        "iteration-limit"};
 template <>
 inline constexpr std::array names<TextFormat>{"csv", "libsvm"};
 template <>
@@ -58,7 +58,7 @@ inline constexpr std::array names<Norm>{"sup", "l1"};
 template <>
 inline constexpr std::array names<Side>{"both", "above", "below"};
 template <>
-inline constexpr std::array names<Lookup>{"float", "fixed16"};
+inline constexpr std::array names<Lookup>{"float32", "fixed16"};
 template <>
 inline constexpr std::array names<Outside>{"clamp", "extend"};
 

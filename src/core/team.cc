@@ -9,6 +9,7 @@
 
 #include "core/interrupt.h"
 #include "core/processor.h"
+#include "core/text.h"
 #include "rankstream/error.h"
 
 namespace rankstream {
@@ -47,7 +48,15 @@ std::size_t available_cores() {
   return std::max<std::size_t>(cores, 1);
 }
 
+void require_threads(std::size_t threads) {
+  constexpr std::size_t most = 1024;
+  if (threads > most)
+    refuse("--threads is {}, but must be at most {}. Leave it out to use every core.", threads,
+           most);
+}
+
 Team::Team(std::size_t threads, std::size_t parts) {
+  require_threads(threads);
   if (threads == 0) threads = available_cores();
   slots_ = std::vector<Slot>(parts == 0 ? threads : parts);
   try {

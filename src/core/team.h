@@ -13,6 +13,7 @@ namespace rankstream {
 
 /// The cores that this process may use, going by its affinity mask and its cgroup's quota.
 [[nodiscard]] std::size_t available_cores();
+void require_threads(std::size_t threads);
 
 /// The positions first, ..., first + count - 1.
 struct Range {

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -74,6 +76,21 @@ inline std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(line.size() + 1, text.size()));
   return line;
+}
+
+/// The next line, trimmed and without anything from a # on.
+inline std::string_view take_uncommented(std::string_view& text) {
+  const std::string_view line = take_line(text);
+  return trim(line.substr(0, line.find('#')));
+}
+
+/// The digits that `text` begins with, if they fit.
+inline std::optional<std::size_t> take_count(std::string_view& text) {
+  std::size_t count = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (failure != std::errc()) return std::nullopt;
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  return count;
 }
 
 }  // namespace rankstream

@@ -34,8 +34,7 @@ Audit::Audit(const TableSource& source)
       gaps_(table_.columns.size()),
       unseen_(table_.columns.size()) {}
 
-void Audit::add(const std::vector<Summary>& summaries) {
-  const RowList& rows = source_.table_rows();
+void Audit::add(const RowList& rows, const std::vector<Summary>& summaries) {
   std::vector<std::size_t> counting;
   std::size_t with_gaps = 0;
   for (const std::size_t column : source_.columns()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -16,7 +17,8 @@ struct Sightings {
   std::size_t first = absent;
 
   void add(std::size_t row) {
-    if (count++ == 0) first = row;
+    ++count;
+    first = std::min(first, row);
   }
 };
 
@@ -28,8 +30,8 @@ class Audit {
  public:
   explicit Audit(const TableSource& source);
 
-  /// Refuses infinite cells and counts missing ones. `summaries` cover the source's present rows.
-  void add(const std::vector<Summary>& summaries);
+  /// Refuses infinite cells and counts missing ones. `summaries` cover `rows`.
+  void add(const RowList& rows, const std::vector<Summary>& summaries);
   /// Counts categories that have no indicator of their own.
   void add_unseen();
   void warn(Workers& workers, Warnings& warnings);

@@ -6,23 +6,13 @@
 #include <utility>
 
 #include "core/text.h"
-#include "data/placement.h"
-#include "formats/read_table.h"
+#include "formats/numeric_table.h"
 
 namespace rankstream {
 namespace data {
 namespace {
 
 using Positions = std::vector<std::size_t>;
-using formats::Wish;
-
-struct Roles {
-  Positions targets = {};
-  Positions ignored = {};
-  Positions kept = {};
-  Positions categorical = {};
-  std::optional<std::size_t> weights = {};
-};
 
 Positions find_all(const Table& table, const std::vector<std::string>& choices,
                    std::string_view option) {
@@ -35,29 +25,6 @@ Positions find_all(const Table& table, const std::vector<std::string>& choices,
     }
   }
   return all;
-}
-
-// With `need_target`, the last column is the target unless another is named.
-Roles assign_roles(const Table& table, const ReadOptions& options, bool need_target) {
-  Roles roles{find_all(table, options.targets, "--target"),
-              find_all(table, options.ignore, "--ignore"), find_all(table, options.keep, "--keep"),
-              find_all(table, options.categorical, "--categorical")};
-  if (options.weights) {
-    const Positions found = find_columns(table, *options.weights, "--weights");
-    if (found.size() != 1) refuse("--weights names {} columns. Give one.", found.size());
-    roles.weights = found[0];
-    roles.ignored.push_back(found[0]);
-  }
-  const auto is_ignored = [&](std::size_t j) { return std::ranges::count(roles.ignored, j) > 0; };
-  if (const auto both = std::ranges::find_if(roles.targets, is_ignored);
-      both != roles.targets.end()) {
-    refuse("{}, {}: is the target, so it cannot also be ignored or give the weights.", table.source,
-           table.column_name(*both));
-  }
-  for (std::size_t j = table.columns.size(); j-- > 0 && roles.targets.empty() && need_target;) {
-    if (!is_ignored(j)) roles.targets = {j};
-  }
-  return roles;
 }
 
 void check_view(const ArrayView& view, std::string_view name) {
@@ -96,6 +63,41 @@ void take_notes(Dataset::Contents& data, const Table& table) {
   data.warnings.insert(data.warnings.end(), table.warnings.begin(), table.warnings.end());
 }
 
+Table view_table(const std::string& name, ArrayView cells) {
+  check_view(cells, name);
+  return formats::numeric_table(name, cells);
+}
+
+}  // namespace
+
+Roles assign_roles(const Table& table, const ReadOptions& options, bool labelled,
+                   bool need_target) {
+  if (labelled && !options.targets.empty()) {
+    refuse("--labels and --target both say where the targets are. Give one of them.");
+  }
+
+  Roles roles{find_all(table, options.targets, "--target"),
+              find_all(table, options.ignore, "--ignore"), find_all(table, options.keep, "--keep"),
+              find_all(table, options.categorical, "--categorical")};
+  if (options.weights) {
+    const Positions found = find_columns(table, *options.weights, "--weights");
+    if (found.size() != 1) refuse("--weights names {} columns. Give one.", found.size());
+    roles.weights = found[0];
+    roles.ignored.push_back(found[0]);
+  }
+  const auto is_ignored = [&](std::size_t j) { return std::ranges::count(roles.ignored, j) > 0; };
+  if (const auto both = std::ranges::find_if(roles.targets, is_ignored);
+      both != roles.targets.end()) {
+    refuse("{}, {}: is the target, so it cannot also be ignored or give the weights.", table.source,
+           table.column_name(*both));
+  }
+  for (std::size_t j = table.columns.size();
+       j-- > 0 && roles.targets.empty() && need_target && !labelled;) {
+    if (!is_ignored(j)) roles.targets = {j};
+  }
+  return roles;
+}
+
 Dataset assemble(Dataset::Contents data, const Roles& roles) {
   const Table& table = data.table;
   if (data.labels && data.labels->rows() != table.rows()) {
@@ -126,52 +128,6 @@ Dataset assemble(Dataset::Contents data, const Roles& roles) {
   return Dataset(std::make_shared<const Dataset::Contents>(std::move(data)));
 }
 
-formats::Request request_for(std::size_t room, const Workers& workers) {
-  return {.room = room, .parts = workers.count(), .part = workers.number()};
-}
-
-// The flags that describe a file's layout are meant for the data, not for its labels.
-Table read_labels(const std::filesystem::path& path, const ReadOptions& options, const Schema* like,
-                  std::size_t rows, Workers& workers) {
-  const Dialect& dialect = options.dialect;
-  formats::Request request = request_for(side_room(options.memory_limit, workers), workers);
-  request.dialect = {.decimal = dialect.decimal, .missing = dialect.missing};
-  request.wishes = [&](const Table& table) {
-    const auto kind = like != nullptr ? std::optional(like->target_kind) : std::nullopt;
-    return std::vector<Wish>(table.columns.size(),
-                             {.kind = kind, .keep_spellings = true, .must_list = true});
-  };
-  const formats::Bytes bytes = formats::open_file(path, request.room);
-  const auto parse = [&] {
-    return formats::parse_table(bytes.clone(), request, formats::source_name(path));
-  };
-  Table labels = parse();
-  // A column of words does not show whether its first is a name. The number of rows does.
-  if (!labels.lines.empty() &&
-      labels.rows() + (labels.named ? 1 : 0) == rows + (labels.named ? 0 : 1)) {
-    request.dialect.header = !labels.named;
-    labels = parse();
-  }
-  require_same_shape(labels, workers);
-  return labels;
-}
-
-Dataset::Contents read_contents(const std::filesystem::path& path, const formats::Request& request,
-                                const ReadOptions& options, Workers& workers) {
-  Dataset::Contents data{.table = formats::read_table(path, request),
-                         .from_file = true,
-                         .memory_limit = options.memory_limit};
-  require_same_shape(data.table, workers);
-  return data;
-}
-
-Table view_table(const std::string& name, ArrayView cells) {
-  check_view(cells, name);
-  return formats::numeric_table(name, cells);
-}
-
-}  // namespace
-
 TargetColumns target_columns(const Dataset::Contents& data, const Positions& in_table) {
   if (!data.labels) return {&data.table, in_table};
   Positions all(data.labels->columns.size());
@@ -185,9 +141,6 @@ TargetColumns target_columns(const Dataset::Contents& data, const Positions& in_
 
 Dataset from_tables(Table table, std::optional<Table> labels, const ReadOptions& options,
                     std::span<const double> weights) {
-  if (labels && !options.targets.empty()) {
-    refuse("--labels and --target both say where the targets are. Give one of them.");
-  }
   if (!weights.empty() && weights.size() != table.rows()) {
     refuse("weights: has {} values for {} rows. Give one for each.", weights.size(), table.rows());
   }
@@ -195,82 +148,12 @@ Dataset from_tables(Table table, std::optional<Table> labels, const ReadOptions&
                          .labels = std::move(labels),
                          .weights = {weights.begin(), weights.end()}};
   check_weights(data, std::nullopt);
-  const Roles roles = assign_roles(data.table, options, false);
-  return assemble(std::move(data), roles);
-}
-
-Dataset read_like(const std::filesystem::path& path, const Schema& schema,
-                  const ReadOptions& options, bool answered, Workers& workers) {
-  formats::Request request = request_for(side_room(options.memory_limit, workers), workers);
-  request.dialect = options.dialect;
-  request.answered = answered;
-  if (!request.dialect.missing) request.dialect.missing = schema.spelling.missing;
-  for (const Field& field : schema.fields) request.names.push_back(field.name);
-  request.widths = {schema.fields.size(), schema.fields.size() - schema.targets.size(),
-                    schema.inputs.size()};
-  request.wishes = [&](const Table& table) {
-    std::vector<Wish> wishes(table.columns.size());
-    const Match match = match_columns(schema, table);
-    for (std::size_t i = 0; i < match.inputs.size(); ++i) {
-      if (match.inputs[i] == absent) continue;
-      const Field& field = schema.fields[schema.inputs[i]];
-      wishes[match.inputs[i]] = {
-          field.kind,    false, schema.spelling.decimal, schema.spelling.date_order,
-          field.typical, true};
-    }
-    for (const std::size_t column : match.targets)
-      wishes[column] = {.kind = schema.target_kind,
-                        .keep_spellings = true,
-                        .decimal = schema.spelling.decimal,
-                        .must_list = true};
-    return wishes;
-  };
-  Dataset::Contents data = read_contents(path, request, options, workers);
-  Roles roles;
-  if (options.labels) {
-    data.labels = read_labels(*options.labels, options, &schema, data.table.rows(), workers);
-  } else {
-    roles.targets = match_columns(schema, data.table).targets;
-  }
-  return assemble(std::move(data), roles);
-}
-
-Dataset read_training(const std::filesystem::path& path, const ReadOptions& options,
-                      Workers& workers) {
-  if (options.labels && !options.targets.empty()) {
-    refuse("--labels and --target both say where the targets are. Give one of them.");
-  }
-  formats::Request request =
-      request_for(main_room(memory_for(options.memory_limit, workers)), workers);
-  request.dialect = options.dialect;
-  request.wishes = [&](const Table& table) {
-    std::vector<formats::Wish> wishes(table.columns.size());
-    const Roles roles = assign_roles(table, options, !options.labels);
-    for (const std::size_t column : roles.targets)
-      wishes[column] = {.keep_spellings = true, .must_list = true};
-    for (const std::size_t column : roles.categorical) wishes[column].kind = Kind::text;
-    return wishes;
-  };
-  Dataset::Contents data = read_contents(path, request, options, workers);
-  data.schema.spelling = {.decimal = options.dialect.decimal,
-                          .date_order = options.dialect.date_order,
-                          .missing = options.dialect.missing};
-  const Roles roles = assign_roles(data.table, options, !options.labels);
+  const Roles roles = assign_roles(data.table, options, data.labels.has_value(), false);
   for (const std::size_t column : roles.categorical) {
     if (data.table.columns[column].kind == Kind::text) continue;
-    refuse("{}: --categorical applies to CSV files only. Save the table as CSV.",
-           data.table.source);
+    refuse("{}, {}: is in --categorical, but not by its exact name. Give that, or its position.",
+           data.table.source, data.table.column_name(column));
   }
-  if (options.labels) {
-    data.labels = read_labels(*options.labels, options, nullptr, data.table.rows(), workers);
-    pin_columns(*data.labels, target_columns(data, {}).columns, workers);
-  } else if (data.table.images && options.targets.empty()) {
-    refuse("{}: holds images, not a table with a target column. Give their labels with --labels.",
-           data.table.source);
-  }
-  Positions wanted = roles.targets;
-  if (roles.weights) wanted.push_back(*roles.weights);
-  if (!wanted.empty()) pin_columns(data.table, wanted, workers);
   return assemble(std::move(data), roles);
 }
 
@@ -290,16 +173,5 @@ std::size_t Dataset::rows() const { return contents_->table.rows(); }
 const std::vector<std::string>& Dataset::notes() const { return contents_->notes; }
 
 const std::vector<std::string>& Dataset::warnings() const { return contents_->warnings; }
-
-Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options) {
-  Workers alone;
-  return data::read_training(path, options, alone);
-}
-
-Dataset read_dataset(const std::filesystem::path& path, const Dataset& training,
-                     const ReadOptions& options) {
-  Workers alone;
-  return data::read_like(path, training.contents().schema, options, false, alone);
-}
 
 }  // namespace rankstream

@@ -37,6 +37,20 @@ struct TargetColumns {
 [[nodiscard]] TargetColumns target_columns(const Dataset::Contents& data,
                                            const std::vector<std::size_t>& in_table);
 
+struct Roles {
+  std::vector<std::size_t> targets = {};
+  std::vector<std::size_t> ignored = {};
+  std::vector<std::size_t> kept = {};
+  std::vector<std::size_t> categorical = {};
+  std::optional<std::size_t> weights = {};
+};
+
+/// With `need_target`, the last column is the target unless another is named or the rows are
+/// `labelled` by a second table.
+[[nodiscard]] Roles assign_roles(const Table& table, const ReadOptions& options, bool labelled,
+                                 bool need_target);
+[[nodiscard]] Dataset assemble(Dataset::Contents data, const Roles& roles);
+
 /// A data set of tables in memory. Of the options, the columns' roles apply. Without `labels`, only
 /// the columns that they name are targets.
 [[nodiscard]] Dataset from_tables(Table table, std::optional<Table> labels,

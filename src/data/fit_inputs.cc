@@ -7,6 +7,7 @@
 
 #include "core/text.h"
 #include "data/levels.h"
+#include "data/placement.h"
 #include "data/scaling.h"
 #include "formats/unicode.h"
 
@@ -128,16 +129,22 @@ class InputFitter {
     std::size_t rows = 0;
     for (const Level& level : levels) rows += level.rows;
     const std::size_t unlisted = table_.columns[column].unlisted;
-    if (!kept && levels.size() >= fewest_identifiers && levels.size() * 2 + unlisted > rows) {
+    const std::size_t distinct = levels.size() + table_.columns[column].unlisted_levels;
+    // An estimate must be clear of the line, or the limit would decide what the model is.
+    const std::size_t doubt = table_.columns[column].unlisted_levels / 4;
+    if (!kept && distinct >= fewest_identifiers && distinct * 2 > rows + unlisted + doubt) {
       return leave_out(column,
-                       fmt::format("{}{} distinct texts in {} rows", unlisted > 0 ? "over " : "",
-                                   levels.size(), rows + unlisted));
+                       fmt::format("{}{} distinct texts in {} rows", unlisted > 0 ? "about " : "",
+                                   distinct, rows + unlisted));
     }
     if (unlisted > 0) {
+      std::size_t bytes = 0;
+      for (const formats::Column& each : table_.columns) bytes += each.level_bytes;
       refuse(
-          "{}, {}: has over {} distinct texts, more than the memory limit leaves room for. Raise "
-          "--memory-limit, or give the column to --ignore.",
-          table_.source, table_.column_name(column), levels.size());
+          "{}, {}: has about {} distinct texts, more than the memory limit leaves room for. Give "
+          "--memory-limit {}M, or give the column to --ignore.",
+          table_.source, table_.column_name(column), distinct,
+          memory_for_levels(bytes + bytes / 8) / mebibyte + 1);
     }
     std::size_t commonest = 0;
     const Categories categories = pool_rare(levels, rows, commonest);

@@ -28,7 +28,7 @@ std::vector<Level> find_levels(const Subset& subset, std::size_t column) {
   for (const auto& [key, codes] : groups) {
     const std::size_t commonest =
         std::ranges::max(codes, {}, [&](auto code) { return rows[code]; });
-    Level level{.key = key, .spelling = formats::tidy(written[commonest])};
+    Level level{.spelling = formats::tidy(written[commonest])};
     for (const std::size_t code : codes) {
       level.rows += rows[code];
       level.weight += weights[code];

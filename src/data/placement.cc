@@ -1,9 +1,11 @@
 #include "data/placement.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
+#include "core/crc.h"
 #include "core/text.h"
 
 namespace rankstream::data {
@@ -13,6 +15,8 @@ std::size_t memory_for(std::optional<std::size_t> limit, const Workers& workers)
 }
 
 std::size_t main_room(std::size_t memory) { return (memory - std::min(memory, idle_bytes)) / 3; }
+
+std::size_t memory_for_levels(std::size_t bytes) { return idle_bytes + 6 * bytes; }
 
 std::size_t side_room(std::optional<std::size_t> limit, const Workers& workers) {
   return limit ? 4 * mebibyte : main_room(memory_for(limit, workers)) / 4;
@@ -40,6 +44,17 @@ void require_same_shape(const Table& table, Workers& workers) {
         "{}: has {} here, but {} on the first process. Give every process the same whole file: "
         "each takes its own part.",
         table.source, shape, first);
+  }
+  // Each has read the whole of a text, so a stale copy shows in a sample of its cells.
+  if (workers.count() == 1) return;
+  Crc crc;
+  for (std::size_t row = 0; row < table.lines.size(); row += table.rows() / 512 + 1) {
+    for (std::size_t j = 0; j < table.columns.size(); j += table.columns.size() / 512 + 1)
+      crc.add(std::array{table.at(row, j)});
+  }
+  if (workers.agreed(static_cast<double>(crc.value())) != crc.value()) {
+    refuse("{}: has other cells here than on the first process. Give every process the same file.",
+           table.source);
   }
 }
 

@@ -15,6 +15,8 @@ namespace rankstream::data {
 
 /// The room for training data. Its file, its text and its cells may all be there at once.
 [[nodiscard]] std::size_t main_room(std::size_t memory);
+/// The memory under which distinct texts may take `bytes`: they get half of the main room.
+[[nodiscard]] std::size_t memory_for_levels(std::size_t bytes);
 /// The room for labels, for test data and for rows to predict.
 [[nodiscard]] std::size_t side_room(std::optional<std::size_t> limit, const Workers& workers);
 

@@ -49,10 +49,14 @@ class Preparer {
     weights.add(data_.weights);
     weights.add(class_weights_);
     prepared.weights_checksum = weights.value();
-    prepared.training = label(split.training, summaries);
+    prepared.training = label(split.training);
+    Audit audit(*prepared.training.rows);
+    audit.add(prepared.training.rows->table_rows(), summaries);
     if (!split.validation.empty()) {
-      prepared.validation = label(split.validation, summarize_own(split.validation, {}));
+      prepared.validation = label(split.validation);
+      audit.add(prepared.validation->rows->table_rows(), summarize_own(split.validation, {}));
     }
+    audit.warn(workers_, warnings_);
     prepared.target_columns = targets_;
     prepared.preprocessing = std::move(plan_);
     return prepared;
@@ -226,16 +230,13 @@ class Preparer {
     }
   }
 
-  Labelled label(const RowList& all, const std::vector<Summary>& summaries) {
+  Labelled label(const RowList& all) {
     const auto first = std::ranges::lower_bound(all, workers_.own(data_.table.rows()).first);
     Labelled labelled{std::make_unique<TableSource>(data_.table, own_among(all), *plan_),
                       {},
                       static_cast<std::size_t>(first - all.begin()),
                       all.size()};
     const RowList& rows = labelled.rows->table_rows();
-    Audit audit(*labelled.rows);
-    audit.add(summaries);
-    audit.warn(workers_, warnings_);
     Targets& targets = labelled.targets;
     if (classifies()) {
       targets.labels = class_indices(targets_, rows, plan_->targets.classes);

@@ -1,4 +1,5 @@
 #include "data/preprocessing.h"
+#include "formats/unicode.h"
 
 #include <cmath>
 #include <numeric>
@@ -44,6 +45,20 @@ std::vector<std::string> feature_names(const Preprocessing& preprocessing) {
   return names;
 }
 
+LevelFinder::LevelFinder(const Categories& categories) {
+  for (std::size_t k = 0; k < categories.levels.size(); ++k)
+    known_.emplace(formats::fold(categories.levels[k]), k);
+}
+
+std::size_t LevelFinder::find(std::string_view text) const {
+  auto found = known_.find(formats::fold(text));
+  // pandas writes the code 101 as 101.0 once its column has a gap.
+  if (found == known_.end() && text.ends_with(".0"))
+    found = known_.find(std::string(text.substr(0, text.size() - 2)));
+  if (found == known_.end()) found = known_.find(std::string(text) + ".0");
+  return found != known_.end() ? found->second : absent;
+}
+
 Schema schema_with_sizes(const Preprocessing& preprocessing) {
   Schema schema = preprocessing.schema;
   const InputEncoding& inputs = preprocessing.inputs;
@@ -52,6 +67,9 @@ Schema schema_with_sizes(const Preprocessing& preprocessing) {
   for (const std::size_t input : schema.inputs) {
     Field& field = schema.fields[input];
     if (field.kind == Kind::text) {
+      field.knows = [finder = LevelFinder(*categories)](std::string_view text) {
+        return finder.find(text) != absent;
+      };
       feature += (categories++)->width();
       continue;
     }

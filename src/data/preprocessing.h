@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/team.h"
@@ -21,6 +23,18 @@ struct Categories {
   bool pooled = false;  ///< One more indicator follows, for rare and unseen levels.
 
   [[nodiscard]] std::size_t width() const { return levels.size() + (pooled ? 1 : 0); }
+};
+
+/// Finds a cell's text among the levels of a column.
+class LevelFinder {
+ public:
+  explicit LevelFinder(const Categories& categories);
+
+  /// Its position, or `absent`.
+  [[nodiscard]] std::size_t find(std::string_view text) const;
+
+ private:
+  std::map<std::string, std::size_t> known_;
 };
 
 /// From the columns of a table to a network's inputs. A number or date is one feature; a text
@@ -71,7 +85,7 @@ struct Preprocessing {
 [[nodiscard]] RowList rows_in(Range range);
 [[nodiscard]] inline RowList every_row(const Table& table) { return rows_in({0, table.rows()}); }
 
-/// The schema, with the typical size of each numeric input filled in.
+/// The schema, with what training showed of each input filled in.
 [[nodiscard]] Schema schema_with_sizes(const Preprocessing& preprocessing);
 
 }  // namespace rankstream::data

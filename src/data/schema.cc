@@ -1,7 +1,6 @@
 #include "data/schema.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -78,10 +77,8 @@ bool came_from_libsvm(const Schema& schema) {
 }
 
 std::optional<std::size_t> column_number(std::string_view text, std::size_t width) {
-  std::size_t number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool whole = failure == std::errc() && end == text.data() + text.size();
-  return whole && number >= 1 && number <= width ? std::optional(number - 1) : std::nullopt;
+  const std::size_t number = take_count(text).value_or(0);
+  return text.empty() && number >= 1 && number <= width ? std::optional(number - 1) : std::nullopt;
 }
 
 Positions find_item(const Table& table, std::string_view item, std::string_view option) {

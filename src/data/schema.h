@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <string>
 #include <vector>
@@ -24,6 +25,7 @@ struct Field {
   std::string name = {};
   Kind kind = Kind::number;
   double typical = 0;  ///< The size of its numbers in training, if known. It is not saved.
+  std::function<bool(std::string_view)> knows = {};  ///< Nor this: whether a text is a category.
 };
 
 /// The columns of a training table, and what each is for.

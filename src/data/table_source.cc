@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <utility>
 
 #include "data/sparse_block.h"
 #include "formats/row_reader.h"
-#include "formats/unicode.h"
 
 namespace rankstream::data {
 namespace {
@@ -84,23 +82,14 @@ void TableSource::point_at_constants() {
 
 void TableSource::add_lookup(std::size_t column, std::size_t feature,
                              const Categories& categories) {
-  std::map<std::string, std::size_t> known;
-  for (std::size_t k = 0; k < categories.levels.size(); ++k) {
-    known.emplace(formats::fold(categories.levels[k]), k);
-  }
+  const LevelFinder finder(categories);
   Lookup lookup{column,
                 feature,
                 categories.width(),
                 categories.pooled ? categories.levels.size() : absent,
                 {}};
-  for (const std::string& level : table_.columns[column].levels) {
-    auto found = known.find(formats::fold(level));
-    // pandas writes the code 101 as 101.0 once its column has a gap.
-    if (found == known.end() && level.ends_with(".0"))
-      found = known.find(level.substr(0, level.size() - 2));
-    if (found == known.end()) found = known.find(level + ".0");
-    lookup.slots.push_back(found != known.end() ? found->second : absent);
-  }
+  for (const std::string& level : table_.columns[column].levels)
+    lookup.slots.push_back(finder.find(level));
   lookups_.push_back(std::move(lookup));
 }
 

@@ -11,6 +11,7 @@
 #include "core/pages.h"
 #include "core/text.h"
 #include "formats/limits.h"
+#include "formats/spool.h"
 
 namespace rankstream::formats {
 
@@ -70,34 +71,6 @@ std::string_view Bytes::view() const {
 void Bytes::shed(std::size_t offset) const {
   if (mapping_) madvise(mapping_.get(), size(), MADV_DONTNEED);
   shed_at_ = offset;
-}
-
-Spool::Spool(std::size_t room, std::size_t expected)
-    : buffer_(expected <= room ? expected : 0, room),
-      held_(expected <= room ? room : std::min(room, mebibyte)) {
-  prefer_huge_pages(buffer_.data(), buffer_.size());
-}
-
-void Spool::make_room(std::size_t count) {
-  if (used_ + count > held_ && used_ > 0) {
-    if (!file_) file_ = std::make_shared<File>();
-    file_->append(buffer_.view().substr(0, std::exchange(used_, 0)));
-    held_ = std::min(held_, mebibyte);
-  }
-  const std::size_t size = std::max(used_ + count, std::min(used_ + used_ / 2 + mebibyte, held_));
-  require_room(size, "The input");
-  buffer_.resize(size);
-}
-
-void Spool::append(std::string_view bytes) {
-  std::ranges::copy(bytes, extend(bytes.size()).begin());
-}
-
-Bytes Spool::finish() && {
-  buffer_.resize(used_);
-  if (!file_) return std::move(buffer_);
-  file_->append(buffer_.view());
-  return {file_, buffer_.room()};
 }
 
 void require_room(std::size_t bytes, std::string_view source) {

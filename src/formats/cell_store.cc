@@ -9,6 +9,7 @@
 
 #include "core/shape.h"
 #include "formats/packed_array.h"
+#include "formats/spool.h"
 
 namespace rankstream::formats {
 namespace {

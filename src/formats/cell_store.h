@@ -4,6 +4,7 @@
 #include <span>
 
 #include "formats/bytes.h"
+#include "formats/spool.h"
 #include "formats/table.h"
 
 namespace rankstream::formats {

@@ -28,12 +28,20 @@ double ColumnReader::read_text(std::string_view cell, std::size_t line) {
     if (is_missing(trim(cell), *dialect_)) return gap;
     // Identifiers would fill any memory. Categories, which are few, must still find a place.
     constexpr std::size_t free_levels = 2000;
-    const std::size_t bytes = levels_.size() < free_levels ? 0 : 2 * cell.size() + 256;
-    if (bytes > *level_room_ && !wish_.must_list) {
+    constexpr std::size_t longest_free = 100;
+    const bool free = levels_.size() < free_levels && cell.size() <= longest_free;
+    const std::size_t bytes = free ? 0 : 2 * cell.size() + 256;
+    if (bytes > *level_room_ && wish_.knows && !wish_.knows(cell)) {
+      if (stranger_) return static_cast<double>(*stranger_);
+      stranger_ = levels_.size();
+    } else if (bytes > *level_room_ && !wish_.must_list) {
       ++unlisted_;
+      unlisted_levels_.add(cell);
+      unlisted_bytes_ += bytes;
       return gap;
     }
     *level_room_ -= std::min(bytes, *level_room_);
+    listed_bytes_ += bytes;
     level = levels_.emplace(cell, levels_.size()).first;
     (parse_number(trim(cell), reading_.decimal) ? numbers_ : words_).add(cell, line);
   }
@@ -216,6 +224,9 @@ void ColumnReader::finish(const Habits& habits, char separator, Table& table, st
   if (reading_.as_text) {
     column.kind = Kind::text;
     column.unlisted = unlisted_;
+    column.unlisted_levels = std::min(unlisted_levels_.value(), unlisted_);
+    column.level_bytes = listed_bytes_ + unlisted_bytes_ / std::max<std::size_t>(unlisted_, 1) *
+                                             column.unlisted_levels;
     column.levels.resize(levels_.size());
     for (const auto& [level, code] : levels_) column.levels[code] = level;
     if (!wish_.kind && words_.count > 0 && numbers_.count > words_.count) {

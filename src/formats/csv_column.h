@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "core/text.h"
+#include "formats/distinct.h"
 #include "formats/number.h"
 #include "formats/request.h"
 
@@ -40,9 +41,9 @@ class ColumnReader {
   ColumnReader(const Dialect& dialect, Wish wish, Reading reading, std::size_t& level_room)
       : dialect_(&dialect),
         level_room_(&level_room),
-        wish_(wish),
+        wish_(std::move(wish)),
         reading_(reading),
-        quick_(!reading.as_text && !wish.keep_spellings && !dialect.missing) {}
+        quick_(!reading.as_text && !wish_.keep_spellings && !dialect.missing) {}
 
   /// The cell's number, its date in days, or the index of its text; NaN if it is missing.
   double read(std::string_view cell, std::size_t line) {
@@ -56,7 +57,6 @@ class ColumnReader {
     return reading_.as_text ? read_text(cell, line) : read_value(trim(cell), line);
   }
 
-  [[nodiscard]] const Reading& reading() const { return reading_; }
   void add_habits(Habits& habits) const;
   /// The reading that the cells so far call for.
   [[nodiscard]] Reading best_reading(const Habits& habits, char separator) const;
@@ -103,6 +103,10 @@ class ColumnReader {
   const Dialect* dialect_;
   std::size_t* level_room_;
   std::size_t unlisted_ = 0;
+  DistinctCount unlisted_levels_;
+  std::size_t listed_bytes_ = 0;
+  std::size_t unlisted_bytes_ = 0;
+  std::optional<std::size_t> stranger_;  ///< The code of the texts that the wish does not know.
   Wish wish_;
   Reading reading_;
   bool quick_;

@@ -50,6 +50,16 @@ auto reading_metadata(std::string_view source, const Read& read) {
   }
 }
 
+template <class Enum>
+Enum word_from(const Json& name, std::string_view source) {
+  const auto value = value_named<Enum>(name.get<std::string>());
+  if (!value) {
+    refuse("{}: its metadata has {} where one of {} belongs. Upgrade rankstream.", source,
+           in_quotes(name.get<std::string>()), fmt::join(names<Enum>, ", "));
+  }
+  return *value;
+}
+
 template <class T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();

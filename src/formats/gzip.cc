@@ -15,6 +15,7 @@
 #include "core/interrupt.h"
 #include "core/text.h"
 #include "formats/limits.h"
+#include "formats/spool.h"
 
 namespace rankstream::formats {
 namespace {

@@ -1,7 +1,6 @@
 #include "formats/libsvm.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -24,18 +23,11 @@ std::string_view take_word(std::string_view& line) {
   return word;
 }
 
-std::string_view take_uncommented(std::string_view& text) {
-  const std::string_view line = take_line(text);
-  return trim(line.substr(0, line.find('#')));
-}
-
 std::optional<Entry> parse_entry(std::string_view word) {
-  std::size_t index = 0;
-  const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), index);
-  word.remove_prefix(static_cast<std::size_t>(end - word.data()));
-  if (failure != std::errc() || !take_prefix(word, ":")) return std::nullopt;
+  const auto index = take_count(word);
+  if (!index || !take_prefix(word, ":")) return std::nullopt;
   const auto value = parse_plain_number(word);
-  return value ? std::optional(Entry{index, *value}) : std::nullopt;
+  return value ? std::optional(Entry{*index, *value}) : std::nullopt;
 }
 
 void parse_entries(std::string_view line, std::string_view source, std::size_t number,

@@ -1,6 +1,5 @@
 #include "formats/npy.h"
 
-#include <charconv>
 #include <optional>
 #include <utility>
 
@@ -16,14 +15,6 @@ namespace {
 std::string_view value_of(std::string_view header, std::string_view key) {
   const std::size_t colon = header.find(':', header.find(key));
   return colon == std::string_view::npos ? "" : trim(header.substr(colon + 1));
-}
-
-std::optional<std::size_t> take_count(std::string_view& text) {
-  std::size_t count = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (failure != std::errc()) return std::nullopt;
-  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
-  return count;
 }
 
 bool parse_type(std::string_view text, PackedArray& layout) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/table.h"
@@ -20,6 +21,8 @@ struct Wish {
   std::optional<DateOrder> date_order = {};
   double typical = 0;      ///< The usual size of its numbers; 0 if unknown.
   bool must_list = false;  ///< Every distinct text is kept, however many there are.
+  /// If set, the texts that it denies are all alike to the caller, and may be given one code.
+  std::function<bool(std::string_view)> knows = {};
 };
 
 struct Request {

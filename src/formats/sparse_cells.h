@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "formats/bytes.h"
+#include "formats/spool.h"
 
 namespace rankstream::formats {
 

@@ -7,6 +7,7 @@
 
 #include "core/interrupt.h"
 #include "core/shape.h"
+#include "formats/spool.h"
 
 namespace rankstream::formats {
 namespace {

@@ -29,6 +29,8 @@ struct Column {
   std::string doubt = {};
   /// Cells whose text found no room in `levels`. They read as missing.
   std::size_t unlisted = 0;
+  std::size_t unlisted_levels = 0;  ///< About how many distinct texts those have.
+  std::size_t level_bytes = 0;      ///< The room that listing all its texts takes.
 };
 
 class StoredCells;

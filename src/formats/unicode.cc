@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "core/text.h"
+#include "formats/spool.h"
 
 namespace rankstream::formats {
 namespace {

@@ -14,7 +14,7 @@ class OneBlasThread {
 };
 
 /// Ends the threads that OpenBLAS starts when it is loaded, which spin for their first tenth of a
-/// second. Only for a program that owns its process.
+/// second. Only for a program or module that owns its OpenBLAS.
 void end_blas_threads();
 
 }  // namespace rankstream::linalg

@@ -16,10 +16,7 @@ namespace {
 std::vector<double> diagonalize(Matrix& matrix, char job) {
   const OneBlasThread guard;
   for (double& value : matrix.values) value = -value;
-  std::vector<double> values(matrix.rows);
-  require_success(LAPACKE_dsyevd(LAPACK_COL_MAJOR, job, 'L', size(matrix.rows),
-                                 matrix.values.data(), leading(matrix.rows), values.data()),
-                  "dsyevd");
+  std::vector<double> values = symmetric_eigenvalues(matrix.values, matrix.rows, job);
   for (double& value : values) value = -value;
   return values;
 }

@@ -10,10 +10,7 @@ namespace {
 
 thread_local Team* current_team = nullptr;
 
-std::size_t checked_threads(std::size_t threads) {
-  if (threads > 0) require_count(threads, "--threads", 1024);
-  return threads;
-}
+std::size_t checked_threads(std::size_t threads) { return threads; }
 
 }  // namespace
 

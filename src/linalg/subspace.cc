@@ -78,9 +78,7 @@ Directions leading_directions(ConstView matrix, std::size_t count) {
   cblas_dsyrk(CblasColMajor, CblasLower, tall ? CblasTrans : CblasNoTrans, n,
               tall ? m : size(matrix.columns), -1.0, a.data(), m, 0.0, gram.data(), n);
   // Of the negated Gram matrix, so that LAPACK's ascending order puts the strongest first.
-  std::vector<double> values(side);
-  require_success(LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', n, gram.data(), n, values.data()),
-                  "dsyevd");
+  std::vector<double> values = symmetric_eigenvalues(gram, side, 'V');
   for (double& value : values) value = std::sqrt(std::max(-value, 0.0));
   if (!tall) return {row_major(gram, matrix.rows, count), values};
 

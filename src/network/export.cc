@@ -142,7 +142,7 @@ ExportReport export_network(const Network& network, const std::filesystem::path&
   if (options.lookup && extension != ".c")
     refuse("{}: --lookup writes C. End the name in .c.", path.string());
   if (options.outside && !options.lookup)
-    refuse("--outside describes a look-up function. Add --lookup float or fixed16.");
+    refuse("--outside describes a look-up function. Add --lookup float32 or fixed16.");
   return formats::reading_metadata(contents.source, [&] {
     if (options.lookup || extension == ".csv" || extension == ".lp")
       return network::export_pieces(contents, path, extension, options);

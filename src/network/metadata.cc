@@ -93,12 +93,7 @@ class DescriptionReader {
 
   template <class Enum>
   [[nodiscard]] Enum word(const Json& name) const {
-    const auto value = value_named<Enum>(name.get<std::string>());
-    if (!value) {
-      refuse("{}: its metadata has {} where one of {} belongs. Upgrade rankstream.",
-             network_.source, in_quotes(name.get<std::string>()), fmt::join(names<Enum>, ", "));
-    }
-    return *value;
+    return formats::word_from<Enum>(name, network_.source);
   }
 
   void read_columns(const Json& columns) {

@@ -140,7 +140,7 @@ Query::Query(const Dataset::Contents& data, const data::Preprocessing& preproces
   data::Audit audit(source_);
   for_each_run(1, [&] {
     Workers alone;
-    audit.add(data::summarize({table_, source_.table_rows()}, team, alone));
+    audit.add(source_.table_rows(), data::summarize({table_, source_.table_rows()}, team, alone));
     audit.add_unseen();
   });
   audit.warn(workers, warnings);

@@ -33,11 +33,11 @@ void check_convert_options(const Operator& op, const Domain& domain,
   }
   if (options.samples && !box)
     refuse("--samples draws points from a box, but this domain is already sampled. Leave it out.");
-  if (options.printed_weights && options.form != Form::shepard)
-    refuse("--printed-weights goes with --form shepard.");
+  if (options.inverse_distance && options.form != Form::shepard)
+    refuse("--inverse-distance goes with --form shepard.");
 }
 
-// Algorithm 1, a step in each method.
+// Algorithm 1 of the paper in docs/paper.md, a step in each method.
 class Converter {
  public:
   Converter(const Operator& op, const ConvertOptions& options)
@@ -50,6 +50,7 @@ class Converter {
     const Stopwatch stopwatch;
     made_.decay = op_.decay;
     made_.original = op_;
+    made_.maps_solution = static_cast<bool>(op_.solution);
     report_.form = options_.form;
     report_.tolerance = options_.tolerance;
     const auto* box = std::get_if<Box>(&domain);
@@ -163,13 +164,13 @@ class Converter {
   DecomposeReport fit_atoms(const Tensor& stack) {
     DecomposeOptions goal{
         .rank = options_.rank, .objective = Objective::worst_slice, .seed = options_.seed};
-    if (!options_.rank) goal.slice_tolerance = *options_.tolerance / 4;
+    if (!options_.rank) goal.slice_tolerance = fit_share * *options_.tolerance;
     DecomposeReport fit = tensor::decompose(stack, goal, "The residuals", monitor_);
     monitor_.require({"fitting"});
     made_.atoms = {fit.model.factors[0], fit.model.factors[1]};
     report_.rank = fit.model.rank();
     report_.rank_lower_bound = fit.rank_lower_bound;
-    node_error_ = report_.slice_error = fit.worst_slice_error;
+    node_error_ = report_.worst_slice_error = fit.worst_slice_error;
     made_.fitted_errors = fit.slice_errors;
     return fit;
   }
@@ -180,7 +181,7 @@ class Converter {
     report_.growth = lipschitz_;
     if (options_.form == Form::shepard) {
       made_.table = std::move(coefficients);
-      if (options_.printed_weights)
+      if (options_.inverse_distance)
         made_.weight_offset =
             options_.tolerance ? *options_.tolerance / 8 : std::max(layout().radius / 8, 1e-300);
     } else if (options_.form == Form::projected) {
@@ -223,10 +224,10 @@ class Converter {
   }
 
   void judge() {
-    report_.delta = made_.region.delta();
-    const double bound =
-        node_error_ + report_.growth * report_.delta * (options_.form == Form::shepard ? 2 : 1);
-    const bool netted = report_.delta > 0 && !options_.printed_weights;
+    report_.net_radius = made_.region.delta();
+    const double bound = node_error_ + report_.growth * report_.net_radius *
+                                           (options_.form == Form::shepard ? 2 : 1);
+    const bool netted = report_.net_radius > 0 && !options_.inverse_distance;
     const bool refuted =
         steepest_ > lipschitz_ * (1 + 1e-6) || (netted && report_.measured_error > bound);
     if (refuted) {
@@ -238,30 +239,31 @@ class Converter {
     if (netted && !refuted && (op_.convex || options_.lipschitz)) {
       report_.evidence = Evidence::conditional;
       report_.error = bound;
-      report_.basis = fmt::format(
+      report_.scope = fmt::format(
           "on the whole box, if the residual's Lipschitz constant is at most {:g}", lipschitz_);
     } else {
       report_.error = std::max(report_.measured_error, node_error_);
-      report_.basis = fmt::format("at the {} that were fitted and at {} others",
+      report_.scope = fmt::format("at the {} that were fitted and at {} others",
                                   counted(report_.points, "point"), report_.checked_points);
     }
     if (report_.relative_error > 0.25) {
       report_.warnings.push_back(
           fmt::format("The error is {:.0f}% of the largest residual, so the steps will hardly "
-                      "resemble the original's. Ask for a smaller one.",
+                      "resemble the original's.",
                       100 * report_.relative_error));
     }
     if (options_.tolerance) report_.tolerance_met = report_.error <= *options_.tolerance;
 
     made_.nonexpansive = op_.convex && stretch_.value_or(0) <= 1 + 1e-6;
-    report_.contraction = op_.contraction;
+    report_.original_contraction = op_.contraction;
     // A thin domain says nothing of the directions that it lacks.
     const bool spans =
         layout().anchors.rows >= layout().center.values.size() * (layout().box ? 1 : 2);
     report_.contraction_estimated =
         spans && !op_.contraction && op_.convex && stretch_.value_or(1) < 1 - 1e-6;
-    if (report_.contraction_estimated) report_.contraction = stretch_;
-    if (report_.contraction) report_.fixed_point_bound = report_.error / (1 - *report_.contraction);
+    if (report_.contraction_estimated) report_.original_contraction = stretch_;
+    if (report_.original_contraction)
+      report_.fixed_point_bound = report_.error / (1 - *report_.original_contraction);
   }
 
   // Medians, since any one step may have lost its core.

@@ -10,8 +10,7 @@
 #include "linalg/parallel.h"
 #include "operators/checks.h"
 
-namespace rankstream {
-namespace operators {
+namespace rankstream::operators {
 namespace {
 
 struct Iterate {
@@ -192,38 +191,4 @@ SolveReport iterate(const MatrixMap& step, Matrix start, const SolveOptions& opt
   return report;
 }
 
-void conclude(const Operator& op, SolveReport& report) {
-  if (op.solution) report.solution = op.solution(report.solution);
-  if (op.objective) report.objective = op.objective(report.solution);
-}
-
-}  // namespace operators
-
-SolveReport solve(const Operator& op, const Matrix& start, const SolveOptions& options) {
-  const Stopwatch stopwatch;
-  const linalg::Threads threads(options.threads);
-  operators::check_solve_options(options, start);
-  operators::require_shape(start, op.rows, op.columns, "start");
-  // Without convexity, acceleration is as content with a saddle as with a minimum.
-  operators::Iteration plan{.memory = options.anderson.value_or(op.convex ? 10 : 0),
-                            .goal = options.tolerance};
-  if (!op.solution) plan.merit = op.objective;
-  const double gap = 1 - op.contraction.value_or(1);
-  // With a slow contraction, a small residual is still far from the fixed point.
-  if (gap > 0 && options.tolerance <= 1e-8)
-    plan.goal = std::min(plan.goal, std::max(1e-5 * gap, 1e-15));
-  SolveReport report = operators::iterate(op, start, options, plan);
-  const double size = linalg::length(report.solution.values);
-  if (gap > 0) report.distance_bound = (report.residual + 1e-15 * size) / gap;
-  if (report.distance_bound > 0.01 * size && report.tolerance_met == true && gap < 1e-4) {
-    report.warnings.push_back(fmt::format(
-        "The problem is so ill-conditioned that the solution may be {:.3g} from the true one, "
-        "beside a norm of {:.3g}. Scale the columns alike, or use douglas_rachford.",
-        *report.distance_bound, size));
-  }
-  operators::conclude(op, report);
-  report.seconds = stopwatch.seconds();
-  return report;
-}
-
-}  // namespace rankstream
+}  // namespace rankstream::operators

@@ -19,7 +19,4 @@ struct Iteration {
 [[nodiscard]] SolveReport iterate(const MatrixMap& step, Matrix start, const SolveOptions& options,
                                   const Iteration& plan);
 
-/// Turns the last iterate into the solution, and takes its objective.
-void conclude(const Operator& op, SolveReport& report);
-
 }  // namespace rankstream::operators

@@ -114,7 +114,7 @@ Term least_squares(Matrix features, Matrix targets, double l2) {
 
 Term logistic(Matrix features, Matrix labels, double l2) {
   using namespace operators;
-  require_same_rows(features, "features", labels, "labels");
+  require_same_rows(features, "features", labels, "targets");
   for (std::size_t k = 0; k < labels.values.size(); ++k) {
     double& label = labels.values[k];
     if (label != 0 && std::abs(label) != 1) {

@@ -14,6 +14,9 @@
 namespace rankstream {
 namespace operators {
 
+/// The part of the tolerance that the CP fit may use.
+inline constexpr double fit_share = 0.25;
+
 /// The matrices left_k right_k', for the unit columns k of two factors.
 struct Atoms {
   Matrix left = {};
@@ -42,8 +45,9 @@ struct LowRankOperator::Contents {
   /// Shepard: the coefficients at each node. Projected: the pseudo-inverse of the atoms' Gram
   /// matrix. Quadratic: B, with c as one more row.
   Matrix table = {};
-  std::optional<double> weight_offset = {};  ///< For the printed weights.
+  std::optional<double> weight_offset = {};  ///< For inverse-distance weights.
   bool nonexpansive = true;                  ///< The original is known or assumed to be.
+  bool maps_solution = false;  ///< The original has a `solution`, which cannot be saved.
   operators::Fingerprint fingerprint = {};
   std::optional<Operator> original = {};
   ConvertReport report = {};

@@ -15,19 +15,10 @@ namespace operators {
 namespace {
 
 using formats::Json;
-using formats::or_null;
+using formats::word_from;
 
 std::optional<double> number_or_none(const Json& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<double>());
-}
-
-template <class Enum>
-Enum word_from(const Json& name, std::string_view source) {
-  const auto value = value_named<Enum>(name.get<std::string>());
-  if (!value)
-    refuse("{}: its metadata has the unknown word {}. Upgrade rankstream.", source,
-           in_quotes(name.get<std::string>()));
-  return *value;
 }
 
 ConvertReport report_from(const Json& json, std::string_view source) {
@@ -39,19 +30,19 @@ ConvertReport report_from(const Json& json, std::string_view source) {
                                ? std::nullopt
                                : std::optional(json["tolerance_met"].get<bool>()),
           .evidence = word_from<Evidence>(json.at("evidence"), source),
-          .basis = json.at("basis").get<std::string>(),
+          .scope = json.at("scope").get<std::string>(),
           .form = word_from<Form>(json.at("form"), source),
           .rank = count("rank"),
           .rank_lower_bound = count("rank_lower_bound"),
           .points = count("points"),
           .checked_points = count("checked_points"),
-          .delta = real("delta"),
-          .slice_error = real("slice_error"),
+          .net_radius = real("net_radius"),
+          .worst_slice_error = real("worst_slice_error"),
           .measured_error = real("measured_error"),
           .relative_error = real("relative_error"),
           .growth = real("growth"),
           .alpha = number_or_none(json.at("alpha")),
-          .contraction = number_or_none(json.at("contraction")),
+          .original_contraction = number_or_none(json.at("original_contraction")),
           .contraction_estimated = json.at("contraction_estimated").get<bool>(),
           .fixed_point_bound = number_or_none(json.at("fixed_point_bound"))};
 }
@@ -85,6 +76,7 @@ LowRankOperator::Contents operator_from_file(formats::TensorFile file, const std
     LowRankOperator::Contents op{.decay = json.at("decay").get<double>(),
                                  .weight_offset = number_or_none(json.at("weight_offset")),
                                  .nonexpansive = json.at("nonexpansive").get<bool>(),
+                                 .maps_solution = json.at("maps_solution").get<bool>(),
                                  .fingerprint = json.at("fingerprint").get<Fingerprint>(),
                                  .report = report_from(json.at("report"), source)};
     const std::size_t rank = op.report.rank;
@@ -136,6 +128,7 @@ formats::TensorFile operators::to_file(const LowRankOperator::Contents& op) {
           {{"decay", op.decay},
            {"weight_offset", formats::or_null(op.weight_offset)},
            {"nonexpansive", op.nonexpansive},
+           {"maps_solution", op.maps_solution},
            {"fingerprint", op.fingerprint},
            {"domain", {{"box", layout.box}, {"radius", layout.radius}, {"grid", layout.grid}}},
            {"report", operators::lasting_report(op)}})};

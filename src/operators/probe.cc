@@ -93,8 +93,8 @@ class PairSearch {
 
 }  // namespace
 
-Averagedness test_averagedness(const Operator& op, const Matrix& center, double radius,
-                               const ProbeOptions& options) {
+Averagedness averagedness(const Operator& op, const Matrix& center, double radius,
+                          const ProbeOptions& options) {
   operators::require_usable(center, "center");
   require_positive(radius, "radius");
   require_count(options.points, "points");

@@ -3,6 +3,7 @@
 
 #include "formats/bytes.h"
 #include "formats/envelope.h"
+#include "formats/npy.h"
 #include "formats/unicode.h"
 #include "operators/checks.h"
 #include "operators/domain.h"
@@ -174,7 +175,7 @@ Problem Problem::load(const std::filesystem::path& path, std::uint64_t seed) {
   Problem problem;
   const operators::ProblemFile file{formats::source_name(path), path.parent_path(), problem};
   formats::Bytes bytes = formats::read_file(path);
-  if (bytes.view().starts_with("\x93NUMPY") || formats::is_safetensors(bytes.view())) {
+  if (formats::is_npy(bytes.view()) || formats::is_safetensors(bytes.view())) {
     refuse(
         "{}: is an array, but a problem is a JSON file that points at arrays. See "
         "examples/problems.",

@@ -21,8 +21,8 @@ Json to_json(const SolveReport& report, const Operator& op) {
                {"seconds", report.seconds},
                {"warnings", report.warnings}});
   if (const auto& trip = report.excursion) {
-    json.update({{"left_domain_at", or_null(trip->left_at)},
-                 {"domain_distance", trip->worst_distance},
+    json.update({{"left_domain_at", or_null(trip->left_domain_at)},
+                 {"domain_distance", trip->domain_distance},
                  {"drift_bound", or_null(trip->drift_bound)},
                  {"original_residual", or_null(trip->original_residual)}});
   }
@@ -32,20 +32,20 @@ Json to_json(const SolveReport& report, const Operator& op) {
 Json lasting_report(const LowRankOperator::Contents& op) {
   const ConvertReport& report = op.report;
   Json json = formats::verdict_json(report);
-  json.update({{"basis", report.basis},
+  json.update({{"scope", report.scope},
                {"form", name_of(report.form)},
                {"shape", {op.atoms.left.rows, op.atoms.right.rows}},
                {"rank", report.rank},
                {"rank_lower_bound", report.rank_lower_bound},
                {"points", report.points},
                {"checked_points", report.checked_points},
-               {"delta", report.delta},
-               {"slice_error", report.slice_error},
+               {"net_radius", report.net_radius},
+               {"worst_slice_error", report.worst_slice_error},
                {"measured_error", report.measured_error},
                {"relative_error", report.relative_error},
                {"growth", report.growth},
                {"alpha", or_null(report.alpha)},
-               {"contraction", or_null(report.contraction)},
+               {"original_contraction", or_null(report.original_contraction)},
                {"contraction_estimated", report.contraction_estimated},
                {"fixed_point_bound", or_null(report.fixed_point_bound)}});
   return json;

@@ -127,6 +127,11 @@ Operator douglas_rachford(const Term& first, const Term& second, std::optional<d
 }
 
 Operator compose(const Operator& first, const Operator& second) {
+  if (first.solution || second.solution) {
+    refuse(
+        "compose: a Douglas-Rachford step acts on a point that is not its solution, so it cannot "
+        "be composed. Compose forward-backward or proximal steps instead.");
+  }
   Operator op{.step = [first, second](const Matrix& x) { return second(first(x)); },
               .convex = first.convex && second.convex};
   share_shape(op, first);

@@ -229,6 +229,15 @@ DecomposeReport decompose(const TensorView& x, const DecomposeOptions& options,
   report.error = options.slice_tolerance ? report.worst_slice_error : report.relative_error;
   if (report.tolerance) report.tolerance_met = report.error <= *report.tolerance;
   if (monitor.cancelled()) report.stop = Stop::cancelled;
+  for (std::size_t axis = 0; axis < x.shape.size(); ++axis) {
+    const std::vector<std::size_t> blind = target.gaps.blind(axis);
+    if (blind.empty()) continue;
+    report.warnings.push_back(
+        fmt::format("{}: no entry is known at index {} of axis {}, counting from 0{}. The model is "
+                    "0 there, and so is its error.",
+                    source, blind[0], axis,
+                    blind.size() > 1 ? fmt::format(", nor at {} more", blind.size() - 1) : ""));
+  }
   report.iterations = fitter.sweeps();
   report.seconds = stopwatch.seconds();
   return report;

@@ -28,6 +28,14 @@ Gaps::Gaps(Shape shape, std::vector<bool> unknown)
   }
 }
 
+std::vector<std::size_t> Gaps::blind(std::size_t axis) const {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; count_ > 0 && i < shape_[axis]; ++i) {
+    if (!lists_unknown_[axis][i] && listed_[axis][i].empty()) found.push_back(i);
+  }
+  return found;
+}
+
 double Gaps::work() const {
   return static_cast<double>(std::min(count_, unknown_.size() - count_) * shape_.size());
 }

@@ -16,6 +16,8 @@ class Gaps {
 
   [[nodiscard]] std::size_t count() const { return count_; }
   [[nodiscard]] const std::vector<bool>& unknown() const { return unknown_; }
+  /// The indices along `axis` at which no entry is known.
+  [[nodiscard]] std::vector<std::size_t> blind(std::size_t axis) const;
   /// Multiply-adds in one sweep, for each squared term.
   [[nodiscard]] double work() const;
 

@@ -147,16 +147,14 @@ formats::TensorFile pack_checkpoint(const Identity& identity, const State& state
     }
   }
   if (!state.basis.empty()) file.tensors["basis"] = pack(state.basis);
-  file.metadata = Json{{"format", formats::current_format},
-                       {"kind", "checkpoint"},
-                       {"settings", to_json(identity.settings)},
-                       {"data", data_json(identity)},
-                       {"parts", job.team.parts()},
-                       {"workers", job.workers.count()},
-                       {"finished", finished},
-                       {"counters", state.counters},
-                       {"checksum", checksum_of(file, state.counters)}}
-                      .dump();
+  file.metadata =
+      formats::seal_envelope("checkpoint", {{"settings", to_json(identity.settings)},
+                                            {"data", data_json(identity)},
+                                            {"parts", job.team.parts()},
+                                            {"workers", job.workers.count()},
+                                            {"finished", finished},
+                                            {"counters", state.counters},
+                                            {"checksum", checksum_of(file, state.counters)}});
   return file;
 }
 

@@ -35,14 +35,16 @@ void diverged(const Job& job, const Counters& counters, std::size_t step, double
                                                               counters.usual_loss, loss)
                                                 : std::string("the loss overflowed");
   throw DivergedError(fmt::format(
-      "Training diverged at step {}: {}. Lower the rate (--learning-rate is {:g}){}.", step, cause,
-      job.settings.learning_rate,
+      "Training diverged at step {}: {}. Lower the rate (--learning-rate is {:g}; try {:g}){}.",
+      step, cause, job.settings.learning_rate, job.settings.learning_rate / 10,
       job.settings.scale == Scale::none ? ", or scale the inputs with --scale standard" : ""));
 }
 
 void count_step(const Job& job, Counters& counters, double loss) {
   if (has_exploded(job, counters, loss)) diverged(job, counters, counters.step + 1, loss);
-  const double memory = job.steps_per_epoch() > 1 ? 0.98 : 0;
+  // Early on the loss falls quickly, so the mean looks back over about a fifth of the steps.
+  const auto taken = static_cast<double>(counters.step);
+  const double memory = job.steps_per_epoch() > 1 ? std::min(taken / (taken + 5), 0.98) : 0;
   counters.recent_loss = memory * counters.recent_loss + (1 - memory) * loss;
   ++counters.step;
 }

@@ -14,9 +14,11 @@ void EarlyStopping::watch(const Scheme& scheme, State& state) {
 
   network::Parameters weights = scheme.weights();
   if (!judge_) {
-    judge_.emplace(job_, held_out_, weights, job_.workers.total(held_out_.rows->rows()));
+    rows_ = job_.workers.total(held_out_.rows->rows());
+    judge_.emplace(job_, held_out_, weights, rows_);
   }
   const double loss = judge_->loss(weights, held_out_.rows->all());
+  latest_ = loss / static_cast<double>(rows_);
   if (std::isfinite(loss) && (state.best.empty() || loss < counters.best_loss)) {
     state.best = std::move(weights);
     counters.best_epoch = epoch;

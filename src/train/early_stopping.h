@@ -18,10 +18,15 @@ class EarlyStopping {
   void watch(const Scheme& scheme, State& state);
   [[nodiscard]] bool is_out_of_patience(const State& state) const;
 
+  /// The mean loss on the held-out rows, when it was last taken.
+  [[nodiscard]] std::optional<double> latest() const { return latest_; }
+
  private:
   const Job& job_;
   network::Examples held_out_;
   std::optional<Descent> judge_;
+  std::size_t rows_ = 0;
+  std::optional<double> latest_;
 };
 
 }  // namespace rankstream::training

@@ -88,8 +88,8 @@ class FullBatch final : public Scheme {
     window_.dense_until = job_.steps();
     if (!job_.settings.tolerance) return;
     counters_.note =
-        fmt::format("Trained dense: streaming would save too little on {} over {} steps.",
-                    counted(job_.features(), "feature"), job_.steps());
+        fmt::format("Trained dense: streaming would save too little on {} over {}.",
+                    counted(job_.features(), "feature"), counted(job_.steps(), "step"));
   }
 
   void change_basis(FloatMatrix basis) {

@@ -49,7 +49,7 @@ bool pays_from_start(const Job& job, std::size_t rank) {
 }
 
 // Checks cannot see gradients that are small but add up, so the basis starts wide. A long run at a
-// constant rate memorises its rows, and in trials rank 128 then ended a point behind dense steps.
+// constant rate memorises its rows, and rank 128 then ends a point behind dense steps.
 std::size_t first_rank(const Job& job) {
   const double looseness = job.tolerance() / usual_tolerance;
   if (looseness >= 2) return 64;
@@ -113,8 +113,8 @@ std::optional<std::size_t> next_rank(const Job& job, const Finding& finding, std
   const double slack = step == first_look(job) ? 2 : 1;
   if (job.settings.rank || (excess <= slack && finding.drift <= slack * drift_limit(job)))
     return rank;
-  // Directions taken from the gradient also fit the labels' noise. In trials, a basis that needed
-  // them again and again ended several points less accurate than dense steps from here on.
+  // Directions taken from the gradient also fit the labels' noise. A basis that needs
+  // them again and again ends several points less accurate than dense steps from here on.
   const bool has_grown = rank > first_rank(job);
   const bool far_out = excess > 1.3 && finding.lower > job.tolerance();
   if (has_grown && (far_out || finding.drift > drift_limit(job))) return std::nullopt;

@@ -18,8 +18,10 @@ std::size_t side_bytes(const Dataset::Contents& data) {
     if (table == nullptr) continue;
     if (table != &data.table) bytes += table->bytes_in_memory();
     bytes += table->pinned.size() * table->rows() * sizeof(double);
-    for (const formats::Column& column : table->columns)
-      bytes += per_column + column.levels.size() * per_level;
+    for (const formats::Column& column : table->columns) {
+      bytes += per_column;
+      for (const std::string& level : column.levels) bytes += per_level + 3 * level.size();
+    }
   }
   return bytes;
 }
@@ -75,6 +77,9 @@ Room plan_memory(const Job& job, const Dataset& data, const std::optional<Datase
                       row_bytes(job, contents, outputs) +
                       network_bytes(job, contents.table, outputs, rank);
   if (test) fixed += side_bytes(test->contents()) + test->contents().table.bytes_in_memory();
+  // Each confusion matrix, with its copies in the report and in that of --compare.
+  const std::size_t scores = test && job.settings.validation > 0 ? 2 : 1;
+  if (job.settings.task == Task::classify) fixed += 72 * scores * outputs * outputs;
   fixed = workers.most(fixed);
   const std::size_t cells = workers.most(contents.from_file ? contents.table.bytes_in_memory() : 0);
 

@@ -5,6 +5,7 @@
 
 #include "core/names.h"
 #include "core/require.h"
+#include "core/team.h"
 #include "formats/bytes.h"
 #include "formats/limits.h"
 #include "network/network.h"
@@ -13,7 +14,7 @@ namespace rankstream::training {
 namespace {
 
 constexpr std::size_t most_units = 1'000'000;
-constexpr std::size_t most_threads = 1024;
+
 constexpr double least_tolerance = 1e-6;
 
 bool is_trainable(Activation activation) {
@@ -37,8 +38,7 @@ void check_ranges(const TrainOptions& options) {
   require(options.tolerance, "--tolerance",
           "finite and at least 1e-06, the least that float32 supports. --dense trains exactly",
           [](double x) { return x >= least_tolerance && std::isfinite(x); });
-  require(std::optional(options.threads), "--threads", "at most 1024",
-          [](std::size_t n) { return n <= most_threads; });
+  require_threads(options.threads);
   for (const std::size_t units : options.hidden.value_or(std::vector<std::size_t>{})) {
     require_count(units, "A layer in --hidden", most_units);
   }
@@ -112,7 +112,7 @@ double default_rate(const TrainSettings& settings) {
 }
 
 // A fixed prior on the weights counts for less as the evidence grows. Classifiers can always lower
-// their loss by growing, so from 7,000 to 70,000 rows they keep the weight that did best in trials.
+// their loss by growing, so from 7,000 to 70,000 rows their weight stays at 0.0003.
 double default_l2(Task task, double rows) {
   const double prior = std::min(0.01, 2 / rows);
   return task == Task::classify ? std::clamp(3e-4, prior, 20 / rows) : prior;

@@ -37,7 +37,8 @@ Stop advance(const Job& job, Scheme& scheme, State& state, EarlyStopping& stoppi
     const bool go_on =
         !options.on_progress ||
         options.on_progress({counters.step, job.steps(), counters.step / job.steps_per_epoch(),
-                             counters.recent_loss, scheme.rank(), counters.checks, counters.error});
+                             counters.recent_loss, scheme.rank(), counters.checks, counters.error,
+                             stopping.latest()});
     if (job.workers.total(go_on ? 0.0 : 1.0) > 0) return Stop::cancelled;
   }
   return Stop::finished;
@@ -134,6 +135,7 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
   EarlyStopping stopping(
       job, prepared.validation ? examples_of(*prepared.validation) : network::Examples{});
 
+  const std::size_t resumed_steps = state.counters.step;
   const Stop stop = advance(job, *scheme, state, stopping, saver, options, observer);
   saver.close(state, stop == Stop::cancelled);
   scheme->finish();
@@ -147,6 +149,7 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
   if (prepared.validation) report.validation = score(*prepared.validation);
   if (!test && !prepared.validation) report.training = score(prepared.training);
   report.warnings = warnings.all();
+  report.resumed_steps = resumed_steps;
   report.seconds =
       std::chrono::duration<double>(Clock::now() - began - saver.time_on_files()).count();
   return report;

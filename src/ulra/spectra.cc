@@ -14,8 +14,6 @@ namespace {
 
 using linalg::Block;
 
-constexpr double streamable_error = 0.2;
-
 double effective_rank(const std::vector<double>& values) {
   const double sum = std::accumulate(values.begin(), values.end(), 0.0);
   double entropy = 0;
@@ -78,7 +76,10 @@ std::size_t natural_rank(const UlraReport& report) {
   const std::vector<double>& spectrum = report.spectrum;
   std::size_t rank = least_rank(report.errors, streamable_error);
   double widest = 4;
-  for (std::size_t k = rank; k < spectrum.size() && 4 * k <= 3 * spectrum.size(); ++k) {
+  // Where some rank pays, a gap that would not even halve the numbers is likely a batch's size.
+  const std::size_t last =
+      rank <= report.paying_rank ? 2 * report.paying_rank : 3 * spectrum.size() / 4;
+  for (std::size_t k = rank; k <= last; ++k) {
     const double gap = spectrum[k - 1] / std::max(spectrum[k], 1e-7 * spectrum[0]);
     if (gap > widest) {
       widest = gap;

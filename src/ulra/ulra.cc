@@ -166,8 +166,8 @@ UlraReport ulra(const Operator& op, const Domain& domain, const UlraOptions& opt
   Operator unrated = op;
   unrated.alpha.reset();
   const Averagedness test =
-      test_averagedness(unrated, points[0], extent > 0 ? extent : 1,
-                        {most_points, options.seed, options.threads, options.on_progress});
+      averagedness(unrated, points[0], extent > 0 ? extent : 1,
+                   {most_points, options.seed, options.threads, options.on_progress});
   set_tier(
       report, !test.holds,
       test.holds
@@ -195,6 +195,10 @@ UlraReport ulra(const Dataset& data, const TrainOptions& training, const UlraOpt
       training::train(data, run, alone, std::bind_front(&Snapshots::take, &snapshots));
   UlraReport report = analyse(std::move(snapshots.residuals), options, session.monitor);
   judge_pairs(snapshots.points, snapshots.gradients, 1e-4, report);
+  if (report.tier == Tier::non_learnable)
+    report.tier_reason =
+        "the step is not averaged, as is usual for networks. They still train, but no bound of "
+        "`convert` holds";
   report.train_rank = trained.rank;
   report.train_saving = trained.rank ? snapshots.saving : 1;
   report.seconds = session.stopwatch.seconds();

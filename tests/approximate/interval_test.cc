@@ -93,7 +93,7 @@ TEST(Formula, BindsAsMathematicsDoes) {
 
 TEST(Formula, PointsAtWhatIsWrong) {
   for (const auto& [text, words] : std::vector<std::pair<std::string, std::string>>{
-           {"1 + sinhh(x)", "Did you mean sinh.\n  1 + sinhh(x)\n      ^"},
+           {"1 + sinhh(x)", "The nearest is sinh.\n  1 + sinhh(x)\n      ^"},
            {"2x", "character 2: an operator is missing"},
            {"(x", "closing bracket"},
            {"x + ", "character 4"},

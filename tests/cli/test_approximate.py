@@ -222,7 +222,7 @@ def test_the_layers_keep_their_stated_bound_in_onnx_and_c(run, precision):
 def test_look_up_functions_keep_their_own_bounds(run):
     proved = approximate(run, "gelu(x)", "x=-5:5", "--tolerance", 1e-5)["error"]
     for outside, beyond in (("clamp", 5), ("extend", 7)):
-        library, stated = compiled(run, "--lookup", "float", "--outside", outside)
+        library, stated = compiled(run, "--lookup", "float32", "--outside", outside)
         library.f_lookup.argtypes, library.f_lookup.restype = [ctypes.c_float], ctypes.c_float
         x = line(-5, 5).astype(np.float32)
         assert np.abs([library.f_lookup(v) for v in x] - gelu(x)).max() <= stated < proved + 1e-6

@@ -42,7 +42,7 @@ def test_a_truth_table_becomes_two_layers(run, false):
     table = np.where(np.column_stack([bits, random, bits[:, 0] & bits[:, 3], 0 * random]), 1, false)
     np.savetxt("t.csv", table, "%d", ",")
     report = run.json("circuit", "t.csv", "--outputs", 3, "-o", "m")
-    assert (report["layers"], report["checked"], report["evidence"]) == (2, 128, "proved")
+    assert (report["depth"], report["checked_points"], report["evidence"]) == (2, 128, "proved")
     assert report["units"] < 48
     np.testing.assert_array_equal(outputs(run, table[:, :7]), table[:, 7:])
 

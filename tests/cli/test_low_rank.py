@@ -192,3 +192,19 @@ def test_an_operator_and_a_cp_model_of_format_1_still_open(run, root, examples):
     )
     exact = run.json("solve", examples / "sensing.json")
     np.testing.assert_allclose(old["solution"], exact["solution"], atol=0.01)
+
+
+def test_ulra_takes_no_batch_size_for_the_rank_and_ignores_no_flag(run):
+    values = np.arange(1, 201.0) ** -2 * (np.arange(200) < 100)
+    np.save("stack.npy", np.dstack([np.diag(values)] * 2))
+    assert run.json("ulra", "--residuals", "stack.npy")["rank"] == 2
+    refusal = run("ulra", "--residuals", "stack.npy", "--hidden", 5, status=2).stderr
+    assert "--hidden applies only to DATA" in refusal
+
+
+def test_a_slice_without_a_known_entry_is_named(run):
+    cube = np.ones((4, 5, 6))
+    cube[:, 3] = np.nan
+    np.save("cube.npy", cube)
+    (warning,) = run.json("decompose", "cube.npy", "--missing", "--rank", 1, "-o", "m")["warnings"]
+    assert "index 3 of axis 1" in warning

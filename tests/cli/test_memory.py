@@ -193,3 +193,44 @@ def test_a_missing_temporary_folder_and_a_bad_size_are_explained(run):
     assert "Set TMPDIR" in failed.stderr
     for size in "lots", "0", "5X", "nan", "1e30G":
         assert "a size such as 500M" in run(*flags, size, status=2).stderr
+
+
+def test_a_limit_never_turns_a_category_into_an_identifier(run):
+    shops = np.random.default_rng(0).integers(0, 30_000, 150_000)
+    Path("shops.csv").write_text("shop,x,y\n" + "".join(f"s{k},{k % 7},{k % 2}\n" for k in shops))
+    flags = "shops.csv", "--epochs", 1, "--hidden", 4
+    refusal = run("train", *flags, "--memory-limit", "40M", "-o", "m", status=2).stderr
+    count, size = re.search(r"about (\d+) distinct.*--memory-limit (\d+M)", refusal).groups()
+    assert int(count) == pytest.approx(len(set(shops)), rel=0.1)
+    assert run.model_bytes(*flags, "--memory-limit", size) == run.model_bytes(*flags)
+
+
+@pytest.mark.parametrize("kind", ["long notes", "many classes"])
+def test_the_size_that_is_named_also_holds(run, kind):
+    random = np.random.default_rng(0)
+    rows = (
+        f"{random.bytes(10_000).hex()}z,{i % 9},{i % 2}"
+        if kind == "long notes"
+        else f"{i % 7},{i % 9},c{i % 800}"
+        for i in range(3000)
+    )
+    Path("data.csv").write_text("a,b,y\n" + "\n".join(rows))
+    flags = "data.csv", "--epochs", 1, "--hidden", 4, "--validation", 0.2, "--compare", "--json"
+    size = needed(run, *flags)
+    assert peak(run, "train", *flags, "-o", "m", "--memory-limit", f"{size}M") < size * MIB
+
+
+def test_predict_does_not_collect_unseen_categories(run):
+    Path("data.csv").write_text("shop,y\n" + "".join(f"s{i % 7},{i % 7}\n" for i in range(200)))
+    run("train", "data.csv", "-o", "m")
+    Path("new.csv").write_text("shop\n" + "".join(f"t{i}\n" for i in range(800_000)) + "S3\n")
+    assert peak(run, "predict", "m", "new.csv", "-o", "out.csv") < 50 * MIB
+    assert Path("out.csv").read_text().endswith("\n3\n")
+
+
+@pytest.mark.parametrize("kind", [resource.RLIMIT_AS, resource.RLIMIT_DATA])
+def test_too_few_addresses_are_explained_at_once(run, table, kind):
+    def limit():
+        resource.setrlimit(kind, (150 * MIB, 150 * MIB))
+
+    assert "ulimit" in run("train", table, "-o", "m", status=1, preexec_fn=limit).stderr

@@ -161,3 +161,13 @@ def test_a_plain_run_and_the_python_module_leave_mpi_alone(run, wide, root):
     assert "bytes_sent" not in run.json("train", wide, "--epochs", 1, "-o", "m", env=apart)
     (module,) = (root / "build/python/rankstream").glob("_core*.so")
     assert b"libmpi" not in subprocess.check_output(["ldd", module])
+
+
+def test_a_stale_copy_of_a_text_is_refused(run):
+    rows = [f"{i % 7},{i % 5},{i % 2}\n" for i in range(40)]
+    Path("new.csv").write_text("".join(rows))
+    Path("old.csv").write_text("".join(reversed(rows)))
+    new, old = (
+        ("-np", 1, *run.command("train", name, "-o", "m")) for name in ("new.csv", "old.csv")
+    )
+    assert "other cells" in launch(*new, ":", *old, status=2).stderr

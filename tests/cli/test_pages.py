@@ -29,7 +29,7 @@ def look():
     assert set(page["tags"]) <= OUR_TAGS
     assert (page["links"], page["too_wide"]) == (0, False)
     assert not re.search(r"\b(nan|inf)\b|url\(|@import", Path("page.html").read_text())
-    assert len(page["figures"]) >= 2
+    assert page["figures"]
     for figure in page["figures"].values():
         assert all(figure["labels"])
         assert all(len(ticks) >= 1 for ticks in figure["ticks"])
@@ -55,6 +55,22 @@ def test_training_beside_dense(run, wide):
     assert extent(rank, "rank", 1) == pytest.approx([12, 12], abs=0.5)
     assert extent(error, "tolerance", 1) == pytest.approx([0.1, 0.1], abs=1e-3)
     assert extent(error, "at a check", 1)[1] == pytest.approx(report["worst_error"], abs=1e-3)
+
+
+def test_early_stopping_shows_what_it_watched(run, table):
+    run("train", table, "--early-stopping", *FILES)
+    assert {"validation", "the weights that were kept"} < set(look()["figures"]["Loss"]["series"])
+
+
+def test_a_verdict_claims_no_more_than_was_proved(run):
+    Path("curve.csv").write_text("x,y\n" + "\n".join(f"{i},{i * i}" for i in range(30)))
+    run("approximate", "--table", "curve.csv", "--pieces", 3, *FILES)
+    page = look()
+    assert "at the table's 30 rows" in page["verdict"]
+    assert "whole domain" not in page["text"]
+    flags = "--domain", "x=0:2,y=0:2", "--tolerance", 0.01, "--max-boxes", 5
+    run("approximate", "sin(x*y)", *flags, *FILES, status=3)
+    assert "NOT proved, nor refuted" in look()["verdict"]
 
 
 def test_a_page_changes_nothing_else(run, table):

@@ -101,3 +101,11 @@ def test_a_forgotten_resume_keeps_the_unfinished_run(run, table):
     assert "c.old" in run(*flags).stderr
     assert Path("c.old").read_bytes() == unfinished
     assert "c.old" not in run(*flags).stderr
+
+
+def test_a_resumed_run_claims_no_speedup(run, table):
+    run("train", table, "--epochs", 9, "--stop-after", 8, "-o", "m")
+    assert (
+        run.json("train", table, "--epochs", 9, "--resume", "--compare", "-o", "m")["speedup"]
+        is None
+    )

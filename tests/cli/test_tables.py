@@ -155,3 +155,15 @@ def test_init_refuses_to_ignore_an_input_of_its_model(run, table):
         "'load'"
         in run("train", table, "--init", "m", "--ignore", "load", "-o", "n", status=2).stderr
     )
+
+
+def test_missing_cells_are_counted_once_over_both_splits(run):
+    rows = (f"{'' if i % 4 == 1 else i % 7},{i % 5},{i % 2}" for i in range(80))
+    Path("gaps.csv").write_text("a,b,y\n" + "\n".join(rows))
+    (warning,) = run.json("train", "gaps.csv", "--validation", 0.5, "-o", "m")["warnings"]
+    assert "line 3" in warning
+    assert "19 more" in warning
+
+
+def test_a_name_that_promises_another_format_is_refused(run, table):
+    assert "rankstream export" in run("train", table, "-o", "model.onnx", status=2).stderr

@@ -53,8 +53,8 @@ TEST_F(Convert, EachFormKeepsItsBoundAtFreshPointsOfANonlinearOperator) {
       const LowRankOperator converted = convert(bent_, box, {.tolerance = tolerance, .form = form});
       const ConvertReport& report = converted.report();
       EXPECT_EQ(report.evidence, Evidence::conditional);
-      EXPECT_LE(report.delta, tolerance / 8);
-      EXPECT_LE(report.slice_error, tolerance / 4);
+      EXPECT_LE(report.net_radius, tolerance / 8);
+      EXPECT_LE(report.worst_slice_error, tolerance / 4);
       EXPECT_LE(worst_error(bent_, converted, box), report.error);
       EXPECT_LE(report.error, form == Form::quadratic ? 2 * tolerance : 0.75 * tolerance);
     }
@@ -65,7 +65,7 @@ TEST_F(Convert, ThePrintedWeightsFailThatCheck) {
   const Box square{{1, 2, {0.5, 0.5}}, {{1, 2, {1, 0}}, {1, 2, {0, 1}}}, 0.5};
   EXPECT_LT(worst_error(bent_, convert(bent_, square, {.tolerance = 0.1}), square), 0.075);
   const LowRankOperator printed =
-      convert(bent_, square, {.tolerance = 0.1, .printed_weights = true});
+      convert(bent_, square, {.tolerance = 0.1, .inverse_distance = true});
   EXPECT_GT(worst_error(bent_, printed, square), 0.2);
   EXPECT_EQ(printed.report().evidence, Evidence::measured);
   EXPECT_EQ(printed.report().tolerance_met, false);
@@ -100,7 +100,7 @@ TEST_F(Convert, TheQuadraticFormIsExactOnALinearProblemAndAveragedOnAnother) {
   const LowRankOperator bent =
       convert(bent_, skew_box(3, 4), {.tolerance = 0.3, .form = Form::quadratic});
   EXPECT_LT(bent.report().alpha.value_or(2), 1);
-  EXPECT_TRUE(test_averagedness(bent.as_operator(), {3, 4}, 5).holds);
+  EXPECT_TRUE(averagedness(bent.as_operator(), {3, 4}, 5).holds);
 }
 
 TEST_F(Convert, CoefficientsFollowTheFullIteratesAndBothBoundsHold) {
@@ -146,7 +146,7 @@ TEST_F(Convert, EstimatesNoContractionFromAThinBoxAndStopsARunaway) {
   const Operator op = gradient_step(least_squares({2, 3, {1, 0, 0, 0, 1e-3, 0}}, {2, 1, {1, 50}}));
   const LowRankOperator converted =
       convert(op, Box{{3, 1}, {{3, 1, {1, 0, 0}}}, 2}, {.tolerance = 0.05});
-  EXPECT_EQ(converted.report().contraction, std::nullopt);
+  EXPECT_EQ(converted.report().original_contraction, std::nullopt);
   EXPECT_THROW(static_cast<void>(solve(converted, {3, 1})), DivergedError);
 }
 

@@ -148,15 +148,15 @@ TEST_F(Solve, EachAlphaHoldsAndASmallerOneIsRefuted) {
   }
   ops.push_back(compose(compose(ops[0], proximal_step(ball_constraint(1))),
                         proximal_step(box_constraint(0, 1))));
-  for (const Operator& op : ops) EXPECT_TRUE(test_averagedness(op, {op.rows, op.columns}, 3).holds);
+  for (const Operator& op : ops) EXPECT_TRUE(averagedness(op, {op.rows, op.columns}, 3).holds);
   EXPECT_DOUBLE_EQ(ops[0].alpha.value_or(0), 0.95);
   ops[0].alpha = 0.94;
-  EXPECT_FALSE(test_averagedness(ops[0], {4, 1}, 3).holds);
+  EXPECT_FALSE(averagedness(ops[0], {4, 1}, 3).holds);
 }
 
 TEST_F(Solve, AReluNetworkYieldsAPairThatAStepMovesApart) {
   const Operator op = gradient_step(relu_network(features_, targets_, 8, 0.001), 0.01);
-  const Averagedness found = test_averagedness(op, relu_network_start(4, 8, 1), 1);
+  const Averagedness found = averagedness(op, relu_network_start(4, 8, 1), 1);
   EXPECT_FALSE(found.holds);
   EXPECT_GT(apart(op(found.first), op(found.second)), apart(found.first, found.second));
 }

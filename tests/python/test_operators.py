@@ -173,3 +173,15 @@ def test_terms_and_operators_survive_pickling():
     targets[0] = 5
     with pytest.raises(TypeError, match="have changed"):
         pickle.dumps(op)
+
+
+def test_douglas_rachford_never_passes_its_fixed_point_off_as_the_solution():
+    fit = rankstream.least_squares(np.eye(2), [4, -3])
+    step = rankstream.douglas_rachford(fit, rankstream.l1_norm(1))
+    box = rankstream.Box(np.zeros(2), np.eye(2), radius=5)
+    converted = rankstream.convert(step, box, rank=2, samples=50, form="quadratic")
+    assert rankstream.solve(converted, np.zeros(2)).solution == pytest.approx([2, -1], abs=0.01)
+    with pytest.raises(rankstream.InputError, match="with its original"):
+        rankstream.solve(pickle.loads(pickle.dumps(converted)), np.zeros(2))
+    with pytest.raises(rankstream.InputError, match="cannot be composed"):
+        rankstream.compose(step, step)

@@ -264,3 +264,12 @@ def test_only_false_cancels_and_an_absent_folder_is_named(blobs):
     assert network.stop == "finished"
     with pytest.raises(FileNotFoundError, match="nowhere"):
         network.save("nowhere/model")
+
+
+def test_categorical_columns_are_never_ignored():
+    table = {"depth": np.linspace(0, 1, 30), "Site": np.arange(30) % 3}
+    y = np.arange(30) % 2
+    net = rankstream.train(table, y, categorical=-1, epochs=1, test=(table, y))
+    assert net.layers[0].weight.shape[1] == 4
+    with pytest.raises(rankstream.InputError, match="exact name"):
+        rankstream.train(table, y, categorical="site")

@@ -69,8 +69,7 @@ def test_degenerate_gradients(rig, kind):
     assert_finite(model, optimizer)
     moved = model.weight - before
     assert not moved.any() if kind == "zero" else (moved * gradient).sum() < 0
-    # Inside the basis and outside it, a row's step is about as long as Adam's on its 64 entries.
-    assert moved.abs().max() < 20 * 1e-3 * 2 * 64**0.5
+    assert moved.abs().max() < 20 * 1e-3 * 10
 
 
 @pytest.mark.parametrize("bad_step", [0, 3, 8])

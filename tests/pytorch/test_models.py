@@ -118,7 +118,7 @@ def test_the_sketch_is_the_true_gradient_times_the_basis(device):
     assert torch.equal(model(tokens), twin(tokens))
     for each in model, twin:
         each(tokens).backward()
-    assert_close(model.twice.sketch.grad, twin.twice.weight.grad @ model.twice.basis)
+    assert_close(model.twice.sketch_weight.grad, twin.twice.weight.grad @ model.twice._basis)
     assert_close(model.twice.bias.grad, twin.twice.bias.grad)
     assert_close(model.embedding.weight.grad, twin.embedding.weight.grad)
 

@@ -46,7 +46,7 @@ def test_a_converted_layer_estimates_what_lies_outside_its_basis(converting):
         delta = torch.randn(64, 256, device=converting.device)
         optimizer.zero_grad()
         model(x).backward(delta)
-        gradient, basis = delta.T @ x, model.basis[:, : model.rank]
+        gradient, basis = delta.T @ x, model._basis[:, : model.rank]
         true.append(((gradient - gradient @ basis @ basis.T).norm() / gradient.norm()).item())
         optimizer.step()
     (layer,) = optimizer.report()

@@ -26,7 +26,9 @@ def test_conversion_keeps_the_outputs_and_sketches_the_gradient():
     assert torch.equal(ours.logits, theirs.logits)
     (ours.loss + theirs.loss).backward()
     layer = model.transformer.h[0].mlp.c_fc
-    assert_close(layer.sketch.grad, twin.transformer.h[0].mlp.c_fc.weight.grad.T @ layer.basis)
+    assert_close(
+        layer.sketch_weight.grad, twin.transformer.h[0].mlp.c_fc.weight.grad.T @ layer._basis
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*pin_memory")

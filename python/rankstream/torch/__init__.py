@@ -1,8 +1,8 @@
 """AdamW's quality in far less memory, for an ordinary PyTorch training loop."""
 
-import importlib.util
+from importlib.util import find_spec as _find_spec
 
-if importlib.util.find_spec("torch") is None:
+if _find_spec("torch") is None:
     raise ImportError("rankstream.torch needs PyTorch: pip install 'rankstream[torch]'.")
 
 from rankstream.torch._conversion import Conversion, stream_layers

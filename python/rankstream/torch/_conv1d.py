@@ -7,7 +7,7 @@ from rankstream.torch._layers import Streamed
 
 
 class StreamedConv1D(Streamed, Conv1D):  # type: ignore[misc]
-    def matrix(self) -> Tensor:
+    def _matrix(self) -> Tensor:
         return self.weight.T
 
     def __repr__(self) -> str:

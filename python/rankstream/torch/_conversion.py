@@ -1,6 +1,5 @@
 """Chooses the layers to convert, and keeps other optimizers away from them."""
 
-import functools
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -13,7 +12,7 @@ from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from rankstream import _core
-from rankstream._errors import InputError
+from rankstream._errors import InputError, warn
 from rankstream.torch._layers import ONLY_OURS, Streamed, StreamedLinear, layers_by_parameter
 from rankstream.torch._optimizer import StreamAdamW, is_sharded
 
@@ -28,22 +27,30 @@ class Conversion:
     skipped: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        lines = [f"Converted {len(self.converted)} layers, skipped {len(self.skipped)}."]
+        lines = [f"Layers converted: {len(self.converted)}. Skipped: {len(self.skipped)}."]
         return "\n".join(lines + [f"  {name}: {reason}" for name, reason in self.skipped.items()])
 
 
-def _refuse_strangers(optimizer: Optimizer, *_: object) -> None:
-    if isinstance(optimizer, StreamAdamW) or not (layers := layers_by_parameter()):
+def _guard(optimizer: Optimizer, *_: object) -> None:
+    """Before any optimizer's step: no converted layer may be left untrained without a word."""
+    if not (layers := layers_by_parameter()):
         return
-    for group in optimizer.param_groups:
-        for parameter in group["params"]:
-            if (layer := layers.get(id(parameter))) and layer.sketch.requires_grad:
-                raise RuntimeError(ONLY_OURS.format(layer.label))
+    held = {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}
+    for key, layer in layers.items():
+        if not layer.sketch_weight.requires_grad:
+            continue
+        if key in held and not isinstance(optimizer, StreamAdamW):
+            raise RuntimeError(ONLY_OURS.format(layer._label))
+        if not layer._claimed and id(layer.bias) in held:
+            warn(
+                [
+                    f"The bias of {layer._label} is trained, but no StreamAdamW has its "
+                    "`sketch_weight`. Add that, or freeze the weight."
+                ]
+            )
 
 
-@functools.cache
-def _guard_optimizers() -> None:
-    register_optimizer_step_pre_hook(_refuse_strangers)
+register_optimizer_step_pre_hook(_guard)
 
 
 def excluded_modules(model: nn.Module, exclude: Choice | Iterable[Choice]) -> set[nn.Module]:
@@ -129,9 +136,8 @@ def stream_layers(
             outputs, inputs = module.weight.shape[:: 1 if plain is nn.Linear else -1]
             if chosen := _core.sketch_rank(inputs, outputs, rank):
                 module.__class__ = streamed
-                module.begin(chosen, name or type(module).__name__, number)
+                module._begin(chosen, name or type(module).__name__, number)
                 outcome.converted[name] = chosen
                 continue
         outcome.skipped[name] = reason or "a sketch would not be smaller"
-    _guard_optimizers()
     return outcome

@@ -129,6 +129,9 @@ class StreamAdamW(Optimizer):
         }
         super().__init__(params, defaults)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_replicas": self._replicas}
+
     def add_param_group(self, param_group: Group) -> None:
         """A converted layer's sketch joins the group of its weight, if that is in one."""
         layers = layers_by_parameter()
@@ -139,20 +142,28 @@ class StreamAdamW(Optimizer):
             def has_come(item: Any) -> bool:
                 parameter = item[1] if isinstance(item, tuple) else item
                 layer = layers.get(id(parameter))
-                return layer is not None and parameter is layer.sketch and id(layer.weight) in held
+                return (
+                    layer is not None
+                    and parameter is layer.sketch_weight
+                    and id(layer.weight) in held
+                )
 
             param_group["params"] = [item for item in given if not has_come(item)]
+            if not param_group["params"] and "param_names" in (self.param_groups or [{}])[0]:
+                param_group["param_names"] = []
         super().add_param_group(param_group)
         group = self.param_groups.pop()
         _check(group)
         for parameter in list(group["params"]):
             if (layer := layers.get(id(parameter))) is None:
                 continue
-            layer.claimed = True
-            if parameter is layer.weight and all(p is not layer.sketch for p in group["params"]):
-                self._discard(layer.sketch)
-                group["params"].append(layer.sketch)
-                group.get("param_names", []).append(f"{layer.label}.sketch")
+            layer._claimed = True
+            if parameter is layer.weight and all(
+                p is not layer.sketch_weight for p in group["params"]
+            ):
+                self._discard(layer.sketch_weight)
+                group["params"].append(layer.sketch_weight)
+                group.get("param_names", []).append(f"{layer._label}.sketch_weight")
         self.param_groups.append(group)
 
     def _discard(self, parameter: Tensor) -> None:
@@ -167,9 +178,9 @@ class StreamAdamW(Optimizer):
         held = {id(parameter) for _, parameter in members}
         for index, (group, parameter) in enumerate(members):
             layer = layers.get(id(parameter))
-            if layer is not None and id(layer.sketch) not in held:
-                raise RuntimeError(ONLY_OURS.format(layer.label))
-            if layer is None or parameter is layer.sketch:
+            if layer is not None and id(layer.sketch_weight) not in held:
+                raise RuntimeError(ONLY_OURS.format(layer._label))
+            if layer is None or parameter is layer.sketch_weight:
                 yield index, group, parameter, layer
 
     @overload
@@ -225,22 +236,26 @@ class StreamAdamW(Optimizer):
             and distributed.is_initialized()
         ):
             replicas = distributed.group.WORLD if self._replicas is True else self._replicas
-        moving = [layer for _, layer in members if layer.watching and layer.sketch.grad is not None]
+        moving = [
+            layer
+            for _, layer in members
+            if layer._watching and layer.sketch_weight.grad is not None
+        ]
         images = dict(zip(moving, _sketched.mean_images(moving, replicas), strict=True))
         for group, layer in members:
-            if layer.sketch.grad is None:
+            if layer.sketch_weight.grad is None:
                 continue
-            state = self.state[layer.sketch]
+            state = self.state[layer.sketch_weight]
             if not state:
                 _sketched.begin(layer, state)
             state["step"] += 1
             rule = Rule.of(group, state["step"])
-            _sketched.step(layer, layer.sketch.grad, images.pop(layer, None), state, rule)
+            _sketched.step(layer, layer.sketch_weight.grad, images.pop(layer, None), state, rule)
         self._steps = getattr(self, "_steps", 0) + 1
         idle = [
-            layer.label
+            layer._label
             for _, layer in members
-            if layer.sketch.requires_grad and layer.sketch not in self.state
+            if layer.sketch_weight.requires_grad and layer.sketch_weight not in self.state
         ]
         if idle and self._steps == PATIENCE:
             message = (
@@ -310,7 +325,7 @@ class StreamAdamW(Optimizer):
             if layer is not None and parameter in saved:
                 _sketched.install(layer, self.state[parameter])
             elif layer is not None:
-                layer.basis, layer.watching, layer.image, layer.observed = None, True, None, 0
+                layer._basis, layer._watching, layer._image, layer._observed = None, True, None, 0
 
 
 def _fits(state: Group, parameter: Tensor, layer: Streamed | None) -> bool:
@@ -321,7 +336,7 @@ def _fits(state: Group, parameter: Tensor, layer: Streamed | None) -> bool:
         return "columns" in state and sorted(sides) == sorted(_projected.sides(parameter))
     return (
         "strength" in state
-        and sides == layer.matrix().shape
+        and sides == layer._matrix().shape
         and len(state["strength"]) == layer.rank
     )
 

@@ -33,7 +33,7 @@ def describe(
     error = _core.remainder_error(*state["shares"].tolist()) if streamed else 0.0
     tolerance = group["tolerance"] if streamed and layer is None and group["rank"] is None else None
     return {
-        "name": name if layer is None else f"{layer.label}.weight",
+        "name": name if layer is None else f"{layer._label}.weight",
         "shape": tuple(weight.shape),
         "converted": layer is not None,
         "rank": state["first"].shape[1] if streamed else None,

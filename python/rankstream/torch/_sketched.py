@@ -17,7 +17,7 @@ NEWS = 0.3
 
 
 def begin(layer: Streamed, state: State) -> None:
-    basis, outputs = layer.current_basis(), len(layer.sketch)
+    basis, outputs = layer._current_basis(), len(layer.sketch_weight)
     state.update(
         step=0,
         basis=basis,
@@ -31,9 +31,9 @@ def begin(layer: Streamed, state: State) -> None:
 
 def install(layer: Streamed, state: State) -> None:
     """Makes the layer ready for the step that follows the state's."""
-    layer.basis = state["basis"]
-    layer.watching = _core.is_refresh(state["step"] + 1, layer.number)
-    layer.image, layer.observed = None, 0
+    layer._basis = state["basis"]
+    layer._watching = _core.is_refresh(state["step"] + 1, layer._number)
+    layer._image, layer._observed = None, 0
 
 
 def mean_images(
@@ -42,9 +42,9 @@ def mean_images(
     """X'X V over the number of rows, for the rows of all replicas."""
     parts = []
     for layer in layers:
-        leading = layer.current_basis()[:, : layer.rank]
-        image = torch.zeros_like(leading) if layer.image is None else layer.image
-        parts.append(torch.cat([image, image.new_full((1, layer.rank), layer.observed)]))
+        leading = layer._current_basis()[:, : layer.rank]
+        image = torch.zeros_like(leading) if layer._image is None else layer._image
+        parts.append(torch.cat([image, image.new_full((1, layer.rank), layer._observed)]))
     if replicas is not None:
         for pending in [
             distributed.all_reduce(part, group=replicas, async_op=True) for part in parts
@@ -65,7 +65,7 @@ def _refresh(leading: Tensor, image: Tensor, state: State) -> Tensor:
 
 
 def step(layer: Streamed, sketch: Tensor, image: Tensor | None, state: State, rule: Rule) -> None:
-    basis, rank = layer.current_basis(), layer.rank
+    basis, rank = layer._current_basis(), layer.rank
     inside, outside = sketch.to(basis.dtype).split(rank, dim=1)
     spread = (len(basis) - rank) / rank  # Directions outside V, for each one that Q probes.
     by_row = outside.square().mean(dim=1)
@@ -78,22 +78,22 @@ def step(layer: Streamed, sketch: Tensor, image: Tensor | None, state: State, ru
         .add_(rule.eps)
         .clamp_min_(torch.finfo(basis.dtype).tiny)
     )
-    # Adam on all n coordinates moves an output about sqrt(n / K) times as far as Adam on K of them.
-    # Q sees one direction in `spread`, so this multiple of its step is unbiased.
-    along = _algebra.adam_direction(state["first"], state["second"], inside, rule) * spread**0.5
-    direction = torch.cat([along, outside / root[:, None] * spread], dim=1)
+    along = _algebra.adam_direction(state["first"], state["second"], inside, rule)
+    # Each half becomes as long as Adam's step on all n coordinates. An unbiased step along Q would
+    # be longer by this factor again, and its noise makes regression diverge.
+    direction = torch.cat([along, outside / root[:, None]], dim=1) * spread**0.5
 
-    weights = layer.matrix()
+    weights = layer._matrix()
     if weights.dtype == basis.dtype:
         weights.addmm_(direction, basis.T, beta=rule.shrink, alpha=-rule.rate)
     else:
-        random = _algebra.generator(basis.device, layer.number, rule.step, 0)
+        random = _algebra.generator(basis.device, layer._number, rule.step, 0)
         size = max(_algebra.BLOCK_ENTRIES // len(basis), 1)
         for block, some in zip(weights.split(size), direction.split(size), strict=True):
             exact = block.float().addmm_(some, basis.T, beta=rule.shrink, alpha=-rule.rate)
             _algebra.store(block, exact, random)
 
     leading = basis[:, :rank]
-    layer.set_basis(leading if image is None else _refresh(leading, image, state), rule.step)
-    state["basis"] = layer.basis
+    layer._set_basis(leading if image is None else _refresh(leading, image, state), rule.step)
+    state["basis"] = layer._basis
     install(layer, state)

@@ -50,19 +50,21 @@ def _undisturbed(model: nn.Module) -> Iterator[None]:
     """Converted layers are plain for the while. Buffers and random numbers are put back after."""
     buffers = [(buffer, buffer.clone()) for buffer in model.buffers()]
     layers = [
-        (m, m.weight, m.sketch.requires_grad) for m in model.modules() if isinstance(m, Streamed)
+        (m, m.weight, m.sketch_weight.requires_grad)
+        for m in model.modules()
+        if isinstance(m, Streamed)
     ]
     devices = {p.device.index for p in model.parameters() if p.is_cuda}
     try:
         for layer, weight, trains in layers:
             layer.weight = nn.Parameter(weight.detach(), trains)
-            layer.sketch.requires_grad_(False)
+            layer.sketch_weight.requires_grad_(False)
         with torch.random.fork_rng(devices), torch.enable_grad():
             yield
     finally:
         for layer, weight, trains in layers:
             layer.weight = weight
-            layer.sketch.requires_grad_(trains)
+            layer.sketch_weight.requires_grad_(trains)
         with torch.no_grad():
             for buffer, saved in buffers:
                 buffer.copy_(saved)

@@ -1,0 +1,85 @@
+#include "approximate/report.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "formats/envelope.h"
+#include "network/exact.h"
+#include "network/polyline.h"
+
+namespace rankstream::approximation {
+
+std::size_t hidden_units(const std::vector<Layer>& layers) {
+  std::size_t units = 0;
+  for (std::size_t i = 1; i < layers.size(); ++i) units += layers[i].inputs;
+  return units;
+}
+
+ApproximateReport judged(const Assignment& task, const Network& network, const Proof& proof) {
+  const Claim& claim = task.claim;
+  ApproximateReport report{.network = network,
+                           .tolerance = claim.tolerance,
+                           .error = proof.upper,
+                           .evidence = task.evidence,
+                           .scope = task.scope(),
+                           .norm = task.norm,
+                           .lower_bound = proof.lower,
+                           .rounding = task.rounding(network.contents()),
+                           .boxes = proof.boxes,
+                           .out_of_budget = proof.exhausted,
+                           .units = hidden_units(network.layers()),
+                           .lipschitz = network::lipschitz_bound(network.contents(), task.domain)};
+  if (claim.tolerance) report.tolerance_met = proof.holds;
+  // Where there is room, the bound also covers evaluation in doubles, which is how users check it.
+  if (claim.precision == Precision::float64 && task.norm == Norm::sup && !claim.relative) {
+    const double evaluated =
+        (Interval(proof.upper) +
+         network::rounding_bound(network.contents(), task.domain, Precision::float64))
+            .hi;
+    if (evaluated <= claim.tolerance.value_or(unbounded)) report.error = evaluated;
+  }
+  if (proof.refuted && !proof.worst.empty()) report.counterexample = proof.worst;
+  if (const auto line = network::to_polyline(network.contents(), task.domain[0])) {
+    report.pieces = line->pieces();
+    double narrowest = unbounded;
+    for (std::size_t i = 0; i < line->pieces(); ++i)
+      narrowest = std::min(narrowest, line->x[i + 1] - line->x[i]);
+    report.lipschitz = std::min((line->steepest() + 2 * line->slop / narrowest) * (1 + 1e-15),
+                                report.lipschitz.value_or(unbounded));
+  }
+  if (claim.loss_lipschitz) report.risk_bound = (Interval(*claim.loss_lipschitz) * report.error).hi;
+  return report;
+}
+
+formats::Json to_json(const ApproximateReport& report, const Claim& claim,
+                      const std::vector<Variable>& domain) {
+  using formats::Json;
+  using formats::or_null;
+  Json json = formats::verdict_json(report);
+  json.update({{"scope", report.scope},
+               {"norm", name_of(report.norm)},
+               {"relative", claim.relative},
+               {"side", name_of(claim.side)},
+               {"precision", name_of(claim.precision)},
+               {"lower_bound", report.lower_bound},
+               {"rounding", report.rounding},
+               {"counterexample", Json()},
+               {"boxes", report.boxes},
+               {"out_of_budget", report.out_of_budget},
+               {"method", report.method ? Json(name_of(*report.method)) : Json()},
+               {"units", report.units},
+               {"pieces", or_null(report.pieces)},
+               {"lipschitz", or_null(report.lipschitz)},
+               {"risk_bound", or_null(report.risk_bound)}});
+  if (!std::isfinite(report.error)) json["error"] = nullptr;
+  for (std::size_t i = 0; report.counterexample && i < domain.size(); ++i)
+    json["counterexample"][domain[i].name] = (*report.counterexample)[i];
+  return json;
+}
+
+bool is_undecided(const formats::Json& report) {
+  return report.at("tolerance_met") == false && report.at("counterexample").is_null() &&
+         report.at("lower_bound") <= report.at("tolerance") && report.at("evidence") != "measured";
+}
+
+}  // namespace rankstream::approximation
