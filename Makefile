@@ -28,7 +28,7 @@ demo: all
 	  --labels $(FASHION)/train-labels-idx1-ubyte.gz \
 	  --test $(FASHION)/t10k-images-idx3-ubyte.gz \
 	  --test-labels $(FASHION)/t10k-labels-idx1-ubyte.gz \
-	  --epochs 20 --batch-size 200 --compare -o build/fashion.safetensors
+	  --epochs 20 --batch-size 200 --compare --report build/fashion.html -o build/fashion.safetensors
 
 test: test-release test-sanitize
 

@@ -45,7 +45,7 @@ std::string list_text(std::vector<std::string> items) {
 }
 
 std::string rounded_up(double bound) {
-  const std::string nearest = fmt::format("{:.4g}", bound);
+  std::string nearest = fmt::format("{:.4g}", bound);
   const double shown = std::strtod(nearest.c_str(), nullptr);
   if (!(shown < bound)) return nearest;
   return fmt::format("{:.4g}", shown + std::pow(10, std::floor(std::log10(bound)) - 3));

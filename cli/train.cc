@@ -147,21 +147,27 @@ Exit report_pause(const TrainArguments& arguments, const TrainReport& report) {
   return done;
 }
 
+// The test rows go into the options.
+Dataset read_inputs(TrainArguments& arguments) {
+  Dataset data = data::read_training(arguments.data, arguments.reading, workers());
+  announce(data);
+  if (arguments.test) {
+    arguments.training.test = data::read_like(*arguments.test, data.contents().schema,
+                                              {.labels = arguments.test_labels,
+                                               .dialect = arguments.reading.dialect,
+                                               .memory_limit = arguments.reading.memory_limit},
+                                              false, workers());
+    announce(*arguments.training.test);
+  }
+  return data;
+}
+
 Exit run_train(TrainArguments& arguments) {
   check_paths(arguments);
   TrainOptions& options = arguments.training;
   if (options.threads == 0 && workers().neighbours() > 1) options.threads = share_of_cores();
   if (arguments.init) options.init = Network::load(*arguments.init);
-  const Dataset data = data::read_training(arguments.data, arguments.reading, workers());
-  announce(data);
-  if (arguments.test) {
-    options.test = data::read_like(*arguments.test, data.contents().schema,
-                                   {.labels = arguments.test_labels,
-                                    .dialect = arguments.reading.dialect,
-                                    .memory_limit = arguments.reading.memory_limit},
-                                   false, workers());
-    announce(*options.test);
-  }
+  const Dataset data = read_inputs(arguments);
   options.checkpoint = {checkpoint_path(arguments), arguments.resume,
                         arguments.checkpoint || arguments.resume};
   options.on_warning = warn;

@@ -15,11 +15,11 @@ namespace {
 
 using Mark = Series::Mark;
 
-constexpr double width = 520;
-constexpr double height = 300;
+constexpr double canvas_width = 520;
+constexpr double canvas_height = 300;
 constexpr double left = 82;
 constexpr double top = 10;
-constexpr double bottom = height - 46;
+constexpr double bottom = canvas_height - 46;
 
 // From the palette of Okabe and Ito, which colour-blind readers can tell apart.
 const char* code_of(Colour colour) {
@@ -69,7 +69,8 @@ struct Frame {
     return svg +
            fmt::format(
                R"svg(<text class="x-label" x="{}" y="{}">{}</text><text class="y-label" transform="translate(13 {}) rotate(-90)">{}</text>)svg",
-               (left + right) / 2, height - 7, words(chart.x), (top + bottom) / 2, words(chart.y));
+               (left + right) / 2, canvas_height - 7, words(chart.x), (top + bottom) / 2,
+               words(chart.y));
   }
 
   // The lowest and the highest point in each column of pixels. A value without a place breaks it.
@@ -114,13 +115,13 @@ struct Frame {
 
   // Points that would hide each other are drawn once.
   [[nodiscard]] std::string dots(const Series& series) const {
-    std::vector<bool> taken(static_cast<std::size_t>(width * height));
+    std::vector<bool> taken(static_cast<std::size_t>(canvas_width * canvas_height));
     std::string path;
     for (std::size_t i = 0; i < series.y.size(); ++i) {
       if (!y.admits(series.y[i]) || !x.admits(x_at(series, i))) continue;
       const double across = x.pixel(x_at(series, i));
       const double down = y.pixel(series.y[i]);
-      const auto cell = static_cast<std::size_t>(std::floor(down / 3) * width + across / 3);
+      const auto cell = static_cast<std::size_t>(std::floor(down / 3) * canvas_width + across / 3);
       if (!taken.at(cell)) path += fmt::format("M{:.1f} {:.1f}h0", across, down);
       taken.at(cell) = true;
     }
@@ -152,7 +153,7 @@ std::string framed(const Chart& chart, const std::string& svg, const std::string
       R"(<figure><h2>{0}</h2><svg class="plot" viewBox="0 0 {1} {2}" role="img" aria-label="{0}">{3}</svg>)"
       R"(<div class="legend">{4}</div><figcaption>{5}</figcaption></figure>)"
       "\n",
-      escaped(chart.title), width, height, svg, legend, escaped(chart.caption));
+      escaped(chart.title), canvas_width, canvas_height, svg, legend, escaped(chart.caption));
 }
 
 // From white to blue at 1, and to orange at -1.
@@ -173,7 +174,7 @@ Series tolerance_line(double tolerance, std::string name) {
 }
 
 std::string figure(const Chart& chart) {
-  const Frame frame(chart, width - 24, 0.06);
+  const Frame frame(chart, canvas_width - 24, 0.06);
   std::string svg = frame.axes(chart);
   std::string legend;
   for (const Series& series : chart.series) {
@@ -194,7 +195,7 @@ std::string figure(const Chart& chart) {
 }
 
 std::string colour_map(const Chart& chart, const std::vector<double>& values) {
-  const Frame frame(chart, width - 100, 0);
+  const Frame frame(chart, canvas_width - 100, 0);
   double low = INFINITY;
   double high = -INFINITY;
   for (const double value : values) {

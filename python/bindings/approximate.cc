@@ -59,7 +59,7 @@ nb::tuple approximate_callable(const nb::object& function, const Ranges& ranges,
 }
 
 nb::object formula_values(const std::string& formula, const Ranges& ranges, const Grid& points) {
-  std::vector<double> values =
+  const std::vector<double> values =
       approximation::values_of(formula, variables_of(ranges), matrix_of(points));
   return to_array(values, {values.size()});
 }

@@ -9,6 +9,6 @@ namespace rankstream::formats {
 [[nodiscard]] inline bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1F\x8B"); }
 
 /// Unpacks every member. Data that is cut, corrupt or past the limits is refused.
-[[nodiscard]] Bytes gunzip(const Bytes& packed, std::string_view source);
+[[nodiscard]] Bytes gunzip(const Bytes& file, std::string_view source);
 
 }  // namespace rankstream::formats

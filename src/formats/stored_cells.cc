@@ -95,7 +95,7 @@ double StoredCells::at(std::size_t row, std::size_t column) const {
     Range rows;
     Bytes cells;
   };
-  thread_local Block last;
+  static thread_local Block last;
   if (last.serial != serial_ || !last.rows.contains(row)) {
     const bool scanning = last.serial == serial_ && row - last.rows.end() < 8;
     const std::size_t end = held_rows_.contains(row) ? held_rows_.end() : shape_.rows;

@@ -6,8 +6,6 @@
 #define RANKSTREAM_KERNELS_TILE_INL_H
 #endif
 
-#include <hwy/cache_control.h>
-
 #include <algorithm>
 
 #include "kernels/product.h"
@@ -47,11 +45,6 @@ HWY_INLINE void tile(const Operands& in, const Epilogue& last, std::size_t row,
     sums[i][j] = last.bias != nullptr ? hn::LoadU(d, last.bias + column + j * lanes) : hn::Zero(d);
   }
 
-  // An addend comes from far off, so the next tile's is sent for while this one works.
-  if (last.addend.data != nullptr && row + 2 * Rows <= in.c.rows) {
-    const float* next = last.addend.row(row + Rows) + column;
-    RANKSTREAM_FOR_TILE(i, j) hwy::Prefetch(next + i * last.addend.stride + j * lanes);
-  }
   const float* a = in.a + row * in.row_step;
   const float* b = in.b.data + column;
   for (std::size_t k = in.b.rows; k > 0; --k, a += in.depth_step, b += in.b.stride) {

@@ -9,6 +9,8 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include <numbers>
+
 #include "core/matrix.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -48,10 +50,12 @@ HWY_INLINE Vector exp_of_negative(Vector x) {
   x = at_least(-87, x);
   // This sum rounds x / log 2 to a whole n, and leaves n's biased exponent in its last bits.
   const Vector shifter = constant(0x1.8p23F + 127);
-  const Vector shifted = hn::MulAdd(x, constant(0x1.715476p0F), shifter);
+  const Vector shifted = hn::MulAdd(x, constant(std::numbers::log2e_v<float>), shifter);
   const Vector n = hn::Sub(shifted, shifter);
-  const Vector r =
-      hn::NegMulAdd(n, constant(-2.12194440e-4F), hn::NegMulAdd(n, constant(0.693359375F), x));
+  // Log 2 in two parts, of which the first is short enough for its product with n to be exact.
+  constexpr float coarse = 355.0F / 512;
+  constexpr auto fine = static_cast<float>(std::numbers::ln2 - coarse);
+  const Vector r = hn::NegMulAdd(n, constant(fine), hn::NegMulAdd(n, constant(coarse), x));
   Vector series = constant(1.0F / 5040);
   for (const float term : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
     series = hn::MulAdd(series, r, constant(term));

@@ -5,5 +5,5 @@
 void consume(std::string_view bytes) {
   using namespace rankstream;
   const training::Checkpoint checkpoint(formats::parse_safetensors(bytes, "fuzz"), "fuzz");
-  static_cast<void>(checkpoint.parts());
+  static_cast<void>(checkpoint.parts(1));
 }
