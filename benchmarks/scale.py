@@ -91,7 +91,11 @@ def processes(bench: Bench) -> Iterator[Line]:
     def on(count: int, *words: object) -> Callable[[int], Run]:
         def run(seed: int) -> Run:
             command = bench.command(*words, "--seed", seed, threads=1)
-            report = json.loads(subprocess.check_output([*MPIRUN, "-np", str(count), *command]))
+            report = json.loads(
+                subprocess.run(
+                    [*MPIRUN, "-np", str(count), *command], capture_output=True, check=True
+                ).stdout
+            )
             sent[count, words[-1]] = report["bytes_sent"]
             score = report["test"] or report["training"]
             return Run(report["seconds"], score["accuracy"], report["objective"])

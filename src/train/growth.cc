@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t basis_passes = 2;
 constexpr double usual_tolerance = 0.02;
+constexpr std::size_t usual_rank = 128;
 constexpr double usual_checks = 7;
 
 // Streaming must save half the work to be worth its risk.
@@ -55,7 +56,7 @@ std::size_t first_rank(const Job& job) {
   if (looseness >= 2) return 64;
   if (looseness > 1.25) return 96;
   const bool memorises = job.settings.schedule == Schedule::constant && job.settings.epochs >= 50;
-  return memorises && pays_from_start(job, 256) ? 256 : 128;
+  return memorises && pays_from_start(job, 2 * usual_rank) ? 2 * usual_rank : usual_rank;
 }
 
 }  // namespace
@@ -74,12 +75,15 @@ Start start(const Job& job) {
   }
   Principal principal = principal_directions(job, rank, basis_passes);
   // Even labels that owe nothing to the missed directions leave this error, by chance alone.
-  const double floor = std::sqrt(principal.outside[rank] * RemainderCheck::reference_batch /
+  // A wide start is judged at the usual rank: on rows that few, Adam fits the noise of its quiet
+  // directions, and MNIST 5k ends two points behind dense steps.
+  const std::size_t judged = std::min(rank, usual_rank);
+  const double floor = std::sqrt(principal.outside[judged] * RemainderCheck::reference_batch /
                                  static_cast<double>(job.total_rows));
   if (floor > 2 * job.tolerance()) {
-    return {.reason = fmt::format("at rank {} the error would be about {:.2g}, and no rank that "
-                                  "saves work would meet the tolerance",
-                                  rank, floor)};
+    return {.reason = fmt::format(
+                "at rank {} the error would be about {:.2g}, and a much higher rank would not pay",
+                judged, floor)};
   }
   return {std::move(principal.basis)};
 }

@@ -133,3 +133,13 @@ def test_progress_shows_on_a_terminal_only(run, table):
 @pytest.mark.parametrize("command", ["train", "predict", "inspect", "export"])
 def test_help_has_an_example(run, command):
     assert f"Example:\n  rankstream {command}" in run(command, "--help").stdout
+
+
+def test_a_long_run_on_few_rows_stays_dense(run):
+    with gzip.open(FASHION / "t10k-images-idx3-ubyte.gz") as file:
+        pixels = np.frombuffer(file.read(), np.uint8, offset=16).reshape(-1, 784)[:5000]
+    np.save("few.npy", np.column_stack([pixels, pixels[:, 400] // 26]))
+    flags = "--schedule", "constant", "--epochs", 200, "--batch-size", 200, "--stop-after", 1
+    report = run.json("train", "few.npy", *flags, "-o", "m")
+    assert report["rank"] is None
+    assert "at rank 128" in report["note"]
