@@ -69,7 +69,10 @@ Exit run_approximate(ApproximateArguments& arguments) {
   require_outputs({arguments.model, arguments.page}, {arguments.table});
   require_safetensors_name(arguments.model);
   std::optional<Dataset> table;
-  if (arguments.table) announce(table.emplace(read_dataset(*arguments.table, arguments.reading)));
+  if (arguments.table) {
+    announce(table.emplace(read_dataset(*arguments.table, arguments.reading)));
+    announce_target(*table, arguments.reading);
+  }
   const ApproximateReport report = [&] {
     Watch watch;
     arguments.options.claim.on_progress = watch.callback();

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "data/dataset.h"
 #include "rankstream/error.h"
 
 namespace rankstream::cli {
@@ -50,6 +51,13 @@ const std::vector<std::string>& warnings_given() { return warnings_so_far(); }
 void announce(const Dataset& data) {
   for (const std::string& note : data.notes()) say("read", note);
   for (const std::string& warning : data.warnings()) warn(warning);
+}
+
+void announce_target(const Dataset& data, const ReadOptions& reading) {
+  const data::Schema& schema = data.contents().schema;
+  if (!reading.targets.empty() || schema.targets.empty()) return;
+  say("read", fmt::format("The target is {}; --target names another.",
+                          data.contents().table.column_name(schema.targets[0])));
 }
 
 }  // namespace rankstream::cli

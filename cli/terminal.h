@@ -26,5 +26,7 @@ void warn(const std::string& message);
 
 /// Says what was detected in the data, and its warnings.
 void announce(const Dataset& data);
+/// For a command whose report does not name it: says which column was taken as the target.
+void announce_target(const Dataset& data, const ReadOptions& reading);
 
 }  // namespace rankstream::cli

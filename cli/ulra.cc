@@ -75,6 +75,7 @@ UlraReport run_test(UlraArguments& arguments) {
   if (arguments.train.init) training.init = Network::load(*arguments.train.init);
   const Dataset data = read_dataset(arguments.train.data, arguments.train.reading);
   announce(data);
+  announce_target(data, arguments.train.reading);
   training.on_warning = warn;
   return watched([&](const UlraOptions& options) { return ulra(data, training, options); });
 }

@@ -128,7 +128,8 @@ void take_table(const Dataset::Contents& data, Assignment& task) {
   const auto cell = [](const data::Table& from, std::size_t row, std::size_t column) {
     if (!from.columns[column].problem.empty()) throw InputError(from.columns[column].problem);
     if (from.columns[column].kind == data::Kind::text || !std::isfinite(from.at(row, column))) {
-      refuse("{}: is {}. Correct it, or drop its row or column.", from.place(row, column),
+      refuse("{}: is {}. Correct it, drop its row, or give its column to --ignore.",
+             from.place(row, column),
              std::isnan(from.at(row, column)) ? "missing" : "not a finite number");
     }
     return from.at(row, column);

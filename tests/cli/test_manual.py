@@ -106,7 +106,7 @@ def test_every_flag_in_the_manual_exists(run):
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for page in PAGES:
-        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for name, anchor in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text()):
             target = page.parent / (name or page.name)
             assert target.exists(), f"{page.name}: {name}"
             if anchor:
