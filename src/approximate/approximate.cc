@@ -7,6 +7,7 @@
 #include "core/names.h"
 #include "core/require.h"
 #include "data/dataset.h"
+#include "formats/unicode.h"
 #include "linalg/parallel.h"
 
 namespace rankstream {
@@ -48,6 +49,7 @@ void check_variables(const std::vector<Variable>& domain) {
   require_count(domain.size(), "The number of variables in --domain", 100);
   std::set<std::string> names;
   for (const auto& [name, lower, upper] : domain) {
+    formats::require_utf8(name, names.size(), "--domain");
     if (!names.insert(name).second)
       refuse("--domain names {} twice. Give each variable once.", in_quotes(name));
     if (lower < upper && std::max(-lower, upper) < 1e100 && upper - lower > 1e-100) continue;

@@ -73,6 +73,10 @@ struct Ports {
 std::shared_ptr<Network::Contents> with_ports(std::vector<Layer> layers, const Ports& ports) {
   auto contents = std::make_shared<Network::Contents>(
       network::plain_contents(std::move(layers), Precision::float32));
+  for (const auto& [side, names] :
+       {std::pair{"the inputs", &ports.inputs}, {"the outputs", &ports.outputs}}) {
+    for (std::size_t j = 0; j < names->size(); ++j) formats::require_utf8((*names)[j], j, side);
+  }
   data::Preprocessing& plan = contents->preprocessing;
   plan.schema.named = !ports.inputs[0].empty();
   plan.schema.target_names = ports.outputs;

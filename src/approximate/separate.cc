@@ -5,6 +5,7 @@
 #include "approximate/corridor.h"
 #include "approximate/report.h"
 #include "core/require.h"
+#include "formats/unicode.h"
 #include "linalg/dense.h"
 #include "linalg/parallel.h"
 #include "network/exact.h"
@@ -207,6 +208,8 @@ SeparateReport separate(const Matrix& a, const Matrix& b, const SeparateOptions&
         "The first set has {}, and the second {}. Give both, and any names, the same coordinates.",
         counted(a.columns, "column"), b.columns);
   }
+  for (std::size_t j = 0; j < options.names.size(); ++j)
+    formats::require_utf8(options.names[j], j, "the coordinates");
   const linalg::Threads threads(options.threads);
   SeparateReport found = approximation::Separator(a, b, options).run();
   found.seconds = stopwatch.seconds();

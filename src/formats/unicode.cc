@@ -42,6 +42,14 @@ std::size_t skip_ascii(std::string_view text, std::size_t position) {
   return position;
 }
 
+// Of the character that starts `text`, or 0 if that is not UTF-8.
+std::size_t character_bytes(std::string_view text) {
+  utf8proc_int32_t character = 0;
+  const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                       std::ssize(text), &character);
+  return length > 0 ? static_cast<std::size_t>(length) : 0;
+}
+
 struct Prefix {
   std::size_t length = 0;
   bool ascii = true;
@@ -56,12 +64,9 @@ Prefix valid_prefix(const Bytes& bytes) {
     const std::string_view so_far = text.substr(0, valid.length + piece_bytes);
     valid.length = skip_ascii(so_far, valid.length);
     if (valid.length == so_far.size()) continue;
-    utf8proc_int32_t character = 0;
-    const auto length =
-        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data() + valid.length),
-                         static_cast<utf8proc_ssize_t>(text.size() - valid.length), &character);
-    if (length <= 0) break;
-    valid = {valid.length + static_cast<std::size_t>(length), false};
+    const std::size_t length = character_bytes(text.substr(valid.length));
+    if (length == 0) break;
+    valid = {valid.length + length, false};
   }
   return valid;
 }
@@ -195,6 +200,15 @@ Text decode(Bytes bytes, const std::optional<std::string>& encoding, std::string
   text.bytes = std::move(bytes);
   straighten(text);
   return text;
+}
+
+void require_utf8(std::string_view name, std::size_t place, std::string_view names) {
+  while (!name.empty()) {
+    const std::size_t length = character_bytes(name);
+    if (length == 0)
+      refuse("Name {} of {} is not UTF-8. Write it in UTF-8 or ASCII.", place + 1, names);
+    name.remove_prefix(length);
+  }
 }
 
 std::string fold(std::string_view text) { return normalize(text, true); }

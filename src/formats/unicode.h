@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,9 @@ struct Text {
 /// and Windows-1252 last.
 [[nodiscard]] Text decode(Bytes bytes, const std::optional<std::string>& encoding,
                           std::string_view source);
+
+/// Refuses a name that a model file could not hold. `place` counts from 0 among the `names`.
+void require_utf8(std::string_view name, std::size_t place, std::string_view names);
 
 /// The key under which names and labels are compared: trimmed, case-folded and composed (NFC).
 [[nodiscard]] std::string fold(std::string_view text);

@@ -85,11 +85,28 @@ TEST(Approximate, NamesThePlaceOfAFault) {
   EXPECT_EQ(problem("x*step(x)", -1), "");
 }
 
+TEST(Approximate, TakesOnlyNamesThatAModelFileCanHold) {
+  const auto problem = [](const char* name) {
+    return test::refusal([&] {
+      static_cast<void>(approximate("1", {{name, 0, 1}}, {.claim = {0.01}}));
+    });
+  };
+  EXPECT_EQ(problem("\xC3\xA9"), "");
+  EXPECT_THAT(problem("\xE9"), HasSubstr("Name 1 of --domain is not UTF-8"));
+  const Matrix a{.rows = 1, .columns = 2, .values = {0, 0}};
+  const Matrix b{.rows = 1, .columns = 2, .values = {1, 1}};
+  EXPECT_THAT(test::refusal([&] {
+                static_cast<void>(separate(a, b, {.names = {"x", "y\xC3"}}));
+              }),
+              HasSubstr("Name 2 of the coordinates is not UTF-8"));
+}
+
 TEST(Circuit, NamesTheLineOfAFault) {
   for (const auto& [gates, words] : std::vector<std::pair<std::string, std::string>>{
            {"z = AND(a, w)\n", "line 3: 'w' is never defined"},
            {"z = AND(a, w)\nw = NOT(z)\n", "depends on itself"},
            {"z = DFF(a)\n", "flip-flop"},
+           {"INPUT(\xE9)\nz = NOT(a)\n", "Name 2 of the inputs is not UTF-8"},
            {"z = NOT(a)\nz = BUF(a)\n", "line 4: 'z' is defined twice"}}) {
     const std::string text = "INPUT(a)\nOUTPUT(z)\n" + gates;
     EXPECT_THAT(test::refusal([&] { static_cast<void>(circuit_from_netlist(text)); }),
