@@ -122,15 +122,15 @@ def review(gradient: Tensor, state: State, group: dict[str, Any], index: int) ->
 
 
 class Workspace:
-    """One buffer for all the remainders of a step. Fresh memory costs as much as the arithmetic."""
+    """Two buffers for all the blocks of a step. Fresh memory costs as much as the arithmetic."""
 
     def __init__(self) -> None:
-        self._buffer = torch.empty(0)
+        self._buffers = [torch.empty(0), torch.empty(0)]
 
-    def like(self, block: Tensor) -> Tensor:
-        buffer, size = self._buffer, block.numel()
+    def like(self, block: Tensor, slot: int = 0) -> Tensor:
+        buffer, size = self._buffers[slot], block.numel()
         if len(buffer) < size or (buffer.device, buffer.dtype) != (block.device, block.dtype):
-            buffer = self._buffer = block.new_empty(size)
+            buffer = self._buffers[slot] = block.new_empty(size)
         across = block.stride(0) < block.stride(1)
         return (
             buffer[:size].view(block.shape[::-1]).T if across else buffer[:size].view(block.shape)
@@ -152,14 +152,17 @@ def step(
 
     coordinates = basis.new_empty(long, basis.shape[1])
     by_column = basis.new_zeros(short)
+    # A matrix of one block keeps its remainder from the first pass for the second.
+    kept = None
     for rows, block in _blocks(gradient):
         torch.mm(block, basis, out=coordinates[rows])
-        remainder = _remainder(block, coordinates[rows], basis, space).square_()
-        by_column += remainder.sum(dim=0)
+        remainder = _remainder(block, coordinates[rows], basis, space)
+        if len(block) == long:
+            kept = remainder
+        squares = torch.square(remainder, out=space.like(block, slot=int(kept is not None)))
+        by_column += squares.sum(dim=0)
         inside = coordinates[rows].square().sum(dim=1)
-        state["rows"][rows].lerp_(
-            remainder.sum(dim=1).add_(inside, alpha=ROUNDING**2) / short, news
-        )
+        state["rows"][rows].lerp_(squares.sum(dim=1).add_(inside, alpha=ROUNDING**2) / short, news)
     inside = torch.linalg.vector_norm(coordinates).square()
     _algebra.record_error(state, inside, by_column.sum())
     state["columns"].lerp_(by_column.add_(inside, alpha=ROUNDING**2 / short) / long, news)
@@ -175,7 +178,7 @@ def step(
         None if weights.dtype == basis.dtype else _algebra.generator(basis.device, index, rule.step)
     )
     for rows, block in _blocks(gradient):
-        update = _remainder(block, coordinates[rows], basis, space)
+        update = _remainder(block, coordinates[rows], basis, space) if kept is None else kept
         update.mul_(row_scale[rows, None]).mul_(column_scale).clamp_(-LONGEST_STEP, LONGEST_STEP)
         direction = _algebra.adam_direction(
             state["first"][rows], state["second"][rows], coordinates[rows], rule
