@@ -1,6 +1,7 @@
 """One run of a language model: `scratch SIDE RATE SEED STATE_SHARE` or `tune SIDE RATE STEPS`.
 
-`search` is `tune` on one thread.
+`tune` waits for a line of input before each step, so that several runs can take turns. `search` is
+`tune` on one thread, without the waits.
 """
 
 import json
@@ -20,7 +21,7 @@ from torch.optim import AdamW, Optimizer
 from transformers import AutoTokenizer, GPT2LMHeadModel
 
 from benchmarks.harness import THREADS
-from benchmarks.optimizers import Outcome
+from benchmarks.optimizers import WAITING, Outcome
 from rankstream.torch import StreamAdamW, stream_layers
 
 FORTUNES = Path("/usr/share/games/fortunes")
@@ -108,8 +109,17 @@ def state_share(model: nn.Module, optimizer: Optimizer) -> float:
     )
 
 
+def await_turn() -> None:
+    print(WAITING, flush=True)
+    sys.stdin.readline()
+
+
 def descend(
-    model: nn.Module, optimizer: Optimizer, steps: int, loss_at: Callable[[int], Tensor]
+    model: nn.Module,
+    optimizer: Optimizer,
+    steps: int,
+    loss_at: Callable[[int], Tensor],
+    pause: Callable[[], None] = lambda: None,
 ) -> list[float]:
     """The rate rises for a tenth of the run, then follows a cosine. Returns each step's time."""
 
@@ -118,6 +128,7 @@ def descend(
 
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
     seconds = []
+    pause()
     for step in range(steps):
         began = time.perf_counter()
         loss_at(step).backward()
@@ -126,6 +137,7 @@ def descend(
         optimizer.zero_grad()
         schedule.step()
         seconds.append(time.perf_counter() - began)
+        pause()
     return seconds
 
 
@@ -156,7 +168,7 @@ def megabytes(field: str) -> float:
     return int(line.split()[1]) * 1024 / 1e6
 
 
-def fine_tune(side: str, rate: float, steps: int) -> Outcome:
+def fine_tune(side: str, rate: float, steps: int, pause: Callable[[], None]) -> Outcome:
     """The peak is that of the whole process, less what it held before the model was loaded."""
     name = "openai-community/gpt2"
     tokenizer = AutoTokenizer.from_pretrained(name, model_max_length=10**9)
@@ -175,7 +187,7 @@ def fine_tune(side: str, rate: float, steps: int) -> Outcome:
         loss: Tensor = model(tokens, labels=tokens, use_cache=False).loss
         return loss
 
-    seconds = descend(model, optimizer, steps, lambda step: loss_on(train[step]))
+    seconds = descend(model, optimizer, steps, lambda step: loss_on(train[step]), pause)
     peak = megabytes("VmHWM") - before
     model.eval()
     with torch.no_grad():
@@ -187,7 +199,9 @@ if __name__ == "__main__":
     kind, side, rate, count, *share = sys.argv[1:]
     torch.set_num_threads(THREADS if kind == "tune" else 1)
     if kind != "scratch":
-        outcome = fine_tune(side, float(rate), int(count))
+        outcome = fine_tune(
+            side, float(rate), int(count), await_turn if kind == "tune" else lambda: None
+        )
     else:
         outcome = from_scratch(side, float(rate), int(count), float(share[0]))
     print(json.dumps(asdict(outcome)))

@@ -6,8 +6,10 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from benchmarks.harness import THREADS, Bench, Line
@@ -17,7 +19,8 @@ PEERS = "GaLore", "APOLLO"
 SCRATCH_RATES = 1e-3, 2e-3, 4e-3, 8e-3, 16e-3
 TUNING_RATES = 3e-5, 1e-4, 3e-4
 # Rates are compared on runs of this length. The best then runs in full.
-SEARCH_STEPS = 30
+SEARCH_STEPS, TUNING_STEPS = 30, 100
+WAITING = "waiting for a turn"
 
 
 @dataclass(frozen=True)
@@ -28,15 +31,55 @@ class Outcome:
     peak_megabytes: float = math.nan
 
 
+def command_for(*words: object) -> list[str]:
+    return [sys.executable, "-m", "benchmarks.language", *map(str, words)]
+
+
 def run(*words: object) -> Outcome:
-    command = [sys.executable, "-m", "benchmarks.language", *map(str, words)]
+    command = command_for(*words)
     # A run that only compares losses keeps its freed pages, which saves a third of its time.
     recycled = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**33)}
-    mapped = {"MALLOC_MMAP_THRESHOLD_": "65536"} if words[0] == "tune" else recycled
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | mapped)
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | recycled)
     if done.returncode != 0:
         raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr}")
     return Outcome(**json.loads(done.stdout.splitlines()[-1]))
+
+
+def tune_in_turns(rates: dict[str, float]) -> dict[str, Outcome]:
+    """The sides take one step each in turn, so a drift in the machine's speed reaches all alike."""
+    with ExitStack() as stack:
+        errors = stack.enter_context(tempfile.TemporaryFile("a+"))
+        processes = {}
+        for side, rate in rates.items():
+            processes[side] = stack.enter_context(
+                subprocess.Popen(
+                    command_for("tune", side, rate, TUNING_STEPS),
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=errors,
+                    text=True,
+                    env=os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536"},
+                )
+            )
+            stack.callback(processes[side].kill)
+
+        def reply(side: str, start: str) -> str:
+            for line in processes[side].stdout or ():
+                if line.startswith(start):
+                    return line
+            errors.seek(0)
+            raise RuntimeError(f"Fine-tuning with {side} failed:\n{errors.read()}")
+
+        def turn(side: str, start: str) -> str:
+            print(file=processes[side].stdin, flush=True)
+            return reply(side, start)
+
+        for side in rates:
+            reply(side, WAITING)
+        for _ in range(TUNING_STEPS):
+            for side in rates:
+                turn(side, WAITING)
+        return {side: Outcome(**json.loads(turn(side, "{"))) for side in rates}
 
 
 def at_most(work: str, ratio: float, most: float) -> Line:
@@ -79,10 +122,10 @@ def fine_tuning(_: Bench) -> Iterator[Line]:
     with ThreadPoolExecutor(THREADS) as pool:
         losses = pool.map(lambda trial: run("search", *trial, SEARCH_STEPS).loss, trials)
         search = dict(zip(trials, losses, strict=True))
-    runs: dict[str, Outcome] = {}
-    for side in sides:
-        rate = min((search[side, rate], rate) for rate in TUNING_RATES)[1]
-        found = runs[side] = run("tune", side, rate, 100)
+    best = {side: min((search[side, rate], rate) for rate in TUNING_RATES)[1] for side in sides}
+    runs = tune_in_turns(best)
+    for side, found in runs.items():
+        rate = best[side]
         yield Line(
             f"GPT-2, {side}",
             f"loss {found.loss:.3f} at rate {rate:g}, {found.peak_megabytes:,.0f} MB, steps of "
