@@ -18,8 +18,9 @@ OURS = "StreamAdamW", "stream_layers"
 PEERS = "GaLore", "APOLLO"
 SCRATCH_RATES = 1e-3, 2e-3, 4e-3, 8e-3, 16e-3
 TUNING_RATES = 3e-5, 1e-4, 3e-4
-# Rates are compared on runs of this length. The best then runs in full.
+# Rates are compared on short runs. The best then runs in full.
 SEARCH_STEPS, TUNING_STEPS = 30, 100
+# What a timed run prints when it is ready for its next step.
 WAITING = "waiting for a turn"
 
 
