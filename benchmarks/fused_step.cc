@@ -5,11 +5,11 @@
 
 #include <array>
 
+#include "backprop/pass.h"
 #include "core/monitor.h"
 #include "core/processor.h"
 #include "core/random.h"
 #include "kernels/update.h"
-#include "network/pass.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "fused_step.cc"
@@ -65,13 +65,13 @@ void take_turns(std::size_t rank) {
   Random random(0, Stream::points);
   const FloatMatrix projected = random_rows(rank, random);
   const FloatMatrix offsets = random_rows(units, random);
-  data::Targets targets;
+  features::Targets targets;
   for (std::size_t i = 0; i < rows; ++i) targets.labels.push_back(random.bits() % classes);
-  const data::MatrixSource source(projected);
-  network::Parameters weights = network::random_parameters(std::array{rank, units, classes}, 0);
-  network::Parameters gradient = weights.zeros_like();
-  network::Pass pass({&source, &targets, offsets}, weights,
-                     std::array{Activation::relu, Activation::softmax});
+  const features::MatrixSource source(projected);
+  model::Parameters weights = model::random_parameters(std::array{rank, units, classes}, 0);
+  model::Parameters gradient = weights.zeros_like();
+  backprop::Pass pass({&source, &targets, offsets}, weights,
+                      std::array{Activation::relu, Activation::softmax});
 
   // Only the five products count, without their padding.
   const auto useful = static_cast<double>(rows * units * (2 * rank + 3 * classes));

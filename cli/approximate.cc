@@ -26,7 +26,7 @@ struct ApproximateArguments {
 
 using approximation::is_undecided;
 
-std::string bound_text(const formats::Json& report) {
+std::string bound_text(const io::Json& report) {
   if (report.at("error").is_null()) return "no finite bound was proved";
   const auto error = report.at("error").get<double>();
   if (report.at("tolerance_met") == false && report.at("error") <= report.at("tolerance")) {
@@ -39,7 +39,7 @@ std::string bound_text(const formats::Json& report) {
 
 Exit show_verdict(const ApproximateReport& report, const ApproximateArguments& arguments,
                   const std::vector<Variable>& domain) {
-  formats::Json json = approximation::to_json(report, arguments.options.claim, domain);
+  io::Json json = approximation::to_json(report, arguments.options.claim, domain);
   json.update({{"seconds", report.seconds}, {"warnings", warnings_given()}});
   print_report(json, arguments.json, approximation_text(json));
   if (report.tolerance_met != false) return done;
@@ -126,7 +126,7 @@ void add_claim_flags(Flags& flags, ApproximateArguments& arguments) {
 
 }  // namespace
 
-std::string approximation_text(const formats::Json& report) {
+std::string approximation_text(const io::Json& report) {
   const auto real = [&](const char* key) { return report.at(key).get<double>(); };
   const auto word = [&](const char* key) {
     return printable(report.at(key).get<std::string>(), 120);

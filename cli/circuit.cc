@@ -28,7 +28,7 @@ Exit run_circuit(CircuitArguments& arguments) {
     return circuit(arguments.file, arguments.options);
   }();
   report.network.save(arguments.output);
-  formats::Json json = approximation::to_json(report);
+  io::Json json = approximation::to_json(report);
   json["seconds"] = report.seconds;
   const std::vector<Layer>& layers = report.network.layers();
   const std::string origin = report.gates > 0

@@ -1,6 +1,6 @@
 #include <memory>
 
-#include "formats/envelope.h"
+#include "io/envelope.h"
 #include "operators/report.h"
 #include "pages/pages.h"
 #include "problem_input.h"
@@ -32,7 +32,7 @@ Exit run_convert(ConvertArguments& arguments) {
   converted.save(arguments.output);
 
   const ConvertReport& report = converted.report();
-  const formats::Json json = operators::full_report(converted.contents());
+  const io::Json json = operators::full_report(converted.contents());
   const std::string text =
       operator_text(json) +
       entry("A step", fmt::format("{:.3g} s before, {:.3g} s after", report.step_seconds_before,
@@ -60,7 +60,7 @@ Exit run_convert(ConvertArguments& arguments) {
 
 }  // namespace
 
-std::string operator_text(const formats::Json& report) {
+std::string operator_text(const io::Json& report) {
   const auto real = [&](const char* key) { return report.at(key).get<double>(); };
   const std::string text =
       entry("Operator",

@@ -4,7 +4,7 @@
 
 #include "core/shape.h"
 #include "flags.h"
-#include "formats/bytes.h"
+#include "io/bytes.h"
 #include "linalg/parallel.h"
 #include "outputs.h"
 #include "pages/pages.h"
@@ -34,12 +34,12 @@ Exit run_decompose(DecomposeArguments& arguments) {
     const linalg::Threads threads(arguments.options.threads);
     Watch watch;
     Monitor monitor(watch.callback());
-    return tensor::decompose(x, arguments.options, formats::source_name(arguments.tensor), monitor);
+    return tensor::decompose(x, arguments.options, io::source_name(arguments.tensor), monitor);
   }();
   if (report.stop == Stop::cancelled) throw CancelledError("");
   report.save(arguments.output);
 
-  formats::Json json = tensor::lasting_report(report);
+  io::Json json = tensor::lasting_report(report);
   json.update({{"slice_errors", report.slice_errors}, {"seconds", report.seconds}});
   json["warnings"] = report.warnings;
   print_report(json, arguments.json, cp_text(json));
@@ -57,7 +57,7 @@ Exit run_decompose(DecomposeArguments& arguments) {
 
 }  // namespace
 
-std::string cp_text(const formats::Json& report) {
+std::string cp_text(const io::Json& report) {
   const std::size_t missing = report.at("missing");
   return entry("Tensor", shape_text(report.at("shape")) +
                              (missing > 0 ? fmt::format(", {} unknown", missing) : "")) +

@@ -2,10 +2,10 @@
 
 #include <memory>
 
+#include "export/export.h"
 #include "flags.h"
-#include "formats/envelope.h"
-#include "network/export.h"
-#include "network/network.h"
+#include "io/envelope.h"
+#include "model/network.h"
 #include "outputs.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -25,23 +25,24 @@ Exit run_export(const ExportArguments& arguments) {
   const Network network = Network::load(arguments.model);
   const ExportReport report = export_network(network, arguments.output, arguments.options);
 
-  const data::Preprocessing& preprocessing = network.contents().preprocessing;
-  const std::vector<std::string> inputs = data::feature_names(preprocessing);
+  const features::Preprocessing& preprocessing = network.contents().preprocessing;
+  const std::vector<std::string> inputs = features::feature_names(preprocessing);
   const bool classes = network.task() == Task::classify;
   if (!preprocessing.inputs.categories.empty()) {
     say("note", "A text column goes in as indicators: 1 for its level and 0 for the others.");
   }
   if (std::ranges::any_of(preprocessing.schema.inputs, [&](std::size_t field) {
-        return preprocessing.schema.fields[field].kind == data::Kind::date;
+        return preprocessing.schema.fields[field].kind == features::Kind::date;
       })) {
     say("note", "A date goes in as days since 1970-01-01.");
   }
-  for (const std::string& warning : network::export_warnings(network.contents(), arguments.output))
+  for (const std::string& warning :
+       exporting::export_warnings(network.contents(), arguments.output))
     warn(warning);
   if (arguments.json) {
     print(json_text({{"inputs", inputs},
-                     {"outputs", data::output_names(preprocessing)},
-                     {"error", formats::or_null(report.error)},
+                     {"outputs", features::output_names(preprocessing)},
+                     {"error", io::or_null(report.error)},
                      {"added_error", report.added_error},
                      {"statement", report.statement}}));
     return done;

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <span>
 
-#include "core/team.h"
-#include "formats/number.h"
+#include "core/thread_pool.h"
+#include "io/number.h"
 
 namespace rankstream::cli {
 namespace {
@@ -40,7 +40,7 @@ std::size_t parse_count(std::string_view flag, std::string_view text) {
 }
 
 double parse_real(std::string_view flag, std::string_view text) {
-  const auto number = formats::parse_plain_number(text);
+  const auto number = io::parse_plain_number(text);
   if (!number) refuse("{} is {}, but must be a number, such as 0.01.", flag, in_quotes(text));
   return *number;
 }

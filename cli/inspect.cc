@@ -1,10 +1,10 @@
 #include <memory>
 
 #include "flags.h"
-#include "formats/bytes.h"
-#include "formats/envelope.h"
-#include "network/metadata.h"
-#include "network/model_file.h"
+#include "io/bytes.h"
+#include "io/envelope.h"
+#include "model/metadata.h"
+#include "model/model_file.h"
 #include "operators/low_rank.h"
 #include "saved_reports.h"
 #include "tensor/decompose.h"
@@ -15,7 +15,7 @@
 namespace rankstream::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 
 struct InspectArguments {
   std::string file;
@@ -36,8 +36,8 @@ std::string network_text(const Network& network, const Json& metadata) {
   text += entry("Parameters", metadata["parameters"].dump());
   if (bare) return text;
 
-  const data::Preprocessing& preprocessing = network.contents().preprocessing;
-  text += entry("Inputs", list_text(data::feature_names(preprocessing))) +
+  const features::Preprocessing& preprocessing = network.contents().preprocessing;
+  text += entry("Inputs", list_text(features::feature_names(preprocessing))) +
           entry("Scale", name_of(preprocessing.inputs.scale)) +
           entry("Task", name_of(network.task()));
   if (!network.target_names()[0].empty())
@@ -56,22 +56,22 @@ std::string network_text(const Network& network, const Json& metadata) {
   return text;
 }
 
-std::string inspect_network(formats::TensorFile file, const std::string& source, bool json) {
-  const Network network = network::from_file(std::move(file), source);
+std::string inspect_network(io::TensorFile file, const std::string& source, bool json) {
+  const Network network = model::from_file(std::move(file), source);
   Json metadata =
-      network.contents().bare ? Json{{"kind", "tensors"}} : network::describe(network.contents());
+      network.contents().bare ? Json{{"kind", "tensors"}} : model::describe(network.contents());
   std::size_t parameters = 0;
   for (const Layer& layer : network.layers()) {
     metadata["layers"].push_back({{"inputs", layer.inputs}, {"outputs", layer.outputs}});
     parameters += layer.weight.size() + layer.bias.size();
   }
   metadata["parameters"] = parameters;
-  metadata["features"] = data::feature_names(network.contents().preprocessing);
+  metadata["features"] = features::feature_names(network.contents().preprocessing);
   return json ? json_text(metadata) : network_text(network, metadata);
 }
 
-std::string inspect_checkpoint(formats::TensorFile file, const Json& metadata,
-                               const std::string& source, bool json) {
+std::string inspect_checkpoint(io::TensorFile file, const Json& metadata, const std::string& source,
+                               bool json) {
   const training::Checkpoint verified(std::move(file), source);
   if (json) return json_text(metadata);
   const Json& data = metadata.at("data");
@@ -83,8 +83,8 @@ std::string inspect_checkpoint(formats::TensorFile file, const Json& metadata,
 }
 
 // Each is loaded, so that a damaged file is not shown as sound.
-std::string inspect_result(formats::TensorFile file, const Json& metadata,
-                           const std::string& source, bool json) {
+std::string inspect_result(io::TensorFile file, const Json& metadata, const std::string& source,
+                           bool json) {
   const bool cp = metadata["kind"] == "cp";
   if (cp) {
     static_cast<void>(tensor::cp_from_file(std::move(file), source));
@@ -98,11 +98,11 @@ std::string inspect_result(formats::TensorFile file, const Json& metadata,
 }
 
 Exit run_inspect(const InspectArguments& arguments) {
-  const std::string source = formats::source_name(arguments.file);
-  formats::TensorFile file = formats::read_safetensors(arguments.file);
-  print(formats::reading_metadata(source, [&] {
+  const std::string source = io::source_name(arguments.file);
+  io::TensorFile file = io::read_safetensors(arguments.file);
+  print(io::reading_metadata(source, [&] {
     if (!file.metadata.empty()) {
-      const Json metadata = formats::open_envelope(file.metadata, "", source);
+      const Json metadata = io::open_envelope(file.metadata, "", source);
       if (metadata["kind"] == "checkpoint") {
         return inspect_checkpoint(std::move(file), metadata, source, arguments.json);
       }

@@ -7,7 +7,7 @@
 #include "address_limit.h"
 #include "command.h"
 #include "core/text.h"
-#include "formats/number.h"
+#include "io/number.h"
 #include "linalg/blas_threads.h"
 #include "processes.h"
 #include "terminal.h"
@@ -43,7 +43,7 @@ std::vector<std::string> backwards(int count, char** arguments) {
   const bool formulas = !words.empty() && (words[0] == "approximate" || words[0] == "verify");
   for (std::size_t i = 1; i < words.size() && formulas; ++i) {
     const std::string& word = words[i];
-    const bool value = words[i - 1].starts_with("--") && formats::parse_plain_number(word);
+    const bool value = words[i - 1].starts_with("--") && io::parse_plain_number(word);
     if (word.size() > 1 && word[0] == '-' && word[1] != '-' && word != "-o" && word != "-h" &&
         !value)
       words[i] = " " + word;
@@ -69,7 +69,7 @@ Exit run(int count, char** arguments) {
   try {
     app.parse(backwards(count, arguments));
   } catch (const CLI::Success& request) {
-    if (workers().leads()) app.exit(request);
+    if (processes().is_root()) app.exit(request);
     return done;
   } catch (const CLI::ParseError& problem) {
     const auto chosen = app.get_subcommands();

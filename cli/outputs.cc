@@ -1,7 +1,7 @@
 #include "outputs.h"
 
 #include "core/text.h"
-#include "formats/atomic_file.h"
+#include "io/atomic_file.h"
 
 namespace rankstream::cli {
 
@@ -15,7 +15,7 @@ void require_outputs(const Paths& outputs, Paths inputs) {
 void require_output(const std::filesystem::path& output, const Paths& inputs) {
   namespace fs = std::filesystem;
   if (output == "-") refuse("This output cannot go to standard output. Name a file.");
-  formats::require_writable(output);
+  io::require_writable(output);
   for (const auto& input : inputs) {
     std::error_code ignored;
     if (!input || fs::is_other(output, ignored)) continue;

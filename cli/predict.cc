@@ -4,10 +4,10 @@
 
 #include "core/monitor.h"
 #include "flags.h"
-#include "formats/atomic_file.h"
-#include "formats/csv_writer.h"
-#include "network/metadata.h"
-#include "network/predict.h"
+#include "io/atomic_file.h"
+#include "io/csv_writer.h"
+#include "model/metadata.h"
+#include "model/predict.h"
 #include "outputs.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -15,7 +15,7 @@
 namespace rankstream::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 
 struct PredictArguments {
   std::string model;
@@ -40,7 +40,7 @@ std::vector<std::string> header(const Network& network, bool probabilities) {
 }
 
 std::vector<std::string> csv_cells(std::vector<std::string> texts) {
-  for (std::string& text : texts) text = formats::csv_cell(text);
+  for (std::string& text : texts) text = io::csv_cell(text);
   return texts;
 }
 
@@ -88,11 +88,11 @@ class Answers {
       : network_(network),
         arguments_(arguments),
         rows_(data.rows()),
-        team_(arguments.threads),
-        query_(data.contents(), network.contents().preprocessing, false, team_, alone_, warnings_) {
+        pool_(arguments.threads),
+        query_(data.contents(), network.contents().preprocessing, false, pool_, alone_, warnings_) {
   }
 
-  void write_csv(const formats::Write& write) {
+  void write_csv(const io::Write& write) {
     std::string text =
         fmt::format("{}\n", fmt::join(csv_cells(header(network_, arguments_.probabilities)), ","));
     pass([&](const Predictions& run) {
@@ -102,7 +102,7 @@ class Answers {
 
   void print_json() {
     const bool classes = network_.task() == Task::classify;
-    const Json labels = classes ? network::describe(network_.contents())["classes"] : Json();
+    const Json labels = classes ? model::describe(network_.contents())["classes"] : Json();
     print_list(R"({"predictions":[)", labels);
     if (arguments_.probabilities) print_list(R"(],"probabilities":[)", {});
     Json rest{
@@ -111,7 +111,7 @@ class Answers {
     print("]," + json_text(rest).substr(1));
   }
 
-  [[nodiscard]] Json score() const { return score_ ? network::to_json(*score_) : Json(); }
+  [[nodiscard]] Json score() const { return score_ ? model::to_json(*score_) : Json(); }
 
  private:
   void print_list(std::string before, const Json& labels) {
@@ -120,7 +120,7 @@ class Answers {
     });
   }
 
-  void pass(const network::Query::Listener& listener) {
+  void pass(const model::Query::Listener& listener) {
     const bool first = std::exchange(fresh_, false);
     Warnings repeated;
     double writing = 0;
@@ -136,10 +136,10 @@ class Answers {
   const PredictArguments& arguments_;
   std::size_t rows_;
   Stopwatch watch_;
-  Team team_;
-  Workers alone_;
+  ThreadPool pool_;
+  Communicator alone_;
   Warnings warnings_{[](const std::string& warning) { warn(warning); }};
-  network::Query query_;
+  model::Query query_;
   std::optional<Score> score_;
   bool fresh_ = true;
   double seconds_ = 0;
@@ -159,8 +159,7 @@ Exit run_predict(PredictArguments& arguments) {
   announce(data);
   Answers answers(network, data, arguments);
   if (arguments.output) {
-    formats::write_pieces(*arguments.output,
-                          [&](const formats::Write& write) { answers.write_csv(write); });
+    io::write_pieces(*arguments.output, [&](const io::Write& write) { answers.write_csv(write); });
   }
   if (arguments.json) {
     answers.print_json();

@@ -57,7 +57,7 @@ std::optional<mpi::World> world;
 
 int run_launched(const std::function<Exit()>& program) {
   mpi::World& all = world.emplace();
-  keep_quiet(!all.leads());
+  keep_quiet(!all.is_root());
   std::optional<Outcome> own;
   try {
     own = Outcome{program()};
@@ -70,7 +70,7 @@ int run_launched(const std::function<Exit()>& program) {
   const auto ending = all.end(own ? std::optional<int>(own->status) : std::nullopt, has_failed);
   if (has_failed && ending.first_failure == all.number()) {
     keep_quiet(false);
-    const bool here_alone = ending.failures < all.count() && !all.leads();
+    const bool here_alone = ending.failures < all.count() && !all.is_root();
     say(own->level, here_alone ? fmt::format("On process {} of 0 to {}: {}", all.number(),
                                              all.count() - 1, own->message)
                                : own->message);
@@ -107,11 +107,11 @@ int run_processes(bool shared, const std::function<Exit()>& program) {
   }
 }
 
-Workers& workers() {
+Communicator& processes() {
 #ifdef RANKSTREAM_MPI
   if (world) return *world;
 #endif
-  static Workers alone;
+  static Communicator alone;
   return alone;
 }
 

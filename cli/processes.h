@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "command.h"
-#include "core/workers.h"
+#include "core/communicator.h"
 
 namespace rankstream::cli {
 
@@ -15,7 +15,7 @@ namespace rankstream::cli {
 [[nodiscard]] int run_processes(bool shared, const std::function<Exit()>& program);
 
 /// The processes of this run.
-[[nodiscard]] Workers& workers();
+[[nodiscard]] Communicator& processes();
 
 /// What all of them have sent so far; unset without MPI. Every process must call it.
 [[nodiscard]] std::optional<std::size_t> bytes_sent();

@@ -1,10 +1,10 @@
 #include <memory>
 
 #include "flags.h"
-#include "formats/numeric_table.h"
-#include "formats/read_table.h"
 #include "outputs.h"
 #include "progress.h"
+#include "table/numeric_table.h"
+#include "table/read_table.h"
 #include "terminal.h"
 #include "text_report.h"
 
@@ -20,19 +20,19 @@ struct SeparateArguments {
   SeparateOptions options;
 };
 
-formats::NumericTable read_points(const std::string& path, const Dialect& dialect) {
-  const formats::Table table = formats::read_table(path, {.dialect = dialect});
+table::NumericTable read_points(const std::string& path, const Dialect& dialect) {
+  const table::Table table = table::read_table(path, {.dialect = dialect});
   say("read",
       fmt::format("{}: {}; {}", table.source, table.description, counted(table.rows(), "row")));
   for (const std::string& warning : table.warnings) warn(warning);
-  return formats::numbers_of(table, false);
+  return table::numbers_of(table, false);
 }
 
 Exit run_separate(SeparateArguments& arguments) {
   require_output(arguments.output, {arguments.first, arguments.second});
   require_safetensors_name(arguments.output);
-  const formats::NumericTable a = read_points(arguments.first, arguments.dialect);
-  const formats::NumericTable b = read_points(arguments.second, arguments.dialect);
+  const table::NumericTable a = read_points(arguments.first, arguments.dialect);
+  const table::NumericTable b = read_points(arguments.second, arguments.dialect);
   if (!a.names.empty() && !b.names.empty() && a.names != b.names) {
     refuse("{}: has the columns {}, but {} has {}. Give both the same, in the same order.",
            arguments.second, list_text(b.names), arguments.first, list_text(a.names));
@@ -44,7 +44,7 @@ Exit run_separate(SeparateArguments& arguments) {
     return separate(a.numbers, b.numbers, arguments.options);
   }();
   found.network.save(arguments.output);
-  formats::Json json = formats::Json::parse(found.network.metadata())["report"];
+  io::Json json = io::Json::parse(found.network.metadata())["report"];
   json["seconds"] = found.seconds;
   print_report(json, arguments.json,
                entry("Network", counted(found.units, "hidden unit")) +

@@ -2,9 +2,9 @@
 #include <iterator>
 #include <memory>
 
-#include "formats/atomic_file.h"
-#include "formats/envelope.h"
-#include "formats/npy.h"
+#include "io/atomic_file.h"
+#include "io/envelope.h"
+#include "io/npy.h"
 #include "linalg/dense.h"
 #include "operators/report.h"
 #include "outputs.h"
@@ -16,7 +16,7 @@
 namespace rankstream::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 
 struct SolveArguments {
   std::string problem;
@@ -40,9 +40,9 @@ void write_matrix(const std::filesystem::path& path, const Matrix& matrix) {
   for (std::size_t i = 0; i < matrix.rows && path.extension() == ".csv"; ++i) {
     fmt::format_to(std::back_inserter(text), "{}\n", fmt::join(linalg::row(matrix, i), ","));
   }
-  formats::write_file(path, text.empty() ? formats::format_npy({matrix.values.data(),
-                                                                {matrix.rows, matrix.columns}})
-                                         : text);
+  io::write_file(path, text.empty()
+                           ? io::format_npy({matrix.values.data(), {matrix.rows, matrix.columns}})
+                           : text);
 }
 
 std::string solve_text(const Json& json, const SolveReport& report, bool show_solution) {

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <system_error>
 
-#include "data/dataset.h"
+#include "features/dataset.h"
 #include "rankstream/error.h"
 
 namespace rankstream::cli {
@@ -54,7 +54,7 @@ void announce(const Dataset& data) {
 }
 
 void announce_target(const Dataset& data, const ReadOptions& reading) {
-  const data::Schema& schema = data.contents().schema;
+  const features::Schema& schema = data.contents().schema;
   if (!reading.targets.empty() || schema.targets.empty()) return;
   say("read", fmt::format("The target is {}; --target names another.",
                           data.contents().table.column_name(schema.targets[0])));

@@ -9,7 +9,7 @@
 namespace rankstream::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 
 std::string word(const Json& object, const char* key) {
   return printable(object.at(key).get<std::string>());

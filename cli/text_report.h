@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/json.h"
+#include "io/json.h"
 
 /// Reports as text. They are made from the JSON, so that the two cannot disagree.
 namespace rankstream::cli {
@@ -19,23 +19,23 @@ namespace rankstream::cli {
 [[nodiscard]] std::string rounded_up(double bound);
 
 /// The error, beside the tolerance if there is one, and the evidence for it.
-[[nodiscard]] std::string verdict_text(const formats::Json& report);
+[[nodiscard]] std::string verdict_text(const io::Json& report);
 
 /// Prints `report` as JSON, or else `text` and the time.
-void print_report(const formats::Json& report, bool as_json, const std::string& text);
+void print_report(const io::Json& report, bool as_json, const std::string& text);
 
-[[nodiscard]] std::string settings_text(const formats::Json& settings);
+[[nodiscard]] std::string settings_text(const io::Json& settings);
 
 /// The method, its error and the loss, from a full or a saved training report.
-[[nodiscard]] std::string outcome_text(const formats::Json& report);
+[[nodiscard]] std::string outcome_text(const io::Json& report);
 
-[[nodiscard]] std::string score_text(const formats::Json& score);
+[[nodiscard]] std::string score_text(const io::Json& score);
 
 /// Empty if there is no confusion matrix, or if it is too large for a terminal.
-[[nodiscard]] std::string confusion_text(const formats::Json& score,
+[[nodiscard]] std::string confusion_text(const io::Json& score,
                                          const std::vector<std::string>& classes);
 
 /// One line. Bytes that are not UTF-8, as a file's name may have, are replaced.
-[[nodiscard]] std::string json_text(const formats::Json& value);
+[[nodiscard]] std::string json_text(const io::Json& value);
 
 }  // namespace rankstream::cli

@@ -1,7 +1,7 @@
 #include <memory>
 #include <thread>
 
-#include "data/dataset.h"
+#include "features/dataset.h"
 #include "flags.h"
 #include "outputs.h"
 #include "pages/pages.h"
@@ -16,7 +16,7 @@
 namespace rankstream::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 namespace fs = std::filesystem;
 
 // Without --checkpoint, an interrupted run is saved beside the model.
@@ -31,14 +31,14 @@ void check_paths(const TrainArguments& arguments) {
   }
   for (const auto& input : inputs) {
     std::error_code ignored;
-    if (workers().count() > 1 && input && (*input == "-" || fs::is_other(*input, ignored)))
+    if (processes().count() > 1 && input && (*input == "-" || fs::is_other(*input, ignored)))
       refuse("Standard input or a pipe reaches only the first process. Give the data as a file.");
   }
   if (arguments.test_labels && !arguments.test) {
     refuse("--test-labels needs the rows that they belong to. Add --test.");
   }
   if (arguments.stop_after == 0U) refuse("--stop-after is 0, but must be at least 1.");
-  if (!workers().leads()) return;
+  if (!processes().is_root()) return;
   require_output(arguments.output, inputs);
   require_safetensors_name(arguments.output);
   inputs.insert(inputs.end(), {arguments.output, arguments.init});
@@ -47,7 +47,7 @@ void check_paths(const TrainArguments& arguments) {
 
 // A launcher may have bound each process to its own cores, or have left all of them to all.
 std::size_t share_of_cores() {
-  return std::clamp<std::size_t>(std::thread::hardware_concurrency() / workers().neighbours(), 1,
+  return std::clamp<std::size_t>(std::thread::hardware_concurrency() / processes().local_count(), 1,
                                  available_cores());
 }
 
@@ -69,7 +69,7 @@ TrainedRun run_training(const Dataset& data, TrainOptions options, const std::st
       pass_on(warning);
     };
   }
-  TrainReport report = training::train(data, options, workers());
+  TrainReport report = training::train(data, options, processes());
   return {std::move(report), std::move(history)};
 }
 
@@ -149,14 +149,14 @@ Exit report_pause(const TrainArguments& arguments, const TrainReport& report) {
 
 // The test rows go into the options.
 Dataset read_inputs(TrainArguments& arguments) {
-  Dataset data = data::read_training(arguments.data, arguments.reading, workers());
+  Dataset data = features::read_training(arguments.data, arguments.reading, processes());
   announce(data);
   if (arguments.test) {
-    arguments.training.test = data::read_like(*arguments.test, data.contents().schema,
-                                              {.labels = arguments.test_labels,
-                                               .dialect = arguments.reading.dialect,
-                                               .memory_limit = arguments.reading.memory_limit},
-                                              false, workers());
+    arguments.training.test = features::read_like(*arguments.test, data.contents().schema,
+                                                  {.labels = arguments.test_labels,
+                                                   .dialect = arguments.reading.dialect,
+                                                   .memory_limit = arguments.reading.memory_limit},
+                                                  false, processes());
     announce(*arguments.training.test);
   }
   return data;
@@ -165,7 +165,7 @@ Dataset read_inputs(TrainArguments& arguments) {
 Exit run_train(TrainArguments& arguments) {
   check_paths(arguments);
   TrainOptions& options = arguments.training;
-  if (options.threads == 0 && workers().neighbours() > 1) options.threads = share_of_cores();
+  if (options.threads == 0 && processes().local_count() > 1) options.threads = share_of_cores();
   if (arguments.init) options.init = Network::load(*arguments.init);
   const Dataset data = read_inputs(arguments);
   options.checkpoint = {checkpoint_path(arguments), arguments.resume,
@@ -175,14 +175,14 @@ Exit run_train(TrainArguments& arguments) {
   const TrainedRun run = run_training(data, options, "training", arguments.stop_after);
   const TrainReport& report = run.report;
   if (report.stop == Stop::cancelled) return report_pause(arguments, report);
-  if (workers().leads()) {
+  if (processes().is_root()) {
     report.network.save(arguments.output);
     if (arguments.resume && !arguments.checkpoint) fs::remove(checkpoint_path(arguments));
   }
 
   Json json = training::full_report(report);
   const std::optional<std::size_t> sent = bytes_sent();
-  if (sent) json.update({{"processes", workers().count()}, {"bytes_sent", *sent}});
+  if (sent) json.update({{"processes", processes().count()}, {"bytes_sent", *sent}});
   json["detected"] = data.notes();
   json["warnings"].insert(json["warnings"].begin(), data.warnings().size(), Json());
   std::ranges::copy(data.warnings(), json["warnings"].begin());
@@ -204,7 +204,7 @@ Exit run_train(TrainArguments& arguments) {
                      report.tolerance.value_or(0),
                      options.rank ? "raise --rank or leave it out" : "train with --dense"));
   }
-  if (arguments.page && workers().leads()) {
+  if (arguments.page && processes().is_root()) {
     train_page(run, dense)
         .write(*arguments.page, "rankstream train " + arguments.data, report_text(report, json));
   }

@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "core/shape.h"
-#include "formats/bytes.h"
+#include "io/bytes.h"
 #include "linalg/dense.h"
 #include "outputs.h"
 #include "pages/pages.h"
@@ -32,7 +32,7 @@ struct UlraArguments {
 Tensor read_stack(const std::filesystem::path& path, const ReadTensorOptions& reading,
                   bool samples_first) {
   Tensor stack = read_tensor(path, reading);
-  tensor::require_finite(stack, formats::source_name(path));
+  tensor::require_finite(stack, io::source_name(path));
   const Shape shape = stack.shape;
   if (shape.size() != 3) return stack;
   if (samples_first) {
@@ -43,7 +43,7 @@ Tensor read_stack(const std::filesystem::path& path, const ReadTensorOptions& re
   say("read",
       fmt::format(
           "{}: {} of {} x {}. If the samples lie along the first axis, add --samples-first.",
-          formats::source_name(path), counted(shape[2], "sample"), shape[0], shape[1]));
+          io::source_name(path), counted(shape[2], "sample"), shape[0], shape[1]));
   return stack;
 }
 
@@ -126,16 +126,16 @@ Exit run_ulra(UlraArguments& arguments, const std::string& training_flag) {
     refuse("--points, --samples-first and --name describe --residuals. Leave them out.");
   }
   const TrainArguments& train = arguments.train;
-  const std::filesystem::path subject =
+  const std::filesystem::path function =
       arguments.residuals.value_or(arguments.problem.value_or(train.data));
-  require_outputs({arguments.page}, {subject, arguments.points, arguments.converted,
+  require_outputs({arguments.page}, {function, arguments.points, arguments.converted,
                                      train.reading.labels, train.init});
   const UlraReport report = run_test(arguments);
-  formats::Json json = streamability::to_json(report);
+  io::Json json = streamability::to_json(report);
   json["warnings"] = warnings_given();
   print_report(json, arguments.json, ulra_text(report));
   if (arguments.page)
-    ulra_page(report).write(*arguments.page, "rankstream ulra " + subject.string(),
+    ulra_page(report).write(*arguments.page, "rankstream ulra " + function.string(),
                             ulra_text(report));
   return done;
 }

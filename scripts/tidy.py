@@ -21,10 +21,16 @@ UNITS = {
     "tests": ("rankstream_tests", ["tests/*/*_test.cc", "tests/support/*.cc"]),
     "cli": ("rankstream_cli", ["cli/**/*.cc", "src/mpi/*.cc"]),
     "upper": ("rankstream", [f"src/{name}/*.cc" for name in ("approximate", "operators", "ulra")]),
-    "middle": ("rankstream", [f"src/{name}/*.cc" for name in ("data", "network", "train")]),
+    "middle": (
+        "rankstream",
+        [
+            f"src/{name}/*.cc"
+            for name in ("features", "model", "backprop", "optim", "export", "stream", "train")
+        ],
+    ),
     "lower": (
         "rankstream",
-        [f"src/{name}/*.cc" for name in ("core", "formats", "linalg", "tensor")],
+        [f"src/{name}/*.cc" for name in ("core", "io", "linalg", "table", "tensor")],
     ),
     "bindings": ("_core", ["python/bindings/*.cc"]),
     "programs": ("rankstream_tests", ["examples/*/*.cc", "tests/fuzz/*.cc"]),

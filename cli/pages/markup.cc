@@ -6,7 +6,7 @@ namespace rankstream::cli {
 
 std::string escaped(std::string_view text) {
   std::string safe;
-  const auto valid = formats::Json::parse(json_text(text)).get<std::string>();
+  const auto valid = io::Json::parse(json_text(text)).get<std::string>();
   for (const char c : valid) {
     switch (c) {
       case '&': safe += "&amp;"; break;

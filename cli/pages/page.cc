@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/names.h"
-#include "formats/atomic_file.h"
+#include "io/atomic_file.h"
 #include "pages/markup.h"
 #include "terminal.h"
 
@@ -49,7 +49,7 @@ void Page::write(const std::filesystem::path& path, std::string_view title,
     notes += fmt::format("<li>{}</li>\n", escaped(warning));
   if (!notes.empty()) notes = fmt::format("<h2>Warnings</h2>\n<ul>\n{}</ul>\n", notes);
   const char* mood = good == true ? "good" : "bad";
-  formats::write_file(
+  io::write_file(
       path, fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>

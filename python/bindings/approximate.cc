@@ -4,8 +4,8 @@
 #include "approximate/report.h"
 #include "areas.h"
 #include "call.h"
-#include "formats/numeric_table.h"
-#include "formats/read_table.h"
+#include "table/numeric_table.h"
+#include "table/read_table.h"
 
 namespace rankstream::python {
 namespace {
@@ -41,8 +41,7 @@ nb::tuple judge(const nb::dict& keywords, const Build& build,
   Call call(given["progress"]);
   claim.on_progress = call.callback();
   const ApproximateReport report = call.run([&] { return build(options); });
-  formats::Json json =
-      approximation::to_json(report, claim, domain.value_or(report.network.domain()));
+  io::Json json = approximation::to_json(report, claim, domain.value_or(report.network.domain()));
   json.update({{"error", report.error}, {"seconds", report.seconds}});
   return nb::make_tuple(report.network, to_python(json));
 }
@@ -65,10 +64,10 @@ nb::object formula_values(const std::string& formula, const Ranges& ranges, cons
 }
 
 nb::tuple read_points(const std::filesystem::path& path) {
-  const formats::Table table = Call().run([&] { return formats::read_table(path, {}); });
-  formats::NumericTable points = formats::numbers_of(table, false);
+  const table::Table table = Call().run([&] { return table::read_table(path, {}); });
+  table::NumericTable points = table::numbers_of(table, false);
   return nb::make_tuple(to_array(std::move(points.numbers)), points.names,
-                        to_python(formats::Json(table.warnings)));
+                        to_python(io::Json(table.warnings)));
 }
 
 nb::tuple separate_points(const Grid& a, const Grid& b, const nb::dict& keywords) {
@@ -132,7 +131,7 @@ void bind_approximation(nb::module_& module) {
   module.def("separate", separate_points);
   module.def("circuit_of_file", build_circuit<const std::filesystem::path&, circuit>);
   module.def("circuit_of_netlist", build_circuit<std::string_view, circuit_from_netlist>);
-  module.def("circuit_of_table", build_circuit<const formats::Table&, approximation::from_table>);
+  module.def("circuit_of_table", build_circuit<const table::Table&, approximation::from_table>);
 }
 
 }  // namespace rankstream::python

@@ -4,7 +4,7 @@
 
 namespace rankstream::python {
 
-nb::object to_python(const formats::Json& json) {
+nb::object to_python(const io::Json& json) {
   if (json.is_object()) {
     const nb::dict members;
     for (const auto& [key, value] : json.items()) members[nb::cast(key)] = to_python(value);
@@ -12,7 +12,7 @@ nb::object to_python(const formats::Json& json) {
   }
   if (json.is_array()) {
     nb::list items;
-    for (const formats::Json& item : json) items.append(to_python(item));
+    for (const io::Json& item : json) items.append(to_python(item));
     return items;
   }
   if (json.is_string()) return to_text(json.get_ref<const std::string&>());

@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-#include "formats/json.h"
+#include "io/json.h"
 #include "rankstream/network.h"
 #include "rankstream/tensor.h"
 
@@ -72,7 +72,7 @@ inline nb::object to_text(std::string_view text) {
 }
 
 /// Infinities stay what they are.
-[[nodiscard]] nb::object to_python(const formats::Json& json);
+[[nodiscard]] nb::object to_python(const io::Json& json);
 
 /// A weight (outputs x inputs), a bias and an activation's name for each layer.
 using LayerArrays = std::vector<std::tuple<Grid, Vector, std::string>>;

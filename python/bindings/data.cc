@@ -1,11 +1,11 @@
 #include "areas.h"
 #include "call.h"
-#include "data/dataset.h"
+#include "features/dataset.h"
 
 namespace rankstream::python {
 namespace {
 
-using formats::Table;
+using table::Table;
 using Cells = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
 
 ArrayView::Pointer pointer_to(const Cells& cells) {
@@ -19,7 +19,7 @@ ArrayView::Pointer pointer_to(const Cells& cells) {
 Table dense_table(const std::string& source, const Cells& cells, bool images) {
   ArrayView view{pointer_to(cells), cells.shape(0), cells.shape(1)};
   if (view.rows > 1) view.stride = static_cast<std::size_t>(cells.stride(0));
-  Table table = formats::numeric_table(source, view, std::make_shared<const Cells>(cells));
+  Table table = table::numeric_table(source, view, std::make_shared<const Cells>(cells));
   table.images = images;
   return table;
 }
@@ -34,16 +34,16 @@ Table sparse_table(const std::string& source, std::size_t columns,
                   [&](std::size_t j) { return j >= columns; })) {
     refuse("{}: its indices do not fit its shape. Build the sparse matrix again.", source);
   }
-  Table table = formats::numeric_table(source, {{}, starts.size() - 1, columns});
-  formats::SparseCells::Builder cells(unlimited);
-  std::vector<formats::SparseCells::Entry> row;
+  Table table = table::numeric_table(source, {{}, starts.size() - 1, columns});
+  table::SparseCells::Builder cells(unlimited);
+  std::vector<table::SparseCells::Entry> row;
   for (std::size_t i = 0; i < table.rows(); ++i) {
     row.clear();
     for (std::size_t k = ends[i]; k < ends[i + 1]; ++k)
       row.push_back({positions.data()[k], values.data()[k]});
     cells.append(row);
   }
-  table.sparse = std::make_shared<const formats::SparseCells>(std::move(cells).finish(0, columns));
+  table.sparse = std::make_shared<const table::SparseCells>(std::move(cells).finish(0, columns));
   return table;
 }
 
@@ -51,7 +51,7 @@ Table sparse_table(const std::string& source, std::size_t columns,
 void describe_column(Table& table, std::size_t j, const std::optional<std::string>& name,
                      const std::string& kind, std::vector<std::string> levels) {
   table.named = table.named || name;
-  table.columns.at(j) = {name.value_or(""), named<formats::Kind>("kind", kind), std::move(levels)};
+  table.columns.at(j) = {name.value_or(""), named<table::Kind>("kind", kind), std::move(levels)};
 }
 
 std::optional<char> character(const Options& given, const char* name) {
@@ -113,18 +113,17 @@ void bind_data(nb::module_& module) {
           "join",
           [](const Table& table, std::optional<Table> labels, const std::optional<Vector>& weights,
              const nb::dict& given) {
-            return data::from_tables(table, std::move(labels), read_options(Options(given)),
-                                     weights ? values_of(*weights) : std::vector<double>());
+            return features::from_tables(table, std::move(labels), read_options(Options(given)),
+                                         weights ? values_of(*weights) : std::vector<double>());
           },
           arg(), arg().none(), arg().none(), arg())
-      .def_prop_ro("notes",
-                   [](const Dataset& data) { return to_python(formats::Json(data.notes())); })
+      .def_prop_ro("notes", [](const Dataset& data) { return to_python(io::Json(data.notes())); })
       .def_prop_ro("warnings",
-                   [](const Dataset& data) { return to_python(formats::Json(data.warnings())); })
+                   [](const Dataset& data) { return to_python(io::Json(data.warnings())); })
       .def_prop_ro("text_columns", [](const Dataset& data) {
         std::vector<std::string> names;
-        for (const data::Field& field : data.contents().schema.fields) {
-          if (field.kind == data::Kind::text) names.push_back(field.name);
+        for (const features::Field& field : data.contents().schema.fields) {
+          if (field.kind == features::Kind::text) names.push_back(field.name);
         }
         return names;
       });

@@ -4,8 +4,8 @@
 
 #include "areas.h"
 #include "call.h"
-#include "data/running_scale.h"
-#include "network/rescale.h"
+#include "features/running_scale.h"
+#include "model/rescale.h"
 #include "train/report.h"
 
 namespace rankstream::python {
@@ -19,8 +19,8 @@ using Floats = Input<float, nb::ndim<2>>;
 using ScaleState = std::tuple<std::optional<std::string>, double, Grid, Grid>;
 using MomentumState = std::tuple<std::vector<Floats>, std::vector<Floats>, std::size_t>;
 
-std::vector<data::Summary> summaries_of(const Grid& rows) {
-  std::vector<data::Summary> summaries(rows.size() / 3);
+std::vector<features::Summary> summaries_of(const Grid& rows) {
+  std::vector<features::Summary> summaries(rows.size() / 3);
   for (std::size_t j = 0; j < summaries.size(); ++j) {
     const double* row = rows.data() + 3 * j;
     summaries[j] = {.mean = row[0], .deviation = row[1], .indicator = row[2] != 0};
@@ -28,7 +28,7 @@ std::vector<data::Summary> summaries_of(const Grid& rows) {
   return summaries;
 }
 
-nb::object summary_rows(const std::vector<data::Summary>& summaries) {
+nb::object summary_rows(const std::vector<features::Summary>& summaries) {
   Matrix rows{summaries.size(), 3};
   for (std::size_t j = 0; j < rows.rows; ++j) {
     rows(j, 0) = summaries[j].mean;
@@ -38,7 +38,7 @@ nb::object summary_rows(const std::vector<data::Summary>& summaries) {
   return to_array(std::move(rows));
 }
 
-data::RunningScale scale_of(const ScaleState& state) {
+features::RunningScale scale_of(const ScaleState& state) {
   const auto& [name, weight, inputs, targets] = state;
   return {name ? std::optional(named<Scale>("scale", *name)) : std::nullopt, weight,
           summaries_of(inputs), summaries_of(targets)};
@@ -46,10 +46,10 @@ data::RunningScale scale_of(const ScaleState& state) {
 
 nb::tuple update_scale(const ScaleState& state, const Dataset& data, const Positions& rows,
                        bool with_targets, std::size_t threads) {
-  data::RunningScale scale = scale_of(state);
+  features::RunningScale scale = scale_of(state);
   Call().run([&] {
-    Team team(threads);
-    scale.add(data.contents(), values_of(rows), with_targets, team);
+    ThreadPool pool(threads);
+    scale.add(data.contents(), values_of(rows), with_targets, pool);
     return true;
   });
   return nb::make_tuple(name_of(*scale.scale), scale.weight, summary_rows(scale.inputs),
@@ -60,31 +60,31 @@ nb::tuple update_scale(const ScaleState& state, const Dataset& data, const Posit
 Network scaled_network(const LayerArrays& arrays, const ScaleState& state, bool raw,
                        const std::vector<std::string>& names,
                        const std::vector<std::pair<std::string, std::optional<double>>>& labels) {
-  Network::Contents contents = network::plain_contents(layers_of(arrays), Precision::float64);
-  data::Preprocessing plan = std::move(contents.preprocessing);
+  Network::Contents contents = model::plain_contents(layers_of(arrays), Precision::float64);
+  features::Preprocessing plan = std::move(contents.preprocessing);
   scale_of(state).apply(plan);
   plan.schema.named = !names.empty();
   for (std::size_t j = 0; j < names.size(); ++j) plan.schema.fields.at(j).name = names[j];
   for (std::size_t k = 0; k < labels.size(); ++k) {
     plan.targets.classes.at(k) = {labels[k].first, labels[k].second};
-    if (!labels[k].second) plan.schema.target_kind = data::Kind::text;
+    if (!labels[k].second) plan.schema.target_kind = features::Kind::text;
   }
-  contents = network::plain_contents(
-      raw ? network::extract_scaling(std::move(contents.layers), plan) : std::move(contents.layers),
+  contents = model::plain_contents(
+      raw ? model::extract_scaling(std::move(contents.layers), plan) : std::move(contents.layers),
       Precision::float32);
   contents.preprocessing = std::move(plan);
   return Network(std::make_shared<const Network::Contents>(std::move(contents)));
 }
 
-network::Parameters parameters_of(const std::vector<Floats>& arrays) {
-  network::Parameters parameters;
+model::Parameters parameters_of(const std::vector<Floats>& arrays) {
+  model::Parameters parameters;
   for (const Floats& array : arrays)
     parameters.layers.emplace_back(
         ConstView{array.data(), array.shape(0), array.shape(1), array.shape(1)});
   return parameters;
 }
 
-nb::list moment_arrays(const network::Parameters& parameters) {
+nb::list moment_arrays(const model::Parameters& parameters) {
   nb::list arrays;
   for (const FloatMatrix& layer : parameters.layers) {
     std::vector<float> values(layer.rows() * layer.columns());
@@ -125,7 +125,7 @@ void bind_epochs(nb::module_& module) {
   module.def("update_scale", update_scale);
   module.def("scaled_network", scaled_network);
   module.def("raw_layers", [](const Network& network) {
-    return to_python(network::absorb_scaling(network.contents()));
+    return to_python(model::absorb_scaling(network.contents()));
   });
   nb::class_<Epochs>(module, "Epochs")
       .def_static("begin", begin_epochs)

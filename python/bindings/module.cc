@@ -1,9 +1,9 @@
 #include "areas.h"
 #include "call.h"
-#include "formats/atomic_file.h"
-#include "formats/bytes.h"
-#include "formats/envelope.h"
-#include "formats/safetensors.h"
+#include "io/atomic_file.h"
+#include "io/bytes.h"
+#include "io/envelope.h"
+#include "io/safetensors.h"
 #include "linalg/blas_threads.h"
 
 namespace rankstream::python {
@@ -31,27 +31,26 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 // A saved result, whether from a file or from a pickle.
 void bind_files(nb::module_& module) {
-  nb::class_<formats::TensorFile>(module, "File")
+  nb::class_<io::TensorFile>(module, "File")
       .def_static("read",
                   [](const std::filesystem::path& path) {
-                    return Call().run([&] { return formats::read_safetensors(path); });
+                    return Call().run([&] { return io::read_safetensors(path); });
                   })
       .def_static("parse",
                   [](const nb::bytes& bytes) {
-                    const formats::Bytes aligned({bytes.c_str(), bytes.size()});
-                    return formats::parse_safetensors(aligned.view(), "The pickle");
+                    const io::Bytes aligned({bytes.c_str(), bytes.size()});
+                    return io::parse_safetensors(aligned.view(), "The pickle");
                   })
       .def("metadata",
-           [](const formats::TensorFile& file, const std::string& source) {
-             if (file.metadata.empty()) return to_python(formats::Json::object());
-             return to_python(formats::reading_metadata(
-                 source, [&] { return formats::open_envelope(file.metadata, "", source); }));
+           [](const io::TensorFile& file, const std::string& source) {
+             if (file.metadata.empty()) return to_python(io::Json::object());
+             return to_python(io::reading_metadata(
+                 source, [&] { return io::open_envelope(file.metadata, "", source); }));
            })
-      .def("bytes",
-           [](const formats::TensorFile& file) { return to_bytes(format_safetensors(file)); })
-      .def("write", [](const formats::TensorFile& file, const std::filesystem::path& path) {
+      .def("bytes", [](const io::TensorFile& file) { return to_bytes(format_safetensors(file)); })
+      .def("write", [](const io::TensorFile& file, const std::filesystem::path& path) {
         const Unlocked unlocked;
-        formats::write_file(path, formats::format_safetensors(file));
+        io::write_file(path, io::format_safetensors(file));
       });
 }
 

@@ -1,12 +1,12 @@
-#include "network/network.h"
+#include "model/network.h"
 
 #include "areas.h"
 #include "call.h"
 #include "core/require.h"
-#include "formats/envelope.h"
-#include "network/export.h"
-#include "network/metadata.h"
-#include "network/model_file.h"
+#include "export/export.h"
+#include "io/envelope.h"
+#include "model/metadata.h"
+#include "model/model_file.h"
 #include "rankstream/export.h"
 
 namespace rankstream::python {
@@ -20,8 +20,8 @@ nb::tuple predict_rows(const Network& network, const Dataset& data, const nb::di
   const std::size_t labelled = found.classes.size();
   return nb::make_tuple(to_array(std::move(found.values), {found.rows, found.columns}),
                         to_array(std::move(found.classes), {labelled}),
-                        to_python(found.score ? network::to_json(*found.score) : formats::Json()),
-                        to_python(formats::Json(found.warnings)));
+                        to_python(found.score ? model::to_json(*found.score) : io::Json()),
+                        to_python(io::Json(found.warnings)));
 }
 
 nb::object export_to(const Network& network, const std::filesystem::path& path,
@@ -31,13 +31,13 @@ nb::object export_to(const Network& network, const std::filesystem::path& path,
   given.read("lookup", options.lookup);
   given.read("outside", options.outside);
   const ExportReport report = Call().run([&] { return export_network(network, path, options); });
-  const data::Preprocessing& preprocessing = network.contents().preprocessing;
-  return to_python(formats::Json{{"inputs", data::feature_names(preprocessing)},
-                                 {"outputs", data::output_names(preprocessing)},
-                                 {"error", formats::or_null(report.error)},
-                                 {"added_error", report.added_error},
-                                 {"statement", report.statement},
-                                 {"warnings", network::export_warnings(network.contents(), path)}});
+  const features::Preprocessing& preprocessing = network.contents().preprocessing;
+  return to_python(io::Json{{"inputs", features::feature_names(preprocessing)},
+                            {"outputs", features::output_names(preprocessing)},
+                            {"error", io::or_null(report.error)},
+                            {"added_error", report.added_error},
+                            {"statement", report.statement},
+                            {"warnings", exporting::export_warnings(network.contents(), path)}});
 }
 
 }  // namespace
@@ -48,13 +48,13 @@ void bind_network(nb::module_& module) {
                   [](const LayerArrays& layers, const std::string& precision) {
                     return Network(layers_of(layers), named<Precision>("precision", precision));
                   })
-      .def_static("from_file", network::from_file)
-      .def("to_file", network::to_file)
+      .def_static("from_file", model::from_file)
+      .def("to_file", model::to_file)
       .def("layers", [](const Network& network) { return to_python(network.layers()); })
       .def("metadata",
            [](const Network& network) {
-             return to_python(network.contents().bare ? formats::Json::object()
-                                                      : network::describe(network.contents()));
+             return to_python(network.contents().bare ? io::Json::object()
+                                                      : model::describe(network.contents()));
            })
       .def_prop_ro("precision", [](const Network& network) { return name_of(network.precision()); })
       .def_prop_ro("widths",
@@ -65,7 +65,7 @@ void bind_network(nb::module_& module) {
                    })
       .def_prop_ro("features",
                    [](const Network& network) {
-                     return data::feature_names(network.contents().preprocessing);
+                     return features::feature_names(network.contents().preprocessing);
                    })
       .def("predict", predict_rows)
       .def("export", export_to);

@@ -1,11 +1,11 @@
 // What rankstream.torch asks the core.
 #include "areas.h"
-#include "train/moment_policy.h"
+#include "optim/moment_policy.h"
 
 namespace rankstream::python {
 
 void bind_policy(nb::module_& module) {
-  namespace moments = training::moments;
+  namespace moments = optim::moments;
   module.def("rank_pays", moments::pays);
   module.def("rank_cap", moments::rank_cap);
   module.def("first_rank", [](const std::vector<double>& squares, double total, double tolerance) {

@@ -24,9 +24,9 @@ nb::tuple decompose_tensor(const Input<double>& tensor, const nb::dict& keywords
   options.on_progress = call.callback();
   const DecomposeReport report = call.run([&] { return decompose(view_of(tensor), options); });
   return nb::make_tuple(tensor::to_file(report.model, tensor::lasting_report(report)),
-                        to_python(formats::Json{{"slice_errors", report.slice_errors},
-                                                {"seconds", report.seconds},
-                                                {"warnings", report.warnings}}));
+                        to_python(io::Json{{"slice_errors", report.slice_errors},
+                                           {"seconds", report.seconds},
+                                           {"warnings", report.warnings}}));
 }
 
 nb::object read_tensor_file(const std::filesystem::path& path, const std::string& name,

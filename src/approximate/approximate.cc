@@ -3,11 +3,11 @@
 
 #include "approximate/constructions.h"
 #include "approximate/report.h"
-#include "approximate/survey.h"
+#include "approximate/singularities.h"
 #include "core/names.h"
 #include "core/require.h"
-#include "data/dataset.h"
-#include "formats/unicode.h"
+#include "features/dataset.h"
+#include "io/unicode.h"
 #include "linalg/parallel.h"
 
 namespace rankstream {
@@ -15,9 +15,9 @@ namespace approximation {
 namespace {
 
 // A callable is known only where it is called, and by its Lipschitz constant in between.
-class CallableSubject final : public Subject {
+class CallableFunction final : public TargetFunction {
  public:
-  CallableSubject(const Function& function, double lipschitz)
+  CallableFunction(const Function& function, double lipschitz)
       : function_(function), lipschitz_(lipschitz) {}
 
   [[nodiscard]] double value(std::span<const double> point) const override {
@@ -49,7 +49,7 @@ void check_variables(const std::vector<Variable>& domain) {
   require_count(domain.size(), "The number of variables in --domain", 100);
   std::set<std::string> names;
   for (const auto& [name, lower, upper] : domain) {
-    formats::require_utf8(name, names.size(), "--domain");
+    io::require_utf8(name, names.size(), "--domain");
     if (!names.insert(name).second)
       refuse("--domain names {} twice. Give each variable once.", in_quotes(name));
     if (lower < upper && std::max(-lower, upper) < 1e100 && upper - lower > 1e-100) continue;
@@ -72,7 +72,7 @@ void check_claim(const Claim& claim, Norm norm, std::size_t variables) {
     refuse("The risk bound needs an absolute error in the sup norm. Leave --loss-lipschitz out.");
 }
 
-Method choose_method(const ApproximateOptions& options, Assignment& task) {
+Method choose_method(const ApproximateOptions& options, Specification& task) {
   const Claim& claim = options.claim;
   const std::size_t variables = task.domain.size();
   const Method method = options.method.value_or(
@@ -104,32 +104,33 @@ Method choose_method(const ApproximateOptions& options, Assignment& task) {
   return method;
 }
 
-std::optional<double> negligible_jump(const Assignment& task) {
+std::optional<double> negligible_jump(const Specification& task) {
   if (!task.claim.tolerance) return std::nullopt;
   return 0.05 * *task.claim.tolerance / (task.norm == Norm::l1 ? task.volume() : 1);
 }
 
-void take_formula(std::string_view text, bool continuous, Assignment& task) {
-  auto formula = std::make_unique<FormulaSubject>(parse_formula(text, task.domain), task.domain);
+void take_formula(std::string_view text, bool continuous, Specification& task) {
+  auto formula = std::make_unique<FormulaFunction>(parse_formula(text, task.domain), task.domain);
   if (task.domain.size() <= most_proved_variables) {
-    task.jumps = survey(*formula, task.whole(),
-                        {continuous, task.claim.relative, negligible_jump(task)}, task.monitor);
+    task.jumps =
+        find_singularities(*formula, task.whole(),
+                           {continuous, task.claim.relative, negligible_jump(task)}, task.monitor);
   } else {
     task.evidence = Evidence::measured;
   }
-  task.subject = std::move(formula);
+  task.function = std::move(formula);
 }
 
-void take_table(const Dataset::Contents& data, Assignment& task) {
-  const data::Table& table = data.table;
-  const data::TargetColumns target = data::target_columns(data, data.schema.targets);
+void take_table(const Dataset::Contents& data, Specification& task) {
+  const features::Table& table = data.table;
+  const features::TargetColumns target = features::target_columns(data, data.schema.targets);
   if (data.schema.inputs.empty() || target.columns.size() != 1) {
     refuse("{}: needs a column for each variable and one of values. Check its separator.",
            table.source);
   }
-  const auto cell = [](const data::Table& from, std::size_t row, std::size_t column) {
+  const auto cell = [](const features::Table& from, std::size_t row, std::size_t column) {
     if (!from.columns[column].problem.empty()) throw InputError(from.columns[column].problem);
-    if (from.columns[column].kind == data::Kind::text || !std::isfinite(from.at(row, column))) {
+    if (from.columns[column].kind == features::Kind::text || !std::isfinite(from.at(row, column))) {
       refuse("{}: is {}. Correct it, drop its row, or give its column to --ignore.",
              from.place(row, column),
              std::isnan(from.at(row, column)) ? "missing" : "not a finite number");
@@ -159,20 +160,20 @@ void take_table(const Dataset::Contents& data, Assignment& task) {
 }
 
 // What every entry point sets up.
-struct Workshop {
-  explicit Workshop(const Claim& claim, std::vector<Variable> domain = {})
+struct Approximator {
+  explicit Approximator(const Claim& claim, std::vector<Variable> domain = {})
       : threads(claim.threads),
         monitor(claim.on_progress),
         task{claim, monitor, std::move(domain)} {}
 
   // `about` goes into the saved report. Without a `schema`, the inputs take the variables' names.
-  ApproximateReport build(Method method, const ApproximateOptions& options,
-                          const formats::Json& about, const data::Schema* schema = nullptr) {
+  ApproximateReport build(Method method, const ApproximateOptions& options, const io::Json& about,
+                          const features::Schema* schema = nullptr) {
     constexpr std::array builders{build_optimal, build_uniform, build_boxes, build_fitted};
     Candidate made = builders[static_cast<std::size_t>(method)](task, options);
     const auto contents = std::make_shared<Network::Contents>(std::move(made.network));
     contents->domain = task.domain;
-    data::Schema& columns = contents->preprocessing.schema;
+    features::Schema& columns = contents->preprocessing.schema;
     columns.named = true;
     columns.target_names = {"f"};
     for (std::size_t j = 0; j < task.domain.size(); ++j) {
@@ -182,9 +183,9 @@ struct Workshop {
     if (schema != nullptr) columns = *schema;
     ApproximateReport report = judged(task, Network(contents), made.proof);
     report.method = method;
-    formats::Json saved = to_json(report, task.claim, task.domain);
+    io::Json saved = to_json(report, task.claim, task.domain);
     saved.update(about);
-    contents->report = saved.dump(-1, ' ', false, formats::Json::error_handler_t::replace);
+    contents->report = saved.dump(-1, ' ', false, io::Json::error_handler_t::replace);
     report.seconds = stopwatch.seconds();
     return report;
   }
@@ -192,20 +193,20 @@ struct Workshop {
   Stopwatch stopwatch;
   linalg::Threads threads;
   Monitor monitor;
-  Assignment task;
+  Specification task;
 };
 
 // In the order of the network's inputs.
 std::vector<Variable> match_variables(const Network::Contents& network,
                                       const std::vector<Variable>& domain) {
-  const data::Preprocessing& plan = network.preprocessing;
+  const features::Preprocessing& plan = network.preprocessing;
   const bool softmax =
       std::ranges::count(network.layers, Activation::softmax, &Layer::activation) > 0;
   if (softmax || network.layers.back().outputs != 1 || !plan.inputs.categories.empty()) {
     refuse("{}: is not a regression from numbers to one output, so no formula describes it.",
            network.source);
   }
-  const std::vector<std::string> names = data::feature_names(plan);
+  const std::vector<std::string> names = features::feature_names(plan);
   if (names.size() != domain.size()) {
     refuse("{}: has {} ({}), but --domain has {}. Give a range for each.", network.source,
            counted(names.size(), "input"), printable(some_of(names)), domain.size());
@@ -231,7 +232,7 @@ std::vector<Variable> match_variables(const Network::Contents& network,
 
 ApproximateReport approximate(std::string_view formula, const std::vector<Variable>& domain,
                               const ApproximateOptions& options) {
-  approximation::Workshop shop(options.claim, domain);
+  approximation::Approximator shop(options.claim, domain);
   const Method method = approximation::choose_method(options, shop.task);
   approximation::take_formula(formula, shop.task.norm == Norm::sup, shop.task);
   return shop.build(method, options, {{"formula", trim(formula)}});
@@ -240,18 +241,18 @@ ApproximateReport approximate(std::string_view formula, const std::vector<Variab
 ApproximateReport approximate(const Function& function, const std::vector<Variable>& domain,
                               const ApproximateOptions& options) {
   using namespace approximation;
-  Workshop shop(options.claim, domain);
+  Approximator shop(options.claim, domain);
   const Method method = choose_method(options, shop.task);
-  shop.task.subject =
-      std::make_unique<CallableSubject>(function, options.claim.lipschitz.value_or(0));
+  shop.task.function =
+      std::make_unique<CallableFunction>(function, options.claim.lipschitz.value_or(0));
   shop.task.evidence = options.claim.lipschitz && domain.size() <= most_proved_variables
                            ? Evidence::conditional
                            : Evidence::measured;
-  return shop.build(method, options, formats::Json::object());
+  return shop.build(method, options, io::Json::object());
 }
 
 ApproximateReport approximate(const Dataset& table, const ApproximateOptions& options) {
-  approximation::Workshop shop(options.claim);
+  approximation::Approximator shop(options.claim);
   approximation::take_table(table.contents(), shop.task);
   const Method method = approximation::choose_method(options, shop.task);
   if (shop.task.norm == Norm::l1)
@@ -262,9 +263,9 @@ ApproximateReport approximate(const Dataset& table, const ApproximateOptions& op
 ApproximateReport verify(const Network& network, std::string_view formula,
                          const std::vector<Variable>& domain, const Claim& claim) {
   using namespace approximation;
-  network::require_described(network);
+  model::require_described(network);
   check_variables(domain);
-  Workshop shop(claim, match_variables(network.contents(), domain));
+  Approximator shop(claim, match_variables(network.contents(), domain));
   shop.task.norm = claim.norm.value_or(Norm::sup);
   check_claim(claim, shop.task.norm, domain.size());
   if (claim.side != Side::both && !claim.tolerance)

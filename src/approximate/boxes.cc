@@ -14,7 +14,8 @@ namespace {
 
 class Grid final : public Enclosed {
  public:
-  Grid(const Assignment& task, std::size_t count) : task_(task), shape_(task.domain.size(), count) {
+  Grid(const Specification& task, std::size_t count)
+      : task_(task), shape_(task.domain.size(), count) {
     for (const Variable& variable : task.domain) {
       std::vector<double>& lines = lines_.emplace_back();
       for (std::size_t k = 0; k <= count; ++k)
@@ -26,7 +27,7 @@ class Grid final : public Enclosed {
     do {
       for (std::size_t i = 0; i < middle.size(); ++i)
         middle[i] = (lines_[i][index[i]] + lines_[i][index[i] + 1]) / 2;
-      values_.push_back(network::stored_as(task.claim.precision, task.subject->value(middle)));
+      values_.push_back(model::stored_as(task.claim.precision, task.function->value(middle)));
     } while (advance_index(index, shape_));
   }
 
@@ -121,7 +122,7 @@ class Grid final : public Enclosed {
     return values_[place];
   }
 
-  const Assignment& task_;
+  const Specification& task_;
   Shape shape_;
   std::vector<std::vector<double>> lines_;
   std::vector<double> values_;
@@ -130,7 +131,7 @@ class Grid final : public Enclosed {
 
 }  // namespace
 
-Candidate build_boxes(const Assignment& task, const ApproximateOptions& /*options*/) {
+Candidate build_boxes(const Specification& task, const ApproximateOptions& /*options*/) {
   constexpr double most_weights = 3e7;
   const double tolerance = *task.claim.tolerance;
   const auto axes = static_cast<double>(task.domain.size());
@@ -148,7 +149,7 @@ Candidate build_boxes(const Assignment& task, const ApproximateOptions& /*option
     Grid grid(task, static_cast<std::size_t>(count));
     if (grid.mean_error(probes) * task.volume() > 0.65 * tolerance) continue;
     const double on_ramps = grid.add_ramps(0.05 * tolerance);
-    Candidate made{network::plain_contents(grid.layers(), task.claim.precision)};
+    Candidate made{model::plain_contents(grid.layers(), task.claim.precision)};
     made.proof = task.check(made.network, {.stand_in = &grid, .extra = on_ramps});
     if (made.proof.holds) return made;
     if (!best || made.proof.upper < best->proof.upper) best = std::move(made);

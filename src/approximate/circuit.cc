@@ -3,14 +3,15 @@
 #include <numeric>
 #include <utility>
 
-#include "approximate/assignment.h"
 #include "approximate/logic.h"
 #include "approximate/report.h"
+#include "approximate/specification.h"
 #include "core/names.h"
-#include "formats/npy.h"
-#include "formats/read_table.h"
-#include "formats/unicode.h"
-#include "network/pass.h"
+#include "io/npy.h"
+#include "io/unicode.h"
+#include "io/unwrap.h"
+#include "model/forward.h"
+#include "table/read_table.h"
 
 namespace rankstream {
 namespace approximation {
@@ -25,18 +26,17 @@ using CaseSource =
 // Sums of small whole numbers are exact in floats, so the kernels that `predict` uses can check.
 std::size_t count_wrong(const std::vector<Layer>& layers, std::size_t count,
                         const CaseSource& source, const CircuitOptions& options, Monitor& monitor) {
-  const network::Parameters parameters = network::from_layers(layers);
+  const model::Parameters parameters = model::from_layers(layers);
   const std::size_t words = divide_up(count, case_bits);
-  Team team(options.threads);
-  std::vector<std::size_t> wrong(team.parts());
-  team.run(team.parts(), [&](std::size_t part) {
+  ThreadPool pool(options.threads);
+  std::vector<std::size_t> wrong(pool.parts());
+  pool.run(pool.parts(), [&](std::size_t part) {
     FloatMatrix values(case_bits, layers[0].inputs);
-    const data::MatrixSource rows(values);
-    network::Pass pass({.rows = &rows}, parameters, network::activations_of(layers));
-    pass.use(parameters);
+    const features::MatrixSource rows(values);
+    model::Forward pass(rows, parameters, model::activations_of(layers));
     std::vector<Cases> inputs(layers[0].inputs);
     std::vector<Cases> outputs(layers.back().outputs);
-    const Range own = share(words, team.parts(), part);
+    const Range own = share(words, pool.parts(), part);
     for (std::size_t word = own.first; word < own.end(); ++word) {
       monitor.require({"checking", word - own.first, own.count});
       source(word, inputs, outputs);
@@ -45,19 +45,19 @@ std::size_t count_wrong(const std::vector<Layer>& layers, std::size_t count,
       };
       for (std::size_t k = 0; k < case_bits * inputs.size(); ++k)
         values(k % case_bits, k / case_bits) = value(inputs[k / case_bits], k % case_bits);
-      data::in_blocks({0, std::min(case_bits, count - word * case_bits)}, pass.block_rows(),
-                      [&](data::Rows some) {
-                        const ConstView found = pass.outputs(some);
-                        for (std::size_t i = 0; i < some.count; ++i) {
-                          const auto agrees = [&](float output, Cases cases) {
-                            return output == value(cases, some[i]);
-                          };
-                          wrong[part] += std::ranges::equal(std::span(found.row(i), found.columns),
-                                                            outputs, agrees)
-                                             ? 0
-                                             : 1;
-                        }
-                      });
+      features::in_blocks(
+          {0, std::min(case_bits, count - word * case_bits)}, pass.block_rows(),
+          [&](features::Rows some) {
+            const ConstView found = pass.outputs(parameters, some);
+            for (std::size_t i = 0; i < some.count; ++i) {
+              const auto agrees = [&](float output, Cases cases) {
+                return output == value(cases, some[i]);
+              };
+              wrong[part] +=
+                  std::ranges::equal(std::span(found.row(i), found.columns), outputs, agrees) ? 0
+                                                                                              : 1;
+            }
+          });
     }
   });
   return std::accumulate(wrong.begin(), wrong.end(), std::size_t{0});
@@ -72,12 +72,12 @@ struct Ports {
 // The tensors act on -1 and 1. For 0 and 1, the preprocessing converts.
 std::shared_ptr<Network::Contents> with_ports(std::vector<Layer> layers, const Ports& ports) {
   auto contents = std::make_shared<Network::Contents>(
-      network::plain_contents(std::move(layers), Precision::float32));
+      model::plain_contents(std::move(layers), Precision::float32));
   for (const auto& [side, names] :
        {std::pair{"the inputs", &ports.inputs}, {"the outputs", &ports.outputs}}) {
-    for (std::size_t j = 0; j < names->size(); ++j) formats::require_utf8((*names)[j], j, side);
+    for (std::size_t j = 0; j < names->size(); ++j) io::require_utf8((*names)[j], j, side);
   }
-  data::Preprocessing& plan = contents->preprocessing;
+  features::Preprocessing& plan = contents->preprocessing;
   plan.schema.named = !ports.inputs[0].empty();
   plan.schema.target_names = ports.outputs;
   for (std::size_t j = 0; j < ports.inputs.size(); ++j) {
@@ -147,7 +147,7 @@ CircuitReport from_netlist(std::string_view text, std::string_view source,
 
 }  // namespace
 
-CircuitReport from_table(const formats::Table& table, const CircuitOptions& options) {
+CircuitReport from_table(const table::Table& table, const CircuitOptions& options) {
   const Stopwatch stopwatch;
   Monitor monitor(options.on_progress);
   const TruthTable truth = to_truth_table(table, options.outputs);
@@ -172,7 +172,7 @@ CircuitReport from_table(const formats::Table& table, const CircuitOptions& opti
   return report;
 }
 
-formats::Json to_json(const CircuitReport& report) {
+io::Json to_json(const CircuitReport& report) {
   const std::vector<Layer>& layers = report.network.layers();
   return {{"tolerance", nullptr},
           {"error", report.error},
@@ -190,15 +190,15 @@ formats::Json to_json(const CircuitReport& report) {
 }  // namespace approximation
 
 CircuitReport circuit(const std::filesystem::path& path, const CircuitOptions& options) {
-  const std::string source = formats::source_name(path);
-  formats::Bytes bytes = formats::read_file(path);
-  formats::unwrap(bytes, source);
-  if (!formats::is_npy(bytes.view())) {
-    bytes = formats::decode(std::move(bytes), {}, source).bytes;
+  const std::string source = io::source_name(path);
+  io::Bytes bytes = io::read_file(path);
+  io::unwrap(bytes, source);
+  if (!io::is_npy(bytes.view())) {
+    bytes = io::decode(std::move(bytes), {}, source).bytes;
     if (approximation::is_netlist(bytes.view()))
       return approximation::from_netlist(bytes.view(), source, options);
   }
-  return approximation::from_table(formats::parse_table(std::move(bytes), {}, source), options);
+  return approximation::from_table(table::parse_table(std::move(bytes), {}, source), options);
 }
 
 CircuitReport circuit_from_netlist(std::string_view text, const CircuitOptions& options) {

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "formats/json.h"
-#include "formats/table.h"
+#include "io/json.h"
 #include "rankstream/approximate.h"
+#include "table/table.h"
 
 namespace rankstream::approximation {
 
-[[nodiscard]] CircuitReport from_table(const formats::Table& table, const CircuitOptions& options);
+[[nodiscard]] CircuitReport from_table(const table::Table& table, const CircuitOptions& options);
 
 /// The report as JSON, without its time.
-[[nodiscard]] formats::Json to_json(const CircuitReport& report);
+[[nodiscard]] io::Json to_json(const CircuitReport& report);
 
 }  // namespace rankstream::approximation

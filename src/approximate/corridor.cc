@@ -27,7 +27,7 @@ double turn(const Vertex& a, const Vertex& b, const Vertex& c) {
 
 // The lines that pass above every vertex of the floor (side 0) and below those of the ceiling (1).
 // Only the two convex hulls matter, and of the lines only the two extremes.
-class Sightlines {
+class FeasibleLines {
  public:
   // The line that gets furthest toward `side`; it rests on the other side, and then on this one.
   [[nodiscard]] const std::optional<Line>& extreme(std::size_t side) const {
@@ -79,8 +79,8 @@ struct Window {
   double end = 0;
 };
 
-network::Polyline join(const std::vector<Gate>& gates, std::vector<Window> links) {
-  network::Polyline path{{gates[0].x}, {links[0].line.at(gates[0].x)}};
+model::Polyline join(const std::vector<Gate>& gates, std::vector<Window> links) {
+  model::Polyline path{{gates[0].x}, {links[0].line.at(gates[0].x)}};
   for (std::size_t k = 0; k + 1 < links.size(); ++k) {
     const Line& line = links[k].line;
     const Line& next = links[k + 1].line;
@@ -99,12 +99,12 @@ network::Polyline join(const std::vector<Gate>& gates, std::vector<Window> links
 
 }  // namespace
 
-std::optional<network::Polyline> fewest_pieces(const std::vector<Gate>& gates, std::size_t most) {
+std::optional<model::Polyline> fewest_pieces(const std::vector<Gate>& gates, std::size_t most) {
   const auto vertex = [&](std::size_t side, std::size_t i) {
     return Vertex{gates[i].x, side == 1 ? gates[i].high : gates[i].low, i};
   };
   std::vector<Window> links;
-  Sightlines lines;
+  FeasibleLines lines;
   for (std::size_t i = 0; i < gates.size(); ++i) {
     for (const std::size_t side : {0, 1}) {
       if (!lines.blocks(side, vertex(side, i))) continue;
@@ -135,6 +135,39 @@ std::optional<network::Polyline> fewest_pieces(const std::vector<Gate>& gates, s
   links.push_back(
       {{between(links.empty() ? gates[0].x : links.back().line.to.x), between(gates.back().x)}});
   return join(gates, std::move(links));
+}
+
+// Each weight aims at the next vertex from where the rounded ones before it really lead.
+std::vector<Layer> relu_layers(const model::Polyline& line, Precision precision) {
+  using Wide = long double;
+  const auto rounded = [&](Wide value) {
+    return model::stored_as(precision, static_cast<double>(value));
+  };
+  if (line.pieces() == 1) {
+    const double slope = rounded(line.slope(0));
+    return {{1, 1, {slope}, {rounded(line.y[0] - Wide{slope} * line.x[0])}}};
+  }
+  std::vector<double> places;
+  for (const double x : line.x) {
+    double place = rounded(x);
+    if (places.empty() && place > x)
+      place = std::nextafter(static_cast<float>(place), -std::numeric_limits<float>::infinity());
+    if (places.empty() || place > places.back()) places.push_back(place);
+  }
+  if (places.size() == 1) places.push_back(line.x.back());
+  const std::size_t units = places.size() - 1;
+  Layer hinges{1, units, std::vector<double>(units, 1), {}, Activation::relu};
+  Layer sum{units, 1, {}, {rounded(line.at(places[0]))}};
+  Wide value = sum.bias[0];
+  Wide slope = 0;
+  for (std::size_t i = 0; i < units; ++i) {
+    const Wide width = Wide{places[i + 1]} - places[i];
+    hinges.bias.push_back(-places[i]);
+    sum.weight.push_back(rounded((line.at(places[i + 1]) - value) / width - slope));
+    slope += sum.weight.back();
+    value += slope * width;
+  }
+  return {hinges, sum};
 }
 
 }  // namespace rankstream::approximation

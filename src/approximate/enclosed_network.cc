@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "approximate/series.h"
-#include "network/polyline.h"
+#include "model/polyline.h"
 
 namespace rankstream::approximation {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 // One piece at a time, so that thousands of units cost no more than one.
 class EnclosedPolyline final : public Enclosed {
  public:
-  explicit EnclosedPolyline(network::Polyline line) : line_(std::move(line)) {}
+  explicit EnclosedPolyline(model::Polyline line) : line_(std::move(line)) {}
 
   [[nodiscard]] Jet enclose(const Cell& cell, std::size_t /*order*/) const override {
     const std::size_t i = line_.piece_at(cell.sides[0].lo);
@@ -31,7 +31,7 @@ class EnclosedPolyline final : public Enclosed {
   }
 
  private:
-  network::Polyline line_;
+  model::Polyline line_;
 };
 
 Series activated(Activation activation, const Series& x) {
@@ -56,7 +56,7 @@ class EnclosedLayers final : public Enclosed {
   explicit EnclosedLayers(const Network::Contents& network) : network_(network) {}
 
   [[nodiscard]] Jet enclose(const Cell& cell, std::size_t order) const override {
-    const data::Preprocessing& plan = network_.preprocessing;
+    const features::Preprocessing& plan = network_.preprocessing;
     const std::size_t pairs = order < 2 ? 0 : Jet::pair(cell.size, 0);
     std::vector<Jet> below(cell.size);
     for (std::size_t i = 0; i < cell.size; ++i) {
@@ -109,7 +109,7 @@ class EnclosedLayers final : public Enclosed {
 
 std::unique_ptr<Enclosed> enclosed_network(const Network::Contents& network,
                                            const std::vector<Variable>& domain) {
-  if (auto line = network::to_polyline(network, domain[0]))
+  if (auto line = model::to_polyline(network, domain[0]))
     return std::make_unique<EnclosedPolyline>(std::move(*line));
   return std::make_unique<EnclosedLayers>(network);
 }

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "approximate/subject.h"
-#include "network/network.h"
+#include "approximate/target_function.h"
+#include "model/network.h"
 
 namespace rankstream::approximation {
 

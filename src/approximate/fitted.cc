@@ -12,14 +12,14 @@ namespace {
 // Fits on a few points, and adds those of a larger pool, or of a failed proof, where it is worst.
 class Grower {
  public:
-  Grower(const Assignment& task, const ApproximateOptions& options)
+  Grower(const Specification& task, const ApproximateOptions& options)
       : task_(task),
         inputs_(task.domain.size()),
         minimax_(task.norm == Norm::sup),
         random_(task.claim.seed, Stream::weights),
         net_{options.activation.value_or(Activation::tanh), inputs_} {
     const Rows drawn =
-        task.subject ? task.draw(20000, {task.claim.seed, Stream::points}) : task.table;
+        task.function ? task.draw(20000, {task.claim.seed, Stream::points}) : task.table;
     const auto [least, most] = std::ranges::minmax(drawn.y);
     middle_ = least / 2 + most / 2;
     scale_ = most > least ? most / 2 - least / 2 : 1;
@@ -77,7 +77,7 @@ class Grower {
   }
 
   bool judge(std::vector<Layer> layers) {
-    Candidate made{network::plain_contents(std::move(layers), task_.claim.precision)};
+    Candidate made{model::plain_contents(std::move(layers), task_.claim.precision)};
     made.proof = last_ = task_.check(made.network);
     rounding_ = task_.rounding(made.network);
     if (!best_ || last_.holds || last_.upper < best_->proof.upper) best_ = std::move(made);
@@ -151,7 +151,7 @@ class Grower {
             std::clamp(point[j] + (k == 0 ? 0 : near[j] * radius(j) * std::exp2(-2 - k / 2.0)),
                        task_.domain[j].lower, task_.domain[j].upper);
       }
-      add(rows_, near, task_.subject->value(near));
+      add(rows_, near, task_.function->value(near));
     }
   }
 
@@ -163,7 +163,7 @@ class Grower {
         undecided_ = minimax_ && last_.boxes > 0 && rounding_ == 0 && !last_.refuted;
         undecided_ = undecided_ || rounding_ > tolerance;
         if (undecided_) return false;
-        if (task_.subject && !last_.worst.empty()) add_around(last_.worst);
+        if (task_.function && !last_.worst.empty()) add_around(last_.worst);
         goal_ =
             minimax_
                 ? std::min(goal_,
@@ -175,7 +175,7 @@ class Grower {
     return false;
   }
 
-  const Assignment& task_;
+  const Specification& task_;
   std::size_t inputs_;
   bool minimax_;
   Random random_;
@@ -194,7 +194,7 @@ class Grower {
 
 }  // namespace
 
-Candidate build_fitted(const Assignment& task, const ApproximateOptions& options) {
+Candidate build_fitted(const Specification& task, const ApproximateOptions& options) {
   return Grower(task, options).run(options.max_units);
 }
 

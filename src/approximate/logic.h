@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/monitor.h"
-#include "formats/table.h"
 #include "rankstream/network.h"
+#include "table/table.h"
 
 /// Boolean functions as layers of threshold units, on values of -1 for false and 1 for true.
 namespace rankstream::approximation {
@@ -48,7 +48,7 @@ struct TruthTable {
   std::vector<std::uint64_t> rows = {};
 };
 
-[[nodiscard]] TruthTable to_truth_table(const formats::Table& table, std::size_t outputs);
+[[nodiscard]] TruthTable to_truth_table(const table::Table& table, std::size_t outputs);
 /// A unit for each of a few conjunctions that cover an output's rarer value, and one that joins
 /// them.
 [[nodiscard]] std::vector<Layer> truth_table_layers(const TruthTable& table, Monitor& monitor);

@@ -5,7 +5,7 @@
 
 #include "approximate/logic.h"
 #include "core/text.h"
-#include "formats/unicode.h"
+#include "io/unicode.h"
 
 namespace rankstream::approximation {
 namespace {
@@ -44,7 +44,7 @@ class NetlistReader {
     const std::size_t open = call.find('(');
     if (open == std::string_view::npos || !call.ends_with(')'))
       fail(line, "write INPUT(a), OUTPUT(a) or a gate such as c = NAND(a, b)");
-    const std::string word = formats::fold(call.substr(0, open));
+    const std::string word = io::fold(call.substr(0, open));
     Definition made{.line = line};
     for (std::size_t start = open + 1; start < call.size();
          start = std::min(call.find(',', start), call.size() - 1) + 1) {
@@ -154,7 +154,7 @@ std::vector<Cases> Netlist::simulate(std::vector<Cases> values) const {
 bool is_netlist(std::string_view text) {
   std::string_view first;
   while (first.empty() && !text.empty()) first = take_uncommented(text);
-  const std::string word = formats::fold(first.substr(0, first.find('(')));
+  const std::string word = io::fold(first.substr(0, first.find('(')));
   return first.ends_with(')') &&
          (word == "input" || word == "output" || word.find('=') != std::string::npos);
 }

@@ -6,7 +6,7 @@
 
 #include "approximate/formula_builder.h"
 #include "core/text.h"
-#include "formats/number.h"
+#include "io/number.h"
 
 namespace rankstream::approximation {
 namespace {
@@ -128,7 +128,7 @@ class Parser {
       const std::size_t start = std::min(digits_from(end + 1, "+-"), end + 2);
       if (digits_from(start, "0123456789") > start) end = digits_from(start, "0123456789");
     }
-    const auto value = formats::parse_plain_number(rest_.substr(0, end));
+    const auto value = io::parse_plain_number(rest_.substr(0, end));
     if (!value || !std::isfinite(*value)) fail("this is not a number that a double can hold");
     rest_.remove_prefix(end);
     return builder_.constant(*value);

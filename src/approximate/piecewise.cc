@@ -9,7 +9,7 @@
 namespace rankstream::approximation {
 namespace {
 
-using network::Polyline;
+using model::Polyline;
 
 Curve sorted_rows(const Rows& table) {
   std::vector<std::size_t> order(table.y.size());
@@ -31,7 +31,7 @@ double height_of(const Curve& curve) {
 // Paths near a curve. A one-sided path keeps `clearance` from it.
 class Tracer {
  public:
-  Tracer(const Assignment& task, const Curve& curve, double clearance)
+  Tracer(const Specification& task, const Curve& curve, double clearance)
       : task_(task), curve_(curve), clearance_(clearance) {}
 
   // The half-width below which doubles cannot tell the corridor's sides apart.
@@ -86,7 +86,7 @@ class Tracer {
   }
 
  private:
-  const Assignment& task_;
+  const Specification& task_;
   const Curve& curve_;
   double clearance_;
   std::vector<Gate> gates_;
@@ -94,15 +94,15 @@ class Tracer {
   std::size_t traces_ = 0;
 };
 
-Candidate candidate_from(const Assignment& task, const Polyline& path, const Trial& trial = {}) {
-  Candidate made{network::plain_contents(network::to_layers(path, task.claim.precision),
-                                         task.claim.precision)};
+Candidate candidate_from(const Specification& task, const Polyline& path, const Trial& trial = {}) {
+  Candidate made{
+      model::plain_contents(relu_layers(path, task.claim.precision), task.claim.precision)};
   made.proof = task.check(made.network, trial);
   return made;
 }
 
 // A side is a claim of its own, so the path moves away from the function until that is proved.
-Candidate on_its_side(const Assignment& task, const Curve& curve, double clearance,
+Candidate on_its_side(const Specification& task, const Curve& curve, double clearance,
                       double half_width, std::size_t pieces) {
   for (int attempt = 0; attempt < 24; ++attempt, clearance *= 3) {
     const std::optional<Polyline> path =
@@ -117,18 +117,19 @@ Candidate on_its_side(const Assignment& task, const Curve& curve, double clearan
 }
 
 // The samples must be far finer than the answer, which is known only once they are.
-Candidate least_error(const Assignment& task, std::size_t pieces) {
-  const Rows glimpse = task.subject ? task.draw(64, {task.claim.seed, Stream::points}) : task.table;
+Candidate least_error(const Specification& task, std::size_t pieces) {
+  const Rows glimpse =
+      task.function ? task.draw(64, {task.claim.seed, Stream::points}) : task.table;
   const double height = task.claim.relative ? 1 : std::max(height_of({{}, glimpse.y}), 1e-280);
   for (double guess = height;;) {
-    const Curve curve = task.subject ? sample_curve(task, guess, 0, {}) : sorted_rows(task.table);
+    const Curve curve = task.function ? sample_curve(task, guess, 0, {}) : sorted_rows(task.table);
     const double clearance = 2 * curve.chord_error + 1e-12 * height;
     Tracer tracer(task, curve, clearance);
     const double wide = task.claim.relative ? 1e3 : 2 * height_of(curve) + 1e-200;
     std::optional<Polyline> path = tracer.trace(wide, pieces);
     if (!path) tracer.refuse_corridor();
     const double reached = tracer.tighten(*path, wide, pieces);
-    if (!task.subject || reached > guess / 2 || guess < 1e-11 * height) {
+    if (!task.function || reached > guess / 2 || guess < 1e-11 * height) {
       return task.claim.side == Side::both ? candidate_from(task, *path)
                                            : on_its_side(task, curve, clearance, reached, pieces);
     }
@@ -137,17 +138,17 @@ Candidate least_error(const Assignment& task, std::size_t pieces) {
 }
 
 // What an attempt aims for. Each failed proof makes the next attempt more careful.
-struct Aim {
+struct ErrorBudget {
   double allowed = 0;  // The largest error at any one place.
   double ramp = 0;     // The width over which a jump is crossed.
   double reserve = 0;  // The part of `allowed` kept for rounding and for the proof.
 };
 
-Aim first_aim(const Assignment& task) {
+ErrorBudget first_aim(const Specification& task) {
   const double tolerance = *task.claim.tolerance;
   double jumps = 0;
   for (const Jump& jump : task.jumps) jumps += jump.size;
-  Aim aim{tolerance};
+  ErrorBudget aim{tolerance};
   // An error that swings between its extremes has a mean size of about 0.6 of them.
   if (task.norm == Norm::l1) aim.allowed *= (jumps > 0 ? 0.9 : 1.5) / task.volume();
   if (jumps > 0) aim.ramp = std::min(0.7 * tolerance / jumps, 0.01 * task.volume());
@@ -155,7 +156,8 @@ Aim first_aim(const Assignment& task) {
   return aim;
 }
 
-Aim next_aim(const Assignment& task, Aim aim, const Curve& curve, const Candidate& failed) {
+ErrorBudget next_aim(const Specification& task, ErrorBudget aim, const Curve& curve,
+                     const Candidate& failed) {
   double rounding = task.rounding(failed.network);
   if (task.claim.relative)
     rounding /= Interval(std::ranges::min(curve.y), std::ranges::max(curve.y)).least();
@@ -169,15 +171,15 @@ Aim next_aim(const Assignment& task, Aim aim, const Curve& curve, const Candidat
 
 }  // namespace
 
-Candidate build_optimal(const Assignment& task, const ApproximateOptions& options) {
+Candidate build_optimal(const Specification& task, const ApproximateOptions& options) {
   if (options.pieces) return least_error(task, *options.pieces);
-  Aim aim = first_aim(task);
+  ErrorBudget aim = first_aim(task);
   std::vector<double> marks;
   std::optional<Candidate> best;
   for (int attempt = 0; attempt < 12; ++attempt) {
     const auto [allowed, ramp, reserve] = aim;
     const Curve curve =
-        task.subject ? sample_curve(task, allowed, ramp, marks) : sorted_rows(task.table);
+        task.function ? sample_curve(task, allowed, ramp, marks) : sorted_rows(task.table);
     const double margin = curve.chord_error + reserve;
     const double half_width = (task.claim.side == Side::both ? allowed : allowed / 2) - margin;
     Tracer tracer(task, curve, margin);
@@ -202,7 +204,7 @@ Candidate build_optimal(const Assignment& task, const ApproximateOptions& option
   return std::move(*best);
 }
 
-Candidate build_uniform(const Assignment& task, const ApproximateOptions& /*options*/) {
+Candidate build_uniform(const Specification& task, const ApproximateOptions& /*options*/) {
   const Curve rows = sorted_rows(task.table);
   Polyline table;
   for (std::size_t i = 0; i < rows.x.size(); ++i) {
@@ -210,11 +212,11 @@ Candidate build_uniform(const Assignment& task, const ApproximateOptions& /*opti
     table.x.push_back(rows.x[i]);
     table.y.push_back(rows.y[i]);
   }
-  if (!task.claim.lipschitz && task.subject && !task.subject->is_formula())
+  if (!task.claim.lipschitz && task.function && !task.function->is_formula())
     refuse("The uniform method needs the callable's Lipschitz constant. Give it.");
   double steepest = task.claim.lipschitz.value_or(0);
   if (!task.claim.lipschitz)
-    steepest = task.subject ? steepest_slope(*task.subject, task.whole()) : table.steepest();
+    steepest = task.function ? steepest_slope(*task.function, task.whole()) : table.steepest();
   const Interval range = task.whole().sides[0];
   const double allowed = *task.claim.tolerance / (task.norm == Norm::l1 ? range.width() : 1);
   const double width = std::max(std::ceil(steepest * range.width() / allowed * (1 - 1e-12)), 1.0);
@@ -229,8 +231,8 @@ Candidate build_uniform(const Assignment& task, const ApproximateOptions& /*opti
     const double x = std::lerp(range.lo, range.hi, static_cast<double>(k) / width);
     if (k > 0 && x <= path.x.back()) continue;
     path.x.push_back(x);
-    path.y.push_back(task.subject ? task.subject->value({&x, 1})
-                                  : static_cast<double>(table.at(x)));
+    path.y.push_back(task.function ? task.function->value({&x, 1})
+                                   : static_cast<double>(table.at(x)));
   }
   return candidate_from(task, path);
 }

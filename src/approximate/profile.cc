@@ -4,10 +4,10 @@
 #include <cmath>
 #include <limits>
 
-#include "approximate/formula_subject.h"
+#include "approximate/formula_function.h"
 #include "core/random.h"
-#include "data/dataset.h"
-#include "network/exact.h"
+#include "features/dataset.h"
+#include "model/exact.h"
 
 namespace rankstream::approximation {
 namespace {
@@ -24,7 +24,7 @@ void add_network(const Network& network, Profile& profile) {
   for (std::size_t i = 0; i < profile.points.rows; ++i) {
     const auto point = std::span(profile.points.values).subspan(i * width, width);
     profile.network.push_back(
-        network::evaluate_exactly(network.contents(), {1, width, {point.begin(), point.end()}})
+        model::evaluate_exactly(network.contents(), {1, width, {point.begin(), point.end()}})
             .values[0]);
   }
 }
@@ -59,11 +59,12 @@ std::vector<double> Profile::errors(bool relative) const {
 
 std::vector<double> values_of(std::string_view formula, const std::vector<Variable>& domain,
                               const Matrix& points) {
-  const FormulaSubject subject(parse_formula(formula, domain), domain);
+  const FormulaFunction function(parse_formula(formula, domain), domain);
   std::vector<double> values(points.values.size() / domain.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     try {
-      values[i] = subject.value(std::span(points.values).subspan(i * domain.size(), domain.size()));
+      values[i] =
+          function.value(std::span(points.values).subspan(i * domain.size(), domain.size()));
     } catch (const InputError&) {  // Such as 0/0, which the proof took by its limit.
       values[i] = std::numeric_limits<double>::quiet_NaN();
     }
@@ -86,8 +87,8 @@ Profile profile_of(const Network& network, std::string_view formula) {
 Profile profile_of(const Network& network, const Dataset& table) {
   const Dataset::Contents& data = table.contents();
   const std::vector<std::size_t> inputs =
-      data::match_columns(network.contents().preprocessing.schema, data.table).inputs;
-  const data::TargetColumns targets = data::target_columns(data, data.schema.targets);
+      features::match_columns(network.contents().preprocessing.schema, data.table).inputs;
+  const features::TargetColumns targets = features::target_columns(data, data.schema.targets);
   const std::size_t count = std::min(table.rows(), affordable_points(network));
   std::vector<std::vector<double>> rows;
   for (std::size_t i = 0; i < count; ++i) {

@@ -3,7 +3,7 @@
 #include <queue>
 #include <utility>
 
-#include "approximate/survey.h"
+#include "approximate/singularities.h"
 
 namespace rankstream::approximation {
 namespace {

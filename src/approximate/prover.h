@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "approximate/subject.h"
+#include "approximate/target_function.h"
 #include "core/monitor.h"
 
 namespace rankstream::approximation {

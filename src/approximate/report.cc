@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/envelope.h"
-#include "network/exact.h"
-#include "network/polyline.h"
+#include "io/envelope.h"
+#include "model/bounds.h"
+#include "model/polyline.h"
 
 namespace rankstream::approximation {
 
@@ -15,7 +15,7 @@ std::size_t hidden_units(const std::vector<Layer>& layers) {
   return units;
 }
 
-ApproximateReport judged(const Assignment& task, const Network& network, const Proof& proof) {
+ApproximateReport judged(const Specification& task, const Network& network, const Proof& proof) {
   const Claim& claim = task.claim;
   ApproximateReport report{.network = network,
                            .tolerance = claim.tolerance,
@@ -28,18 +28,18 @@ ApproximateReport judged(const Assignment& task, const Network& network, const P
                            .boxes = proof.boxes,
                            .out_of_budget = proof.exhausted,
                            .units = hidden_units(network.layers()),
-                           .lipschitz = network::lipschitz_bound(network.contents(), task.domain)};
+                           .lipschitz = model::lipschitz_bound(network.contents(), task.domain)};
   if (claim.tolerance) report.tolerance_met = proof.holds;
   // Where there is room, the bound also covers evaluation in doubles, which is how users check it.
   if (claim.precision == Precision::float64 && task.norm == Norm::sup && !claim.relative) {
     const double evaluated =
         (Interval(proof.upper) +
-         network::rounding_bound(network.contents(), task.domain, Precision::float64))
+         model::rounding_bound(network.contents(), task.domain, Precision::float64))
             .hi;
     if (evaluated <= claim.tolerance.value_or(unbounded)) report.error = evaluated;
   }
   if (proof.refuted && !proof.worst.empty()) report.counterexample = proof.worst;
-  if (const auto line = network::to_polyline(network.contents(), task.domain[0])) {
+  if (const auto line = model::to_polyline(network.contents(), task.domain[0])) {
     report.pieces = line->pieces();
     double narrowest = unbounded;
     for (std::size_t i = 0; i < line->pieces(); ++i)
@@ -51,11 +51,11 @@ ApproximateReport judged(const Assignment& task, const Network& network, const P
   return report;
 }
 
-formats::Json to_json(const ApproximateReport& report, const Claim& claim,
-                      const std::vector<Variable>& domain) {
-  using formats::Json;
-  using formats::or_null;
-  Json json = formats::verdict_json(report);
+io::Json to_json(const ApproximateReport& report, const Claim& claim,
+                 const std::vector<Variable>& domain) {
+  using io::Json;
+  using io::or_null;
+  Json json = io::verdict_json(report);
   json.update({{"scope", report.scope},
                {"norm", name_of(report.norm)},
                {"relative", claim.relative},
@@ -77,7 +77,7 @@ formats::Json to_json(const ApproximateReport& report, const Claim& claim,
   return json;
 }
 
-bool is_undecided(const formats::Json& report) {
+bool is_undecided(const io::Json& report) {
   return report.at("tolerance_met") == false && report.at("counterexample").is_null() &&
          report.at("lower_bound") <= report.at("tolerance") && report.at("evidence") != "measured";
 }

@@ -2,22 +2,22 @@
 
 #include <vector>
 
-#include "approximate/assignment.h"
-#include "formats/json.h"
+#include "approximate/specification.h"
+#include "io/json.h"
 
 namespace rankstream::approximation {
 
 [[nodiscard]] std::size_t hidden_units(const std::vector<Layer>& layers);
 
 /// The report on a candidate, whose network is left as it is.
-[[nodiscard]] ApproximateReport judged(const Assignment& task, const Network& network,
+[[nodiscard]] ApproximateReport judged(const Specification& task, const Network& network,
                                        const Proof& proof);
 
 /// The report as JSON, without its time.
-[[nodiscard]] formats::Json to_json(const ApproximateReport& report, const Claim& claim,
-                                    const std::vector<Variable>& domain);
+[[nodiscard]] io::Json to_json(const ApproximateReport& report, const Claim& claim,
+                               const std::vector<Variable>& domain);
 
 /// Whether such a report's claim was neither proved nor refuted.
-[[nodiscard]] bool is_undecided(const formats::Json& report);
+[[nodiscard]] bool is_undecided(const io::Json& report);
 
 }  // namespace rankstream::approximation

@@ -1,6 +1,6 @@
 #include "approximate/sampler.h"
 
-#include "approximate/survey.h"
+#include "approximate/singularities.h"
 #include "core/text.h"
 
 namespace rankstream::approximation {
@@ -17,12 +17,13 @@ struct Stretch {
 
 class Splitter {
  public:
-  Splitter(const Assignment& task, double tolerance) : task_(task), tolerance_(tolerance) {}
+  Splitter(const Specification& task, double tolerance) : task_(task), tolerance_(tolerance) {}
 
   void cover(Interval range) {
     task_.monitor.require({"sampling", stretches.size()});
     const Cell cell{1, {range}};
-    const auto [curved, any] = task_.subject->is_formula() ? bound_chord(cell) : probe_chord(range);
+    const auto [curved, any] =
+        task_.function->is_formula() ? bound_chord(cell) : probe_chord(range);
     if (any <= finest_share * tolerance_ || curved <= tolerance_ ||
         side_to_cut(cell, task_.whole(), 0x1p-80) > 0) {
       stretches.push_back({range, curved <= tolerance_ ? curved : 0});
@@ -40,7 +41,7 @@ class Splitter {
  private:
   // From the second derivative, and from anything.
   [[nodiscard]] std::pair<double, double> bound_chord(const Cell& cell) const {
-    const Jet jet = task_.subject->enclose(cell, 2);
+    const Jet jet = task_.function->enclose(cell, 2);
     if (!jet.value.is_finite()) return {unbounded, unbounded};
     const double width = cell.sides[0].width();
     const double size = task_.claim.relative ? jet.value.least() : 1;
@@ -50,7 +51,7 @@ class Splitter {
 
   [[nodiscard]] std::pair<double, double> probe_chord(Interval range) const {
     const auto at = [&](double share) {
-      return task_.subject->value(
+      return task_.function->value(
           std::array{share == 1 ? range.hi : range.lo + share * range.width()});
     };
     const double left = at(0);
@@ -62,17 +63,17 @@ class Splitter {
     return {2 * worst / size, unbounded};
   }
 
-  const Assignment& task_;
+  const Specification& task_;
   double tolerance_;
 };
 
 }  // namespace
 
-Curve sample_curve(const Assignment& task, double tolerance, double ramp,
+Curve sample_curve(const Specification& task, double tolerance, double ramp,
                    std::vector<double> marks) {
   const Interval whole = task.whole().sides[0];
   constexpr int blind_cuts = 1024;
-  for (int k = 1; k < blind_cuts && !task.subject->is_formula(); ++k)
+  for (int k = 1; k < blind_cuts && !task.function->is_formula(); ++k)
     marks.push_back(whole.lo + whole.width() * k / blind_cuts);
   std::ranges::sort(marks);
   Splitter splitter(task, tolerance);
@@ -102,7 +103,7 @@ Curve sample_curve(const Assignment& task, double tolerance, double ramp,
       const double x = k == count ? range.hi : range.lo + range.width() * k / count;
       if (!curve.x.empty() && x <= curve.x.back()) continue;
       curve.x.push_back(x);
-      curve.y.push_back(task.subject->value({&x, 1}));
+      curve.y.push_back(task.function->value({&x, 1}));
     }
   }
   curve.x.front() = whole.lo;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "approximate/assignment.h"
+#include "approximate/specification.h"
 
 namespace rankstream::approximation {
 
@@ -16,7 +16,7 @@ struct Curve {
 /// Samples densely enough that chords are far better than `tolerance`. For a formula, enclosures
 /// decide where, so no spike is missed. Each jump is bridged by a gap of `ramp`, and the `marks`
 /// are among the points.
-[[nodiscard]] Curve sample_curve(const Assignment& task, double tolerance, double ramp,
+[[nodiscard]] Curve sample_curve(const Specification& task, double tolerance, double ramp,
                                  std::vector<double> marks);
 
 }  // namespace rankstream::approximation

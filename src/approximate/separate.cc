@@ -1,15 +1,16 @@
 #include <numeric>
 #include <utility>
 
-#include "approximate/assignment.h"
 #include "approximate/corridor.h"
 #include "approximate/report.h"
+#include "approximate/specification.h"
 #include "core/require.h"
-#include "formats/unicode.h"
+#include "io/unicode.h"
 #include "linalg/dense.h"
 #include "linalg/parallel.h"
-#include "network/exact.h"
-#include "network/rescale.h"
+#include "model/bounds.h"
+#include "model/exact.h"
+#include "model/rescale.h"
 #include "rankstream/train.h"
 #include "tensor/decompose.h"
 
@@ -109,8 +110,7 @@ class Separator {
       if (gates.empty() || places_[i] > gates.back().x)
         gates.push_back(i < first_b_ ? Gate{places_[i], 1, 100} : Gate{places_[i], -100, -1});
     }
-    std::vector<Layer> layers =
-        network::to_layers(*fewest_pieces(gates, impossible), Precision::float64);
+    std::vector<Layer> layers = relu_layers(*fewest_pieces(gates, impossible), Precision::float64);
     layers[0].weight = linalg::multiply({layers[0].weight.data(), layers[0].outputs, 1},
                                         {weights.data(), 1, weights.size()})
                            .values;
@@ -139,7 +139,7 @@ class Separator {
                          }})
             .network;
     monitor_.require({"training"});
-    std::vector<Layer> layers = network::absorb_scaling(net.contents());
+    std::vector<Layer> layers = model::absorb_scaling(net.contents());
     Layer& last = layers.back();
     for (std::size_t j = 0; j < last.inputs; ++j)
       last.weight[j] = last.weight[last.inputs + j] - last.weight[j];
@@ -150,15 +150,15 @@ class Separator {
 
   // The least value on the first set, and the largest on the second, allowing for rounding.
   [[nodiscard]] std::pair<double, double> extremes(const Network::Contents& network) const {
-    const std::vector<double> values = network::evaluate_exactly(network, points_).values;
-    const double slack = 2 * network::rounding_bound(network, hull_, Precision::float64);
+    const std::vector<double> values = model::evaluate_exactly(network, points_).values;
+    const double slack = 2 * model::rounding_bound(network, hull_, Precision::float64);
     return {(std::ranges::min(std::span(values).first(first_b_)) - Interval(slack)).lo,
             (std::ranges::max(std::span(values).subspan(first_b_)) + Interval(slack)).hi};
   }
 
   [[nodiscard]] std::optional<SeparateReport> certify(std::vector<Layer> layers) const {
     const auto contents = std::make_shared<Network::Contents>(
-        network::plain_contents(std::move(layers), Precision::float64));
+        model::plain_contents(std::move(layers), Precision::float64));
     const auto [above, below] = extremes(*contents);
     if (above <= below) return std::nullopt;
     const double gain = 4 * options_.margin / (above - below);
@@ -169,15 +169,15 @@ class Separator {
     const bool apart = least > options_.margin && most < -options_.margin;
     if (!apart) return std::nullopt;
 
-    data::Schema& schema = contents->preprocessing.schema;
+    features::Schema& schema = contents->preprocessing.schema;
     schema.named = !options_.names.empty();
     for (std::size_t j = 0; j < options_.names.size(); ++j)
       schema.fields[j].name = options_.names[j];
     SeparateReport found{Network(contents), std::min(least, -most), hidden_units(contents->layers)};
-    contents->report = formats::Json{{"tolerance", nullptr},     {"error", 0},
-                                     {"tolerance_met", nullptr}, {"evidence", "proved"},
-                                     {"margin", found.margin},   {"units", found.units},
-                                     {"points", points_.rows}}
+    contents->report = io::Json{{"tolerance", nullptr},     {"error", 0},
+                                {"tolerance_met", nullptr}, {"evidence", "proved"},
+                                {"margin", found.margin},   {"units", found.units},
+                                {"points", points_.rows}}
                            .dump();
     return found;
   }
@@ -209,7 +209,7 @@ SeparateReport separate(const Matrix& a, const Matrix& b, const SeparateOptions&
         counted(a.columns, "column"), b.columns);
   }
   for (std::size_t j = 0; j < options.names.size(); ++j)
-    formats::require_utf8(options.names[j], j, "the coordinates");
+    io::require_utf8(options.names[j], j, "the coordinates");
   const linalg::Threads threads(options.threads);
   SeparateReport found = approximation::Separator(a, b, options).run();
   found.seconds = stopwatch.seconds();

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "linalg/factorize.h"
-#include "network/exact.h"
+#include "model/exact.h"
 
 namespace rankstream::approximation {
 namespace {
@@ -109,7 +109,7 @@ std::vector<double> Shallow::errors(const Rows& rows, Matrix* slopes) const {
       for (std::size_t j = 0; j < inputs; ++j) sum += unit[j] * x[j];
       // The library's tanh takes several times as long, and its last bits do not matter here.
       const double value = activation == Activation::tanh ? 1 - 2 / (1 + std::exp(2 * sum))
-                                                          : network::activate(activation, sum);
+                                                          : model::activate(activation, sum);
       found[i] += unit[inputs + 1] * value;
       if (slopes == nullptr) continue;
       double* out = &(*slopes)(i, first);

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "approximate/assignment.h"
+#include "approximate/specification.h"
 
 namespace rankstream::approximation {
 

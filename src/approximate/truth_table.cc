@@ -72,9 +72,9 @@ std::vector<Cube> cover(const InputSet& wanted, const InputSet& other, Bits ever
 }
 
 // 1, 0 or -1, or NaN for anything else.
-double truth_value(const formats::Table& table, std::size_t row, std::size_t column) {
+double truth_value(const table::Table& table, std::size_t row, std::size_t column) {
   const double cell = table.at(row, column);
-  if (table.columns[column].kind != formats::Kind::text || std::isnan(cell)) return cell;
+  if (table.columns[column].kind != table::Kind::text || std::isnan(cell)) return cell;
   const std::string_view word = trim(table.columns[column].levels[static_cast<std::size_t>(cell)]);
   if (same_word(word, "true") || same_word(word, "t")) return 1;
   return same_word(word, "false") || same_word(word, "f") ? 0 : std::nan("");
@@ -82,7 +82,7 @@ double truth_value(const formats::Table& table, std::size_t row, std::size_t col
 
 }  // namespace
 
-TruthTable to_truth_table(const formats::Table& table, std::size_t outputs) {
+TruthTable to_truth_table(const table::Table& table, std::size_t outputs) {
   const std::size_t width = table.columns.size();
   if (outputs == 0 || width <= outputs || width > 63) {
     refuse(

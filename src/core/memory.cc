@@ -11,8 +11,8 @@
 #include <fstream>
 #include <string>
 
-#include "core/team.h"
 #include "core/text.h"
+#include "core/thread_pool.h"
 
 namespace rankstream {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <functional>
 
-#include "core/team.h"
+#include "core/thread_pool.h"
 #include "linalg/blas_threads.h"
 
 namespace rankstream::linalg {
@@ -19,8 +19,8 @@ class Threads {
 
  private:
   OneBlasThread blas_;
-  Team team_;
-  Team* outer_;
+  ThreadPool pool_;
+  ThreadPool* outer_;
 };
 
 /// How many parts `work` multiply-adds are worth here: from 1 to `limit`.

@@ -51,7 +51,8 @@ void World::in_pieces(std::span<T> values, const Exchange& exchange) {
   constexpr std::size_t most = std::size_t{1} << 28U;
   for (std::size_t done = 0; done < values.size(); done += most)
     exchange(&values[done], static_cast<int>(std::min(most, values.size() - done)));
-  if (count_ > 1 && (leads() || !std::is_same_v<T, std::byte>)) bytes_sent_ += values.size_bytes();
+  if (count_ > 1 && (is_root() || !std::is_same_v<T, std::byte>))
+    bytes_sent_ += values.size_bytes();
 }
 
 void World::sum(std::span<float> values) {

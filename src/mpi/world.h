@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "core/workers.h"
+#include "core/communicator.h"
 
 namespace rankstream::mpi {
 
@@ -16,7 +16,7 @@ class Abandoned : public std::exception {};
 ///
 /// Each exchange opens with a roll call of fixed size. A process that has failed answers the next
 /// roll call, whichever exchange that belongs to, so nobody waits for it in vain.
-class World final : public Workers {
+class World final : public Communicator {
  public:
   /// How a run ended, the same on every process.
   struct Ending {
@@ -30,7 +30,7 @@ class World final : public Workers {
 
   [[nodiscard]] std::size_t count() const override { return count_; }
   [[nodiscard]] std::size_t number() const override { return number_; }
-  [[nodiscard]] std::size_t neighbours() const override { return neighbours_; }
+  [[nodiscard]] std::size_t local_count() const override { return neighbours_; }
   void sum(std::span<float> values) override;
   void sum(std::span<double> values) override;
   void maximum(std::span<double> values) override;

@@ -69,18 +69,18 @@ Matrix Coefficients::step(const Matrix& z, double& distance) const {
   std::vector<double> parts{z(0, 0)};
   parts.insert(parts.end(), z.values.begin(), z.values.end());
   parts[1] -= 1;
-  Bearings bearings{std::vector<double>(anchor_products_.rows)};
-  linalg::apply(anchor_products_, parts, bearings.along);
+  InnerProducts inner_products{std::vector<double>(anchor_products_.rows)};
+  linalg::apply(anchor_products_, parts, inner_products.along);
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    bearings.square += parts[i] * linalg::inner(linalg::row(offset_gram_, i), parts);
-    bearings.rounding += 1e-13 * parts[i] * parts[i] * offset_gram_(i, i);
+    inner_products.square += parts[i] * linalg::inner(linalg::row(offset_gram_, i), parts);
+    inner_products.rounding += 1e-13 * parts[i] * parts[i] * offset_gram_(i, i);
   }
-  const Region::Place place = op_.region.locate(bearings);
+  const Region::Place place = op_.region.locate(inner_products);
   distance = place.distance;
 
   std::vector<double> residual(gram_.rows);
   if (op_.report.form == Form::shepard) {
-    residual = op_.interpolate(bearings, place);
+    residual = op_.interpolate(inner_products, place);
   } else {
     linalg::apply(gram_, z.values, residual);
     residual = op_.slope(std::span(residual).subspan(1));

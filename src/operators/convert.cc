@@ -5,7 +5,7 @@
 
 #include "core/pages.h"
 #include "core/require.h"
-#include "formats/bytes.h"
+#include "io/bytes.h"
 #include "linalg/factorize.h"
 #include "linalg/parallel.h"
 #include "operators/checks.h"
@@ -75,8 +75,8 @@ class Converter {
     const std::size_t size = box.center.values.size();
     if (options_.samples) {
       plan.nodes = *options_.samples;
-      formats::require_room(entries(Shape{plan.nodes, size, 2 * sizeof(double)}),
-                            "The tensor of --samples residuals");
+      io::require_room(entries(Shape{plan.nodes, size, 2 * sizeof(double)}),
+                       "The tensor of --samples residuals");
       plan.listed = random_coordinates(box, plan.nodes, false, {options_.seed, Stream::points});
       return plan;
     }

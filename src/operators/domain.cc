@@ -4,7 +4,7 @@
 
 #include "core/require.h"
 #include "core/shape.h"
-#include "formats/bytes.h"
+#include "io/bytes.h"
 #include "linalg/dense.h"
 #include "operators/checks.h"
 
@@ -64,9 +64,9 @@ void check_domain(const Domain& domain, const Operator& op) {
     require_count(path.every, "The trajectory's every", path.steps);
     require_count(path.starts, "The trajectory's starts");
     require_not_negative(path.spread, "The trajectory's spread");
-    formats::require_room(entries(Shape{path.steps / path.every + 1, path.starts,
-                                        path.start.values.size(), 4 * sizeof(double)}),
-                          "The trajectory (see its every)");
+    io::require_room(entries(Shape{path.steps / path.every + 1, path.starts,
+                                   path.start.values.size(), 4 * sizeof(double)}),
+                     "The trajectory (see its every)");
   }
 }
 

@@ -77,9 +77,9 @@ std::vector<double> in_metric(std::vector<double> values, const Matrix* metric) 
   return mapped;
 }
 
-class Walk {
+class FixedPointIterator {
  public:
-  Walk(const MatrixMap& step, Matrix start, const Iteration& plan)
+  FixedPointIterator(const MatrixMap& step, Matrix start, const Iteration& plan)
       : step_(step),
         plan_(plan),
         anderson_(plan.memory),
@@ -163,7 +163,7 @@ void check_solve_options(const SolveOptions& options, const Matrix& start) {
 SolveReport iterate(const MatrixMap& step, Matrix start, const SolveOptions& options,
                     const Iteration& plan) {
   Monitor monitor(options.on_progress);
-  Walk walk(step, std::move(start), plan);
+  FixedPointIterator walk(step, std::move(start), plan);
   SolveReport report{.tolerance = options.tolerance};
   double halfway_size = 0;
   for (bool leapt = false;; ++report.iterations) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "network/parameters.h"
+#include "model/parameters.h"
 #include "rankstream/operator.h"
 
 namespace rankstream::operators {
@@ -10,6 +10,6 @@ namespace rankstream::operators {
 
 /// A row [W1 | b1 | W2'] for each unit of the first layer, and b2 at the end of one more row. Later
 /// layers are left out.
-[[nodiscard]] Matrix as_matrix(const network::Parameters& parameters);
+[[nodiscard]] Matrix as_matrix(const model::Parameters& parameters);
 
 }  // namespace rankstream::operators

@@ -57,9 +57,9 @@ Fingerprint fingerprint(const Operator& op, const Matrix& center) {
 }  // namespace operators
 
 std::vector<double> LowRankOperator::Contents::interpolate(
-    const operators::Bearings& bearings, const operators::Region::Place& place) const {
+    const operators::InnerProducts& inner_products, const operators::Region::Place& place) const {
   std::vector<double> coefficients(atoms.count());
-  for (const auto [node, weight] : region.weights(bearings, place, weight_offset)) {
+  for (const auto [node, weight] : region.weights(inner_products, place, weight_offset)) {
     linalg::mix(1, coefficients, weight, linalg::row(table, node));
   }
   return coefficients;
@@ -78,8 +78,8 @@ Matrix LowRankOperator::Contents::step(const Matrix& point) const {
   operators::require_shape(point, atoms.left.rows, atoms.right.rows, "The point");
   std::vector<double> coefficients(atoms.count());
   if (report.form == Form::shepard) {
-    const operators::Bearings bearings = region.bearings(point);
-    coefficients = interpolate(bearings, region.locate(bearings));
+    const operators::InnerProducts inner_products = region.inner_products(point);
+    coefficients = interpolate(inner_products, region.locate(inner_products));
   } else if (report.form == Form::quadratic) {
     coefficients = slope(atoms.measure(point.values));
   } else {
@@ -109,7 +109,7 @@ Operator LowRankOperator::as_operator() const {
 double LowRankOperator::distance_from_domain(const Matrix& point) const {
   const Contents& own = *contents_;
   operators::require_shape(point, own.atoms.left.rows, own.atoms.right.rows, "The point");
-  return own.region.locate(own.region.bearings(point)).distance;
+  return own.region.locate(own.region.inner_products(point)).distance;
 }
 
 const ConvertReport& LowRankOperator::report() const { return contents_->report; }

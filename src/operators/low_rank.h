@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/json.h"
-#include "formats/safetensors.h"
+#include "io/json.h"
+#include "io/safetensors.h"
 #include "operators/region.h"
 #include "rankstream/convert.h"
 
@@ -55,7 +55,7 @@ struct LowRankOperator::Contents {
   std::vector<double> checked_errors = {};  ///< At each of the other points.
 
   /// The residual's coefficients for the shepard form.
-  [[nodiscard]] std::vector<double> interpolate(const operators::Bearings& bearings,
+  [[nodiscard]] std::vector<double> interpolate(const operators::InnerProducts& inner_products,
                                                 const operators::Region::Place& place) const;
   /// Those of the quadratic form, from the point's inner products with the atoms.
   [[nodiscard]] std::vector<double> slope(std::span<const double> measured) const;
@@ -64,12 +64,12 @@ struct LowRankOperator::Contents {
 
 namespace operators {
 
-[[nodiscard]] LowRankOperator::Contents operator_from_file(formats::TensorFile file,
+[[nodiscard]] LowRankOperator::Contents operator_from_file(io::TensorFile file,
                                                            const std::string& source);
 /// Refuses an `original` that it was not converted from.
-[[nodiscard]] LowRankOperator open_operator(formats::TensorFile file, const std::string& source,
+[[nodiscard]] LowRankOperator open_operator(io::TensorFile file, const std::string& source,
                                             std::optional<Operator> original);
-[[nodiscard]] formats::TensorFile to_file(const LowRankOperator::Contents& op);
+[[nodiscard]] io::TensorFile to_file(const LowRankOperator::Contents& op);
 
 }  // namespace operators
 }  // namespace rankstream

@@ -1,10 +1,10 @@
 #include <cmath>
 #include <utility>
 
-#include "formats/atomic_file.h"
-#include "formats/bytes.h"
-#include "formats/envelope.h"
-#include "formats/stored_matrix.h"
+#include "io/atomic_file.h"
+#include "io/bytes.h"
+#include "io/envelope.h"
+#include "io/stored_matrix.h"
 #include "linalg/dense.h"
 #include "operators/checks.h"
 #include "operators/low_rank.h"
@@ -14,8 +14,8 @@ namespace rankstream {
 namespace operators {
 namespace {
 
-using formats::Json;
-using formats::word_from;
+using io::Json;
+using io::word_from;
 
 std::optional<double> number_or_none(const Json& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<double>());
@@ -23,7 +23,7 @@ std::optional<double> number_or_none(const Json& value) {
 
 ConvertReport report_from(const Json& json, std::string_view source) {
   const auto real = [&](const char* key) { return json.at(key).get<double>(); };
-  const auto count = [&](const char* key) { return formats::count_from(json.at(key)); };
+  const auto count = [&](const char* key) { return io::count_from(json.at(key)); };
   return {.tolerance = number_or_none(json.at("tolerance")),
           .error = real("error"),
           .tolerance_met = json.at("tolerance_met").is_null()
@@ -47,18 +47,18 @@ ConvertReport report_from(const Json& json, std::string_view source) {
           .fixed_point_bound = number_or_none(json.at("fixed_point_bound"))};
 }
 
-Region region_from(formats::TensorFile& file, const Json& json, const LowRankOperator::Contents& op,
+Region region_from(io::TensorFile& file, const Json& json, const LowRankOperator::Contents& op,
                    const std::string& source) {
-  Region::Layout layout{.center = formats::take_matrix(file, "center", op.atoms.left.rows,
-                                                       op.atoms.right.rows, source),
-                        .box = json.at("box").get<bool>(),
-                        .radius = json.at("radius").get<double>(),
-                        .nodes = op.report.points};
-  layout.anchors = formats::take_matrix(file, "anchors", {}, layout.center.values.size(), source);
-  for (const Json& count : json.at("grid")) layout.grid.push_back(formats::count_from(count));
+  Region::Layout layout{
+      .center = io::take_matrix(file, "center", op.atoms.left.rows, op.atoms.right.rows, source),
+      .box = json.at("box").get<bool>(),
+      .radius = json.at("radius").get<double>(),
+      .nodes = op.report.points};
+  layout.anchors = io::take_matrix(file, "anchors", {}, layout.center.values.size(), source);
+  for (const Json& count : json.at("grid")) layout.grid.push_back(io::count_from(count));
   const std::size_t anchors = layout.anchors.rows;
   if (layout.box && layout.grid.empty())
-    layout.listed = formats::take_matrix(file, "nodes", layout.nodes, anchors, source);
+    layout.listed = io::take_matrix(file, "nodes", layout.nodes, anchors, source);
   const bool netted = layout.grid.empty() || (layout.box && layout.grid.size() == anchors &&
                                               entries(layout.grid) == layout.nodes);
   const bool sized = layout.box ? layout.radius > 0 && anchors <= layout.center.values.size()
@@ -70,9 +70,9 @@ Region region_from(formats::TensorFile& file, const Json& json, const LowRankOpe
 
 }  // namespace
 
-LowRankOperator::Contents operator_from_file(formats::TensorFile file, const std::string& source) {
-  return formats::reading_metadata(source, [&] {
-    const Json json = formats::open_envelope(file.metadata, "operator", source);
+LowRankOperator::Contents operator_from_file(io::TensorFile file, const std::string& source) {
+  return io::reading_metadata(source, [&] {
+    const Json json = io::open_envelope(file.metadata, "operator", source);
     LowRankOperator::Contents op{.decay = json.at("decay").get<double>(),
                                  .weight_offset = number_or_none(json.at("weight_offset")),
                                  .nonexpansive = json.at("nonexpansive").get<bool>(),
@@ -80,11 +80,11 @@ LowRankOperator::Contents operator_from_file(formats::TensorFile file, const std
                                  .fingerprint = json.at("fingerprint").get<Fingerprint>(),
                                  .report = report_from(json.at("report"), source)};
     const std::size_t rank = op.report.rank;
-    op.atoms = {formats::take_matrix(file, "left", {}, rank, source),
-                formats::take_matrix(file, "right", {}, rank, source)};
+    op.atoms = {io::take_matrix(file, "left", {}, rank, source),
+                io::take_matrix(file, "right", {}, rank, source)};
     const std::array table_rows{op.report.points, rank, rank + 1};
-    op.table = formats::take_matrix(
-        file, "table", table_rows[static_cast<std::size_t>(op.report.form)], rank, source);
+    op.table = io::take_matrix(file, "table", table_rows[static_cast<std::size_t>(op.report.form)],
+                               rank, source);
     op.region = region_from(file, json.at("domain"), op, source);
     return op;
   });
@@ -92,7 +92,7 @@ LowRankOperator::Contents operator_from_file(formats::TensorFile file, const std
 
 }  // namespace operators
 
-LowRankOperator operators::open_operator(formats::TensorFile file, const std::string& source,
+LowRankOperator operators::open_operator(io::TensorFile file, const std::string& source,
                                          std::optional<Operator> original) {
   LowRankOperator::Contents op = operator_from_file(std::move(file), source);
   if (original) {
@@ -113,33 +113,33 @@ LowRankOperator operators::open_operator(formats::TensorFile file, const std::st
 
 LowRankOperator LowRankOperator::load(const std::filesystem::path& path,
                                       std::optional<Operator> original) {
-  return operators::open_operator(formats::read_safetensors(path), formats::source_name(path),
+  return operators::open_operator(io::read_safetensors(path), io::source_name(path),
                                   std::move(original));
 }
 
-formats::TensorFile operators::to_file(const LowRankOperator::Contents& op) {
+io::TensorFile operators::to_file(const LowRankOperator::Contents& op) {
   const operators::Region::Layout& layout = op.region.layout();
-  formats::TensorFile file{
-      .tensors = {{"left", formats::stored(op.atoms.left)},
-                  {"right", formats::stored(op.atoms.right)},
-                  {"table", formats::stored(op.table)}},
-      .metadata = formats::seal_envelope(
+  io::TensorFile file{
+      .tensors = {{"left", io::stored(op.atoms.left)},
+                  {"right", io::stored(op.atoms.right)},
+                  {"table", io::stored(op.table)}},
+      .metadata = io::seal_envelope(
           "operator",
           {{"decay", op.decay},
-           {"weight_offset", formats::or_null(op.weight_offset)},
+           {"weight_offset", io::or_null(op.weight_offset)},
            {"nonexpansive", op.nonexpansive},
            {"maps_solution", op.maps_solution},
            {"fingerprint", op.fingerprint},
            {"domain", {{"box", layout.box}, {"radius", layout.radius}, {"grid", layout.grid}}},
            {"report", operators::lasting_report(op)}})};
-  file.tensors["center"] = formats::stored(layout.center);
-  file.tensors["anchors"] = formats::stored(layout.anchors);
-  if (layout.listed.rows > 0) file.tensors["nodes"] = formats::stored(layout.listed);
+  file.tensors["center"] = io::stored(layout.center);
+  file.tensors["anchors"] = io::stored(layout.anchors);
+  if (layout.listed.rows > 0) file.tensors["nodes"] = io::stored(layout.listed);
   return file;
 }
 
 void LowRankOperator::save(const std::filesystem::path& path) const {
-  formats::write_file(path, formats::format_safetensors(operators::to_file(*contents_)));
+  io::write_file(path, io::format_safetensors(operators::to_file(*contents_)));
 }
 
 }  // namespace rankstream

@@ -1,10 +1,10 @@
 #include <limits>
 #include <utility>
 
-#include "formats/bytes.h"
-#include "formats/envelope.h"
-#include "formats/npy.h"
-#include "formats/unicode.h"
+#include "io/bytes.h"
+#include "io/envelope.h"
+#include "io/npy.h"
+#include "io/unicode.h"
 #include "operators/checks.h"
 #include "operators/domain.h"
 #include "operators/problem_reader.h"
@@ -20,10 +20,10 @@ class ProblemBuilder {
   void read(const Entry& root) {
     root.allow({"format", "description", "loss", "penalty", "method", "step", "compose", "start",
                 "domain"});
-    if (const std::size_t format = root["format"].count(); format != formats::current_format) {
+    if (const std::size_t format = root["format"].count(); format != io::current_format) {
       root.fail(fmt::format(
           "is in format {}, but this version of rankstream reads format {}. Upgrade rankstream.",
-          format, formats::current_format));
+          format, io::current_format));
     }
     const Operator& op = problem_.op = read_operator(root);
     Matrix& start = problem_.start;
@@ -33,8 +33,7 @@ class ProblemBuilder {
     if (start.rows == 0 && op.rows == 0)
       root.fail("nothing gives the shape of the unknown. Add a \"start\".");
     if (start.rows == 0) {
-      formats::require_room(entries(Shape{op.rows, op.columns, 32 * sizeof(double)}),
-                            "The unknown");
+      io::require_room(entries(Shape{op.rows, op.columns, 32 * sizeof(double)}), "The unknown");
       start = {op.rows, op.columns};
     }
     root.building([&] {
@@ -173,19 +172,18 @@ class ProblemBuilder {
 
 Problem Problem::load(const std::filesystem::path& path, std::uint64_t seed) {
   Problem problem;
-  const operators::ProblemFile file{formats::source_name(path), path.parent_path(), problem};
-  formats::Bytes bytes = formats::read_file(path);
-  if (formats::is_npy(bytes.view()) || formats::is_safetensors(bytes.view())) {
+  const operators::ProblemFile file{io::source_name(path), path.parent_path(), problem};
+  io::Bytes bytes = io::read_file(path);
+  if (io::is_npy(bytes.view()) || io::is_safetensors(bytes.view())) {
     refuse(
         "{}: is an array, but a problem is a JSON file that points at arrays. See "
         "examples/problems.",
         file.source);
   }
-  formats::Json json;
+  io::Json json;
   try {
-    json = formats::parse_json(formats::decode(std::move(bytes), {}, file.source).bytes.view(),
-                               file.source);
-  } catch (const formats::Json::exception& failure) {
+    json = io::parse_json(io::decode(std::move(bytes), {}, file.source).bytes.view(), file.source);
+  } catch (const io::Json::exception& failure) {
     const std::string_view cause = failure.what();
     refuse("{}: is not JSON: {}. Correct it.", file.source, cause.substr(cause.find(']') + 2));
   }

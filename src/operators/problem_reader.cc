@@ -6,16 +6,17 @@
 #include <utility>
 
 #include "core/shape.h"
-#include "formats/npy.h"
-#include "formats/numeric_table.h"
-#include "formats/read_table.h"
-#include "formats/read_tensor.h"
-#include "formats/safetensors.h"
+#include "io/npy.h"
+#include "io/read_tensor.h"
+#include "io/safetensors.h"
+#include "io/unwrap.h"
+#include "table/numeric_table.h"
+#include "table/read_table.h"
 
 namespace rankstream::operators {
 namespace {
 
-using formats::Json;
+using io::Json;
 
 bool flatten(const Json& json, std::span<const std::size_t> shape, std::vector<double>& values) {
   if (!shape.empty()) {
@@ -69,7 +70,7 @@ std::optional<double> Entry::real(const char* key) const {
 
 std::size_t Entry::count() const {
   if (!json_.is_number_unsigned()) fail("must be a whole number, without a sign or a point.");
-  return formats::count_from(json_);
+  return io::count_from(json_);
 }
 
 std::string Entry::word(std::initializer_list<std::string_view> words) const {
@@ -82,14 +83,14 @@ std::string Entry::word(std::initializer_list<std::string_view> words) const {
 
 Tensor Entry::read_array(const std::filesystem::path& path) const {
   file_.problem.files.push_back(path);
-  formats::Bytes bytes = formats::read_file(path);
-  formats::unwrap(bytes, path.string());
-  if (formats::is_npy(bytes.view()) || formats::is_safetensors(bytes.view()) ||
-      path.extension() == ".tns" || path.stem().extension() == ".tns") {
-    return formats::parse_tensor(std::move(bytes), {}, path.string());
+  io::Bytes bytes = io::read_file(path);
+  io::unwrap(bytes, path.string());
+  if (io::is_npy(bytes.view()) || io::is_safetensors(bytes.view()) || path.extension() == ".tns" ||
+      path.stem().extension() == ".tns") {
+    return io::parse_tensor(std::move(bytes), {}, path.string());
   }
-  const formats::Table table = formats::parse_table(std::move(bytes), {}, path.string());
-  Matrix matrix = formats::numbers_of(table, true).numbers;
+  const table::Table table = table::parse_table(std::move(bytes), {}, path.string());
+  Matrix matrix = table::numbers_of(table, true).numbers;
   Tensor numbers{{matrix.rows, matrix.columns}, std::move(matrix.values)};
   std::vector<std::string>& notes = file_.problem.notes;
   notes.push_back(

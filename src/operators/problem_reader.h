@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/json.h"
+#include "io/json.h"
 #include "rankstream/solve.h"
 
 namespace rankstream::operators {
@@ -22,7 +22,7 @@ struct ProblemFile {
 /// One value in a problem file. Whatever is wrong with it is refused under its key.
 class Entry {
  public:
-  Entry(const ProblemFile& file, const formats::Json& json, std::string key)
+  Entry(const ProblemFile& file, const io::Json& json, std::string key)
       : file_(file), json_(json), key_(std::move(key)) {}
 
   [[noreturn]] void fail(std::string_view cause) const;
@@ -57,7 +57,7 @@ class Entry {
   [[nodiscard]] Tensor read_array(const std::filesystem::path& path) const;
 
   const ProblemFile& file_;
-  const formats::Json& json_;
+  const io::Json& json_;
   std::string key_;
 };
 

@@ -96,25 +96,25 @@ std::vector<double> Region::node(std::size_t node, std::vector<double> origin,
   return origin;
 }
 
-Bearings Region::bearings(const Matrix& point) const {
+InnerProducts Region::inner_products(const Matrix& point) const {
   const Matrix away = linalg::difference(point, layout_.center);
   const double square = linalg::inner(away.values, away.values);
-  Bearings found{std::vector<double>(squares_.size()), square,
-                 1e-13 * square + 1e-28 * linalg::inner(point.values, point.values)};
+  InnerProducts found{std::vector<double>(squares_.size()), square,
+                      1e-13 * square + 1e-28 * linalg::inner(point.values, point.values)};
   linalg::apply(layout_.anchors, away.values, found.along);
   return found;
 }
 
-Region::Place Region::locate(const Bearings& bearings) const {
-  const std::vector<double>& along = bearings.along;
+Region::Place Region::locate(const InnerProducts& inner_products) const {
+  const std::vector<double>& along = inner_products.along;
   const auto root = [&](double square) {
-    return square <= bearings.rounding ? 0 : std::sqrt(square);
+    return square <= inner_products.rounding ? 0 : std::sqrt(square);
   };
   if (!layout_.box) {
     double least = squares_[0] - 2 * along[0];
     for (std::size_t j = 1; j < along.size(); ++j)
       least = std::min(least, squares_[j] - 2 * along[j]);
-    return {{}, std::max(root(bearings.square + least) - layout_.radius, 0.0)};
+    return {{}, std::max(root(inner_products.square + least) - layout_.radius, 0.0)};
   }
   const double radius = layout_.radius;
   std::vector<double> t(along.size());
@@ -132,7 +132,7 @@ Region::Place Region::locate(const Bearings& bearings) const {
       t[j] = best;
     }
   }
-  double square = bearings.square;
+  double square = inner_products.square;
   for (std::size_t j = 0; j < t.size(); ++j)
     square += t[j] * (linalg::inner(linalg::row(gram_, j), t) - 2 * along[j]);
   return {std::move(t), root(square)};
@@ -174,21 +174,23 @@ std::vector<Neighbour> Region::nearby_in_net(std::span<const double> t) const {
   return found;
 }
 
-std::vector<Neighbour> Region::distances(const Bearings& bearings, const Place& place) const {
+std::vector<Neighbour> Region::distances(const InnerProducts& inner_products,
+                                         const Place& place) const {
   std::vector<Neighbour> found(layout_.nodes);
   std::vector<double> other(place.coordinates.size());
   for (std::size_t node = 0; node < found.size(); ++node) {
     if (layout_.box) coordinates_of(node, other);
-    const double square = layout_.box ? square_between(place.coordinates, other)
-                                      : bearings.square - 2 * bearings.along[node] + squares_[node];
+    const double square =
+        layout_.box ? square_between(place.coordinates, other)
+                    : inner_products.square - 2 * inner_products.along[node] + squares_[node];
     found[node] = {node, std::sqrt(std::max(square, 0.0))};
   }
   return found;
 }
 
-std::vector<Neighbour> Region::weights(const Bearings& bearings, const Place& place,
+std::vector<Neighbour> Region::weights(const InnerProducts& inner_products, const Place& place,
                                        std::optional<double> offset) const {
-  std::vector<Neighbour> near = layout_.grid.empty() || offset ? distances(bearings, place)
+  std::vector<Neighbour> near = layout_.grid.empty() || offset ? distances(inner_products, place)
                                                                : nearby_in_net(place.coordinates);
   const double reach =
       2 * std::max({delta_, std::ranges::min(near, {}, &Neighbour::value).value, 1e-300});

@@ -11,7 +11,7 @@
 namespace rankstream::operators {
 
 /// All that a region needs to know of a point x. It can be had from x's coefficients alone.
-struct Bearings {
+struct InnerProducts {
   std::vector<double> along = {};  ///< The inner product of x - center with each anchor.
   double square = 0;               ///< ||x - center||^2.
   double rounding = 0;             ///< What rounding may have put into that.
@@ -55,24 +55,25 @@ class Region {
   [[nodiscard]] std::vector<double> node(std::size_t node, std::vector<double> origin,
                                          const Matrix& steps) const;
 
-  [[nodiscard]] Bearings bearings(const Matrix& point) const;
+  [[nodiscard]] InnerProducts inner_products(const Matrix& point) const;
 
   struct Place {
     std::vector<double> coordinates = {};  ///< Of the nearest point of a box.
     double distance = 0;                   ///< From the domain.
   };
-  [[nodiscard]] Place locate(const Bearings& bearings) const;
+  [[nodiscard]] Place locate(const InnerProducts& inner_products) const;
 
   /// Weights that sum to 1, and vanish beyond twice the net's delta or the nearest node's distance.
   /// With an `offset`, they are instead 1 / (distance + offset) for every node.
-  [[nodiscard]] std::vector<Neighbour> weights(const Bearings& bearings, const Place& place,
+  [[nodiscard]] std::vector<Neighbour> weights(const InnerProducts& inner_products,
+                                               const Place& place,
                                                std::optional<double> offset) const;
 
  private:
   void coordinates_of(std::size_t node, std::span<double> t) const;
   [[nodiscard]] double square_between(std::span<const double> a, std::span<const double> b) const;
   [[nodiscard]] std::vector<Neighbour> nearby_in_net(std::span<const double> t) const;
-  [[nodiscard]] std::vector<Neighbour> distances(const Bearings& bearings,
+  [[nodiscard]] std::vector<Neighbour> distances(const InnerProducts& inner_products,
                                                  const Place& place) const;
 
   Layout layout_;

@@ -94,7 +94,7 @@ class ReluNetwork {
 
 }  // namespace
 
-Matrix as_matrix(const network::Parameters& parameters) {
+Matrix as_matrix(const model::Parameters& parameters) {
   const ConstView first = parameters.weights(0);
   const bool deep = parameters.layers.size() > 1;
   const std::size_t outputs = deep ? parameters.weights(1).columns : 0;
@@ -137,7 +137,7 @@ Matrix relu_network_start(std::size_t inputs, std::size_t hidden, std::size_t ou
                           std::uint64_t seed) {
   const std::array widths{inputs, hidden, outputs};
   for (const std::size_t width : widths) require_count(width, "A layer's width", 1'000'000);
-  return operators::as_matrix(network::random_parameters(widths, seed));
+  return operators::as_matrix(model::random_parameters(widths, seed));
 }
 
 }  // namespace rankstream

@@ -1,14 +1,14 @@
 #include "operators/report.h"
 
-#include "formats/envelope.h"
+#include "io/envelope.h"
 
 namespace rankstream::operators {
 
-using formats::Json;
-using formats::or_null;
+using io::Json;
+using io::or_null;
 
 Json to_json(const SolveReport& report, const Operator& op) {
-  Json json = formats::verdict_json(report);
+  Json json = io::verdict_json(report);
   json.update({{"stop", name_of(report.stop)},
                {"shape", {report.solution.rows, report.solution.columns}},
                {"alpha", or_null(op.alpha)},
@@ -31,7 +31,7 @@ Json to_json(const SolveReport& report, const Operator& op) {
 
 Json lasting_report(const LowRankOperator::Contents& op) {
   const ConvertReport& report = op.report;
-  Json json = formats::verdict_json(report);
+  Json json = io::verdict_json(report);
   json.update({{"scope", report.scope},
                {"form", name_of(report.form)},
                {"shape", {op.atoms.left.rows, op.atoms.right.rows}},

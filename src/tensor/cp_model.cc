@@ -1,20 +1,20 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/atomic_file.h"
-#include "formats/bytes.h"
-#include "formats/envelope.h"
-#include "formats/stored_matrix.h"
+#include "io/atomic_file.h"
+#include "io/bytes.h"
+#include "io/envelope.h"
+#include "io/stored_matrix.h"
 #include "tensor/decompose.h"
 #include "tensor/products.h"
 
 namespace rankstream {
 namespace tensor {
 
-formats::Json lasting_report(const DecomposeReport& report) {
+io::Json lasting_report(const DecomposeReport& report) {
   Shape shape(report.model.factors.size());
   std::ranges::transform(report.model.factors, shape.begin(), &Matrix::rows);
-  formats::Json json = formats::verdict_json(report);
+  io::Json json = io::verdict_json(report);
   json.update(
       {{"shape", shape},
        {"rank", report.model.rank()},
@@ -29,22 +29,21 @@ formats::Json lasting_report(const DecomposeReport& report) {
   return json;
 }
 
-CpModel cp_from_file(formats::TensorFile file, const std::string& source) {
-  formats::reading_metadata(source,
-                            [&] { return formats::open_envelope(file.metadata, "cp", source); });
-  CpModel model{formats::take_vector(file, "weights", source)};
+CpModel cp_from_file(io::TensorFile file, const std::string& source) {
+  io::reading_metadata(source, [&] { return io::open_envelope(file.metadata, "cp", source); });
+  CpModel model{io::take_vector(file, "weights", source)};
   while (!file.tensors.empty() || model.factors.size() < 3) {
-    model.factors.push_back(formats::take_matrix(
-        file, fmt::format("factors.{}", model.factors.size()), {}, model.rank(), source));
+    model.factors.push_back(io::take_matrix(file, fmt::format("factors.{}", model.factors.size()),
+                                            {}, model.rank(), source));
   }
   return model;
 }
 
-formats::TensorFile to_file(const CpModel& model, const formats::Json& report) {
-  formats::TensorFile file{.metadata = formats::seal_envelope("cp", {{"report", report}})};
+io::TensorFile to_file(const CpModel& model, const io::Json& report) {
+  io::TensorFile file{.metadata = io::seal_envelope("cp", {{"report", report}})};
   file.tensors["weights"] = {{model.rank()}, model.weights};
   for (std::size_t axis = 0; axis < model.factors.size(); ++axis) {
-    file.tensors[fmt::format("factors.{}", axis)] = formats::stored(model.factors[axis]);
+    file.tensors[fmt::format("factors.{}", axis)] = io::stored(model.factors[axis]);
   }
   return file;
 }
@@ -52,7 +51,7 @@ formats::TensorFile to_file(const CpModel& model, const formats::Json& report) {
 }  // namespace tensor
 
 CpModel CpModel::load(const std::filesystem::path& path) {
-  return tensor::cp_from_file(formats::read_safetensors(path), formats::source_name(path));
+  return tensor::cp_from_file(io::read_safetensors(path), io::source_name(path));
 }
 
 Tensor CpModel::full() const {
@@ -66,8 +65,7 @@ Tensor CpModel::full() const {
   }
   if (factors.empty() || rank() == 0)
     refuse("The model has no terms. Give it weights and factors.");
-  formats::require_room(saturating_product(entries(whole.shape), sizeof(double)),
-                        "The full tensor");
+  io::require_room(saturating_product(entries(whole.shape), sizeof(double)), "The full tensor");
   Matrix last = factors.back();
   linalg::scale_columns(last, weights);
   whole.values =
@@ -78,8 +76,8 @@ Tensor CpModel::full() const {
 }
 
 void DecomposeReport::save(const std::filesystem::path& path) const {
-  formats::write_file(
-      path, formats::format_safetensors(tensor::to_file(model, tensor::lasting_report(*this))));
+  io::write_file(path,
+                 io::format_safetensors(tensor::to_file(model, tensor::lasting_report(*this))));
 }
 
 }  // namespace rankstream

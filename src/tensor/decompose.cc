@@ -7,7 +7,7 @@
 
 #include "core/pages.h"
 #include "core/require.h"
-#include "formats/bytes.h"
+#include "io/bytes.h"
 #include "linalg/parallel.h"
 #include "tensor/fitter.h"
 
@@ -40,10 +40,10 @@ void check_options(const TensorView& x, const DecomposeOptions& options, std::st
   require_positive(options.slice_tolerance, "--slice-tolerance");
   require(options.convergence, "--convergence", "at least 0 and below 1",
           [](double value) { return value >= 0 && value < 1; });
-  formats::require_room(saturating_product(2 * sizeof(double) * options.rank.value_or(1),
-                                           entries(x.shape) / std::ranges::max(x.shape) +
-                                               8 * std::ranges::max(x.shape)),
-                        "A model of this --rank");
+  io::require_room(saturating_product(2 * sizeof(double) * options.rank.value_or(1),
+                                      entries(x.shape) / std::ranges::max(x.shape) +
+                                          8 * std::ranges::max(x.shape)),
+                   "A model of this --rank");
 }
 
 // The caller's tensor, or a copy if it has gaps or if its squares could leave the range of doubles.

@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "core/monitor.h"
-#include "formats/json.h"
-#include "formats/safetensors.h"
+#include "io/json.h"
+#include "io/safetensors.h"
 #include "rankstream/decompose.h"
 
 namespace rankstream::tensor {
@@ -18,9 +18,9 @@ void require_finite(const TensorView& x, std::string_view source, bool gaps = fa
                                         std::string_view source, Monitor& monitor);
 
 /// What is saved with the model, which has no times.
-[[nodiscard]] formats::Json lasting_report(const DecomposeReport& report);
+[[nodiscard]] io::Json lasting_report(const DecomposeReport& report);
 
-[[nodiscard]] CpModel cp_from_file(formats::TensorFile file, const std::string& source);
-[[nodiscard]] formats::TensorFile to_file(const CpModel& model, const formats::Json& report);
+[[nodiscard]] CpModel cp_from_file(io::TensorFile file, const std::string& source);
+[[nodiscard]] io::TensorFile to_file(const CpModel& model, const io::Json& report);
 
 }  // namespace rankstream::tensor

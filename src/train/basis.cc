@@ -26,22 +26,24 @@ struct Image {
 };
 
 // Dividing by the energy on the way keeps inputs of any size within the range of a float.
-Image apply_gram(const Job& job, data::Rows rows, ConstView q) {
-  const std::size_t parts = job.team.parts_for(
+Image apply_gram(const Job& job, features::Rows rows, ConstView q) {
+  const std::size_t parts = job.pool.parts_for(
       static_cast<double>(rows.count) * job.costs.product(q.columns), rows.count);
   std::vector<Image> images(parts);
-  job.team.run(parts, [&](std::size_t part) {
+  job.pool.run(parts, [&](std::size_t part) {
     const std::size_t capacity = job.source().block_rows();
     const auto block = job.source().open(capacity);
     FloatMatrix projected(capacity, q.columns);
     Image image{FloatMatrix(q.rows, q.columns)};
-    data::in_blocks(rows.slice(share(rows.count, parts, part)), capacity, [&](data::Rows some) {
-      const View z = projected.view().row_range(0, some.count);
-      block->load(some);
-      block->multiply(q, z, {});
-      block->multiply_transposed(z, image.product, true);
-      for (std::size_t i = 0; i < some.count; ++i) image.energy += block->squared_length(i);
-    });
+    features::in_blocks(rows.slice(share(rows.count, parts, part)), capacity,
+                        [&](features::Rows some) {
+                          const View z = projected.view().row_range(0, some.count);
+                          block->load(some);
+                          block->multiply(q, z, {});
+                          block->multiply_transposed(z, image.product, true);
+                          for (std::size_t i = 0; i < some.count; ++i)
+                            image.energy += block->squared_length(i);
+                        });
     images[part] = std::move(image);
   });
   Image& total = images[0];
@@ -49,8 +51,8 @@ Image apply_gram(const Job& job, data::Rows rows, ConstView q) {
     blend(1, total.product, 1, images[part].product);
     total.energy += images[part].energy;
   }
-  job.workers.sum_matrices({&total.product, 1});
-  total.energy = job.workers.total(total.energy);
+  job.processes.sum_matrices({&total.product, 1});
+  total.energy = job.processes.total(total.energy);
   if (total.energy > 1e-30 && std::isfinite(total.energy + norm(total.product))) {
     blend(static_cast<float>(1 / total.energy), total.product, 0, total.product);
   } else {
@@ -81,22 +83,22 @@ FloatMatrix split_off(ConstView basis, View weights) {
 }
 
 void for_each_block(const Job& job, std::size_t columns,
-                    const std::function<void(data::Rows, const data::RowBlock&)>& action) {
-  const data::RowSource& source = job.source();
-  const std::size_t parts = job.team.parts_for(
+                    const std::function<void(features::Rows, const features::RowBlock&)>& action) {
+  const features::RowSource& source = job.source();
+  const std::size_t parts = job.pool.parts_for(
       static_cast<double>(source.rows()) * job.costs.product(columns), source.rows());
-  job.team.run(parts, [&](std::size_t part) {
+  job.pool.run(parts, [&](std::size_t part) {
     const auto block = source.open(source.block_rows());
-    data::in_blocks(source.all().slice(share(source.rows(), parts, part)), source.block_rows(),
-                    [&](data::Rows rows) {
-                      block->load(rows);
-                      action(rows, *block);
-                    });
+    features::in_blocks(source.all().slice(share(source.rows(), parts, part)), source.block_rows(),
+                        [&](features::Rows rows) {
+                          block->load(rows);
+                          action(rows, *block);
+                        });
   });
 }
 
 void project_rows(const Job& job, ConstView m, View out) {
-  for_each_block(job, m.columns, [&](data::Rows rows, const data::RowBlock& block) {
+  for_each_block(job, m.columns, [&](features::Rows rows, const features::RowBlock& block) {
     block.multiply(m, out.row_range(rows.first, rows.count), {});
   });
 }
@@ -117,17 +119,17 @@ Principal principal_directions(const Job& job, std::size_t rank, std::size_t pas
       Random(job.settings.seed, Stream::basis, 1).permutation(job.total_rows);
   sample = job.own_among(std::span(sample).first(sample_size(job, rank)));
   std::ranges::sort(sample);
-  const data::Rows rows{0, sample.size(), sample.data()};
+  const features::Rows rows{0, sample.size(), sample.data()};
 
   for (std::size_t pass = 1; pass < passes; ++pass) {
-    q = job.workers.agreed(linalg::orthonormalize(apply_gram(job, rows, q).product));
+    q = job.processes.from_root(linalg::orthonormalize(apply_gram(job, rows, q).product));
   }
   linalg::Directions found = linalg::leading_directions(apply_gram(job, rows, q).product, rank);
-  Principal principal{job.workers.agreed(std::move(found.vectors)), {1}};
+  Principal principal{job.processes.from_root(std::move(found.vectors)), {1}};
   for (std::size_t k = 0; k < rank; ++k) {
     principal.outside.push_back(std::max(principal.outside.back() - found.values[k], 0.0));
   }
-  job.workers.broadcast(std::as_writable_bytes(std::span(principal.outside)));
+  job.processes.broadcast(std::as_writable_bytes(std::span(principal.outside)));
   return principal;
 }
 

@@ -18,10 +18,10 @@ void add_expansion(ConstView basis, ConstView coefficients, float scale, View we
 /// Takes the part inside the basis out of W, and returns its coordinates.
 FloatMatrix split_off(ConstView basis, View weights);
 
-/// Loads all of this worker's rows, on as many threads as a product with `columns` is worth.
+/// Loads all of this process's rows, on as many threads as a product with `columns` is worth.
 void for_each_block(const Job& job, std::size_t columns,
-                    const std::function<void(data::Rows, const data::RowBlock&)>& action);
-/// out = X m for this worker's rows.
+                    const std::function<void(features::Rows, const features::RowBlock&)>& action);
+/// out = X m for this process's rows.
 void project_rows(const Job& job, ConstView m, View out);
 [[nodiscard]] FloatMatrix project_rows(const Job& job, ConstView m);
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/crc.h"
-#include "data/checksum.h"
-#include "formats/envelope.h"
+#include "features/checksum.h"
+#include "io/envelope.h"
 #include "train/report.h"
 
 namespace rankstream::training {
@@ -19,8 +19,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counters, step, streamed_steps, usual_loss, r
 
 namespace {
 
-using formats::Json;
-using network::Parameters;
+using io::Json;
+using model::Parameters;
 
 constexpr std::array groups{
     std::pair{"dense", &State::dense}, std::pair{"reduced", &State::reduced},
@@ -29,20 +29,20 @@ constexpr std::array groups{
 
 std::string hexadecimal(std::uint32_t checksum) { return fmt::format("{:08x}", checksum); }
 
-std::string checksum_of(const formats::TensorFile& file, const Json& counters) {
+std::string checksum_of(const io::TensorFile& file, const Json& counters) {
   Crc crc;
   for (const auto& [name, tensor] : file.tensors) crc.add(tensor.bytes());
   crc.add(counters.dump());
   return hexadecimal(crc.value());
 }
 
-formats::StoredTensor pack(const FloatMatrix& matrix) {
+io::StoredTensor pack(const FloatMatrix& matrix) {
   std::vector<float> values(matrix.rows() * matrix.columns());
   copy(matrix, {values.data(), matrix.rows(), matrix.columns(), matrix.columns()});
   return {{matrix.rows(), matrix.columns()}, std::move(values)};
 }
 
-FloatMatrix unpack(const formats::TensorFile& file, const std::string& name) {
+FloatMatrix unpack(const io::TensorFile& file, const std::string& name) {
   const auto found = file.tensors.find(name);
   if (found == file.tensors.end()) return {};
   const std::vector<std::size_t>& shape = found->second.shape;
@@ -127,19 +127,19 @@ bool is_consistent(const State& state, const Job& job, std::size_t outputs) {
 
 }  // namespace
 
-Identity identify(const Job& job, const data::Prepared& prepared, const Parameters& start) {
+Identity identify(const Job& job, const features::Prepared& prepared, const Parameters& start) {
   return {job.settings,
           job.total_rows,
           job.features(),
           start.layers.back().columns(),
-          hexadecimal(data::checksum(prepared, job.team, job.workers)),
+          hexadecimal(features::checksum(prepared, job.pool, job.processes)),
           hexadecimal(prepared.weights_checksum),
           job.given_start ? hexadecimal(start.checksum()) : ""};
 }
 
-formats::TensorFile pack_checkpoint(const Identity& identity, const State& state, const Job& job,
-                                    bool finished) {
-  formats::TensorFile file;
+io::TensorFile pack_checkpoint(const Identity& identity, const State& state, const Job& job,
+                               bool finished) {
+  io::TensorFile file;
   for (const auto& [name, member] : groups) {
     const std::vector<FloatMatrix>& layers = (state.*member).layers;
     for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -148,23 +148,23 @@ formats::TensorFile pack_checkpoint(const Identity& identity, const State& state
   }
   if (!state.basis.empty()) file.tensors["basis"] = pack(state.basis);
   file.metadata =
-      formats::seal_envelope("checkpoint", {{"settings", to_json(identity.settings)},
-                                            {"data", data_json(identity)},
-                                            {"parts", job.team.parts()},
-                                            {"workers", job.workers.count()},
-                                            {"finished", finished},
-                                            {"counters", state.counters},
-                                            {"checksum", checksum_of(file, state.counters)}});
+      io::seal_envelope("checkpoint", {{"settings", to_json(identity.settings)},
+                                       {"data", data_json(identity)},
+                                       {"parts", job.pool.parts()},
+                                       {"workers", job.processes.count()},
+                                       {"finished", finished},
+                                       {"counters", state.counters},
+                                       {"checksum", checksum_of(file, state.counters)}});
   return file;
 }
 
-Checkpoint::Checkpoint(formats::TensorFile file, std::string source)
+Checkpoint::Checkpoint(io::TensorFile file, std::string source)
     : file_(std::move(file)), source_(std::move(source)) {
   if (file_.metadata.empty()) refuse("{}: is not a checkpoint. Check the path.", source_);
-  formats::reading_metadata(source_, [&] {
-    const Json saved = formats::open_envelope(file_.metadata, "checkpoint", source_);
-    parts_ = formats::count_from(saved.at("parts"));
-    workers_ = formats::count_from(saved.at("workers"));
+  io::reading_metadata(source_, [&] {
+    const Json saved = io::open_envelope(file_.metadata, "checkpoint", source_);
+    parts_ = io::count_from(saved.at("parts"));
+    processes_ = io::count_from(saved.at("workers"));
     constexpr std::size_t most_parts = 4096;
     if (parts_ == 0 || parts_ > most_parts ||
         saved.at("checksum") != checksum_of(file_, saved.at("counters"))) {
@@ -176,7 +176,7 @@ Checkpoint::Checkpoint(formats::TensorFile file, std::string source)
 
 State Checkpoint::restore(const Job& job, const Identity& identity) const {
   State state;
-  formats::reading_metadata(source_, [&] {
+  io::reading_metadata(source_, [&] {
     const Json saved = Json::parse(file_.metadata);
     if (const auto found = differences(saved, identity); !found.empty()) {
       refuse(

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string>
 
-#include "data/prepare.h"
-#include "formats/safetensors.h"
+#include "features/prepare.h"
+#include "io/safetensors.h"
 #include "train/job.h"
 #include "train/state.h"
 
@@ -22,21 +22,21 @@ struct Identity {
 };
 
 /// Reads every training row once.
-[[nodiscard]] Identity identify(const Job& job, const data::Prepared& prepared,
-                                const network::Parameters& start);
+[[nodiscard]] Identity identify(const Job& job, const features::Prepared& prepared,
+                                const model::Parameters& start);
 
-[[nodiscard]] formats::TensorFile pack_checkpoint(const Identity& identity, const State& state,
-                                                  const Job& job, bool finished);
+[[nodiscard]] io::TensorFile pack_checkpoint(const Identity& identity, const State& state,
+                                             const Job& job, bool finished);
 
 /// A checkpoint as read from its file.
 class Checkpoint {
  public:
-  Checkpoint(formats::TensorFile file, std::string source);
+  Checkpoint(io::TensorFile file, std::string source);
 
   /// How many parts the run cut its work into. Keeping that number keeps its rounding, whatever
-  /// the number of threads now. 0 if it had another number of workers, which rounds anew anyway.
-  [[nodiscard]] std::size_t parts(std::size_t workers) const {
-    return workers == workers_ ? parts_ : 0;
+  /// the number of threads now. 0 if it had another number of processes, which rounds anew anyway.
+  [[nodiscard]] std::size_t parts(std::size_t processes) const {
+    return processes == processes_ ? parts_ : 0;
   }
 
   [[nodiscard]] bool is_finished() const { return finished_; }
@@ -45,10 +45,10 @@ class Checkpoint {
   [[nodiscard]] State restore(const Job& job, const Identity& identity) const;
 
  private:
-  formats::TensorFile file_;
+  io::TensorFile file_;
   std::string source_;
   std::size_t parts_ = 0;
-  std::size_t workers_ = 1;
+  std::size_t processes_ = 1;
   bool finished_ = false;
 };
 

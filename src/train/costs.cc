@@ -13,7 +13,7 @@ double padded(std::size_t count) { return static_cast<double>(round_up(count, ve
 
 }  // namespace
 
-Costs::Costs(const network::Parameters& dense, const TrainSettings& settings)
+Costs::Costs(const model::Parameters& dense, const TrainSettings& settings)
     : features_(dense.weights(0).rows) {
   const double update = per_updated_weight / static_cast<double>(settings.batch_size);
   const double first_units = padded(dense.weights(0).columns);

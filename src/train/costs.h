@@ -2,16 +2,16 @@
 
 #include <cstddef>
 
-#include "network/parameters.h"
+#include "model/parameters.h"
 #include "rankstream/train.h"
 
 namespace rankstream::training {
 
 /// Work per row, in multiply-adds or their equivalent. Every choice between streamed and dense
-/// steps rests on these counts and never on a clock, so that runs repeat and workers agree.
+/// steps rests on these counts and never on a clock, so that runs repeat and processes agree.
 class Costs {
  public:
-  Costs(const network::Parameters& dense, const TrainSettings& settings);
+  Costs(const model::Parameters& dense, const TrainSettings& settings);
 
   /// One row of a step whose first layer has `width` inputs, with its share of the update.
   [[nodiscard]] double step(std::size_t width) const {

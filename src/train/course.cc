@@ -14,14 +14,14 @@ Batch SeededCourse::batch(std::size_t step) {
     order_epoch_ = epoch;
   }
   Batch batch = batch_in_order(job_, step, order_.data());
-  if (job_.workers.count() == 1 || batch.rows.list == nullptr) return batch;
+  if (job_.processes.count() == 1 || batch.rows.list == nullptr) return batch;
   own_ = job_.own_among(std::span(order_).subspan(batch.rows.first, batch.total));
   batch.rows = {0, own_.size(), own_.data()};
   return batch;
 }
 
 kernels::UpdateRule SeededCourse::rule(std::size_t step, const Batch& batch, double /*loss*/,
-                                       const network::Parameters& /*trained*/) {
+                                       const model::Parameters& /*trained*/) {
   return update_rule(job_, step, batch.total);
 }
 

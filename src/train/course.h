@@ -10,8 +10,8 @@
 namespace rankstream::training {
 
 struct Batch {
-  data::Rows rows;    ///< This worker's.
-  std::size_t total;  ///< Over all workers.
+  features::Rows rows;  ///< This process's.
+  std::size_t total;    ///< Over all processes.
 };
 
 /// Which rows each mini-batch step takes, and by what rule it moves.
@@ -25,7 +25,7 @@ class Course {
   [[nodiscard]] virtual Batch batch(std::size_t step) = 0;
   /// Called once for a step, with the sum of its rows' losses at the weights `trained`.
   [[nodiscard]] virtual kernels::UpdateRule rule(std::size_t step, const Batch& batch, double loss,
-                                                 const network::Parameters& trained) = 0;
+                                                 const model::Parameters& trained) = 0;
 };
 
 /// The course that the job's settings describe. Its shuffles follow from the seed and the epoch.
@@ -35,7 +35,7 @@ class SeededCourse final : public Course {
 
   [[nodiscard]] Batch batch(std::size_t step) override;
   [[nodiscard]] kernels::UpdateRule rule(std::size_t step, const Batch& batch, double loss,
-                                         const network::Parameters& trained) override;
+                                         const model::Parameters& trained) override;
 
  private:
   const Job& job_;

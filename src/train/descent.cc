@@ -7,7 +7,7 @@
 namespace rankstream::training {
 namespace {
 
-using network::Parameters;
+using model::Parameters;
 
 constexpr double adam_first_decay = 0.9;
 
@@ -28,46 +28,47 @@ float* numbers_of(Parameters& parameters, std::size_t layer) {
 
 }  // namespace
 
-Descent::Descent(const Job& job, const network::Examples& examples, const Parameters& shape,
+Descent::Descent(const Job& job, const backprop::Examples& examples, const Parameters& shape,
                  std::size_t batch_rows)
     : job_(job), parts_(shape.layers.size()) {
   // Each shard keeps a whole gradient, which the update must read. Few rows do not repay that.
   constexpr std::size_t fewest_rows = 24;
-  const std::size_t rows = batch_rows / job.workers.count();
-  const std::size_t shards = job.team.parts_for(
+  const std::size_t rows = batch_rows / job.processes.count();
+  const std::size_t shards = job.pool.parts_for(
       static_cast<double>(rows) * job.costs.step(examples.rows->features()), rows / fewest_rows);
   for (std::size_t i = 0; i < shards; ++i) {
     shards_.push_back(std::make_unique<Shard>(
-        Shard{network::Pass(examples, shape, job.activations()), shape.zeros_like()}));
+        Shard{backprop::Pass(examples, shape, job.activations()), shape.zeros_like()}));
     for (std::size_t layer = 0; layer < parts_.size(); ++layer) {
       parts_[layer].push_back(numbers_of(shards_.back()->gradient, layer));
     }
   }
   constexpr double work_per_weight = 150;
-  update_parts_ = job.team.parts_for(work_per_weight * static_cast<double>(shape.count()), shards);
+  update_parts_ = job.pool.parts_for(work_per_weight * static_cast<double>(shape.count()), shards);
 }
 
 template <class Action>
-double Descent::over_shards(const Parameters& parameters, data::Rows rows, float offset_scale,
+double Descent::over_shards(const Parameters& parameters, features::Rows rows, float offset_scale,
                             const Action& action) {
-  job_.team.run(shards_.size(), [&](std::size_t i) {
+  job_.pool.run(shards_.size(), [&](std::size_t i) {
     Shard& shard = *shards_[i];
     shard.pass.use(parameters, offset_scale);
     shard.loss = action(shard, rows.slice(share(rows.count, shards_.size(), i)));
   });
   double total = 0;
   for (const auto& shard : shards_) total += shard->loss;
-  return job_.workers.total(total);
+  return job_.processes.total(total);
 }
 
-double Descent::loss(const Parameters& parameters, data::Rows rows, float offset_scale) {
+double Descent::loss(const Parameters& parameters, features::Rows rows, float offset_scale) {
   return over_shards(parameters, rows, offset_scale,
-                     [](Shard& shard, data::Rows own) { return shard.pass.loss(own); });
+                     [](Shard& shard, features::Rows own) { return shard.pass.loss(own); });
 }
 
-double Descent::differentiate(const Parameters& parameters, data::Rows rows, float offset_scale) {
+double Descent::differentiate(const Parameters& parameters, features::Rows rows,
+                              float offset_scale) {
   summed_ = false;
-  return over_shards(parameters, rows, offset_scale, [](Shard& shard, data::Rows own) {
+  return over_shards(parameters, rows, offset_scale, [](Shard& shard, features::Rows own) {
     return shard.pass.differentiate(own, shard.gradient);
   });
 }
@@ -79,14 +80,14 @@ const Parameters& Descent::gradient() {
       blend(1, total.layers[layer], 1, shards_[i]->gradient.layers[layer]);
     }
   }
-  if (!summed_) job_.workers.sum_matrices(total.layers);
+  if (!summed_) job_.processes.sum_matrices(total.layers);
   summed_ = true;
   return total;
 }
 
 void Descent::update(const kernels::UpdateRule& rule, Parameters& parameters, State& state) {
-  if (job_.workers.count() > 1) static_cast<void>(gradient());
-  job_.team.run(update_parts_, [&](std::size_t part) {
+  if (job_.processes.count() > 1) static_cast<void>(gradient());
+  job_.pool.run(update_parts_, [&](std::size_t part) {
     for (std::size_t layer = 0; layer < parts_.size(); ++layer) {
       const std::size_t vectors = parameters.layers[layer].storage().size() / vector_floats;
       const Range own = share(vectors, update_parts_, part);

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "backprop/pass.h"
 #include "kernels/update.h"
-#include "network/pass.h"
 #include "train/job.h"
 #include "train/state.h"
 
@@ -15,29 +15,29 @@ namespace rankstream::training {
 /// threads. Dense and streamed steps both go through it.
 class Descent {
  public:
-  /// `batch_rows` is the usual number of rows in a call, over all workers.
-  Descent(const Job& job, const network::Examples& examples, const network::Parameters& shape,
+  /// `batch_rows` is the usual number of rows in a call, over all processes.
+  Descent(const Job& job, const backprop::Examples& examples, const model::Parameters& shape,
           std::size_t batch_rows);
 
-  /// The sum of the losses of `rows` and of the other workers' rows.
-  [[nodiscard]] double loss(const network::Parameters& parameters, data::Rows rows,
+  /// The sum of the losses of `rows` and of the other processes' rows.
+  [[nodiscard]] double loss(const model::Parameters& parameters, features::Rows rows,
                             float offset_scale = 1);
   /// The same, keeping its gradient for `gradient` and `update`.
-  double differentiate(const network::Parameters& parameters, data::Rows rows,
+  double differentiate(const model::Parameters& parameters, features::Rows rows,
                        float offset_scale = 1);
-  [[nodiscard]] const network::Parameters& gradient();
+  [[nodiscard]] const model::Parameters& gradient();
   /// Applies the gradient to `parameters` and to the state's moments.
-  void update(const kernels::UpdateRule& rule, network::Parameters& parameters, State& state);
+  void update(const kernels::UpdateRule& rule, model::Parameters& parameters, State& state);
 
  private:
   struct Shard {
-    network::Pass pass;
-    network::Parameters gradient;
+    backprop::Pass pass;
+    model::Parameters gradient;
     double loss = 0;
   };
 
   template <class Action>
-  double over_shards(const network::Parameters& parameters, data::Rows rows, float offset_scale,
+  double over_shards(const model::Parameters& parameters, features::Rows rows, float offset_scale,
                      const Action& action);
 
   const Job& job_;
@@ -51,7 +51,7 @@ class Descent {
 [[nodiscard]] kernels::UpdateRule update_rule(const Job& job, std::size_t step, std::size_t rows);
 
 /// Gives the state the zero moments that the optimizer needs for `trained`.
-void reset_moments(const Job& job, const network::Parameters& trained, State& state);
+void reset_moments(const Job& job, const model::Parameters& trained, State& state);
 
 inline constexpr double adam_second_decay = 0.999;
 

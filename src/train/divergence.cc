@@ -15,7 +15,7 @@ namespace {
 double ignorant_loss(const Job& job) {
   if (job.settings.task == Task::classify) return 1;
   const FloatMatrix& targets = job.examples.targets->values;
-  return job.workers.total(dot(targets, targets)) / 2 / static_cast<double>(job.total_rows);
+  return job.processes.total(dot(targets, targets)) / 2 / static_cast<double>(job.total_rows);
 }
 
 }  // namespace

@@ -12,9 +12,9 @@ void EarlyStopping::watch(const Scheme& scheme, State& state) {
   if (!job_.settings.patience || in_window || epoch <= counters.judged_epoch) return;
   counters.judged_epoch = epoch;
 
-  network::Parameters weights = scheme.weights();
+  model::Parameters weights = scheme.weights();
   if (!judge_) {
-    rows_ = job_.workers.total(held_out_.rows->rows());
+    rows_ = job_.processes.total(held_out_.rows->rows());
     judge_.emplace(job_, held_out_, weights, rows_);
   }
   const double loss = judge_->loss(weights, held_out_.rows->all());

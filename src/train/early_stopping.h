@@ -10,8 +10,8 @@ namespace rankstream::training {
 /// Takes the validation loss after each epoch, and keeps the weights that had the least.
 class EarlyStopping {
  public:
-  /// Does nothing unless the job has a patience. `held_out` are this worker's validation rows.
-  EarlyStopping(const Job& job, const network::Examples& held_out)
+  /// Does nothing unless the job has a patience. `held_out` are this process's validation rows.
+  EarlyStopping(const Job& job, const backprop::Examples& held_out)
       : job_(job), held_out_(held_out) {}
 
   /// Call after every step.
@@ -23,7 +23,7 @@ class EarlyStopping {
 
  private:
   const Job& job_;
-  network::Examples held_out_;
+  backprop::Examples held_out_;
   std::optional<Descent> judge_;
   std::size_t rows_ = 0;
   std::optional<double> latest_;

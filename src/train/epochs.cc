@@ -6,20 +6,20 @@
 
 #include "core/text.h"
 #include "kernels/cells.h"
-#include "network/network.h"
+#include "model/network.h"
 #include "train/divergence.h"
 #include "train/report.h"
 
 namespace rankstream::training {
 namespace {
 
-using network::Parameters;
+using model::Parameters;
 
-const data::Preprocessing& plan_of(const Network& network) {
+const features::Preprocessing& plan_of(const Network& network) {
   return network.contents().preprocessing;
 }
 
-double mean_weight(const Dataset& data, const data::RowList& rows) {
+double mean_weight(const Dataset& data, const features::RowList& rows) {
   const std::vector<double>& weights = data.contents().weights;
   if (weights.empty()) return 1;
   double sum = 0;
@@ -28,21 +28,21 @@ double mean_weight(const Dataset& data, const data::RowList& rows) {
   return sum / static_cast<double>(rows.size());
 }
 
-data::Targets targets_for(const Dataset& data, const data::RowList& rows, const Network& network,
-                          double mean_weight) {
-  const data::TargetColumns columns = data::target_columns(data.contents(), {});
-  const data::Preprocessing& plan = plan_of(network);
+features::Targets targets_for(const Dataset& data, const features::RowList& rows,
+                              const Network& network, double mean_weight) {
+  const features::TargetColumns columns = features::target_columns(data.contents(), {});
+  const features::Preprocessing& plan = plan_of(network);
   if (columns.columns.size() != plan.schema.target_names.size()) {
     refuse("y has {}, but the network has {}. Give the targets as before.",
            counted(columns.columns.size(), "column"), plan.schema.target_names.size());
   }
-  data::Targets targets;
+  features::Targets targets;
   if (plan.targets.task == Task::classify) {
-    targets.labels = data::class_indices(columns, rows, plan.targets.classes);
-    if (std::ranges::count(targets.labels, data::unknown_class) > 0)
+    targets.labels = features::class_indices(columns, rows, plan.targets.classes);
+    if (std::ranges::count(targets.labels, features::unknown_class) > 0)
       refuse("y has a label that the network has no output for. Give the classes as before.");
   } else {
-    targets.values = data::scaled_targets(columns, rows, plan.targets);
+    targets.values = features::scaled_targets(columns, rows, plan.targets);
   }
   if (data.contents().weights.empty()) return targets;
   for (const std::size_t row : rows)
@@ -79,19 +79,20 @@ double squared_weights(const Parameters& parameters, std::size_t layer) {
 
 }  // namespace
 
-Epochs::Epochs(Dataset data, data::RowList rows, Network start, const Plan& plan, Momentum momentum)
+Epochs::Epochs(Dataset data, features::RowList rows, Network start, const Plan& plan,
+               Momentum momentum)
     : data_(std::move(data)),
       start_(std::move(start)),
       recipe_(plan.recipe),
-      team_(plan.threads),
+      pool_(plan.threads),
       source_(data_.contents().table, std::move(rows), plan_of(start_)),
       mean_weight_(mean_weight(data_, source_.table_rows())),
       targets_(targets_for(data_, source_.table_rows(), start_, mean_weight_)),
-      state_{.dense = network::from_layers(start_.layers())},
+      state_{.dense = model::from_layers(start_.layers())},
       job_([&] {
         const TrainSettings settings =
             completed(plan, start_, source_.rows(), mean_weight_, momentum.steps > 0);
-        return Job{team_,
+        return Job{pool_,
                    alone_,
                    {&source_, &targets_},
                    source_.rows(),
@@ -171,7 +172,7 @@ Network Epochs::network() const {
   if (const double size = weights.squared_norm(); !std::isfinite(size))
     diverged(job_, state_.counters, state_.counters.step, size);
   return Network(std::make_shared<const Network::Contents>(
-      Network::Contents{network::to_layers(weights, job_.activations()), plan_of(start_)}));
+      Network::Contents{model::to_layers(weights, job_.activations()), plan_of(start_)}));
 }
 
 Momentum Epochs::momentum() const {

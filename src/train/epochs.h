@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "data/dataset.h"
-#include "data/table_source.h"
+#include "features/dataset.h"
+#include "features/table_source.h"
 #include "train/course.h"
 #include "train/scheme.h"
 
@@ -25,8 +25,8 @@ struct Recipe {
 
 /// What the optimizer carries from one run to the next. All are empty at first.
 struct Momentum {
-  network::Parameters first = {};
-  network::Parameters second = {};
+  model::Parameters first = {};
+  model::Parameters second = {};
   std::size_t steps = 0;
 };
 
@@ -44,7 +44,7 @@ class Epochs final : private Course {
 
   /// Trains `start` on the chosen rows, with its preprocessing. Its last activation decides the
   /// loss. Steps are dense if there is `momentum`.
-  Epochs(Dataset data, data::RowList rows, Network start, const Plan& plan, Momentum momentum);
+  Epochs(Dataset data, features::RowList rows, Network start, const Plan& plan, Momentum momentum);
   Epochs(const Epochs&) = delete;
   Epochs& operator=(const Epochs&) = delete;
   ~Epochs() override = default;
@@ -62,17 +62,17 @@ class Epochs final : private Course {
  private:
   [[nodiscard]] Batch batch(std::size_t step) override;
   [[nodiscard]] kernels::UpdateRule rule(std::size_t step, const Batch& batch, double loss,
-                                         const network::Parameters& trained) override;
-  [[nodiscard]] double penalised_norm(const network::Parameters& trained) const;
+                                         const model::Parameters& trained) override;
+  [[nodiscard]] double penalised_norm(const model::Parameters& trained) const;
 
   Dataset data_;
   Network start_;
   Recipe recipe_;
-  Team team_;
-  Workers alone_;
-  data::TableSource source_;
+  ThreadPool pool_;
+  Communicator alone_;
+  features::TableSource source_;
   double mean_weight_ = 1;
-  data::Targets targets_;
+  features::Targets targets_;
   State state_;
   Job job_;
   std::unique_ptr<Scheme> scheme_;

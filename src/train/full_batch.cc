@@ -16,7 +16,7 @@
 namespace rankstream::training {
 namespace {
 
-using network::Parameters;
+using model::Parameters;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -147,13 +147,13 @@ class FullBatch final : public Scheme {
     const FloatMatrix& gradient = here().gradient;
     linalg::Directions found = linalg::leading_directions(
         gradient, job_.settings.rank.value_or(std::min(gradient.rows(), gradient.columns())));
-    const std::size_t rank = job_.settings.rank.value_or(job_.workers.most(
+    const std::size_t rank = job_.settings.rank.value_or(job_.processes.most(
         std::max<std::size_t>(linalg::rank_for(found.values, job_.tolerance() / 2), 1)));
     if (!job_.settings.rank && !(windows::pays(job_, rank) && job_.room.holds(rank))) {
       windows::pause(job_, counters_, 2);
       return false;
     }
-    change_basis(job_.workers.agreed(FloatMatrix(found.vectors.view().column_range(0, rank))));
+    change_basis(job_.processes.from_root(FloatMatrix(found.vectors.view().column_range(0, rank))));
     return true;
   }
 
@@ -168,7 +168,8 @@ class FullBatch final : public Scheme {
     if (streamed_) return;
     projected_ = project_rows(job_, state_.basis);
     projected_source_.emplace(projected_);
-    streamed_.emplace(job_, network::Examples{&*projected_source_, job_.examples.targets, offsets_},
+    streamed_.emplace(job_,
+                      backprop::Examples{&*projected_source_, job_.examples.targets, offsets_},
                       state_.reduced, job_.total_rows);
   }
 
@@ -201,7 +202,7 @@ class FullBatch final : public Scheme {
     const double size = carries() ? step_norm(there, reached) : norm(there.gradient);
     double error = norm(missed);
     if (error != 0) error /= std::max(size, 1e-4 * window_.first_norm);
-    error = job_.workers.agreed(error);
+    error = job_.processes.from_root(error);
     if (std::isnan(error) || has_exploded(job_, counters_, there.loss)) error = infinity;
     if (error == infinity && windows::are_fixed(job_)) {
       diverged(job_, counters_, counters_.step, there.loss);
@@ -242,7 +243,7 @@ class FullBatch final : public Scheme {
   FloatMatrix base_;
   FloatMatrix offsets_;
   FloatMatrix projected_;
-  std::optional<data::MatrixSource> projected_source_;
+  std::optional<features::MatrixSource> projected_source_;
   std::optional<Descent> streamed_;
 };
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "data/placement.h"
-#include "data/sparse_block.h"
+#include "features/placement.h"
+#include "features/sparse_block.h"
 
 namespace rankstream::training {
 namespace {
@@ -14,11 +14,11 @@ std::size_t side_bytes(const Dataset::Contents& data) {
   constexpr std::size_t per_column = 640;  // Its name, statistics, scaling and their saved text.
   constexpr std::size_t per_level = 256;
   std::size_t bytes = data.weights.size() * sizeof(double);
-  for (const data::Table* table : {&data.table, data.labels ? &*data.labels : nullptr}) {
+  for (const features::Table* table : {&data.table, data.labels ? &*data.labels : nullptr}) {
     if (table == nullptr) continue;
     if (table != &data.table) bytes += table->bytes_in_memory();
     bytes += table->pinned.size() * table->rows() * sizeof(double);
-    for (const formats::Column& column : table->columns) {
+    for (const table::Column& column : table->columns) {
       bytes += per_column;
       for (const std::string& level : column.levels) bytes += per_level + 3 * level.size();
     }
@@ -33,15 +33,15 @@ std::size_t row_bytes(const Job& job, const Dataset::Contents& data, std::size_t
       28 + (job.settings.validation > 0 ? 20 : 0) + (data.weights.empty() ? 0 : 12);
   if (job.settings.task == Task::classify) return rows * listed;
   return rows * (listed + outputs * sizeof(double)) +
-         FloatMatrix::bytes_for(divide_up(rows, job.workers.count()), outputs);
+         FloatMatrix::bytes_for(divide_up(rows, job.processes.count()), outputs);
 }
 
 // Weights, moments, gradients, the matrices of a check and of the basis, and each thread's blocks.
-std::size_t network_bytes(const Job& job, const data::Table& table, std::size_t outputs,
+std::size_t network_bytes(const Job& job, const features::Table& table, std::size_t outputs,
                           std::size_t rank) {
   std::vector<std::size_t> widths = job.settings.hidden;
   widths.push_back(outputs);
-  const std::size_t parts = job.team.parts();
+  const std::size_t parts = job.pool.parts();
   const std::size_t block = job.source().block_rows();
   std::size_t weights = 0;
   std::size_t blocks = 0;
@@ -51,7 +51,7 @@ std::size_t network_bytes(const Job& job, const data::Table& table, std::size_t 
     blocks += 2 * FloatMatrix::bytes_for(block, units);
     inputs = units;
   }
-  if (!data::is_mostly_empty(table))
+  if (!features::is_mostly_empty(table))
     blocks += block * (job.features() * sizeof(float) + table.columns.size() * sizeof(double));
   const std::size_t copies = 14 + 3 * parts;
   const std::size_t check = 16 * FloatMatrix::bytes_for(job.features(), widths[0]);
@@ -64,24 +64,25 @@ std::size_t network_bytes(const Job& job, const data::Table& table, std::size_t 
 Room plan_memory(const Job& job, const Dataset& data, const std::optional<Dataset>& test,
                  std::size_t outputs, std::size_t rank) {
   const Dataset::Contents& contents = data.contents();
-  Workers& workers = job.workers;
+  Communicator& processes = job.processes;
   const bool full_batch = job.settings.optimizer == Optimizer::gd;
   const std::size_t units = job.settings.hidden.empty() ? outputs : job.settings.hidden[0];
-  Room room{.limit = workers.least(data::memory_for(contents.memory_limit, workers)),
-            .rows = workers.most(job.source().rows()),
+  Room room{.limit = processes.least(features::memory_for(contents.memory_limit, processes)),
+            .rows = processes.most(job.source().rows()),
             .offsets = full_batch || job.given_start ? units : 0,
             .may_round = !full_batch,
             .may_grow = !full_batch && !job.settings.rank};
   constexpr std::size_t for_mpi = 24 * mebibyte;
-  std::size_t fixed = idle_bytes + (workers.count() > 1 ? for_mpi : 0) + side_bytes(contents) +
+  std::size_t fixed = idle_bytes + (processes.count() > 1 ? for_mpi : 0) + side_bytes(contents) +
                       row_bytes(job, contents, outputs) +
                       network_bytes(job, contents.table, outputs, rank);
   if (test) fixed += side_bytes(test->contents()) + test->contents().table.bytes_in_memory();
   // Each confusion matrix, with its copies in the report and in that of --compare.
   const std::size_t scores = test && job.settings.validation > 0 ? 2 : 1;
   if (job.settings.task == Task::classify) fixed += 72 * scores * outputs * outputs;
-  fixed = workers.most(fixed);
-  const std::size_t cells = workers.most(contents.from_file ? contents.table.bytes_in_memory() : 0);
+  fixed = processes.most(fixed);
+  const std::size_t cells =
+      processes.most(contents.from_file ? contents.table.bytes_in_memory() : 0);
 
   std::size_t needed = fixed + room.least_for(rank);
   if (needed + cells <= room.limit) {
@@ -90,12 +91,12 @@ Room plan_memory(const Job& job, const Dataset& data, const std::optional<Datase
   }
   // Under the limit that is named, the cells may be held where they are not now.
   const std::size_t own_cells =
-      contents.table.cell_bytes() / (contents.table.lines.empty() ? workers.count() : 1);
-  if (cells > 0 || own_cells <= data::main_room(needed + own_cells)) needed += own_cells;
+      contents.table.cell_bytes() / (contents.table.lines.empty() ? processes.count() : 1);
+  if (cells > 0 || own_cells <= features::main_room(needed + own_cells)) needed += own_cells;
   const std::size_t mebibytes = divide_up(needed, mebibyte) + 1;
   const bool given = contents.memory_limit == room.limit;
   refuse("{}: this run needs {} MiB{}, but {} is {} MiB. {}{}.", contents.table.source, mebibytes,
-         workers.count() > 1 ? " for each process" : "",
+         processes.count() > 1 ? " for each process" : "",
          given ? "--memory-limit" : "the memory that it can use here", room.limit / mebibyte,
          given ? fmt::format("Give --memory-limit {}M", mebibytes)
                : "Share it among machines with mpirun",

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "data/prepare.h"
+#include "features/prepare.h"
 #include "train/job.h"
 
 namespace rankstream::training {

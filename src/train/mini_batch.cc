@@ -15,7 +15,7 @@
 namespace rankstream::training {
 namespace {
 
-using network::Parameters;
+using model::Parameters;
 
 // The first layer's weights, with zero rows below them up to `rows`.
 Parameters lengthened(const Parameters& parameters, std::size_t rows) {
@@ -133,7 +133,7 @@ class MiniBatch final : public Scheme {
     counters_.next_check = growth::next_check(job_, counters_.step, wanted != rank);
     if (wanted == rank) return;
     if (wanted && job_.room.holds(*wanted)) {
-      grow(job_.workers.agreed(growth::widen(job_, state_.basis, finding, *wanted - rank)));
+      grow(job_.processes.from_root(growth::widen(job_, state_.basis, finding, *wanted - rank)));
     } else {
       go_dense(finding, wanted ? "fit the memory limit" : "pay");
     }
@@ -185,7 +185,7 @@ class MiniBatch final : public Scheme {
   Counters& counters_;
   Projection projection_;
   FloatMatrix offsets_;
-  network::Examples examples_;
+  backprop::Examples examples_;
   std::optional<Descent> descent_;
 };
 

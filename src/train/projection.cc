@@ -11,11 +11,11 @@ namespace {
 
 using Halves = BasicView<const std::uint16_t>;
 
-class HalfBlock final : public data::FloatBlock {
+class HalfBlock final : public features::FloatBlock {
  public:
   HalfBlock(Halves all, std::size_t capacity) : all_(all), rows_(capacity, all.columns) {}
 
-  void load(data::Rows rows) override {
+  void load(features::Rows rows) override {
     constexpr std::size_t lookahead = 8;
     for (std::size_t i = 0; i < rows.count + lookahead; ++i) {
       for (std::size_t j = 0; i < rows.count && j < all_.columns; j += 2 * vector_floats)
@@ -33,13 +33,13 @@ class HalfBlock final : public data::FloatBlock {
   FloatMatrix rows_;
 };
 
-class HalfSource final : public data::RowSource {
+class HalfSource final : public features::RowSource {
  public:
   explicit HalfSource(Halves all) : all_(all) {}
 
   [[nodiscard]] std::size_t rows() const override { return all_.rows; }
   [[nodiscard]] std::size_t features() const override { return all_.columns; }
-  [[nodiscard]] std::unique_ptr<data::RowBlock> open(std::size_t capacity) const override {
+  [[nodiscard]] std::unique_ptr<features::RowBlock> open(std::size_t capacity) const override {
     return std::make_unique<HalfBlock>(all_, capacity);
   }
 
@@ -56,7 +56,7 @@ BasicView<std::uint16_t> Projection::halves() {
 
 void Projection::round_columns(ConstView columns, std::size_t first) {
   const auto out = halves().column_range(first, columns.columns);
-  for_each_block(job_, columns.columns, [&](data::Rows rows, const data::RowBlock& block) {
+  for_each_block(job_, columns.columns, [&](features::Rows rows, const features::RowBlock& block) {
     FloatMatrix exact = FloatMatrix::for_overwrite(rows.count, columns.columns);
     block.multiply(columns, exact, {});
     for (std::size_t i = 0; i < rows.count; ++i) {
@@ -89,7 +89,7 @@ void Projection::follow(ConstView basis) {
     source_ = std::make_unique<HalfSource>(halves().column_range(0, rank));
   } else {
     project_rows(job_, added, storage_.view().column_range(kept, rank - kept));
-    source_ = std::make_unique<data::MatrixSource>(storage_.view().column_range(0, rank));
+    source_ = std::make_unique<features::MatrixSource>(storage_.view().column_range(0, rank));
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace rankstream::training {
 
-/// This worker's rows in the coordinates of a basis that grows. They are floats where there is
+/// This process's rows in the coordinates of a basis that grows. They are floats where there is
 /// room, and else the upper halves of floats (bfloat16), which err by at most 0.4%.
 class Projection {
  public:
@@ -17,7 +17,7 @@ class Projection {
   /// The columns that were there before must still lead `basis`. An empty one frees the memory.
   void follow(ConstView basis);
 
-  [[nodiscard]] const data::RowSource& source() const { return *source_; }
+  [[nodiscard]] const features::RowSource& source() const { return *source_; }
   [[nodiscard]] bool is_rounded() const { return rounded_; }
 
  private:
@@ -29,7 +29,7 @@ class Projection {
   bool rounded_ = false;
   std::size_t capacity_ = 0;
   std::size_t filled_ = 0;
-  std::unique_ptr<data::RowSource> source_;
+  std::unique_ptr<features::RowSource> source_;
 };
 
 }  // namespace rankstream::training

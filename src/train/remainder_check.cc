@@ -37,7 +37,7 @@ double jackknife_error(const std::vector<double>& along, const std::vector<doubl
 }  // namespace
 
 RemainderCheck::RemainderCheck(const Job& job, const State& state,
-                               const network::Examples& projected)
+                               const backprop::Examples& projected)
     : job_(job),
       state_(state),
       projected_(projected),
@@ -45,13 +45,13 @@ RemainderCheck::RemainderCheck(const Job& job, const State& state,
                  .permutation(job.total_rows)),
       groups_(std::min(group_count, job.total_rows)) {}
 
-void RemainderCheck::add_rows(data::Rows rows, Group& group) const {
+void RemainderCheck::add_rows(features::Rows rows, Group& group) const {
   const std::size_t units = state_.reduced.weights(0).columns;
   group.fresh = FloatMatrix(job_.features(), units);
-  network::Pass pass(projected_, state_.reduced, job_.activations());
+  backprop::Pass pass(projected_, state_.reduced, job_.activations());
   pass.use(state_.reduced);
   const auto block = job_.source().open(pass.block_rows());
-  data::in_blocks(rows, pass.block_rows(), [&](data::Rows some) {
+  features::in_blocks(rows, pass.block_rows(), [&](features::Rows some) {
     const ConstView deltas = pass.first_deltas(some);
     block->load(some);
     block->multiply_transposed(deltas, group.fresh, true);
@@ -65,14 +65,14 @@ void RemainderCheck::add_rows(data::Rows rows, Group& group) const {
 Finding RemainderCheck::sample(std::size_t rows) {
   const auto added = std::span(order_).first(std::min(rows, job_.total_rows)).subspan(taken_);
   taken_ += added.size();
-  job_.team.run(groups_.size(), [&](std::size_t g) {
+  job_.pool.run(groups_.size(), [&](std::size_t g) {
     const Range range = share(added.size(), groups_.size(), g);
     const std::vector<std::uint32_t> own = job_.own_among(added.subspan(range.first, range.count));
     add_rows({0, own.size(), own.data()}, groups_[g]);
     groups_[g].rows += static_cast<double>(range.count);
   });
-  for (Group& group : groups_) job_.workers.sum_matrices({&group.fresh, 1});
-  job_.team.run(groups_.size(), [&](std::size_t g) {
+  for (Group& group : groups_) job_.processes.sum_matrices({&group.fresh, 1});
+  job_.pool.run(groups_.size(), [&](std::size_t g) {
     Group& group = groups_[g];
     FloatMatrix inside = split_off(state_.basis, group.fresh);
     if (!group.inside.empty()) {
@@ -84,7 +84,7 @@ Finding RemainderCheck::sample(std::size_t rows) {
   });
   Finding finding = judge();
   for (double* value : {&finding.error, &finding.lower, &finding.upper, &finding.drift})
-    *value = job_.workers.agreed(*value);
+    *value = job_.processes.from_root(*value);
   return finding;
 }
 
@@ -105,7 +105,7 @@ double RemainderCheck::batch_norm(ConstView mean, double rows) const {
     squares += group.squares;
   }
   const double signal = dot(inside, inside) + dot(mean, mean);
-  const double noise = std::max(job_.workers.total(squares) / rows - signal, 0.0);
+  const double noise = std::max(job_.processes.total(squares) / rows - signal, 0.0);
   return signal + noise * std::max(1.0 / reference_batch - 1 / rows, 0.0);
 }
 
@@ -126,7 +126,7 @@ Finding RemainderCheck::judge() const {
   const std::size_t count = groups_.size();
   std::vector<double> along(count);
   std::vector<std::vector<double>> by_feature(count, finding.variance);
-  job_.team.run(count, [&](std::size_t g) {
+  job_.pool.run(count, [&](std::size_t g) {
     const FloatMatrix difference = deviation(groups_[g], data_mean);
     along[g] = dot(difference, finding.mean);
     for (std::size_t i = 0; i < difference.rows(); ++i) {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "backprop/pass.h"
 #include "core/matrix.h"
-#include "network/pass.h"
 #include "train/job.h"
 #include "train/state.h"
 
@@ -30,7 +30,7 @@ struct Finding {
 class RemainderCheck {
  public:
   /// `projected` are the examples that streamed steps run on.
-  RemainderCheck(const Job& job, const State& state, const network::Examples& projected);
+  RemainderCheck(const Job& job, const State& state, const backprop::Examples& projected);
 
   /// Widens the sample to `rows` rows, or to all there are.
   [[nodiscard]] Finding sample(std::size_t rows);
@@ -46,14 +46,14 @@ class RemainderCheck {
     double rows = 0;
   };
 
-  void add_rows(data::Rows rows, Group& group) const;
+  void add_rows(features::Rows rows, Group& group) const;
   [[nodiscard]] static FloatMatrix deviation(const Group& group, ConstView mean);
   [[nodiscard]] double batch_norm(ConstView mean, double rows) const;
   [[nodiscard]] Finding judge() const;
 
   const Job& job_;
   const State& state_;
-  network::Examples projected_;
+  backprop::Examples projected_;
   std::vector<std::uint32_t> order_;
   std::size_t taken_ = 0;
   std::vector<Group> groups_;

@@ -3,13 +3,13 @@
 #include <utility>
 
 #include "core/names.h"
-#include "formats/envelope.h"
-#include "network/metadata.h"
+#include "io/envelope.h"
+#include "model/metadata.h"
 
 namespace rankstream::training {
 
-using formats::Json;
-using formats::or_null;
+using io::Json;
+using io::or_null;
 
 TrainReport outcome(const Job& job, const Scheme& scheme, const Counters& counters,
                     Network network) {
@@ -52,7 +52,7 @@ Json to_json(const TrainSettings& settings) {
 }
 
 Json lasting_report(const TrainReport& report) {
-  Json json = formats::verdict_json(report);
+  Json json = io::verdict_json(report);
   json.update({{"settings", to_json(report.settings)},
                {"stop", name_of(report.stop)},
                {"rows", report.rows},
@@ -71,7 +71,7 @@ Json lasting_report(const TrainReport& report) {
 
 Json full_report(const TrainReport& report) {
   const auto score = [](const std::optional<Score>& value) {
-    return value ? network::to_json(*value) : Json();
+    return value ? model::to_json(*value) : Json();
   };
   Json all = lasting_report(report);
   all.update({{"task", name_of(report.settings.task)},

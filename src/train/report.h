@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/json.h"
+#include "io/json.h"
 #include "rankstream/train.h"
 #include "train/scheme.h"
 
@@ -10,12 +10,12 @@ namespace rankstream::training {
 [[nodiscard]] TrainReport outcome(const Job& job, const Scheme& scheme, const Counters& counters,
                                   Network network);
 
-[[nodiscard]] formats::Json to_json(const TrainSettings& settings);
+[[nodiscard]] io::Json to_json(const TrainSettings& settings);
 
 /// The part of a report that is saved with the network: the same for equal runs.
-[[nodiscard]] formats::Json lasting_report(const TrainReport& report);
+[[nodiscard]] io::Json lasting_report(const TrainReport& report);
 
 /// That, with the scores, the warnings and the time.
-[[nodiscard]] formats::Json full_report(const TrainReport& report);
+[[nodiscard]] io::Json full_report(const TrainReport& report);
 
 }  // namespace rankstream::training

@@ -6,11 +6,11 @@
 
 namespace rankstream::training {
 
-/// The memory for what streamed steps keep of each row. It is the same on every worker.
+/// The memory for what streamed steps keep of each row. It is the same on every process.
 struct Room {
   std::size_t bytes = unlimited;
   std::size_t limit = unlimited;  ///< On the whole process.
-  std::size_t rows = 0;           ///< The most that any worker has.
+  std::size_t rows = 0;           ///< The most that any process has.
   std::size_t offsets = 0;        ///< Floats that a row has beside its projection.
   bool may_round = false;
   bool may_grow = false;

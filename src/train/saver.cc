@@ -4,25 +4,25 @@
 #include <utility>
 
 #include "core/text.h"
-#include "formats/atomic_file.h"
-#include "formats/bytes.h"
+#include "io/atomic_file.h"
+#include "io/bytes.h"
 
 namespace rankstream::training {
 
-Saver::Saver(std::optional<CheckpointOptions> options, Workers& workers, Warnings& warnings)
-    : options_(std::move(options)), workers_(workers), warnings_(warnings) {
+Saver::Saver(std::optional<CheckpointOptions> options, Communicator& processes, Warnings& warnings)
+    : options_(std::move(options)), processes_(processes), warnings_(warnings) {
   if (!options_) return;
   const auto began = Clock::now();
   const std::string source = options_->path.string();
-  if (options_->periodic && workers.leads()) formats::require_writable(options_->path);
+  if (options_->periodic && processes.is_root()) io::require_writable(options_->path);
   if (options_->resume) {
-    if (workers.leads() && !std::filesystem::exists(options_->path)) {
+    if (processes.is_root() && !std::filesystem::exists(options_->path)) {
       refuse("{}: there is no checkpoint to resume. Check --checkpoint, or start without --resume.",
              source);
     }
-    const std::string bytes = workers.agreed(
-        workers.leads() ? std::string(formats::read_file(options_->path).view()) : "");
-    resumed_.emplace(formats::parse_safetensors(bytes, source), source);
+    const std::string bytes = processes.from_root(
+        processes.is_root() ? std::string(io::read_file(options_->path).view()) : "");
+    resumed_.emplace(io::parse_safetensors(bytes, source), source);
   }
   time_on_files_ += Clock::now() - began;
 }
@@ -33,12 +33,12 @@ const Identity& Saver::identity() {
   return *identity_;
 }
 
-State Saver::open(const Job& job, const data::Prepared& prepared, network::Parameters start) {
+State Saver::open(const Job& job, const features::Prepared& prepared, model::Parameters start) {
   job_ = &job;
   prepared_ = &prepared;
   if (options_) start_ = start;
   if (options_ && options_->periodic)
-    identity();  // All workers take part in that, but not in a tick.
+    identity();  // All processes take part in that, but not in a tick.
   if (!resumed_) return {.dense = std::move(start)};
   State state = resumed_->restore(job, identity());
   resumed_.reset();
@@ -57,13 +57,13 @@ void Saver::close(const State& state, bool cancelled) {
 void Saver::keep_unfinished_run() {
   const std::string source = options_->path.string();
   if (options_->resume || !std::filesystem::is_regular_file(options_->path)) return;
-  const formats::Bytes bytes = formats::read_file(options_->path);
+  const io::Bytes bytes = io::read_file(options_->path);
   try {
-    if (Checkpoint(formats::parse_safetensors(bytes.view(), source), source).is_finished()) return;
+    if (Checkpoint(io::parse_safetensors(bytes.view(), source), source).is_finished()) return;
   } catch (const InputError&) {
     return;
   }
-  formats::write_file(source + ".old", bytes.view());
+  io::write_file(source + ".old", bytes.view());
   warnings_.add(
       "{0}: held an unfinished run, which is now in {0}.old. To go on with it, give that to "
       "--checkpoint with --resume.",
@@ -72,11 +72,11 @@ void Saver::keep_unfinished_run() {
 
 void Saver::save(const State& state, bool finished) {
   const Identity& run = identity();
-  if (!workers_.leads()) return;
+  if (!processes_.is_root()) return;
   const auto began = Clock::now();
   if (due_ == Clock::time_point()) keep_unfinished_run();
-  formats::write_file(options_->path,
-                      formats::format_safetensors(pack_checkpoint(run, state, *job_, finished)));
+  io::write_file(options_->path,
+                 io::format_safetensors(pack_checkpoint(run, state, *job_, finished)));
   const auto ended = Clock::now();
   time_on_files_ += ended - began;
   constexpr int work_per_save = 50;

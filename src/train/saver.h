@@ -12,19 +12,19 @@ namespace rankstream::training {
 using Clock = std::chrono::steady_clock;
 
 /// A run's checkpoint file. The clock decides when it is written, which no result depends on.
-/// The leader alone touches the file, so the workers need not share a disk.
+/// The root alone touches the file, so the processes need not share a disk.
 class Saver {
  public:
   /// Refuses a path that cannot be written, and reads the file if the run is to resume.
-  Saver(std::optional<CheckpointOptions> options, Workers& workers, Warnings& warnings);
+  Saver(std::optional<CheckpointOptions> options, Communicator& processes, Warnings& warnings);
 
   /// For the Team: the parts of the resumed run, or 0.
   [[nodiscard]] std::size_t parts() const {
-    return resumed_ ? resumed_->parts(workers_.count()) : 0;
+    return resumed_ ? resumed_->parts(processes_.count()) : 0;
   }
   /// The state to go on from: the checkpoint's, or a new one with the weights `start`.
-  [[nodiscard]] State open(const Job& job, const data::Prepared& prepared,
-                           network::Parameters start);
+  [[nodiscard]] State open(const Job& job, const features::Prepared& prepared,
+                           model::Parameters start);
 
   /// Saves if enough time has passed since the last save.
   void tick(const State& state);
@@ -39,12 +39,12 @@ class Saver {
   const Identity& identity();
 
   std::optional<CheckpointOptions> options_;
-  Workers& workers_;
+  Communicator& processes_;
   Warnings& warnings_;
   std::optional<Checkpoint> resumed_;
   const Job* job_ = nullptr;
-  const data::Prepared* prepared_ = nullptr;
-  network::Parameters start_;
+  const features::Prepared* prepared_ = nullptr;
+  model::Parameters start_;
   std::optional<Identity> identity_;
   Clock::time_point due_;
   Clock::duration time_on_files_{};

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "network/parameters.h"
+#include "model/parameters.h"
 #include "train/course.h"
 #include "train/job.h"
 #include "train/state.h"
@@ -25,7 +25,7 @@ class Scheme {
   /// Takes the check that the report needs, after the last step.
   virtual void finish() = 0;
   /// The dense weights after the last step that cannot be rolled back.
-  [[nodiscard]] virtual network::Parameters weights() const = 0;
+  [[nodiscard]] virtual model::Parameters weights() const = 0;
   /// Their mean loss on the training rows.
   [[nodiscard]] virtual double loss() = 0;
   /// Unset if the last step was dense.

@@ -5,10 +5,10 @@
 
 #include "core/names.h"
 #include "core/require.h"
-#include "core/team.h"
-#include "formats/bytes.h"
-#include "formats/limits.h"
-#include "network/network.h"
+#include "core/thread_pool.h"
+#include "io/bytes.h"
+#include "io/limits.h"
+#include "model/network.h"
 
 namespace rankstream::training {
 namespace {
@@ -25,7 +25,7 @@ bool is_trainable(Activation activation) {
 // Each test is written so that NaN fails it.
 void check_ranges(const TrainOptions& options) {
   require_count(options.epochs, "--epochs");
-  require_count(options.batch_size, "--batch-size", formats::max_rows);
+  require_count(options.batch_size, "--batch-size", io::max_rows);
   require_count(options.rank, "--rank");
   require_count(options.patience, "--patience");
   require(options.learning_rate, "--learning-rate", "above 0 and finite",
@@ -142,13 +142,13 @@ void check_options(const TrainOptions& options, Warnings& warnings) {
          "on gd, which takes every row each step");
 }
 
-data::PrepareOptions prepare_options(const TrainOptions& options) {
-  data::PrepareOptions prepare{.task = options.task,
-                               .scale = options.scale,
-                               .validation = validation_share(options),
-                               .balance_classes = options.balance_classes,
-                               .class_weights = options.class_weights,
-                               .seed = options.seed};
+features::PrepareOptions prepare_options(const TrainOptions& options) {
+  features::PrepareOptions prepare{.task = options.task,
+                                   .scale = options.scale,
+                                   .validation = validation_share(options),
+                                   .balance_classes = options.balance_classes,
+                                   .class_weights = options.class_weights,
+                                   .seed = options.seed};
   if (!has_described_init(options)) return prepare;
   const Network::Contents& init = options.init->contents();
   prepare.given = &init.preprocessing;
@@ -163,7 +163,7 @@ data::PrepareOptions prepare_options(const TrainOptions& options) {
   return prepare;
 }
 
-TrainSettings resolve(const TrainOptions& options, const data::Prepared& data, std::size_t rows,
+TrainSettings resolve(const TrainOptions& options, const features::Prepared& data, std::size_t rows,
                       Warnings& warnings) {
   const bool full_batch = options.optimizer == Optimizer::gd;
   TrainSettings settings{
@@ -198,18 +198,17 @@ TrainSettings resolve(const TrainOptions& options, const data::Prepared& data, s
   return settings;
 }
 
-network::Parameters starting_weights(const TrainOptions& options, const TrainSettings& settings,
-                                     const data::Preprocessing& preprocessing) {
+model::Parameters starting_weights(const TrainOptions& options, const TrainSettings& settings,
+                                   const features::Preprocessing& preprocessing) {
   std::vector<std::size_t> widths{preprocessing.features()};
   widths.insert(widths.end(), settings.hidden.begin(), settings.hidden.end());
   widths.push_back(preprocessing.targets.outputs());
   std::size_t count = 0;
   for (std::size_t i = 1; i < widths.size(); ++i) count += widths[i - 1] * widths[i];
   constexpr std::size_t copies = 6;  // The weights, two moments, gradients and the saved file.
-  formats::require_room(
-      count * copies * sizeof(float),
-      fmt::format("A network of {} units (see --hidden)", fmt::join(widths, "-")));
-  if (!options.init) return network::random_parameters(widths, settings.seed);
+  io::require_room(count * copies * sizeof(float),
+                   fmt::format("A network of {} units (see --hidden)", fmt::join(widths, "-")));
+  if (!options.init) return model::random_parameters(widths, settings.seed);
 
   const std::vector<Layer>& layers = options.init->layers();
   if (layers[0].inputs != widths[0] || layers.back().outputs != widths.back()) {
@@ -219,7 +218,7 @@ network::Parameters starting_weights(const TrainOptions& options, const TrainSet
         options.init->contents().source, layers[0].inputs, layers.back().outputs, widths[0],
         widths.back());
   }
-  return network::from_layers(layers);
+  return model::from_layers(layers);
 }
 
 }  // namespace rankstream::training

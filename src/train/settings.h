@@ -3,8 +3,8 @@
 #include <cstddef>
 
 #include "core/warnings.h"
-#include "data/prepare.h"
-#include "network/parameters.h"
+#include "features/prepare.h"
+#include "model/parameters.h"
 #include "rankstream/train.h"
 
 namespace rankstream::training {
@@ -12,15 +12,15 @@ namespace rankstream::training {
 /// Refuses options that no data could make valid, and warns of those that will have no effect.
 void check_options(const TrainOptions& options, Warnings& warnings);
 
-[[nodiscard]] data::PrepareOptions prepare_options(const TrainOptions& options);
+[[nodiscard]] features::PrepareOptions prepare_options(const TrainOptions& options);
 
-/// Fills in every default. `rows` counts the training rows of all workers.
-[[nodiscard]] TrainSettings resolve(const TrainOptions& options, const data::Prepared& data,
+/// Fills in every default. `rows` counts the training rows of all processes.
+[[nodiscard]] TrainSettings resolve(const TrainOptions& options, const features::Prepared& data,
                                     std::size_t rows, Warnings& warnings);
 
 /// The dense weights that training starts from: those of `options.init`, or random ones.
-[[nodiscard]] network::Parameters starting_weights(const TrainOptions& options,
-                                                   const TrainSettings& settings,
-                                                   const data::Preprocessing& preprocessing);
+[[nodiscard]] model::Parameters starting_weights(const TrainOptions& options,
+                                                 const TrainSettings& settings,
+                                                 const features::Preprocessing& preprocessing);
 
 }  // namespace rankstream::training

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/matrix.h"
-#include "network/parameters.h"
+#include "model/parameters.h"
 
 namespace rankstream::training {
 
@@ -45,12 +45,12 @@ struct Counters {
 /// the basis V, and stands for W0 + V A. `dense` then holds W0 for mini-batches (if the start was
 /// given), and the weights at the start of the window for `gd`.
 struct State {
-  network::Parameters dense = {};
-  network::Parameters reduced = {};  ///< Empty while steps are dense.
+  model::Parameters dense = {};
+  model::Parameters reduced = {};  ///< Empty while steps are dense.
   FloatMatrix basis = {};
-  network::Parameters first_moments = {};  ///< Shaped like whichever is trained.
-  network::Parameters second_moments = {};
-  network::Parameters best = {};  ///< For early stopping.
+  model::Parameters first_moments = {};  ///< Shaped like whichever is trained.
+  model::Parameters second_moments = {};
+  model::Parameters best = {};  ///< For early stopping.
   Counters counters = {};
 };
 

@@ -6,7 +6,7 @@
 
 #include "core/crc.h"
 #include "core/text.h"
-#include "network/predict.h"
+#include "model/predict.h"
 #include "train/divergence.h"
 #include "train/early_stopping.h"
 #include "train/growth.h"
@@ -20,7 +20,7 @@ namespace rankstream {
 namespace training {
 namespace {
 
-network::Examples examples_of(const data::Labelled& labelled) {
+backprop::Examples examples_of(const features::Labelled& labelled) {
   return {labelled.rows.get(), &labelled.targets};
 }
 
@@ -39,17 +39,17 @@ Stop advance(const Job& job, Scheme& scheme, State& state, EarlyStopping& stoppi
         options.on_progress({counters.step, job.steps(), counters.step / job.steps_per_epoch(),
                              counters.recent_loss, scheme.rank(), counters.checks, counters.error,
                              stopping.latest()});
-    if (job.workers.total(go_on ? 0.0 : 1.0) > 0) return Stop::cancelled;
+    if (job.processes.total(go_on ? 0.0 : 1.0) > 0) return Stop::cancelled;
   }
   return Stop::finished;
 }
 
 // Everything about the outcome but its scores.
 TrainReport conclude(const Job& job, Scheme& scheme, const State& state, Stop stop,
-                     const data::Preprocessing& preprocessing) {
+                     const features::Preprocessing& preprocessing) {
   const Counters& counters = state.counters;
   const bool use_best = !state.best.empty();
-  const network::Parameters weights = use_best ? state.best : scheme.weights();
+  const model::Parameters weights = use_best ? state.best : scheme.weights();
   const double loss =
       use_best
           ? Descent(job, job.examples, weights, job.total_rows).loss(weights, job.source().all()) /
@@ -63,7 +63,7 @@ TrainReport conclude(const Job& job, Scheme& scheme, const State& state, Stop st
   }
 
   const auto contents = std::make_shared<Network::Contents>(
-      Network::Contents{network::to_layers(weights, job.activations()), preprocessing});
+      Network::Contents{model::to_layers(weights, job.activations()), preprocessing});
   TrainReport report = outcome(job, scheme, counters, Network(contents));
   report.stop = stop;
   report.loss = loss;
@@ -81,18 +81,18 @@ std::size_t opening_rank(const Job& job, const State& state) {
                                                  : growth::planned_rank(job);
 }
 
-// Workers that differed in any of this would add up gradients that have nothing in common.
-void require_same_run(const Job& job, const data::Prepared& prepared,
-                      const network::Parameters& start) {
-  if (job.workers.count() == 1) return;
+// Processes that differed in any of this would add up gradients that have nothing in common.
+void require_same_run(const Job& job, const features::Prepared& prepared,
+                      const model::Parameters& start) {
+  if (job.processes.count() == 1) return;
   Crc crc;
   crc.add(to_json(job.settings).dump());
-  for (const auto& names : {data::feature_names(*prepared.preprocessing),
-                            data::output_names(*prepared.preprocessing)}) {
+  for (const auto& names : {features::feature_names(*prepared.preprocessing),
+                            features::output_names(*prepared.preprocessing)}) {
     for (const std::string& name : names) crc.add(name);
   }
   crc.add(std::array{start.checksum(), prepared.weights_checksum});
-  if (job.workers.agreed(static_cast<double>(crc.value())) == crc.value()) return;
+  if (job.processes.from_root(static_cast<double>(crc.value())) == crc.value()) return;
   refuse(
       "The settings, columns or classes differ from the first process's. Give each the same "
       "command and the same files.");
@@ -100,25 +100,26 @@ void require_same_run(const Job& job, const data::Prepared& prepared,
 
 }  // namespace
 
-TrainReport train(const Dataset& data, const TrainOptions& options, Workers& workers,
+TrainReport train(const Dataset& data, const TrainOptions& options, Communicator& processes,
                   const Observer& observer) {
   const auto began = Clock::now();
   Warnings warnings(options.on_warning);
   check_options(options, warnings);
-  Saver saver(options.checkpoint, workers, warnings);
-  Team team(options.threads, saver.parts());
-  const data::Prepared prepared =
-      data::prepare(data.contents(), prepare_options(options), team, workers, warnings);
-  std::optional<network::Query> test;
+  Saver saver(options.checkpoint, processes, warnings);
+  ThreadPool pool(options.threads, saver.parts());
+  const features::Prepared prepared =
+      features::prepare(data.contents(), prepare_options(options), pool, processes, warnings);
+  std::optional<model::Query> test;
   if (options.test) {
-    test.emplace(options.test->contents(), *prepared.preprocessing, true, team, workers, warnings);
+    test.emplace(options.test->contents(), *prepared.preprocessing, true, pool, processes,
+                 warnings);
   }
 
   const std::size_t rows = prepared.training.total;
   const TrainSettings settings = resolve(options, prepared, rows, warnings);
-  network::Parameters start = starting_weights(options, settings, *prepared.preprocessing);
-  Job job{team,
-          workers,
+  model::Parameters start = starting_weights(options, settings, *prepared.preprocessing);
+  Job job{pool,
+          processes,
           examples_of(prepared.training),
           rows,
           settings,
@@ -133,7 +134,7 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
   const auto scheme = settings.optimizer == Optimizer::gd ? full_batch_scheme(job, state)
                                                           : mini_batch_scheme(job, state, course);
   EarlyStopping stopping(
-      job, prepared.validation ? examples_of(*prepared.validation) : network::Examples{});
+      job, prepared.validation ? examples_of(*prepared.validation) : backprop::Examples{});
 
   const std::size_t resumed_steps = state.counters.step;
   const Stop stop = advance(job, *scheme, state, stopping, saver, options, observer);
@@ -141,9 +142,9 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
   scheme->finish();
 
   TrainReport report = conclude(job, *scheme, state, stop, *prepared.preprocessing);
-  const auto score = [&](const data::Labelled& labelled) {
-    return network::score_rows(report.network, data.contents().table, labelled.rows->table_rows(),
-                               prepared.target_columns, team, workers, warnings);
+  const auto score = [&](const features::Labelled& labelled) {
+    return model::score_rows(report.network, data.contents().table, labelled.rows->table_rows(),
+                             prepared.target_columns, pool, processes, warnings);
   };
   if (test) report.test = test->answer(report.network, warnings);
   if (prepared.validation) report.validation = score(*prepared.validation);
@@ -158,7 +159,7 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Workers& wor
 }  // namespace training
 
 TrainReport train(const Dataset& data, const TrainOptions& options) {
-  Workers alone;
+  Communicator alone;
   return training::train(data, options, alone);
 }
 

@@ -9,8 +9,8 @@ namespace rankstream::training {
 /// Sees a run before its first step and after each one, with the number of steps taken.
 using Observer = std::function<void(const Job&, const Scheme&, std::size_t)>;
 
-/// rankstream::train for one of several workers, which all have the same data and options.
-[[nodiscard]] TrainReport train(const Dataset& data, const TrainOptions& options, Workers& workers,
-                                const Observer& observer = {});
+/// rankstream::train for one of several processes, which all have the same data and options.
+[[nodiscard]] TrainReport train(const Dataset& data, const TrainOptions& options,
+                                Communicator& processes, const Observer& observer = {});
 
 }  // namespace rankstream::training

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "formats/envelope.h"
+#include "io/envelope.h"
 #include "linalg/factorize.h"
 #include "linalg/parallel.h"
 
@@ -155,10 +155,10 @@ UlraReport analyse(std::vector<Matrix> residuals, const UlraOptions& options, Mo
   return report;
 }
 
-formats::Json to_json(const UlraReport& report) {
-  using formats::Json;
-  using formats::or_null;
-  Json json = formats::verdict_json(report);
+io::Json to_json(const UlraReport& report) {
+  using io::Json;
+  using io::or_null;
+  Json json = io::verdict_json(report);
   json.update({{"verdict", name_of(report.verdict)},
                {"score", or_null(report.score)},
                {"paying_rank", report.paying_rank},

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/monitor.h"
-#include "formats/json.h"
+#include "io/json.h"
 #include "rankstream/ulra.h"
 
 namespace rankstream::streamability {
@@ -15,6 +15,6 @@ inline constexpr double streamable_error = 0.2;
 [[nodiscard]] UlraReport analyse(std::vector<Matrix> residuals, const UlraOptions& options,
                                  Monitor& monitor);
 
-[[nodiscard]] formats::Json to_json(const UlraReport& report);
+[[nodiscard]] io::Json to_json(const UlraReport& report);
 
 }  // namespace rankstream::streamability

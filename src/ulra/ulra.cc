@@ -68,7 +68,7 @@ void judge_pairs(const std::vector<Matrix>& points, const std::vector<Matrix>& r
                          counted(pairs, "pair")));
 }
 
-Matrix every_number(const network::Parameters& parameters) {
+Matrix every_number(const model::Parameters& parameters) {
   Matrix all;
   for (const FloatMatrix& layer : parameters.layers) {
     for (std::size_t i = 0; i < layer.rows(); ++i)
@@ -89,7 +89,7 @@ struct Snapshots {
     std::vector<std::uint32_t> rows =
         Random(job.settings.seed, Stream::points).permutation(job.source().rows());
     rows.resize(std::min(rows.size(), most_rows));
-    network::Parameters weights = scheme.weights();
+    model::Parameters weights = scheme.weights();
     training::Descent descent(job, job.examples, weights, rows.size());
     const auto visit = [&] {
       descent.differentiate(weights, {0, rows.size(), rows.data()});
@@ -190,7 +190,7 @@ UlraReport ulra(const Dataset& data, const TrainOptions& training, const UlraOpt
     return true;
   };
   Snapshots snapshots;
-  Workers alone;
+  Communicator alone;
   const TrainReport trained =
       training::train(data, run, alone, std::bind_front(&Snapshots::take, &snapshots));
   UlraReport report = analyse(std::move(snapshots.residuals), options, session.monitor);

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "approximate/formula_subject.h"
+#include "approximate/formula_function.h"
 #include "support/support.h"
 
 namespace rankstream::approximation {
@@ -60,7 +60,7 @@ TEST(Formula, EnclosesEachFunctionAndTwoOfItsDerivatives) {
   test::Dice dice(2);
   const std::vector<Variable> domain{{"x", -1, 1}};
   for (const auto& [text, f] : cases) {
-    FormulaSubject formula(parse_formula(text, domain), domain);
+    FormulaFunction formula(parse_formula(text, domain), domain);
     formula.remove_singularity(0);
     for (int i = 0; i < 200; ++i) {
       const double x = 1.6 * dice.uniform() - 0.8;

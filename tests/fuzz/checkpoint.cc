@@ -4,6 +4,6 @@
 
 void consume(std::string_view bytes) {
   using namespace rankstream;
-  const training::Checkpoint checkpoint(formats::parse_safetensors(bytes, "fuzz"), "fuzz");
+  const training::Checkpoint checkpoint(io::parse_safetensors(bytes, "fuzz"), "fuzz");
   static_cast<void>(checkpoint.parts(1));
 }

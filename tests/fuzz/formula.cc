@@ -1,12 +1,12 @@
 // Whatever parses must also have enclosures that agree: that of a point lies in that of its box.
-#include "approximate/formula_subject.h"
+#include "approximate/formula_function.h"
 #include "fuzz.h"
 
 void consume(std::string_view bytes) {
   using namespace rankstream::approximation;
   if (bytes.starts_with("x=")) static_cast<void>(parse_domain(bytes));
   const std::vector<rankstream::Variable> domain{{"x", -1, 2}};
-  FormulaSubject formula(parse_formula(bytes, domain), domain);
+  FormulaFunction formula(parse_formula(bytes, domain), domain);
   formula.remove_singularity(0);
   for (const Interval side : {Interval(-1, 2), Interval(0, 0.25), Interval(1.3, 1.4)}) {
     const Cell cell{1, {side}};

@@ -1,8 +1,8 @@
-#include "formats/libsvm.h"
+#include "table/libsvm.h"
 
 #include "fuzz.h"
 
 void consume(std::string_view bytes) {
-  static_cast<void>(rankstream::formats::is_libsvm(bytes));
-  walk(rankstream::formats::read_libsvm(rankstream::formats::Bytes(bytes), "fuzz"));
+  static_cast<void>(rankstream::table::is_libsvm(bytes));
+  walk(rankstream::table::read_libsvm(rankstream::io::Bytes(bytes), "fuzz"));
 }

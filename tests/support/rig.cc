@@ -3,14 +3,14 @@
 namespace rankstream::test {
 namespace {
 
-class CountingBlock final : public data::FloatBlock {
+class CountingBlock final : public features::FloatBlock {
  public:
   CountingBlock(ConstView rows, std::size_t capacity, std::atomic<std::size_t>& reads)
       : all_(rows), scratch_(capacity, rows.columns), reads_(reads) {}
 
-  void load(data::Rows rows) override {
+  void load(features::Rows rows) override {
     reads_ += rows.count;
-    hold(data::gather(all_, rows, scratch_));
+    hold(features::gather(all_, rows, scratch_));
   }
 
  private:
@@ -30,15 +30,15 @@ TrainSettings completed(TrainSettings settings, const std::vector<Layer>& start,
 
 }  // namespace
 
-std::unique_ptr<data::RowBlock> CountingSource::open(std::size_t capacity) const {
+std::unique_ptr<features::RowBlock> CountingSource::open(std::size_t capacity) const {
   return std::make_unique<CountingBlock>(rows_, capacity, reads_);
 }
 
 Rig::Rig(const Sample& sample, const std::vector<Layer>& start, const TrainSettings& settings)
     : source({sample.x.data(), sample.rows, sample.features, sample.features}),
-      state{.dense = network::from_layers(start)},
-      job{team,
-          workers,
+      state{.dense = model::from_layers(start)},
+      job{pool,
+          processes,
           {&source, &targets},
           sample.rows,
           completed(settings, start, sample.rows),
@@ -56,7 +56,7 @@ Rig::Rig(const Sample& sample, const std::vector<Layer>& start, const TrainSetti
 }
 
 oracle::Net Rig::weights() const {
-  return oracle::from(network::to_layers(scheme->weights(), job.activations()));
+  return oracle::from(model::to_layers(scheme->weights(), job.activations()));
 }
 
 }  // namespace rankstream::test

@@ -3,20 +3,20 @@
 #include <atomic>
 #include <memory>
 
-#include "data/row_source.h"
+#include "features/row_source.h"
 #include "support/oracle.h"
 #include "train/scheme.h"
 
 namespace rankstream::test {
 
 /// Counts the rows that are read from a source.
-class CountingSource final : public data::RowSource {
+class CountingSource final : public features::RowSource {
  public:
   explicit CountingSource(ConstView rows) : rows_(rows) {}
 
   [[nodiscard]] std::size_t rows() const override { return rows_.rows; }
   [[nodiscard]] std::size_t features() const override { return rows_.columns; }
-  [[nodiscard]] std::unique_ptr<data::RowBlock> open(std::size_t capacity) const override;
+  [[nodiscard]] std::unique_ptr<features::RowBlock> open(std::size_t capacity) const override;
   [[nodiscard]] std::size_t reads() const { return reads_; }
 
  private:
@@ -33,9 +33,9 @@ class Rig {
   [[nodiscard]] oracle::Net weights() const;
 
   CountingSource source;
-  data::Targets targets;
-  Team team{2};
-  Workers workers;
+  features::Targets targets;
+  ThreadPool pool{2};
+  Communicator processes;
   training::State state;
   training::Job job;
   mutable training::SeededCourse course{job};

@@ -6,10 +6,10 @@
 
 namespace rankstream::test {
 
-Grid grid_of(const formats::Table& table) {
+Grid grid_of(const table::Table& table) {
   Grid grid(table.rows() + (table.named ? 1 : 0));
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
-    const formats::Column& column = table.columns[j];
+    const table::Column& column = table.columns[j];
     if (!column.problem.empty()) throw InputError(column.problem);
     auto row = grid.begin();
     if (table.named) (row++)->push_back(column.name);
@@ -17,7 +17,7 @@ Grid grid_of(const formats::Table& table) {
       const double cell = table.at(i, j);
       if (std::isnan(cell)) {
         row->emplace_back();
-      } else if (column.kind == formats::Kind::text) {
+      } else if (column.kind == table::Kind::text) {
         row->push_back(column.levels.at(static_cast<std::size_t>(cell)));
       } else {
         row->push_back(fmt::format("{}", cell));

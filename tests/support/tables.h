@@ -3,19 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "formats/read_table.h"
 #include "support/support.h"
+#include "table/read_table.h"
 
 namespace rankstream::test {
 
 using Grid = std::vector<std::vector<std::string>>;
 
-inline formats::Table parse(std::string_view bytes, const Dialect& dialect = {}) {
-  return formats::parse_table(formats::Bytes(bytes), {.dialect = dialect}, "file");
+inline table::Table parse(std::string_view bytes, const Dialect& dialect = {}) {
+  return table::parse_table(io::Bytes(bytes), {.dialect = dialect}, "file");
 }
 
 /// The names (if any), then each row. A gap is "", and a column's problem is thrown.
-Grid grid_of(const formats::Table& table);
+Grid grid_of(const table::Table& table);
 
 /// Why the bytes, or one of their columns, cannot be read; empty if they can.
 inline std::string problem_with(std::string_view bytes, const Dialect& dialect = {}) {

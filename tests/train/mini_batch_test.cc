@@ -101,8 +101,8 @@ TEST(RemainderCheck, BoundsTheTrueErrorAndReachesItWithEveryRow) {
   FloatMatrix offsets(6000, 16);
   kernels::multiply(rows, rig.state.basis, projected);
   kernels::multiply(rows, rig.state.dense.weights(0), offsets);
-  const data::MatrixSource source(projected);
-  const network::Examples examples{&source, &rig.targets, offsets};
+  const features::MatrixSource source(projected);
+  const backprop::Examples examples{&source, &rig.targets, offsets};
   constexpr std::size_t trials = 100;
   std::size_t covered = 0;
   double mean_square = 0;

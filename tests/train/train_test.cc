@@ -146,7 +146,7 @@ TEST(Train, RefusesBadOptionsByName) {
 }
 
 // Two threads that stand in for two processes.
-class Pair final : public Workers {
+class Pair final : public Communicator {
  public:
   struct Link {
     std::barrier<> meeting{2};
@@ -158,7 +158,7 @@ class Pair final : public Workers {
   [[nodiscard]] std::size_t count() const override { return 2; }
   [[nodiscard]] std::size_t number() const override { return self_; }
   void broadcast(std::span<std::byte> bytes) override {
-    combine(bytes, [&](std::byte own, std::byte other) { return leads() ? own : other; });
+    combine(bytes, [&](std::byte own, std::byte other) { return is_root() ? own : other; });
   }
   void sum(std::span<float> values) override { combine(values, std::plus()); }
   void sum(std::span<double> values) override { combine(values, std::plus()); }
@@ -186,11 +186,11 @@ TEST(Train, AgreesAcrossWorkersThatShareTheRows) {
     Pair::Link link;
     std::string second;
     std::thread other([&] {
-      Pair workers(link, 1);
-      second = test::bytes_of(training::train(sample.view(), options, workers).network);
+      Pair processes(link, 1);
+      second = test::bytes_of(training::train(sample.view(), options, processes).network);
     });
-    Pair workers(link, 0);
-    const TrainReport shared = training::train(sample.view(), options, workers);
+    Pair processes(link, 0);
+    const TrainReport shared = training::train(sample.view(), options, processes);
     other.join();
     EXPECT_EQ(test::bytes_of(shared.network), second);
     EXPECT_EQ(shared.rows, 900);

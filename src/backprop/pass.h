@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/matrix.h"
+#include "features/targets.h"
+#include "model/forward.h"
+
+namespace rankstream::backprop {
+
+/// What a network is run on. A streamed step differs from a dense one only here: its rows are the
+/// projected ones, and the fixed part of the first layer arrives as offsets.
+struct Examples {
+  const features::RowSource* rows = nullptr;
+  const features::Targets* targets = nullptr;
+  ConstView offsets = {};  ///< If set, row i is added to the first layer's sums for row i.
+};
+
+/// One thread's forward and backward pass. It works on a block of rows small enough that every
+/// intermediate result stays in the cache from the first layer to the last gradient.
+class Pass : public model::Forward {
+ public:
+  /// The last activation decides the loss: cross-entropy for softmax and sigmoid, Poisson's for
+  /// exp, and else half the squared error.
+  Pass(const Examples& examples, const model::Parameters& shape,
+       std::span<const Activation> activations);
+
+  /// Sets the weights for the calls below, and the factor on the offsets. They must not change
+  /// until the next call.
+  void use(const model::Parameters& parameters, float offset_scale = 1);
+
+  /// The weighted sum of the rows' losses.
+  [[nodiscard]] double loss(features::Rows rows);
+  /// The same, with that sum's gradient.
+  double differentiate(features::Rows rows, model::Parameters& gradient);
+
+  /// For at most block_rows() rows: the derivatives of the weighted losses by the first layer's
+  /// sums.
+  [[nodiscard]] ConstView first_deltas(features::Rows rows);
+
+ private:
+  double take_loss(features::Rows rows, View outputs);
+  void backward(features::Rows rows, model::Parameters* gradient, bool add);
+  void add_gradient(std::size_t layer, features::Rows rows, model::Parameters& gradient, bool add);
+
+  Examples examples_;
+  const model::Parameters* parameters_ = nullptr;
+  float offset_scale_ = 1;
+  bool transposed_ = false;
+  std::vector<FloatMatrix> slopes_;
+  std::vector<FloatMatrix> transposes_;
+  std::vector<FloatMatrix> turned_gradients_;  ///< Outputs x inputs, for layers with few outputs.
+  std::vector<std::uint32_t> labels_;
+  std::vector<float> weights_;
+  FloatMatrix targets_;
+};
+
+}  // namespace rankstream::backprop

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/network.h"
+
+namespace rankstream::exporting {
+
+// Both forms take one number for each feature, as it was before scaling, with NaN for a missing
+// one. They give probabilities, or targets in their own units, in the network's precision. The
+// `statement` of a bound goes into the file.
+
+[[nodiscard]] std::string to_onnx(const Network::Contents& network,
+                                  const std::string& statement = {});
+
+/// Every name that the file defines starts with `prefix`, a C identifier.
+[[nodiscard]] std::string to_c(const Network::Contents& network, std::string_view prefix,
+                               const std::string& statement = {});
+
+/// What an export to `path` will not do well.
+[[nodiscard]] std::vector<std::string> export_warnings(const Network::Contents& network,
+                                                       const std::filesystem::path& path);
+
+}  // namespace rankstream::exporting

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/communicator.h"
+#include "core/thread_pool.h"
+#include "core/warnings.h"
+#include "features/dataset.h"
+#include "features/table_source.h"
+#include "features/targets.h"
+
+namespace rankstream::features {
+
+struct PrepareOptions {
+  std::optional<Task> task = {};
+  std::optional<Scale> scale = {};
+  const Preprocessing* given = nullptr;  ///< Use this instead of learning one.
+  double validation = 0;
+  bool balance_classes = false;
+  std::map<std::string, double> class_weights = {};
+  std::uint64_t seed = 0;
+};
+
+/// This process's rows with their targets.
+struct Labelled {
+  std::unique_ptr<TableSource> rows;
+  Targets targets;
+  std::size_t first = 0;  ///< The place of its first row among those of all processes.
+  std::size_t total = 0;
+};
+
+/// A data set made ready for training. It refers to the data set's tables.
+struct Prepared {
+  std::unique_ptr<const Preprocessing> preprocessing;
+  TargetColumns target_columns;
+  Labelled training;
+  std::optional<Labelled> validation;
+  double training_weight = 0;          ///< The sum of the rows' weights, before any class weights.
+  std::uint32_t weights_checksum = 0;  ///< Of the row and class weights.
+};
+
+/// Drops rows without a target or weight, splits the rest, and learns the preprocessing from the
+/// training rows alone. Every process knows all the targets, so all make the same choices.
+[[nodiscard]] Prepared prepare(const Dataset::Contents& data, const PrepareOptions& options,
+                               ThreadPool& pool, Communicator& processes, Warnings& warnings);
+
+}  // namespace rankstream::features

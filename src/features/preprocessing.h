@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/thread_pool.h"
+#include "features/schema.h"
+#include "rankstream/dataset.h"
+
+namespace rankstream::features {
+
+/// Row numbers in a table, ascending.
+using RowList = std::vector<std::uint32_t>;
+
+/// The indicators that a text column becomes.
+struct Categories {
+  std::vector<std::string> levels = {};
+  bool pooled = false;  ///< One more indicator follows, for rare and unseen levels.
+
+  [[nodiscard]] std::size_t width() const { return levels.size() + (pooled ? 1 : 0); }
+};
+
+/// Finds a cell's text among the levels of a column.
+class LevelFinder {
+ public:
+  explicit LevelFinder(const Categories& categories);
+
+  /// Its position, or `absent`.
+  [[nodiscard]] std::size_t find(std::string_view text) const;
+
+ private:
+  std::map<std::string, std::size_t> known_;
+};
+
+/// From the columns of a table to a network's inputs. A number or date is one feature; a text
+/// column is one for each indicator. Feature j is (x - offset[j]) * factor[j], where a missing
+/// cell counts as fill[j].
+struct InputEncoding {
+  std::vector<Categories> categories = {};  ///< One for each text input, in order.
+  Scale scale = Scale::none;
+  std::vector<double> fill = {};
+  std::vector<double> offset = {};
+  std::vector<double> factor = {};
+};
+
+struct Label {
+  std::string text = {};
+  std::optional<double> number = {};
+};
+
+/// From targets to a network's outputs: a class's index, or (y - offset) * factor.
+struct TargetEncoding {
+  Task task = Task::regress;
+  std::vector<Label> classes = {};
+  std::vector<double> offset = {};
+  std::vector<double> factor = {};
+
+  [[nodiscard]] std::size_t outputs() const {
+    return task == Task::classify ? classes.size() : offset.size();
+  }
+};
+
+struct Preprocessing {
+  Schema schema = {};
+  InputEncoding inputs = {};
+  TargetEncoding targets = {};
+
+  [[nodiscard]] std::size_t features() const { return inputs.offset.size(); }
+};
+
+/// For a network that takes unnamed numbers as they are. Its classes are 0, 1, 2, ...
+[[nodiscard]] Preprocessing no_preprocessing(std::size_t features, std::size_t outputs, Task task);
+
+/// A name for each feature, such as "width" or "site=north".
+[[nodiscard]] std::vector<std::string> feature_names(const Preprocessing& preprocessing);
+
+/// The labels of the classes, or a name for each target.
+[[nodiscard]] std::vector<std::string> output_names(const Preprocessing& preprocessing);
+
+[[nodiscard]] RowList rows_in(Range range);
+[[nodiscard]] inline RowList every_row(const Table& table) { return rows_in({0, table.rows()}); }
+
+/// The schema, with what training showed of each input filled in.
+[[nodiscard]] Schema schema_with_sizes(const Preprocessing& preprocessing);
+
+}  // namespace rankstream::features

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/thread_pool.h"
+#include "features/dataset.h"
+#include "features/summary.h"
+
+namespace rankstream::features {
+
+/// The scaling of numeric columns and targets, from rows that may arrive in several batches.
+struct RunningScale {
+  std::optional<Scale> scale = {};  ///< If unset, the first batch decides it.
+  double weight = 0;                ///< Of the rows so far.
+  std::vector<Summary> inputs = {};
+  std::vector<Summary> targets = {};  ///< Empty if they are not scaled.
+
+  /// The data set must have no missing cells.
+  void add(const Dataset::Contents& data, const RowList& rows, bool with_targets, ThreadPool& pool);
+  /// Sets the constants of a preprocessing that has as many inputs and targets.
+  void apply(Preprocessing& preprocessing) const;
+};
+
+}  // namespace rankstream::features

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/matrix.h"
+#include "core/warnings.h"
+#include "features/dataset.h"
+#include "features/summary.h"
+
+namespace rankstream::features {
+
+/// What a network is to produce for each row of a source.
+struct Targets {
+  std::vector<std::uint32_t> labels = {};  ///< For classes.
+  FloatMatrix values = {};                 ///< For regression, scaled.
+  std::vector<float> weights = {};         ///< With a mean of 1; empty if all are equal.
+};
+
+inline constexpr std::uint32_t unknown_class = std::numeric_limits<std::uint32_t>::max();
+
+/// Those of `rows` that have every target. Cells that cannot be targets are refused.
+[[nodiscard]] RowList rows_with_targets(const TargetColumns& targets, RowList rows);
+
+/// Text is a class, and so are a few whole numbers, or many that count up from 0 or 1 and recur.
+[[nodiscard]] Task infer_task(const TargetColumns& targets, const RowList& rows);
+
+/// The classes among `rows`: numbers in their order, then text.
+[[nodiscard]] std::vector<Label> find_classes(const TargetColumns& targets, const RowList& rows,
+                                              Warnings& warnings);
+
+/// For each of `rows`, the index of its class, or `unknown_class`.
+[[nodiscard]] std::vector<std::uint32_t> class_indices(const TargetColumns& targets,
+                                                       const RowList& rows,
+                                                       const std::vector<Label>& classes);
+
+/// The index of the class spelled `text`, or `unknown_class`.
+[[nodiscard]] std::uint32_t find_class(const std::vector<Label>& classes, std::string_view text);
+
+/// Refuses targets that are not numbers.
+void require_numbers(const TargetColumns& targets);
+
+[[nodiscard]] FloatMatrix scaled_targets(const TargetColumns& targets, const RowList& rows,
+                                         const TargetEncoding& encoding);
+
+}  // namespace rankstream::features

@@ -1,0 +1,112 @@
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "core/text.h"
+
+namespace rankstream::io {
+namespace {
+
+std::string last_failure() { return std::generic_category().message(errno); }
+
+[[noreturn]] void refuse_unreadable(const std::string& source) {
+  refuse("{}: cannot be read: {}. Check the path and its permissions.", source, last_failure());
+}
+
+[[noreturn]] void fail_temporary(const std::string& source) {
+  throw RunError(fmt::format(
+      "{}: cannot be written: {}. Data past memory needs it. Set TMPDIR to a folder with room.",
+      source, last_failure()));
+}
+
+// /tmp is often held in memory, which would defeat the purpose.
+std::string temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): we never set any.
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+}  // namespace
+
+std::string source_name(const std::filesystem::path& path) {
+  return path == "-" ? "standard input" : path.string();
+}
+
+File::File(const std::filesystem::path& path) : source_(source_name(path)) {
+  const bool standard = path == "-" || path == "/dev/stdin";
+  struct stat status {};
+  if (!standard && stat(path.c_str(), &status) != 0) refuse_unreadable(source_);
+  if (S_ISDIR(status.st_mode)) refuse("{}: is a folder. Name a file in it.", source_);
+  if (S_ISCHR(status.st_mode))
+    refuse("{}: is a device. Name a file, or use - for standard input.", source_);
+  descriptor_ =
+      standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor_ < 0) refuse_unreadable(source_);
+  if (S_ISREG(status.st_mode)) size_ = static_cast<std::size_t>(status.st_size);
+}
+
+File::File() : source_("A temporary file in " + temporary_folder()) {
+#ifdef O_TMPFILE
+  descriptor_ = open(temporary_folder().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (descriptor_ >= 0) return;
+#endif
+  std::string name = temporary_folder() + "/rankstream-XXXXXX";
+  descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor_ < 0) fail_temporary(source_);
+  unlink(name.c_str());
+}
+
+File::~File() { close(descriptor_); }
+
+std::size_t File::read(std::span<char> out) const {
+  std::size_t filled = 0;
+  while (filled < out.size()) {
+    const ssize_t got = ::read(descriptor_, &out[filled], out.size() - filled);
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) refuse_unreadable(source_);
+    if (got > 0) filled += static_cast<std::size_t>(got);
+  }
+  return filled;
+}
+
+void File::read_at(std::size_t offset, std::span<char> out) const {
+  for (std::size_t filled = 0; filled < out.size();) {
+    const ssize_t got =
+        pread(descriptor_, &out[filled], out.size() - filled, static_cast<off_t>(offset + filled));
+    if (got == 0 || (got < 0 && errno != EINTR)) {
+      throw RunError(fmt::format(
+          "{}: reading failed at byte {}: {}. Leave the file as it is while it is in use.", source_,
+          offset + filled, got == 0 ? "it has become shorter" : last_failure()));
+    }
+    if (got > 0) filled += static_cast<std::size_t>(got);
+  }
+}
+
+void File::append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_temporary(source_);
+    if (written <= 0) continue;
+    size_ += static_cast<std::size_t>(written);
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+std::shared_ptr<char> File::map() const {
+  void* start = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_, 0);
+  if (start == MAP_FAILED) {
+    throw RunError(fmt::format(
+        "{}: cannot be mapped: {}. Lift `ulimit -v`, or give the data as a plain npy file.",
+        source_, last_failure()));
+  }
+  return {static_cast<char*>(start), [size = size_](char* mapped) { munmap(mapped, size); }};
+}
+
+}  // namespace rankstream::io

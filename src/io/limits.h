@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/memory.h"
+
+namespace rankstream::io {
+
+// docs/formats.md states these limits to users.
+
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+// One line of coordinates may rightly ask for gigabytes, which a fuzzer would report.
+inline constexpr std::size_t max_file_bytes = 64 * mebibyte;
+#else
+inline constexpr std::size_t max_file_bytes = 65536 * mebibyte;  ///< In memory, after unpacking.
+#endif
+inline constexpr std::size_t max_rows = 4'000'000'000;  ///< Row numbers have 32 bits.
+inline constexpr std::size_t max_columns = 1'000'000;
+inline constexpr std::size_t max_record_bytes = 64 * mebibyte;
+inline constexpr std::size_t max_axes = 32;
+
+/// Gzip data may expand to any size up to `free_gzip_bytes`, and by this factor beyond it.
+inline constexpr std::size_t max_gzip_ratio = 500;
+inline constexpr std::size_t free_gzip_bytes = 256 * mebibyte;
+
+inline constexpr std::size_t max_header_bytes = 100'000'000;  ///< As in the safetensors library.
+inline constexpr std::size_t max_json_depth = 32;
+
+}  // namespace rankstream::io

@@ -1,0 +1,136 @@
+#include "io/safetensors.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "core/matrix.h"
+#include "core/shape.h"
+#include "io/json.h"
+#include "io/packed_array.h"
+
+namespace rankstream::io {
+namespace {
+
+constexpr std::size_t length_bytes = sizeof(std::uint64_t);
+constexpr const char* metadata_key = "rankstream";
+
+std::uint64_t header_length(std::string_view bytes) {
+  std::uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), length_bytes);
+  return length;
+}
+
+PackedArray layout_of(const std::string& type) {
+  if (type == "BOOL") return {'b', 1};
+  if (type == "BF16") return {'B', 2};
+  for (const auto& [letter, code] : {std::pair{'F', 'f'}, {'I', 'i'}, {'U', 'u'}}) {
+    for (const std::size_t bytes : {1, 2, 4, 8}) {
+      if (type == fmt::format("{}{}", letter, 8 * bytes)) return {code, bytes};
+    }
+  }
+  return {.item_bytes = 0};
+}
+
+// `unclaimed` keeps tensors that overlap from adding up to more than the file holds.
+StoredTensor read_stored(const std::string& name, const Json& entry, std::string_view data,
+                         std::size_t& unclaimed, std::string_view source) {
+  const auto type = entry.at("dtype").get<std::string>();
+  PackedArray layout = layout_of(type);
+  if (layout.item_bytes == 0) {
+    refuse("{}: tensor {} has type {}. Save it as F32 or F64.", source, in_quotes(name),
+           printable(type));
+  }
+  for (const Json& length : entry.at("shape")) layout.shape.push_back(count_from(length));
+  const std::size_t bytes = saturating_product(entries(layout.shape), layout.item_bytes);
+  const std::size_t begin = count_from(entry.at("data_offsets").at(0));
+  const std::size_t end = count_from(entry.at("data_offsets").at(1));
+  if (begin > end || end > data.size() || end - begin != bytes || bytes > unclaimed) {
+    refuse("{}: tensor {} does not fit the file, which is cut short or corrupt. Copy it again.",
+           source, in_quotes(name));
+  }
+  unclaimed -= bytes;
+  data = data.substr(begin, bytes);
+  if (type != "F32") return {layout.shape, unpack_numbers(data, layout, source)};
+  std::vector<float> values(bytes / sizeof(float));
+  std::ranges::copy(data, reinterpret_cast<char*>(values.data()));
+  return {layout.shape, std::move(values)};
+}
+
+}  // namespace
+
+std::string_view StoredTensor::bytes() const {
+  return std::visit(
+      []<class T>(const std::vector<T>& all) {
+        return std::string_view(reinterpret_cast<const char*>(all.data()), all.size() * sizeof(T));
+      },
+      values);
+}
+
+bool is_safetensors(std::string_view bytes) {
+  return bytes.size() > length_bytes && bytes[length_bytes] == '{' &&
+         header_length(bytes) <= max_header_bytes;
+}
+
+TensorFile parse_safetensors(std::string_view bytes, std::string_view source) {
+  if (!is_safetensors(bytes)) {
+    refuse("{}: is not a safetensors file. Give a file that rankstream wrote.", source);
+  }
+  const std::size_t length = header_length(bytes);
+  bytes.remove_prefix(length_bytes);
+  if (length > bytes.size()) refuse("{}: is cut short in its header. Copy it again.", source);
+  const std::string_view data = bytes.substr(length);
+  std::size_t unclaimed = data.size();
+  TensorFile file;
+  try {
+    const Json header = parse_json(bytes.substr(0, length), source);
+    for (const auto& [name, entry] : header.items()) {
+      if (name != "__metadata__") {
+        file.tensors[name] = read_stored(name, entry, data, unclaimed, source);
+      } else if (entry.contains(metadata_key)) {
+        file.metadata = entry.at(metadata_key).get<std::string>();
+      }
+    }
+  } catch (const Json::exception& failure) {
+    refuse("{}: its header is corrupt ({}). Copy the file again.", source,
+           printable(failure.what()));
+  }
+  if (unclaimed > 0) {
+    refuse("{}: {} belong to no tensor, so the file is corrupt. Copy it again.", source,
+           counted(unclaimed, "byte"));
+  }
+  return file;
+}
+
+TensorFile read_safetensors(const std::filesystem::path& path) {
+  return parse_safetensors(read_file(path).view(), source_name(path));
+}
+
+std::string format_safetensors(const TensorFile& file) {
+  Json header = Json::object();
+  if (!file.metadata.empty()) header["__metadata__"][metadata_key] = file.metadata;
+  std::size_t used = 0;
+  for (const auto& [name, tensor] : file.tensors) {
+    const std::size_t end = used + tensor.bytes().size();
+    header[name] = {{"dtype", tensor.values.index() == 0 ? "F32" : "F64"},
+                    {"shape", tensor.shape},
+                    {"data_offsets", {used, end}}};
+    used = end;
+  }
+  std::string text = header.dump();
+  text.resize(round_up(text.size(), length_bytes), ' ');
+  const std::uint64_t length = text.size();
+  if (length > max_header_bytes) {
+    throw RunError(
+        "The names of the columns and categories pass the 100 MB that a safetensors "
+        "header can hold. Leave out the longest text columns with --ignore.");
+  }
+
+  std::string bytes(reinterpret_cast<const char*>(&length), length_bytes);
+  bytes.reserve(length_bytes + length + used);
+  bytes += text;
+  for (const auto& [name, tensor] : file.tensors) bytes += tensor.bytes();
+  return bytes;
+}
+
+}  // namespace rankstream::io

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace rankstream::io {
+
+struct StoredTensor {
+  std::vector<std::size_t> shape = {};
+  std::variant<std::vector<float>, std::vector<double>> values = {};  ///< Row-major.
+
+  /// Moves the values out, converting them if they are of the other type.
+  template <class T>
+  [[nodiscard]] std::vector<T> take() {
+    if (auto* same = std::get_if<std::vector<T>>(&values)) return std::move(*same);
+    return std::visit([](const auto& all) { return std::vector<T>(all.begin(), all.end()); },
+                      values);
+  }
+  [[nodiscard]] std::string_view bytes() const;
+};
+
+struct TensorFile {
+  std::map<std::string, StoredTensor> tensors = {};
+  std::string metadata = {};  ///< The string under the key "rankstream"; empty if there is none.
+};
+
+[[nodiscard]] bool is_safetensors(std::string_view bytes);
+
+/// F32 tensors stay floats, and those of every other real type become doubles.
+[[nodiscard]] TensorFile parse_safetensors(std::string_view bytes, std::string_view source);
+
+[[nodiscard]] TensorFile read_safetensors(const std::filesystem::path& path);
+
+/// Equal contents give equal bytes.
+[[nodiscard]] std::string format_safetensors(const TensorFile& file);
+
+}  // namespace rankstream::io

@@ -1,0 +1,218 @@
+#include "io/unicode.h"
+
+#include <iconv.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "core/text.h"
+#include "io/spool.h"
+
+namespace rankstream::io {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t piece_bytes = mebibyte;
+
+std::size_t line_at(const Bytes& text, std::size_t position) {
+  std::size_t line = 1;
+  for (std::size_t done = 0; done < position; done += piece_bytes) {
+    text.reached(done);
+    const std::string_view piece = text.view().substr(done, std::min(piece_bytes, position - done));
+    line += static_cast<std::size_t>(std::ranges::count(piece, '\n'));
+  }
+  return line;
+}
+
+std::size_t skip_ascii(std::string_view text, std::size_t position) {
+  for (std::uint64_t word = 0; position + sizeof word <= text.size(); position += sizeof word) {
+    std::memcpy(&word, text.data() + position, sizeof word);
+    if ((word & 0x8080808080808080U) != 0) break;
+  }
+  while (position < text.size() && static_cast<unsigned char>(text[position]) < 0x80) ++position;
+  return position;
+}
+
+// Of the character that starts `text`, or 0 if that is not UTF-8.
+std::size_t character_bytes(std::string_view text) {
+  utf8proc_int32_t character = 0;
+  const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                       std::ssize(text), &character);
+  return length > 0 ? static_cast<std::size_t>(length) : 0;
+}
+
+struct Prefix {
+  std::size_t length = 0;
+  bool ascii = true;
+};
+
+// The longest that is valid UTF-8.
+Prefix valid_prefix(const Bytes& bytes) {
+  const std::string_view text = bytes.view();
+  Prefix valid;
+  while (valid.length < text.size()) {
+    bytes.reached(valid.length);
+    const std::string_view so_far = text.substr(0, valid.length + piece_bytes);
+    valid.length = skip_ascii(so_far, valid.length);
+    if (valid.length == so_far.size()) continue;
+    const std::size_t length = character_bytes(text.substr(valid.length));
+    if (length == 0) break;
+    valid = {valid.length + length, false};
+  }
+  return valid;
+}
+
+std::string detect(const Bytes& file, std::string_view source) {
+  const std::string_view bytes = file.view();
+  constexpr std::array marks{
+      std::pair{"\xFF\xFE\0\0"sv, "UTF-32LE"}, std::pair{"\0\0\xFE\xFF"sv, "UTF-32BE"},
+      std::pair{"\xFF\xFE"sv, "UTF-16LE"}, std::pair{"\xFE\xFF"sv, "UTF-16BE"}};
+  for (const auto& [mark, name] : marks) {
+    if (bytes.starts_with(mark)) return name;
+  }
+  const std::string_view start = bytes.substr(0, 4096);
+  std::array<std::size_t, 2> zeros{};
+  std::size_t controls = 0;
+  for (std::size_t i = 0; i < start.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(start[i]);
+    zeros[i % 2] += byte == 0 ? 1 : 0;
+    controls += byte < '\t' || (byte > '\r' && byte < 0x1A) ? 1 : 0;
+  }
+  if (zeros[1] * 5 > start.size() && zeros[0] * 10 < zeros[1]) return "UTF-16LE";
+  if (zeros[0] * 5 > start.size() && zeros[1] * 10 < zeros[0]) return "UTF-16BE";
+  if (controls > 2 && controls * 25 > start.size()) {
+    refuse("{}: is binary data of an unknown kind. Give CSV, LIBSVM, npy or IDX.", source);
+  }
+  const Prefix valid = valid_prefix(file);
+  if (valid.length == bytes.size()) return "UTF-8";
+  if (!valid.ascii) {
+    refuse(
+        "{}, line {}: the text is UTF-8 up to here, and then is not. Save the file again in one "
+        "encoding, or name it with --encoding.",
+        source, line_at(file, valid.length));
+  }
+  return "Windows-1252";
+}
+
+Bytes convert(const Bytes& bytes, const std::string& encoding, std::string_view source) {
+  iconv_t handle = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(handle) == -1) {
+    refuse("The encoding {} is unknown. `iconv --list` shows the names for --encoding.",
+           in_quotes(encoding));
+  }
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(handle, iconv_close);
+  Spool text(bytes.room(), bytes.size());
+  std::vector<char> piece;
+  for (std::size_t done = 0; done < bytes.size();) {
+    piece.resize(std::min(piece_bytes / 8, bytes.size() - done));
+    bytes.copy(done, piece);
+    char* in = piece.data();
+    std::size_t unread = piece.size();
+    std::size_t room = 4 * piece.size() + 16;
+    char* out = text.extend(room).data();
+    const bool stopped = iconv(handle, &in, &unread, &out, &room) == static_cast<std::size_t>(-1);
+    text.shorten(room);
+    // A character may be cut by the end of a piece, and then starts the next.
+    if (stopped && (errno == EILSEQ || unread == piece.size())) {
+      const Bytes good = std::move(text).finish();
+      refuse("{}, line {}: the bytes here are not {}. Name the file's encoding with --encoding.",
+             source, line_at(good, good.size()), encoding);
+    }
+    done += piece.size() - unread;
+  }
+  return std::move(text).finish();
+}
+
+bool has_returns(const Bytes& text) {
+  for (std::size_t done = 0; done < text.size(); done += piece_bytes) {
+    text.reached(done);
+    if (text.view().substr(done, piece_bytes).find('\r') != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+// Drops the byte-order mark and DOS's end-of-file mark, and turns CRLF and CR into LF. Text in
+// memory is changed in place.
+void straighten(Text& text) {
+  Bytes& bytes = text.bytes;
+  std::string_view rest = bytes.view();
+  if (take_prefix(rest, "\xEF\xBB\xBF")) text.encoding += " with a BOM";
+  take_suffix(rest, "\x1A");
+  text.line_ends = "LF";
+  if (rest.size() == bytes.size() && !has_returns(bytes)) return;
+  Spool copy(bytes.room(), bytes.in_memory() ? 0 : bytes.size());
+  std::size_t used = 0;
+  while (!rest.empty()) {
+    bytes.reached(bytes.size() - rest.size());
+    const std::string_view run =
+        rest.substr(0, std::min(rest.substr(0, piece_bytes).find('\r'), piece_bytes));
+    rest.remove_prefix(run.size());
+    const bool both = take_prefix(rest, "\r\n");
+    const bool ended = both || take_prefix(rest, "\r");
+    if (ended) text.line_ends = both ? "CRLF" : "CR";
+    const std::size_t size = run.size() + (ended ? 1 : 0);
+    char* out = bytes.in_memory() ? bytes.data() + used : copy.extend(size).data();
+    std::memmove(out, std::to_address(run.begin()), run.size());
+    if (ended) out[run.size()] = '\n';
+    used += size;
+  }
+  if (bytes.in_memory()) {
+    bytes.resize(used);
+  } else {
+    bytes = std::move(copy).finish();
+  }
+}
+
+std::string normalize(std::string_view text, bool fold_case) {
+  text = trim(text);
+  std::string result(text);
+  if (skip_ascii(text, 0) == text.size()) {
+    for (char& c : result) {
+      if (fold_case && c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    }
+    return result;
+  }
+  const int options = UTF8PROC_STABLE | UTF8PROC_COMPOSE | (fold_case ? UTF8PROC_CASEFOLD : 0);
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto length =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                   &mapped, static_cast<utf8proc_option_t>(options));
+  const std::unique_ptr<void, void (*)(void*)> owner(mapped, std::free);
+  if (length >= 0) result.assign(mapped, mapped + length);
+  return result;
+}
+
+}  // namespace
+
+Text decode(Bytes bytes, const std::optional<std::string>& encoding, std::string_view source) {
+  Text text;
+  text.encoding = encoding ? *encoding : detect(bytes, source);
+  if (encoding || text.encoding != "UTF-8") bytes = convert(bytes, text.encoding, source);
+  text.bytes = std::move(bytes);
+  straighten(text);
+  return text;
+}
+
+void require_utf8(std::string_view name, std::size_t place, std::string_view names) {
+  while (!name.empty()) {
+    const std::size_t length = character_bytes(name);
+    if (length == 0)
+      refuse("Name {} of {} is not UTF-8. Write it in UTF-8 or ASCII.", place + 1, names);
+    name.remove_prefix(length);
+  }
+}
+
+std::string fold(std::string_view text) { return normalize(text, true); }
+
+std::string tidy(std::string_view text) { return normalize(text, false); }
+
+}  // namespace rankstream::io

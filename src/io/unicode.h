@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/bytes.h"
+
+namespace rankstream::io {
+
+struct Text {
+  Bytes bytes;            ///< UTF-8 without a byte-order mark; every line ends in a line feed.
+  std::string encoding;   ///< What the file was in.
+  std::string line_ends;  ///< "LF", "CRLF" or "CR".
+};
+
+/// Without `encoding`, a byte-order mark decides; then UTF-16 by its zero bytes, UTF-8 if valid,
+/// and Windows-1252 last.
+[[nodiscard]] Text decode(Bytes bytes, const std::optional<std::string>& encoding,
+                          std::string_view source);
+
+/// Refuses a name that a model file could not hold. `place` counts from 0 among the `names`.
+void require_utf8(std::string_view name, std::size_t place, std::string_view names);
+
+/// The key under which names and labels are compared: trimmed, case-folded and composed (NFC).
+[[nodiscard]] std::string fold(std::string_view text);
+
+/// Trimmed and composed, with its case kept.
+[[nodiscard]] std::string tidy(std::string_view text);
+
+}  // namespace rankstream::io

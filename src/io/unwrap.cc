@@ -1,0 +1,60 @@
+#include "io/unwrap.h"
+
+#include <array>
+
+#include "core/text.h"
+#include "io/gzip.h"
+#include "io/idx.h"
+#include "io/npy.h"
+#include "io/safetensors.h"
+
+namespace rankstream::io {
+namespace {
+
+struct Foreign {
+  std::string_view magic;
+  std::string_view what;
+  std::string_view remedy;
+};
+
+constexpr std::array foreign_formats{
+    Foreign{"PK\x03\x04", "a zip archive, such as .xlsx, .ods or .npz",
+            "Save the sheet as CSV or the array as npy"},
+    Foreign{"\xD0\xCF\x11\xE0", "an Excel workbook", "Save the sheet as CSV"},
+    Foreign{"PAR1\x15", "a Parquet file", "Save it as CSV or npy"},
+    Foreign{"\x89HDF", "an HDF5 file", "Save the array as npy"},
+    Foreign{"%PDF-", "a PDF document", "Export the table as CSV"},
+    Foreign{"BZh91AY", "packed with bzip2", "Unpack it first"},
+    Foreign{"\xFD\x37zXZ", "packed with xz", "Unpack it first"},
+    Foreign{"\x28\xB5\x2F\xFD", "packed with zstd", "Unpack it first"},
+    Foreign{"\x1F\x8B", "gzipped twice", "Unpack it once with gunzip"},
+    Foreign{"{\"", "JSON", "Save the table as CSV"},
+    Foreign{"[{", "JSON", "Save the table as CSV"},
+    Foreign{"<!DOCTYPE", "a web page", "Download the data file itself"},
+};
+
+void refuse_foreign(std::string_view bytes, std::string_view source) {
+  for (const Foreign& format : foreign_formats) {
+    if (bytes.starts_with(format.magic)) {
+      refuse("{}: is {}, which cannot be read. {}.", source, format.what, format.remedy);
+    }
+  }
+}
+
+}  // namespace
+
+bool is_array(const Bytes& bytes) {
+  const std::string head = bytes.head();
+  return is_npy(head) || is_idx(head);
+}
+
+bool unwrap(Bytes& bytes, std::string_view source) {
+  bytes.load();
+  const bool gzipped = is_gzip(bytes.head());
+  if (gzipped) bytes = gunzip(bytes, source);
+  if (bytes.size() == 0) refuse("{}: is empty. Export or copy the file again.", source);
+  if (!is_array(bytes) && !is_safetensors(bytes.view())) refuse_foreign(bytes.view(), source);
+  return gzipped;
+}
+
+}  // namespace rankstream::io

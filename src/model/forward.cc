@@ -1,0 +1,46 @@
+#include "model/forward.h"
+
+#include "kernels/activation.h"
+
+namespace rankstream::model {
+
+Forward::Forward(const features::RowSource& rows, const Parameters& shape,
+                 std::span<const Activation> activations, ConstView offsets)
+    : activations_(activations.begin(), activations.end()),
+      block_(rows.open(rows.block_rows())),
+      offsets_(offsets) {
+  for (const FloatMatrix& layer : shape.layers)
+    values_.emplace_back(rows.block_rows(), layer.columns());
+}
+
+View Forward::scores(const Parameters& parameters, features::Rows rows, float offset_scale,
+                     std::span<FloatMatrix> slopes) {
+  block_->load(rows);
+  const std::size_t last = values_.size() - 1;
+  for (std::size_t layer = 0; layer <= last; ++layer) {
+    const View out = values(layer, rows);
+    const Activation activation = layer < last ? activations_[layer] : Activation::identity;
+    kernels::Epilogue epilogue{.bias = parameters.bias(layer)};
+    if (activation == Activation::relu) epilogue.finish = kernels::Finish::relu;
+    if (layer > 0) {
+      kernels::multiply(values(layer - 1, rows), parameters.weights(layer), out, epilogue);
+    } else {
+      if (offsets_.data != nullptr) {
+        epilogue.addend = features::gather(offsets_, rows, out);
+        epilogue.addend_scale = offset_scale;
+      }
+      block_->multiply(parameters.weights(0), out, epilogue);
+    }
+    if (activation != Activation::relu && activation != Activation::identity)
+      kernels::activate(activation, out, slopes.empty() ? View{} : slopes[layer].view());
+  }
+  return values(last, rows);
+}
+
+ConstView Forward::outputs(const Parameters& parameters, features::Rows rows) {
+  const View out = scores(parameters, rows, 1, {});
+  kernels::activate(activations_.back(), out);
+  return out;
+}
+
+}  // namespace rankstream::model

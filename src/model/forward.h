@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "features/row_source.h"
+#include "model/parameters.h"
+
+namespace rankstream::model {
+
+/// One thread's forward pass, on a block of rows small enough that every layer's values stay in
+/// the cache.
+class Forward {
+ public:
+  /// If `offsets` is set, its row i is added to the first layer's sums for row i.
+  Forward(const features::RowSource& rows, const Parameters& shape,
+          std::span<const Activation> activations, ConstView offsets = {});
+
+  [[nodiscard]] std::size_t block_rows() const { return values_[0].rows(); }
+
+  /// The network's outputs for at most block_rows() rows.
+  [[nodiscard]] ConstView outputs(const Parameters& parameters, features::Rows rows);
+
+ protected:
+  /// The same without the last activation. `slopes`, if given, gets each activation's derivative.
+  View scores(const Parameters& parameters, features::Rows rows, float offset_scale,
+              std::span<FloatMatrix> slopes);
+  [[nodiscard]] View values(std::size_t layer, features::Rows rows) {
+    return values_[layer].view().row_range(0, rows.count);
+  }
+
+  std::vector<Activation> activations_;
+  std::unique_ptr<features::RowBlock> block_;
+
+ private:
+  ConstView offsets_;
+  std::vector<FloatMatrix> values_;
+};
+
+}  // namespace rankstream::model

@@ -1,0 +1,88 @@
+#include "model/parameters.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/crc.h"
+#include "core/random.h"
+#include "kernels/product.h"
+
+namespace rankstream::model {
+
+Parameters Parameters::zeros_like() const {
+  Parameters zeros;
+  for (const FloatMatrix& layer : layers) zeros.layers.emplace_back(layer.rows(), layer.columns());
+  return zeros;
+}
+
+Parameters Parameters::with_first(ConstView weights) const {
+  Parameters changed;
+  changed.layers.emplace_back(weights.rows + 1, weights.columns);
+  changed.layers.insert(changed.layers.end(), layers.begin() + 1, layers.end());
+  std::copy_n(bias(0), weights.columns, changed.bias(0));
+  copy(weights, changed.weights(0));
+  return changed;
+}
+
+std::uint32_t Parameters::checksum() const {
+  Crc crc;
+  for (const FloatMatrix& layer : layers) crc.add_matrix(layer);
+  return crc.value();
+}
+
+double Parameters::squared_norm() const {
+  double sum = 0;
+  for (const FloatMatrix& layer : layers) sum += dot(layer, layer);
+  return sum;
+}
+
+std::size_t Parameters::count() const {
+  std::size_t sum = 0;
+  for (const FloatMatrix& layer : layers) sum += layer.rows() * layer.columns();
+  return sum;
+}
+
+Parameters random_parameters(std::span<const std::size_t> widths, std::uint64_t seed) {
+  Parameters parameters;
+  for (std::size_t layer = 0; layer + 1 < widths.size(); ++layer) {
+    parameters.layers.emplace_back(widths[layer] + 1, widths[layer + 1]);
+    const View weights = parameters.weights(layer);
+    const float bound = std::sqrt(6.0F / static_cast<float>(weights.rows + weights.columns));
+    Random random(seed, Stream::weights, layer);
+    for (std::size_t i = 0; i < weights.rows; ++i) {
+      for (std::size_t j = 0; j < weights.columns; ++j) weights(i, j) = bound * random.symmetric();
+    }
+  }
+  return parameters;
+}
+
+Parameters from_layers(const std::vector<Layer>& layers) {
+  Parameters parameters;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const Layer& layer = layers[i];
+    parameters.layers.emplace_back(layer.inputs + 1, layer.outputs);
+    std::ranges::copy(layer.bias, parameters.bias(i));
+    const std::vector<float> weights(layer.weight.begin(), layer.weight.end());
+    kernels::transpose({weights.data(), layer.outputs, layer.inputs, layer.inputs},
+                       parameters.weights(i));
+  }
+  return parameters;
+}
+
+std::vector<Layer> to_layers(const Parameters& parameters,
+                             std::span<const Activation> activations) {
+  std::vector<Layer> layers;
+  for (std::size_t i = 0; i < activations.size(); ++i) {
+    const ConstView weights = parameters.weights(i);
+    std::vector<float> turned(weights.rows * weights.columns);
+    kernels::transpose(weights, {turned.data(), weights.columns, weights.rows, weights.rows});
+    layers.push_back({weights.rows,
+                      weights.columns,
+                      {turned.begin(), turned.end()},
+                      {parameters.bias(i), parameters.bias(i) + weights.columns},
+                      activations[i]});
+  }
+  return layers;
+}
+
+}  // namespace rankstream::model

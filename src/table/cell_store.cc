@@ -1,0 +1,65 @@
+#include "table/cell_store.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "core/shape.h"
+#include "io/spool.h"
+#include "table/stored_cells.h"
+
+namespace rankstream::table {
+namespace {
+
+bool is_byte(double x) { return x >= 0 && x <= 255 && static_cast<std::uint8_t>(x) == x; }
+
+bool is_float(double x) {
+  return std::isnan(x) ||
+         (std::abs(x) <= std::numeric_limits<float>::max() && static_cast<float>(x) == x);
+}
+
+}  // namespace
+
+template <class Cell>
+void CellStore::put(std::span<const double> row) {
+  std::ranges::transform(row,
+                         reinterpret_cast<Cell*>(spool_.extend(row.size() * sizeof(Cell)).data()),
+                         [](double value) { return static_cast<Cell>(value); });
+}
+
+template <class Old, class Wider>
+void CellStore::widen() {
+  const io::Bytes old = std::move(spool_).finish();
+  spool_ = io::Spool(room_, saturating_product(expected_, sizeof(Wider)));
+  cell_bytes_ = sizeof(Wider);
+  std::vector<Old> some;
+  for (std::size_t done = 0; done < old.size(); done += some.size() * sizeof(Old)) {
+    some.resize(std::min(old.size() - done, mebibyte / 16) / sizeof(Old));
+    old.copy(done, {reinterpret_cast<char*>(some.data()), some.size() * sizeof(Old)});
+    put<Wider>(std::vector<double>(some.begin(), some.end()));
+  }
+}
+
+void CellStore::append(std::span<const double> row) {
+  if (cell_bytes_ == 1 && !std::ranges::all_of(row, is_byte)) widen<std::uint8_t, float>();
+  if (cell_bytes_ == sizeof(float) && !std::ranges::all_of(row, is_float)) widen<float, double>();
+  switch (cell_bytes_) {
+    case 1: put<std::uint8_t>(row); break;
+    case sizeof(float): put<float>(row); break;
+    default: put<double>(row);
+  }
+}
+
+void CellStore::move_into(Table& table) && {
+  io::Bytes cells = std::move(spool_).finish();
+  const std::size_t width = table.columns.size();
+  const io::PackedArray layout{.type = cell_bytes_ == 1 ? 'u' : 'f',
+                               .item_bytes = cell_bytes_,
+                               .shape = {cells.size() / cell_bytes_ / width, width}};
+  attach_cells(std::move(cells), layout, table);
+}
+
+}  // namespace rankstream::table

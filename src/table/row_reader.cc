@@ -1,0 +1,54 @@
+#include "table/row_reader.h"
+
+#include <algorithm>
+
+#include "table/stored_cells.h"
+
+namespace rankstream::table {
+namespace {
+
+void prefetch(ArrayView::Pointer cells, std::size_t columns) {
+  std::visit(
+      [&](auto* start) {
+        constexpr std::size_t line = 64 / sizeof *start;
+        const std::size_t ahead = std::min(columns, 16 * line);
+        for (std::size_t j = 0; j < ahead; j += line) __builtin_prefetch(start + j);
+      },
+      cells);
+}
+
+}  // namespace
+
+void RowReader::load(std::span<const std::uint32_t> rows) {
+  rows_ = rows;
+  if (!table_.stored) return;
+  const StoredCells& stored = *table_.stored;
+  const std::size_t size = rows.size() * stored.row_bytes();
+  if (buffer_.size() < size) buffer_.resize(size);
+  for (std::size_t first = 0, end = 1; first < rows.size(); first = end++) {
+    if (stored.find(rows[first]) != nullptr) continue;
+    while (end < rows.size() && rows[end] == rows[end - 1] + 1) ++end;
+    stored.read({rows[first], end - first}, buffer_.data() + first * stored.row_bytes());
+  }
+}
+
+ArrayView::Pointer RowReader::cells(std::size_t i, std::vector<double>& scratch) {
+  const ArrayView& all = table_.cells;
+  if (table_.sparse) {
+    scratch.assign(all.columns, 0);
+    for (const auto& [column, value] : table_.sparse->row(rows_[i], entries_))
+      scratch[column] = value;
+    return scratch.data();
+  }
+  const auto place = [&](std::size_t k) {
+    if (!table_.stored) return advance(all.data, rows_[k] * all.stride);
+    const char* held = table_.stored->find(rows_[k]);
+    return table_.stored->cells_at(
+        held != nullptr ? held : buffer_.data() + k * table_.stored->row_bytes());
+  };
+  constexpr std::size_t lookahead = 3;
+  if (i + lookahead < rows_.size()) prefetch(place(i + lookahead), all.columns);
+  return place(i);
+}
+
+}  // namespace rankstream::table

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "io/bytes.h"
+#include "io/spool.h"
+
+namespace rankstream::table {
+
+/// Compressed rows, in memory or in temporary files. Cells that a row does not list are zero.
+class SparseCells {
+ public:
+  struct Entry {
+    std::size_t column;
+    double value;
+  };
+
+  class Builder {
+   public:
+    explicit Builder(std::size_t room);
+
+    /// The columns ascend.
+    void append(std::span<const Entry> row);
+    /// Column j becomes j - `lowest`, and any that is past `highest` becomes the one after that.
+    [[nodiscard]] SparseCells finish(std::size_t lowest, std::size_t highest) &&;
+
+   private:
+    io::Spool starts_;
+    io::Spool entries_;
+    std::size_t count_ = 0;
+  };
+
+  [[nodiscard]] std::size_t count() const { return entries_.size() / sizeof(Entry); }
+  [[nodiscard]] std::size_t bytes_in_memory() const;
+  /// It lies in `scratch` unless the cells are in memory.
+  [[nodiscard]] std::span<const Entry> row(std::size_t row, std::vector<Entry>& scratch) const;
+
+ private:
+  void renumber(std::span<Entry> entries) const;
+
+  io::Bytes starts_;
+  io::Bytes entries_;
+  std::size_t lowest_ = 0;
+  std::size_t highest_ = 0;
+};
+
+}  // namespace rankstream::table

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rankstream/array.h"
+#include "table/lines.h"
+#include "table/sparse_cells.h"
+
+namespace rankstream::table {
+
+enum class Kind { number, date, text };
+
+struct Column {
+  std::string name = {};
+  Kind kind = Kind::number;
+  /// For text: every distinct cell, exactly as written. The table holds indices into this.
+  std::vector<std::string> levels = {};
+  /// For numbers, on request: how a value was first written, such as 01 or +1.
+  std::map<double, std::string> spellings = {};
+  /// Why the column cannot be used, and a doubt about it. Neither matters if it is left out.
+  std::string problem = {};
+  std::string doubt = {};
+  /// Cells whose text found no room in `levels`. They read as missing.
+  std::size_t unlisted = 0;
+  std::size_t unlisted_levels = 0;  ///< About how many distinct texts those have.
+  std::size_t level_bytes = 0;      ///< The room that listing all its texts takes.
+};
+
+class StoredCells;
+
+/// The cells of a file or of a caller's array, as numbers. NaN is a missing cell.
+struct Table {
+  std::string source;  ///< What messages call it.
+  bool named = false;  ///< Whether the columns have names.
+  std::vector<Column> columns;
+  ArrayView cells;  ///< Its pointer is not used if `stored` or `sparse` is set.
+  std::shared_ptr<const void> owner;
+  std::shared_ptr<StoredCells> stored;  ///< Set if some of the rows are not in memory.
+  /// Whole columns of a stored table that are kept in memory.
+  std::map<std::size_t, std::vector<double>> pinned;
+  std::shared_ptr<const SparseCells> sparse;
+  /// It is from a LIBSVM file: the label is last, and columns that it never mentions are zero.
+  bool open_ended = false;
+  Lines lines;              ///< Empty unless it is from a text file.
+  bool images = false;      ///< Each row was an array of two or more axes.
+  std::string description;  ///< What was detected, in a few words.
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] std::size_t rows() const { return cells.rows; }
+  [[nodiscard]] double at(std::size_t row, std::size_t column) const;
+  /// What the cells would take in memory, and what they do.
+  [[nodiscard]] std::size_t cell_bytes() const;
+  [[nodiscard]] std::size_t bytes_in_memory() const;
+
+  /// "line 4" or "row 3".
+  [[nodiscard]] std::string row_name(std::size_t row) const;
+  /// "column 'width'" or "column 2".
+  [[nodiscard]] std::string column_name(std::size_t column) const;
+  /// "data.csv, line 4, column 'width'".
+  [[nodiscard]] std::string place(std::size_t row, std::size_t column) const;
+};
+
+/// Unnamed columns of numbers over `cells`, which `owner` keeps alive.
+[[nodiscard]] Table numeric_table(std::string source, ArrayView cells,
+                                  std::shared_ptr<const void> owner = {});
+
+/// Refuses a table that is empty or past the limits.
+void require_shape(std::size_t rows, std::size_t columns, std::string_view source);
+
+inline ArrayView::Pointer advance(ArrayView::Pointer cells, std::size_t count) {
+  return std::visit([&](auto* start) { return ArrayView::Pointer(start + count); }, cells);
+}
+
+inline double cell_at(ArrayView::Pointer cells, std::size_t position) {
+  return std::visit([&](auto* start) { return static_cast<double>(start[position]); }, cells);
+}
+
+}  // namespace rankstream::table
