@@ -37,6 +37,14 @@ constexpr std::array commands{
     Command{"circuit", "Turn a truth table or a netlist into a network", circuit_command},
 };
 
+std::string spell_as_flag(std::string_view name, std::string_view value) {
+  take_prefix(name, "dialect.");
+  std::string flag = (value == "false" ? "--no-" : "--") + std::string(name);
+  std::ranges::replace(flag, '_', '-');
+  const bool bare = value.empty() || value == "true" || value == "false";
+  return bare ? flag : fmt::format("{} {}", flag, value);
+}
+
 // In the order that CLI11 wants. It would take the formula -x^2 for a flag, unless a space leads.
 std::vector<std::string> backwards(int count, char** arguments) {
   std::vector<std::string> words(arguments + 1, arguments + count);
@@ -92,6 +100,7 @@ int main(int count, char** arguments) {
   // A limit on file sizes then fails a write like a full disk, instead of killing the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   fit_address_limit(arguments);
+  rankstream::spell_options_with(spell_as_flag);
   rankstream::linalg::end_blas_threads();
   const bool trains = count > 1 && std::string_view(arguments[1]) == "train";
   return run_processes(trains, [&] { return run(count, arguments); });

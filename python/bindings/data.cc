@@ -72,7 +72,7 @@ ReadOptions read_options(const Options& given) {
   given.read("weights", options.weights);
   std::optional<std::string> limit;
   given.read("memory_limit", limit);
-  if (limit) options.memory_limit = require_size("memory_limit", *limit);
+  if (limit) options.memory_limit = require_size("`memory_limit`", *limit);
   Dialect& dialect = options.dialect;
   given.read("format", dialect.format);
   given.read("header", dialect.header);

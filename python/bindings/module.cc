@@ -9,9 +9,24 @@
 namespace rankstream::python {
 namespace {
 
-void set_error(const char* kind, const std::exception& failure) {
+std::string spell_as_keyword(std::string_view name, std::string_view value) {
+  if (name == "dialect.missing") return "`Dialect(missing=...)`";
+  if (name == "test_labels") return "`test=(X, y)`";
+  name = keyword_for(name);
+  if (value.empty()) return fmt::format("`{}`", name);
+  if (value == "true" || value == "false")
+    return fmt::format("`{}={}`", name, value == "true" ? "True" : "False");
+  return fmt::format("`{0}={2}{1}{2}`", name, value, is_digit(value[0]) ? "" : "\"");
+}
+
+template <class Error>
+void set_error(const Error& failure) {
+  constexpr std::array classes{"InputError", "MissingFileError", "RunError", "DivergedError",
+                               "CancelledError"};
   const nb::object error =
-      nb::module_::import_("rankstream._errors").attr("from_core")(kind, to_text(failure.what()));
+      nb::module_::import_("rankstream._errors")
+          .attr(classes.at(static_cast<std::size_t>(failure.kind())))(to_text(failure.what()));
+  if (!failure.option().empty()) error.attr("option") = keyword_for(failure.option());
   PyErr_SetObject(error.type().ptr(), error.ptr());
 }
 
@@ -19,13 +34,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const InputError& failure) {
-    set_error("InputError", failure);
-  } catch (const DivergedError& failure) {
-    set_error("DivergedError", failure);
-  } catch (const CancelledError& failure) {
-    set_error("CancelledError", failure);
+    set_error(failure);
   } catch (const RunError& failure) {
-    set_error("RunError", failure);
+    set_error(failure);
   }
 }
 
@@ -58,6 +69,7 @@ void bind(nb::module_& module) {
   // This module has an OpenBLAS of its own, so NumPy's and PyTorch's keep their threads.
   linalg::end_blas_threads();
   nb::set_leak_warnings(false);  // Users' own cycles through callbacks would be blamed on us.
+  spell_options_with(spell_as_keyword);
   nb::register_exception_translator(translate);
   module.attr("version") = RANKSTREAM_VERSION;
   bind_files(module);

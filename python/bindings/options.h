@@ -11,9 +11,12 @@
 
 namespace rankstream::python {
 
+/// The keyword by which a caller gave, or can give, the library's option `name`.
+inline std::string_view keyword_for(std::string_view name) { return name == "labels" ? "y" : name; }
+
 /// An underscore may stand for a dash.
 template <class Enum>
-Enum named(std::string_view option, std::string name) {
+Enum named(const Message& option, std::string name) {
   const std::string given = name;
   std::ranges::replace(name, '_', '-');
   if (const auto value = value_named<Enum>(name)) return *value;
@@ -58,7 +61,8 @@ class Options {
   template <class T>
   static T convert(const char* name, nb::handle value) {
     if constexpr (std::is_enum_v<T>) {
-      return named<T>(name, convert<std::string>(name, value));
+      return named<T>(Message(fmt::format("`{}`", name).c_str()),
+                      convert<std::string>(name, value));
     } else if constexpr (std::is_same_v<T, bool>) {
       return static_cast<bool>(nb::bool_(value));
     } else if constexpr (std::is_class_v<T> && !std::is_default_constructible_v<T>) {
@@ -68,7 +72,8 @@ class Options {
       if (nb::try_cast(value, result)) return result;
       const std::string message = fmt::format("{} is {}, but must be {}.", name,
                                               printable(nb::repr(value).c_str()), wanted<T>());
-      if (PyNumber_Check(value.ptr()) != 0 && std::is_arithmetic_v<T>) throw InputError(message);
+      if (PyNumber_Check(value.ptr()) != 0 && std::is_arithmetic_v<T>)
+        throw InputError(message, name);
       throw nb::type_error(message.c_str());
     }
   }

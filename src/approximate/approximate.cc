@@ -46,30 +46,30 @@ class CallableFunction final : public TargetFunction {
 };
 
 void check_variables(const std::vector<Variable>& domain) {
-  require_count(domain.size(), "The number of variables in --domain", 100);
+  require_count(domain.size(), "The number of variables in `domain`", 100);
   std::set<std::string> names;
   for (const auto& [name, lower, upper] : domain) {
-    io::require_utf8(name, names.size(), "--domain");
+    io::require_utf8(name, names.size(), "`domain`");
     if (!names.insert(name).second)
-      refuse("--domain names {} twice. Give each variable once.", in_quotes(name));
+      refuse("`domain` names {} twice. Give each variable once.", in_quotes(name));
     if (lower < upper && std::max(-lower, upper) < 1e100 && upper - lower > 1e-100) continue;
     refuse(
-        "--domain has {} from {} to {}. Give a lower end below the upper, both of an ordinary "
+        "`domain` has {} from {} to {}. Give a lower end below the upper, both of an ordinary "
         "size.",
         in_quotes(name), lower, upper);
   }
 }
 
 void check_claim(const Claim& claim, Norm norm, std::size_t variables) {
-  require_positive(claim.tolerance, "--tolerance");
-  require_not_negative(claim.lipschitz, "--lipschitz");
-  require_not_negative(claim.loss_lipschitz, "--loss-lipschitz");
-  require_count(claim.max_boxes, "--max-boxes");
+  require_positive(claim.tolerance, "`tolerance`");
+  require_not_negative(claim.lipschitz, "`lipschitz`");
+  require_not_negative(claim.loss_lipschitz, "`loss_lipschitz`");
+  require_count(claim.max_boxes, "`max_boxes`");
   if (norm == Norm::l1 && (claim.relative || claim.side != Side::both))
-    refuse("--relative and --side bound the error at each point. Use --norm sup.");
-  if (claim.relative && variables > 1) refuse("--relative is for one variable. Leave it out.");
+    refuse("`relative=true` and `side` bound the error at each point. Use `norm=sup`.");
+  if (claim.relative && variables > 1) refuse("`relative=true` is for one variable. Leave it out.");
   if (claim.loss_lipschitz && (norm == Norm::l1 || claim.relative))
-    refuse("The risk bound needs an absolute error in the sup norm. Leave --loss-lipschitz out.");
+    refuse("The risk bound needs an absolute error in the sup norm. Leave `loss_lipschitz` out.");
 }
 
 Method choose_method(const ApproximateOptions& options, Specification& task) {
@@ -80,26 +80,26 @@ Method choose_method(const ApproximateOptions& options, Specification& task) {
   task.norm = claim.norm.value_or(method == Method::boxes ? Norm::l1 : Norm::sup);
   check_variables(task.domain);
   check_claim(claim, task.norm, variables);
-  require_count(options.pieces, "--pieces", most_pieces);
-  require_count(options.max_units, "--max-units", 2000);
+  require_count(options.pieces, "`pieces`", most_pieces);
+  require_count(options.max_units, "`max_units`", 2000);
   if (claim.tolerance.has_value() == options.pieces.has_value())
-    refuse("Give exactly one of --tolerance and --pieces.");
+    refuse("Give exactly one of `tolerance` and `pieces`.");
   if (variables > 1 && (method == Method::optimal || method == Method::uniform)) {
-    refuse("--method {} is for one variable, and there are {}. Use fitted or boxes.",
+    refuse("`method` {} is for one variable, and there are {}. Use fitted or boxes.",
            name_of(method), variables);
   }
   if (method != Method::optimal && (options.pieces || claim.relative || claim.side != Side::both)) {
-    refuse("--pieces, --relative and --side go with --method optimal, for one variable.");
+    refuse("`pieces`, `relative=true` and `side` go with `method=optimal`, for one variable.");
   }
   if (options.pieces && task.norm == Norm::l1)
-    refuse("--pieces minimises the largest error. For --norm l1, give --tolerance.");
+    refuse("`pieces` minimises the largest error. For `norm=l1`, give `tolerance`.");
   if (method == Method::boxes && task.norm == Norm::sup)
-    refuse("--method boxes has only an L1 bound. Leave --norm out, or use fitted.");
+    refuse("`method=boxes` has only an L1 bound. Leave `norm` out, or use fitted.");
   constexpr std::array fittable{Activation::tanh, Activation::sigmoid, Activation::exp,
                                 Activation::relu};
   if (options.activation &&
       (method != Method::fitted || std::ranges::count(fittable, *options.activation) == 0)) {
-    refuse("--activation goes with --method fitted, and must be tanh, sigmoid, exp or relu.");
+    refuse("`activation` goes with `method=fitted`, and must be tanh, sigmoid, exp or relu.");
   }
   return method;
 }
@@ -129,9 +129,9 @@ void take_table(const Dataset::Contents& data, Specification& task) {
            table.source);
   }
   const auto cell = [](const features::Table& from, std::size_t row, std::size_t column) {
-    if (!from.columns[column].problem.empty()) throw InputError(from.columns[column].problem);
+    from.columns[column].require_usable();
     if (from.columns[column].kind == features::Kind::text || !std::isfinite(from.at(row, column))) {
-      refuse("{}: is {}. Correct it, drop its row, or give its column to --ignore.",
+      refuse("{}: is {}. Correct it, drop its row, or give its column to `ignore`.",
              from.place(row, column),
              std::isnan(from.at(row, column)) ? "missing" : "not a finite number");
     }
@@ -148,7 +148,7 @@ void take_table(const Dataset::Contents& data, Specification& task) {
     }
     task.table.add(point, cell(*target.table, row, target.columns[0]));
     if (task.claim.relative && task.table.y.back() == 0) {
-      refuse("{}: is 0, where no relative error exists. Leave --relative out.",
+      refuse("{}: is 0, where no relative error exists. Leave `relative=true` out.",
              target.table->place(row, target.columns[0]));
     }
   }
@@ -208,7 +208,7 @@ std::vector<Variable> match_variables(const Network::Contents& network,
   }
   const std::vector<std::string> names = features::feature_names(plan);
   if (names.size() != domain.size()) {
-    refuse("{}: has {} ({}), but --domain has {}. Give a range for each.", network.source,
+    refuse("{}: has {} ({}), but `domain` has {}. Give a range for each.", network.source,
            counted(names.size(), "input"), printable(some_of(names)), domain.size());
   }
   std::vector<Variable> ordered;
@@ -220,7 +220,7 @@ std::vector<Variable> match_variables(const Network::Contents& network,
   if (ordered.size() < domain.size() ||
       std::set(names.begin(), names.end()).size() < names.size()) {
     refuse(
-        "{}: its inputs are {}, and --domain has only some of those names. Use them all, or none "
+        "{}: its inputs are {}, and `domain` has only some of those names. Use them all, or none "
         "to match by position.",
         network.source, printable(some_of(names)));
   }
@@ -256,7 +256,7 @@ ApproximateReport approximate(const Dataset& table, const ApproximateOptions& op
   approximation::take_table(table.contents(), shop.task);
   const Method method = approximation::choose_method(options, shop.task);
   if (shop.task.norm == Norm::l1)
-    refuse("A table has no integral, so --norm l1 and --method boxes need a formula.");
+    refuse("A table has no integral, so `norm=l1` and `method=boxes` need a formula.");
   return shop.build(method, options, {{"table", true}}, &table.contents().schema);
 }
 
@@ -269,10 +269,10 @@ ApproximateReport verify(const Network& network, std::string_view formula,
   shop.task.norm = claim.norm.value_or(Norm::sup);
   check_claim(claim, shop.task.norm, domain.size());
   if (claim.side != Side::both && !claim.tolerance)
-    refuse("To verify --side, give --tolerance too.");
+    refuse("To verify `side`, give `tolerance` too.");
   if (claim.precision == Precision::float32 && network.precision() != Precision::float32) {
     refuse(
-        "{}: has float64 weights, and a cast would change them. Make it with --precision float32.",
+        "{}: has float64 weights, and a cast would change them. Make it with `precision=float32`.",
         network.contents().source);
   }
   take_formula(formula, false, shop.task);

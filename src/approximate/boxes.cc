@@ -54,7 +54,7 @@ class Grid final : public Enclosed {
       if (widest < narrowest)
         refuse(
             "The ramps between boxes would be too narrow for this precision. Raise the tolerance, "
-            "or use --method fitted.");
+            "or use `method=fitted`.");
       const double ramp = ramps_.emplace_back(std::exp2(std::ilogb(widest)));
       for (std::size_t k = 1; k + 1 < lines.size(); ++k)
         lines[k] = std::round(lines[k] / ramp) * ramp;
@@ -143,7 +143,7 @@ Candidate build_boxes(const Specification& task, const ApproximateOptions& /*opt
       if (best) break;
       refuse(
           "Boxes would need over {:.0f} cells along each axis, and over {:.0f} weights. Raise the "
-          "tolerance, or use --method fitted.",
+          "tolerance, or use `method=fitted`.",
           count - 1, most_weights);
     }
     Grid grid(task, static_cast<std::size_t>(count));

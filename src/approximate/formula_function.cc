@@ -67,7 +67,7 @@ FormulaFunction::FormulaFunction(Formula formula, std::vector<Variable> domain)
       series_(formula_.size()),
       values_(formula_.size()) {}
 
-void FormulaFunction::refuse_point(std::span<const double> point, std::string_view cause) const {
+void FormulaFunction::refuse_point(std::span<const double> point, const Message& cause) const {
   std::vector<std::string> parts(point.size());
   for (std::size_t i = 0; i < point.size(); ++i)
     parts[i] = fmt::format("{} = {:.12g}", printable(domain_[i].name), point[i]);

@@ -24,7 +24,7 @@ class FormulaFunction final : public TargetFunction {
   /// from now on.
   bool remove_singularity(double place);
 
-  [[noreturn]] void refuse_point(std::span<const double> point, std::string_view cause) const;
+  [[noreturn]] void refuse_point(std::span<const double> point, const Message& cause) const;
 
  private:
   struct Anchor {

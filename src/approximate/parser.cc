@@ -158,7 +158,7 @@ class Parser {
         function_names, {},
         [&](std::string_view known) { return edit_distance(name.substr(0, 40), known); });
     if (!called)
-      fail(fmt::format("{} is not a variable of the domain. Add it, as in --domain {}=0:1",
+      fail(fmt::format("{} is not a variable of the domain. Add it there, as in {}=0:1",
                        in_quotes(name), printable(name)));
     if (edit_distance(name.substr(0, 40), nearest) <= 2)
       fail(fmt::format("{} is not a function. The nearest is {}", in_quotes(name), nearest));
@@ -191,7 +191,7 @@ std::vector<Variable> parse_domain(std::string_view text) {
     const std::size_t colon = item.find(':', equals);
     const std::string_view name = trim(item.substr(0, equals));
     if (colon == std::string_view::npos || name.empty() || !is_name_letter(name[0])) {
-      refuse("--domain has {}, but each part must be NAME=LOW:HIGH, as in x=0:2*pi,y=-1:1.",
+      refuse("`domain` has {}, but each part must be NAME=LOW:HIGH, as in x=0:2*pi,y=-1:1.",
              in_quotes(item));
     }
     // An end such as pi rounds inward, where the function is surely defined.

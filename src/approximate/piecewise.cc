@@ -112,7 +112,7 @@ Candidate on_its_side(const Specification& task, const Curve& curve, double clea
     if (made.proof.holds) return made;
   }
   refuse(
-      "No network of {} could be proved to stay on that side. Use float64, or raise --max-boxes.",
+      "No network of {} could be proved to stay on that side. Use float64, or raise `max_boxes`.",
       counted(pieces, "piece"));
 }
 
@@ -223,7 +223,7 @@ Candidate build_uniform(const Specification& task, const ApproximateOptions& /*o
   if (width > most_pieces) {
     refuse(
         "With slopes of up to {:g}, the uniform method needs {:g} units, past the limit of {}. Use "
-        "--method optimal.",
+        "`method=optimal`.",
         steepest, width, most_pieces);
   }
   Polyline path;

@@ -196,7 +196,7 @@ class Separator {
 
 SeparateReport separate(const Matrix& a, const Matrix& b, const SeparateOptions& options) {
   const Stopwatch stopwatch;
-  require(std::optional(options.margin), "--margin", "from 1e-100 to 1e100",
+  require(std::optional(options.margin), "`margin`", "from 1e-100 to 1e100",
           [](double x) { return x >= 1e-100 && x <= 1e100; });
   for (const auto& [name, set] : {std::pair{"The first set", &a}, {"The second set", &b}}) {
     if (set->values.size() != set->rows * set->columns)

@@ -79,7 +79,7 @@ class SingularitySearch {
     if (demands_.nonzero && value.least() == 0) {
       formula_.refuse_point(point,
                             "is 0, or too near it to tell, so no relative error exists. Narrow the "
-                            "domain, or leave --relative out");
+                            "domain, or leave `relative=true` out");
     }
     if (!is_slight(value)) note_jump(cell, point, value.width());
     // abs(x)/x has a limit on either side, and two cells that meet at the place each see just one.
@@ -92,9 +92,9 @@ class SingularitySearch {
 
   void note_jump(const Cell& cell, const std::vector<double>& point, double size) {
     if (demands_.continuous) {
-      formula_.refuse_point(point, fmt::format("jumps by {:.4g}, which no continuous network can "
-                                               "follow. Give --norm l1 to bridge it with a ramp",
-                                               size));
+      formula_.refuse_point(point, message("jumps by {:.4g}, which no continuous network can "
+                                           "follow. Give `norm=l1` to bridge it with a ramp",
+                                           size));
     }
     if (!jumps_.empty() && jumps_.back().place.hi >= cell.sides[0].lo) {
       jumps_.back() = {hull(jumps_.back().place, cell.sides[0]), jumps_.back().size + size};

@@ -61,7 +61,7 @@ std::size_t usable_memory() {
   return std::min(machine, address_limit());
 }
 
-std::size_t require_size(std::string_view option, std::string_view text) {
+std::size_t require_size(const Message& option, std::string_view text) {
   double count = 0;
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), count);
   std::string_view unit = trim({end, text.end()});

@@ -4,6 +4,8 @@
 #include <limits>
 #include <string_view>
 
+#include "core/message.h"
+
 namespace rankstream {
 
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
@@ -18,6 +20,6 @@ inline constexpr std::size_t idle_bytes = 32 * mebibyte;
 
 /// Bytes from a text such as 500M, 1.5GiB or 2GB. K, M, G and T alone count in powers of 1024.
 /// Any other text is refused in the name of `option`.
-[[nodiscard]] std::size_t require_size(std::string_view option, std::string_view text);
+[[nodiscard]] std::size_t require_size(const Message& option, std::string_view text);
 
 }  // namespace rankstream

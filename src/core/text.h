@@ -10,15 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "rankstream/error.h"
+#include "core/message.h"
 
 namespace rankstream {
-
-/// Throws an InputError with a formatted message.
-template <class... Arguments>
-[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw InputError(fmt::format(format, std::forward<Arguments>(arguments)...));
-}
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 

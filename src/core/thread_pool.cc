@@ -51,7 +51,7 @@ std::size_t available_cores() {
 void require_threads(std::size_t threads) {
   constexpr std::size_t most = 1024;
   if (threads > most)
-    refuse("--threads is {}, but must be at most {}. Leave it out to use every core.", threads,
+    refuse("`threads` is {}, but must be at most {}. Leave it out to use every core.", threads,
            most);
 }
 

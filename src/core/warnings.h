@@ -1,11 +1,11 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <functional>
 #include <string>
 #include <utility>
 #include <vector>
+
+#include "core/message.h"
 
 namespace rankstream {
 
@@ -18,7 +18,7 @@ class Warnings {
 
   template <class... Arguments>
   void add(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-    all_.push_back(fmt::format(format, std::forward<Arguments>(arguments)...));
+    all_.push_back(message(format, std::forward<Arguments>(arguments)...).text);
     if (listener_) listener_(all_.back());
   }
 

@@ -79,7 +79,7 @@ ExportReport export_pieces(const Network::Contents& network, const std::filesyst
   if (!line) {
     refuse(
         "{}: is not piecewise linear in one variable on a known domain, which .csv, .lp and "
-        "--lookup need. Make it with `rankstream approximate`, or export .onnx or .c.",
+        "`lookup` need. Make it with `rankstream approximate`, or export .onnx or .c.",
         network.source);
   }
   if (extension == ".csv") {
@@ -139,9 +139,9 @@ ExportReport export_network(const Network& network, const std::filesystem::path&
   const Network::Contents& contents = network.contents();
   const std::string extension = io::fold(path.extension().string());
   if (options.lookup && extension != ".c")
-    refuse("{}: --lookup writes C. End the name in .c.", path.string());
+    refuse("{}: `lookup` writes C. End the name in .c.", path.string());
   if (options.outside && !options.lookup)
-    refuse("--outside describes a look-up function. Add --lookup float32 or fixed16.");
+    refuse("`outside` describes a look-up function. Add `lookup=float32` or fixed16.");
   return io::reading_metadata(contents.source, [&] {
     if (options.lookup || extension == ".csv" || extension == ".lp")
       return exporting::export_pieces(contents, path, extension, options);

@@ -15,7 +15,7 @@ namespace {
 using Positions = std::vector<std::size_t>;
 
 Positions find_all(const Table& table, const std::vector<std::string>& choices,
-                   std::string_view option) {
+                   const Message& option) {
   Positions all;
   std::vector<bool> seen(table.columns.size());
   for (const std::string& choice : choices) {
@@ -45,7 +45,7 @@ void check_weights(const Dataset::Contents& data, std::optional<std::size_t> col
 
 void take_weights(Dataset::Contents& data, std::size_t column) {
   const table::Column& weights = data.table.columns[column];
-  if (!weights.problem.empty()) throw InputError(weights.problem);
+  weights.require_usable();
   if (weights.kind != Kind::number) {
     refuse("{}, {}: holds no numbers, so it cannot give the weights.", data.table.source,
            data.table.column_name(column));
@@ -73,15 +73,15 @@ Table view_table(const std::string& name, ArrayView cells) {
 Roles assign_roles(const Table& table, const ReadOptions& options, bool labelled,
                    bool need_target) {
   if (labelled && !options.targets.empty()) {
-    refuse("--labels and --target both say where the targets are. Give one of them.");
+    refuse("`labels` and `target` both say where the targets are. Give one of them.");
   }
 
-  Roles roles{find_all(table, options.targets, "--target"),
-              find_all(table, options.ignore, "--ignore"), find_all(table, options.keep, "--keep"),
-              find_all(table, options.categorical, "--categorical")};
+  Roles roles{find_all(table, options.targets, "`target`"),
+              find_all(table, options.ignore, "`ignore`"), find_all(table, options.keep, "`keep`"),
+              find_all(table, options.categorical, "`categorical`")};
   if (options.weights) {
-    const Positions found = find_columns(table, *options.weights, "--weights");
-    if (found.size() != 1) refuse("--weights names {} columns. Give one.", found.size());
+    const Positions found = find_columns(table, *options.weights, "`weights`");
+    if (found.size() != 1) refuse("`weights` names {} columns. Give one.", found.size());
     roles.weights = found[0];
     roles.ignored.push_back(found[0]);
   }
@@ -151,7 +151,7 @@ Dataset from_tables(Table table, std::optional<Table> labels, const ReadOptions&
   const Roles roles = assign_roles(data.table, options, data.labels.has_value(), false);
   for (const std::size_t column : roles.categorical) {
     if (data.table.columns[column].kind == Kind::text) continue;
-    refuse("{}, {}: is in --categorical, but not by its exact name. Give that, or its position.",
+    refuse("{}, {}: is in `categorical`, but not by its exact name. Give that, or its position.",
            data.table.source, data.table.column_name(column));
   }
   return assemble(std::move(data), roles);

@@ -92,8 +92,8 @@ class InputFitter {
   // Returns whether the column is used.
   bool add(std::size_t column, const Summary& summary, bool kept) {
     const table::Column& about = table_.columns[column];
-    if (!about.problem.empty()) throw InputError(about.problem);
-    if (!about.doubt.empty()) warnings_.add("{}", about.doubt);
+    about.require_usable();
+    if (!about.doubt.text.empty()) warnings_.add("{}", about.doubt);
     if (summary.empty) {
       warnings_.add("{}, {}: has no values, so it is left out.", table_.source,
                     table_.column_name(column));
@@ -119,7 +119,7 @@ class InputFitter {
 
  private:
   bool leave_out(std::size_t column, std::string_view reason) {
-    warnings_.add("{}, {}: looks like an identifier ({}), so it is left out. --keep would use it.",
+    warnings_.add("{}, {}: looks like an identifier ({}), so it is left out. `keep` would use it.",
                   table_.source, table_.column_name(column), reason);
     return false;
   }
@@ -142,7 +142,7 @@ class InputFitter {
       for (const table::Column& each : table_.columns) bytes += each.level_bytes;
       refuse(
           "{}, {}: has about {} distinct texts, more than the memory limit leaves room for. Give "
-          "--memory-limit {}M, or give the column to --ignore.",
+          "`memory_limit={}M`, or give the column to `ignore`.",
           table_.source, table_.column_name(column), distinct,
           memory_for_levels(bytes + bytes / 8) / mebibyte + 1);
     }
@@ -184,7 +184,7 @@ InputEncoding fit_inputs(const Subset& training, const std::vector<Summary>& sum
   if (used.empty()) {
     refuse(
         "{}: no column is left to learn from. If the file has several, name the separator with "
-        "--separator; if its labels are elsewhere, give --labels.",
+        "`separator`; if its labels are elsewhere, give `labels`.",
         training.table.source);
   }
   schema.inputs = std::move(used);

@@ -76,25 +76,25 @@ class Preparer {
 
   RowList usable_rows() {
     if (targets_.columns.empty()) {
-      refuse("{}: has no targets. Give --target or --labels.", data_.table.source);
+      refuse("{}: has no targets. Give `target` or `labels`.", data_.table.source);
     }
     const Table& table = *targets_.table;
     if (data_.schema.inputs.empty()) {
       refuse(
           "{}: has no column besides the target. If it has several, name the separator with "
-          "--separator; if its labels are elsewhere, give --labels.",
+          "`separator`; if its labels are elsewhere, give `labels`.",
           data_.table.source);
     }
     RowList rows = rows_with_targets(targets_, every_row(table));
     if (rows.empty()) {
-      refuse("{}, {}: no row has a target. Name the target with --target.", table.source,
+      refuse("{}, {}: no row has a target. Name the target with `target`.", table.source,
              table.column_name(targets_.columns[0]));
     }
     if (table.named && table.columns[targets_.columns[0]].name.empty() &&
         rows.size() * 2 < table.rows()) {
       refuse(
           "{}, {}: has no name and is mostly empty, so it looks like notes and not like the "
-          "target. Name the target with --target, or give this column to --ignore.",
+          "target. Name the target with `target`, or give this column to `ignore`.",
           table.source, table.column_name(targets_.columns[0]));
     }
     if (rows.size() < table.rows()) {
@@ -113,7 +113,7 @@ class Preparer {
   void choose_task(const RowList& rows) {
     plan_->schema = data_.schema;
     if (data_.schema.target_kind == Kind::date) {
-      refuse("{}, {}: holds dates, which cannot be predicted. Name the target with --target.",
+      refuse("{}, {}: holds dates, which cannot be predicted. Name the target with `target`.",
              targets_.table->source, targets_.table->column_name(targets_.columns.back()));
     }
     plan_->targets.task = options_.task ? *options_.task : infer_task(targets_, rows);
@@ -134,8 +134,8 @@ class Preparer {
       if (column == absent) return;
       if (!unused[column]) {
         refuse(
-            "{}, {}: is the target or is ignored here, but is an input of the model of --init. "
-            "Give --target and --ignore as for that model.",
+            "{}, {}: is the target or is ignored here, but is an input of the model of `init`. "
+            "Give `target` and `ignore` as for that model.",
             table.source, table.column_name(column));
       }
       unused[column] = false;
@@ -145,14 +145,14 @@ class Preparer {
       if (unused[j]) names.push_back(table.column_name(j));
     }
     if (!names.empty())
-      warnings_.add("{}: the model of --init has no input for {}.", table.source, some_of(names));
+      warnings_.add("{}: the model of `init` has no input for {}.", table.source, some_of(names));
   }
 
   void adopt(const Preprocessing& given, const RowList& rows) {
     *plan_ = given;
     const Table& table = *targets_.table;
     if (targets_.columns.size() != given.schema.target_names.size()) {
-      refuse("{}: has {}, but the model of --init has {}. Name them with --target.", table.source,
+      refuse("{}: has {}, but the model of `init` has {}. Name them with `target`.", table.source,
              counted(targets_.columns.size(), "target"), given.schema.target_names.size());
     }
     match_inputs(given.schema);
@@ -162,7 +162,7 @@ class Preparer {
     }
     const std::vector<std::uint32_t> labels = class_indices(targets_, rows, given.targets.classes);
     if (const auto unknown = std::ranges::find(labels, unknown_class); unknown != labels.end()) {
-      refuse("{}: this label is not a class of the model of --init. Drop such rows, or train anew.",
+      refuse("{}: this label is not a class of the model of `init`. Drop such rows, or train anew.",
              table.place(rows[static_cast<std::size_t>(unknown - labels.begin())],
                          targets_.columns[0]));
     }
@@ -182,8 +182,10 @@ class Preparer {
     const double share = std::max(options_.validation, 1 / static_cast<double>(rows.size()));
     Split split = split_rows(rows, strata, classifies(), share, options_.seed);
     if (split.validation.empty()) {
-      refuse("{}: {} are too few to hold any out. Train without --validation and --early-stopping.",
-             data_.table.source, counted(rows.size(), "row"));
+      refuse(
+          "{}: {} are too few to hold any out. Train without `validation` and "
+          "`early_stopping=true`.",
+          data_.table.source, counted(rows.size(), "row"));
     }
     return split;
   }
@@ -208,7 +210,7 @@ class Preparer {
 
   void weigh_classes(const RowList& rows) {
     if (!options_.balance_classes && options_.class_weights.empty()) return;
-    if (!classifies()) refuse("--class-weights needs classes, but the task is regression.");
+    if (!classifies()) refuse("`class_weights` needs classes, but the task is regression.");
     const std::vector<Label>& classes = plan_->targets.classes;
     class_weights_.assign(classes.size(), options_.balance_classes ? 0 : 1);
     if (options_.balance_classes) {
@@ -223,7 +225,7 @@ class Preparer {
       if (index == unknown_class) {
         std::vector<std::string> known(classes.size());
         std::ranges::transform(classes, known.begin(), [](auto& c) { return in_quotes(c.text); });
-        refuse("--class-weights names {}, which is no class. The classes are {}.", in_quotes(label),
+        refuse("`class_weights` names {}, which is no class. The classes are {}.", in_quotes(label),
                some_of(known));
       }
       class_weights_[index] *= weight;
@@ -255,7 +257,7 @@ class Preparer {
                         static_cast<double>(all.size());
     if (mean <= 0 || !std::isfinite(mean)) {
       refuse(
-          "The rows' weights have a mean of {}. Give --weights and --class-weights ordinary "
+          "The rows' weights have a mean of {}. Give `weights` and `class_weights` ordinary "
           "positive numbers.",
           mean);
     }

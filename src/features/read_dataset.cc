@@ -110,14 +110,14 @@ Dataset read_training(const std::filesystem::path& path, const ReadOptions& opti
   const Roles roles = assign_roles(data.table, options, options.labels.has_value(), true);
   for (const std::size_t column : roles.categorical) {
     if (data.table.columns[column].kind == Kind::text) continue;
-    refuse("{}: --categorical applies to CSV files only. Save the table as CSV.",
+    refuse("{}: `categorical` applies to CSV files only. Save the table as CSV.",
            data.table.source);
   }
   if (options.labels) {
     data.labels = read_labels(*options.labels, options, nullptr, data.table.rows(), processes);
     pin_columns(*data.labels, target_columns(data, {}).columns, processes);
   } else if (data.table.images && options.targets.empty()) {
-    refuse("{}: holds images, not a table with a target column. Give their labels with --labels.",
+    refuse("{}: holds images, not a table with a target column. Give their labels with `labels`.",
            data.table.source);
   }
   std::vector<std::size_t> wanted = roles.targets;

@@ -81,7 +81,7 @@ std::optional<std::size_t> column_number(std::string_view text, std::size_t widt
   return text.empty() && number >= 1 && number <= width ? std::optional(number - 1) : std::nullopt;
 }
 
-Positions find_item(const Table& table, std::string_view item, std::string_view option) {
+Positions find_item(const Table& table, std::string_view item, const Message& option) {
   for (const auto key : {io::tidy, io::fold}) {
     Positions found;
     const std::string wanted = key(item);
@@ -141,8 +141,8 @@ void require_inputs(const Schema& schema, const Table& table, const Match& match
     const std::size_t place = match.inputs[i];
     if (place == absent) {
       if (!table.open_ended) lacking.push_back(in_quotes(schema.field_name(schema.inputs[i])));
-    } else if (!table.columns[place].problem.empty()) {
-      throw InputError(table.columns[place].problem);
+    } else if (!table.columns[place].problem.text.empty()) {
+      refuse("{}", table.columns[place].problem);
     } else if ((table.columns[place].kind == Kind::text) != (field.kind == Kind::text)) {
       refuse("{}, {}: holds {}, but held {} in training. Give the columns as they were then.",
              table.source, table.column_name(place), field.kind == Kind::text ? "numbers" : "text",
@@ -171,7 +171,7 @@ void warn_of_index_base(const Schema& schema, const Table& table, Warnings& warn
   }
 }
 
-Positions find_columns(const Table& table, const std::string& choice, std::string_view option) {
+Positions find_columns(const Table& table, const std::string& choice, const Message& option) {
   if (choice.starts_with('\0')) {
     if (const auto place = column_number(choice.substr(1), table.columns.size())) return {*place};
     refuse("{}: has only {}. Give {} one of them.", table.source,
@@ -187,8 +187,8 @@ Positions find_columns(const Table& table, const std::string& choice, std::strin
     if (found.empty()) {
       refuse("{}: has no column {} for {}. Give a number from 1 to {}{}.", table.source,
              in_quotes(item), option, table.columns.size(),
-             table.named ? ", or one of " + name_list(table)
-                         : "; if the first row holds names, add --header");
+             table.named ? message(", or one of {}", name_list(table))
+                         : Message("; if the first row holds names, add `header=true`"));
     }
     all.insert(all.end(), found.begin(), found.end());
   } while (!rest.empty());

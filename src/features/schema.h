@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/message.h"
 #include "core/names.h"
 #include "core/warnings.h"
 #include "rankstream/dialect.h"
@@ -63,7 +64,7 @@ void warn_of_index_base(const Schema& schema, const Table& table, Warnings& warn
 /// The columns that `choice` names: by header, by number from 1, or as a list or range of those.
 /// After a NUL, a number is never taken for a header.
 [[nodiscard]] std::vector<std::size_t> find_columns(const Table& table, const std::string& choice,
-                                                    std::string_view option);
+                                                    const Message& option);
 
 }  // namespace features
 }  // namespace rankstream

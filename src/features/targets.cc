@@ -81,7 +81,7 @@ std::string spell(const Table& table, std::size_t column, double value) {
 RowList rows_with_targets(const TargetColumns& targets, RowList rows) {
   const Table& table = *targets.table;
   for (const std::size_t column : targets.columns) {
-    if (!table.columns[column].problem.empty()) throw InputError(table.columns[column].problem);
+    table.columns[column].require_usable();
   }
   std::erase_if(rows, [&](std::size_t row) {
     bool complete = true;
@@ -123,7 +123,7 @@ std::vector<Label> find_classes(const TargetColumns& targets, const RowList& row
   const Table& table = *targets.table;
   if (targets.columns.size() > 1) {
     refuse(
-        "{}: has {} target columns, but a classifier takes one. Give --task regress, or one "
+        "{}: has {} target columns, but a classifier takes one. Give `task=regress`, or one "
         "column of labels.",
         table.source, targets.columns.size());
   }
@@ -131,7 +131,7 @@ std::vector<Label> find_classes(const TargetColumns& targets, const RowList& row
   const std::string where = fmt::format("{}, {}", table.source, table.column_name(column));
   std::vector<Label> classes;
   if (table.columns[column].kind == Kind::text) {
-    if (!table.columns[column].doubt.empty()) warnings.add("{}", table.columns[column].doubt);
+    if (!table.columns[column].doubt.text.empty()) warnings.add("{}", table.columns[column].doubt);
     for (const Level& level : find_levels({table, rows}, column)) {
       classes.push_back({.text = level.spelling});
       if (level.variant.empty()) continue;
@@ -145,17 +145,17 @@ std::vector<Label> find_classes(const TargetColumns& targets, const RowList& row
     }
   }
   if (classes.size() < 2) {
-    refuse("{}: every label is {}, so there is nothing to learn. Name the target with --target.",
+    refuse("{}: every label is {}, so there is nothing to learn. Name the target with `target`.",
            where, in_quotes(classes.at(0).text));
   }
   constexpr std::size_t many = 20;
-  if (classes.size() > many && !table.columns[column].doubt.empty())
-    throw InputError(table.columns[column].doubt);
+  if (classes.size() > many && !table.columns[column].doubt.text.empty())
+    refuse("{}", table.columns[column].doubt);
   if (classes.size() > most_classes ||
       (classes.size() > many && classes.size() * 10 > rows.size() * 9)) {
     refuse(
         "{}: has {}{} distinct labels in {} rows, too many for classes. Name another column with "
-        "--target, or give --task regress for numbers.",
+        "`target`, or give `task=regress` for numbers.",
         where, classes.size() > most_classes ? "over " : "", std::min(classes.size(), most_classes),
         rows.size());
   }
@@ -185,9 +185,9 @@ void require_numbers(const TargetColumns& targets) {
   for (const std::size_t column : targets.columns) {
     const table::Column& about = targets.table->columns[column];
     if (about.kind != Kind::text) continue;
-    if (!about.doubt.empty()) throw InputError(about.doubt + " Regression needs numbers.");
+    if (!about.doubt.text.empty()) refuse("{} Regression needs numbers.", about.doubt);
     refuse(
-        "{}, {}: holds text, but regression needs numbers. Name another column with --target, "
+        "{}, {}: holds text, but regression needs numbers. Name another column with `target`, "
         "or classify this one alone.",
         targets.table->source, targets.table->column_name(column));
   }

@@ -79,6 +79,10 @@ class TemporaryFile {
   Descriptor file_;
 };
 
+ErrorKind kind_of(const std::system_error& failure, ErrorKind otherwise) {
+  return failure.code().value() == ENOENT ? ErrorKind::missing_file : otherwise;
+}
+
 bool is_stream(const fs::path& path) { return fs::is_other(fs::status(path)); }
 
 // Call after is_stream, which fails on a loop of links.
@@ -98,8 +102,11 @@ void require_writable(const fs::path& path) {
     if (fs::exists(path)) check(access(path.c_str(), W_OK) == 0);
     if (!is_stream(path)) const TemporaryFile trial(behind_links(path));
   } catch (const std::system_error& failure) {
-    refuse("{}: cannot be written: {}. Choose a folder that exists and that you may write to.",
-           path.string(), failure.code().message());
+    throw InputError(
+        fmt::format(
+            "{}: cannot be written: {}. Choose a folder that exists and that you may write to.",
+            path.string(), failure.code().message()),
+        {}, kind_of(failure, ErrorKind::input));
   }
 }
 
@@ -117,10 +124,12 @@ void write_pieces(const fs::path& path, const std::function<void(const Write&)>&
       TemporaryFile(target).replace(target, produce);
     }
   } catch (const std::system_error& failure) {
-    throw RunError(fmt::format(
-        "{}: writing failed: {}. An earlier file of that name is unchanged. Free some space or "
-        "choose another path.",
-        path.string(), failure.code().message()));
+    throw RunError(
+        fmt::format(
+            "{}: writing failed: {}. An earlier file of that name is unchanged. Free some space or "
+            "choose another path.",
+            path.string(), failure.code().message()),
+        {}, kind_of(failure, ErrorKind::run));
   }
 }
 

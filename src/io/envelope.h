@@ -26,8 +26,8 @@ inline Json open_envelope(std::string_view metadata, std::string_view kind,
   const auto found = envelope.at("kind").get<std::string>();
   if (!kind.empty() && found != kind) {
     refuse("{}: is of the kind {}, but the kind {} is needed.{}", source, printable(found), kind,
-           found == "checkpoint" ? " Finish its run with `rankstream train ... --resume`."
-                                 : " Check the path.");
+           Message(found == "checkpoint" ? " Finish its training with `resume=true`."
+                                         : " Check the path."));
   }
   return envelope;
 }

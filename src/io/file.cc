@@ -17,13 +17,19 @@ namespace {
 std::string last_failure() { return std::generic_category().message(errno); }
 
 [[noreturn]] void refuse_unreadable(const std::string& source) {
-  refuse("{}: cannot be read: {}. Check the path and its permissions.", source, last_failure());
+  const ErrorKind kind = errno == ENOENT ? ErrorKind::missing_file : ErrorKind::input;
+  throw InputError(fmt::format("{}: cannot be read: {}. Check the path and its permissions.",
+                               source, last_failure()),
+                   {}, kind);
 }
 
 [[noreturn]] void fail_temporary(const std::string& source) {
-  throw RunError(fmt::format(
-      "{}: cannot be written: {}. Data past memory needs it. Set TMPDIR to a folder with room.",
-      source, last_failure()));
+  const ErrorKind kind = errno == ENOENT ? ErrorKind::missing_file : ErrorKind::run;
+  throw RunError(
+      fmt::format(
+          "{}: cannot be written: {}. Data past memory needs it. Set TMPDIR to a folder with room.",
+          source, last_failure()),
+      {}, kind);
 }
 
 // /tmp is often held in memory, which would defeat the purpose.
@@ -81,9 +87,9 @@ void File::read_at(std::size_t offset, std::span<char> out) const {
     const ssize_t got =
         pread(descriptor_, &out[filled], out.size() - filled, static_cast<off_t>(offset + filled));
     if (got == 0 || (got < 0 && errno != EINTR)) {
-      throw RunError(fmt::format(
+      refuse<RunError>(
           "{}: reading failed at byte {}: {}. Leave the file as it is while it is in use.", source_,
-          offset + filled, got == 0 ? "it has become shorter" : last_failure()));
+          offset + filled, got == 0 ? "it has become shorter" : last_failure());
     }
     if (got > 0) filled += static_cast<std::size_t>(got);
   }
@@ -102,9 +108,9 @@ void File::append(std::string_view bytes) {
 std::shared_ptr<char> File::map() const {
   void* start = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_, 0);
   if (start == MAP_FAILED) {
-    throw RunError(fmt::format(
+    refuse<RunError>(
         "{}: cannot be mapped: {}. Lift `ulimit -v`, or give the data as a plain npy file.",
-        source_, last_failure()));
+        source_, last_failure());
   }
   return {static_cast<char*>(start), [size = size_](char* mapped) { munmap(mapped, size); }};
 }

@@ -21,7 +21,7 @@ Tensor pick_tensor(TensorFile file, const std::string& name, std::string_view so
   std::vector<std::string> names;
   names.reserve(file.tensors.size());
   for (const auto& entry : file.tensors) names.push_back(in_quotes(entry.first));
-  refuse("{}: holds {}: {}. Choose one with --name.", source, counted(names.size(), "tensor"),
+  refuse("{}: holds {}: {}. Choose one with `name`.", source, counted(names.size(), "tensor"),
          some_of(names));
 }
 
@@ -32,7 +32,7 @@ Tensor parse_tensor(Bytes bytes, const ReadTensorOptions& options, const std::st
   if (is_safetensors(bytes.view())) {
     return pick_tensor(parse_safetensors(bytes.view(), source), options.name, source);
   }
-  if (!options.name.empty()) refuse("{}: is not a safetensors file. Leave --name out.", source);
+  if (!options.name.empty()) refuse("{}: is not a safetensors file. Leave `name` out.", source);
   if (is_npy(bytes.view())) {
     const PackedArray layout = npy_layout(bytes.view(), source);
     return {layout.shape, unpack_numbers(bytes.view(), layout, source)};

@@ -121,9 +121,9 @@ std::string format_safetensors(const TensorFile& file) {
   text.resize(round_up(text.size(), length_bytes), ' ');
   const std::uint64_t length = text.size();
   if (length > max_header_bytes) {
-    throw RunError(
+    refuse<RunError>(
         "The names of the columns and categories pass the 100 MB that a safetensors "
-        "header can hold. Leave out the longest text columns with --ignore.");
+        "header can hold. Leave out the longest text columns with `ignore`.");
   }
 
   std::string bytes(reinterpret_cast<const char*>(&length), length_bytes);

@@ -97,7 +97,7 @@ std::string detect(const Bytes& file, std::string_view source) {
   if (!valid.ascii) {
     refuse(
         "{}, line {}: the text is UTF-8 up to here, and then is not. Save the file again in one "
-        "encoding, or name it with --encoding.",
+        "encoding, or name it with `encoding`.",
         source, line_at(file, valid.length));
   }
   return "Windows-1252";
@@ -106,7 +106,7 @@ std::string detect(const Bytes& file, std::string_view source) {
 Bytes convert(const Bytes& bytes, const std::string& encoding, std::string_view source) {
   iconv_t handle = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<std::intptr_t>(handle) == -1) {
-    refuse("The encoding {} is unknown. `iconv --list` shows the names for --encoding.",
+    refuse("The encoding {} is unknown. `iconv --list` shows the names for `encoding`.",
            in_quotes(encoding));
   }
   const std::unique_ptr<void, int (*)(iconv_t)> converter(handle, iconv_close);
@@ -124,7 +124,7 @@ Bytes convert(const Bytes& bytes, const std::string& encoding, std::string_view 
     // A character may be cut by the end of a piece, and then starts the next.
     if (stopped && (errno == EILSEQ || unread == piece.size())) {
       const Bytes good = std::move(text).finish();
-      refuse("{}, line {}: the bytes here are not {}. Name the file's encoding with --encoding.",
+      refuse("{}, line {}: the bytes here are not {}. Name the file's encoding with `encoding`.",
              source, line_at(good, good.size()), encoding);
     }
     done += piece.size() - unread;
@@ -202,7 +202,7 @@ Text decode(Bytes bytes, const std::optional<std::string>& encoding, std::string
   return text;
 }
 
-void require_utf8(std::string_view name, std::size_t place, std::string_view names) {
+void require_utf8(std::string_view name, std::size_t place, const Message& names) {
   while (!name.empty()) {
     const std::size_t length = character_bytes(name);
     if (length == 0)

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/message.h"
 #include "io/bytes.h"
 
 namespace rankstream::io {
@@ -21,7 +22,7 @@ struct Text {
                           std::string_view source);
 
 /// Refuses a name that a model file could not hold. `place` counts from 0 among the `names`.
-void require_utf8(std::string_view name, std::size_t place, std::string_view names);
+void require_utf8(std::string_view name, std::size_t place, const Message& names);
 
 /// The key under which names and labels are compared: trimmed, case-folded and composed (NFC).
 [[nodiscard]] std::string fold(std::string_view text);

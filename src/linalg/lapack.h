@@ -24,9 +24,8 @@ inline int leading(std::size_t stride) { return size(std::max<std::size_t>(strid
 
 inline void require_success(int status, const char* routine) {
   if (status != 0) {
-    throw RunError(
-        fmt::format("LAPACK's {} failed with status {}. Scale the inputs to an ordinary size.",
-                    routine, status));
+    refuse<RunError>("LAPACK's {} failed with status {}. Scale the inputs to an ordinary size.",
+                     routine, status);
   }
 }
 

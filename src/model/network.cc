@@ -54,7 +54,7 @@ void require_described(const Network& network) {
   if (network.contents().bare) {
     refuse(
         "{}: has tensors but no rankstream metadata, so its activations are unknown. It can "
-        "serve as --init for `rankstream train`.",
+        "serve as `init` for training.",
         network.contents().source);
   }
 }

@@ -158,7 +158,7 @@ Query::Query(const Dataset::Contents& data, const features::Preprocessing& prepr
     warnings.add("There is no score. {}", problem.what());
   }
   if (need_targets && scored_ == 0) {
-    refuse("{}: has no targets to test against. Add the target column, or give --test-labels.",
+    refuse("{}: has no targets to test against. Add the target column, or give `test_labels`.",
            table_.source);
   }
   if (scored_ > 0 && scored_ < table_.rows()) {

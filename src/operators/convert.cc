@@ -20,21 +20,21 @@ namespace {
 void check_convert_options(const Operator& op, const Domain& domain,
                            const ConvertOptions& options) {
   check_domain(domain, op);
-  require_positive(options.tolerance, "--tolerance");
-  require_positive(options.lipschitz, "--lipschitz");
-  require_count(options.samples, "--samples", 10'000'000);
-  require_count(options.rank, "--rank", 10000);
-  require_count(options.max_points, "--max-points");
+  require_positive(options.tolerance, "`tolerance`");
+  require_positive(options.lipschitz, "`lipschitz`");
+  require_count(options.samples, "`samples`", 10'000'000);
+  require_count(options.rank, "`rank`", 10000);
+  require_count(options.max_points, "`max_points`");
   require(std::optional(op.decay), "The operator's decay", "at least 0 and below 2",
           [](double x) { return x >= 0 && x < 2; });
   const bool box = std::holds_alternative<Box>(domain);
   if (!options.tolerance && (!options.rank || (box && !options.samples))) {
-    refuse("--tolerance is needed. Only --rank on a sampled domain can do without it.");
+    refuse("`tolerance` is needed. Only `rank` on a sampled domain can do without it.");
   }
   if (options.samples && !box)
-    refuse("--samples draws points from a box, but this domain is already sampled. Leave it out.");
+    refuse("`samples` draws points from a box, but this domain is already sampled. Leave it out.");
   if (options.inverse_distance && options.form != Form::shepard)
-    refuse("--inverse-distance goes with --form shepard.");
+    refuse("`inverse_distance=true` goes with `form=shepard`.");
 }
 
 // Algorithm 1 of the paper in docs/paper.md, a step in each method.
@@ -76,7 +76,7 @@ class Converter {
     if (options_.samples) {
       plan.nodes = *options_.samples;
       io::require_room(entries(Shape{plan.nodes, size, 2 * sizeof(double)}),
-                       "The tensor of --samples residuals");
+                       "The tensor of sampled residuals");
       plan.listed = random_coordinates(box, plan.nodes, false, {options_.seed, Stream::points});
       return plan;
     }
@@ -91,7 +91,7 @@ class Converter {
       refuse(
           "A net of this box at the tolerance {:g} needs {} points, past the limit of {:.0f} for "
           "{} x {} matrices. "
-          "Take random points instead, with --samples 200 say: the error is then measured, not "
+          "Take random points instead, with `samples=200` say: the error is then measured, not "
           "bounded. "
           "Or raise the tolerance, or shrink the box.",
           *options_.tolerance,
@@ -231,10 +231,12 @@ class Converter {
     const bool refuted =
         steepest_ > lipschitz_ * (1 + 1e-6) || (netted && report_.measured_error > bound);
     if (refuted) {
-      report_.warnings.push_back(fmt::format(
-          "The residual is steeper than the Lipschitz constant {:g} allows (slopes of {:.4g} were "
-          "seen), so no bound holds. Give --lipschitz if you know a true one.",
-          lipschitz_, steepest_));
+      report_.warnings.push_back(
+          message("The residual is steeper than the Lipschitz constant {:g} allows (slopes of "
+                  "{:.4g} were "
+                  "seen), so no bound holds. Give `lipschitz` if you know a true one.",
+                  lipschitz_, steepest_)
+              .text);
     }
     if (netted && !refuted && (op_.convex || options_.lipschitz)) {
       report_.evidence = Evidence::conditional;

@@ -32,8 +32,8 @@ std::vector<Matrix> follow(const Trajectory& path, const Operator& op, std::uint
       if (step > 0) point = op(point);
       if (step % path.every != 0) continue;
       if (!std::isfinite(linalg::length(point.values))) {
-        throw DivergedError(fmt::format(
-            "The trajectory diverged by step {}. Lower the step, or scale the data.", step));
+        refuse<DivergedError>(
+            "The trajectory diverged by step {}. Lower the step, or scale the data.", step);
       }
       points.push_back(point);
     }

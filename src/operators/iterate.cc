@@ -91,10 +91,10 @@ class FixedPointIterator {
 
   [[nodiscard]] double error(std::size_t iteration) const {
     if (!std::isfinite(now_.size) || now_.size > 1e30 * first_size_) {
-      throw DivergedError(
-          fmt::format("The iteration diverged at step {}: the residual reached {:g}. Lower the "
-                      "step, or scale the data.",
-                      iteration, now_.size));
+      refuse<DivergedError>(
+          "The iteration diverged at step {}: the residual reached {:g}. Lower the "
+          "step, or scale the data.",
+          iteration, now_.size);
     }
     const std::vector<double>& point = now_.point.values;
     const double scale = plan_.metric != nullptr ? linalg::length(in_metric(point, plan_.metric))
@@ -154,9 +154,9 @@ class FixedPointIterator {
 }  // namespace
 
 void check_solve_options(const SolveOptions& options, const Matrix& start) {
-  require_not_negative(options.tolerance, "--tolerance");
-  require_count(options.max_iterations, "--max-iterations", 1'000'000'000'000);
-  require(options.anderson, "--anderson", "at most 100", [](std::size_t n) { return n <= 100; });
+  require_not_negative(options.tolerance, "`tolerance`");
+  require_count(options.max_iterations, "`max_iterations`", 1'000'000'000'000);
+  require(options.anderson, "`anderson`", "at most 100", [](std::size_t n) { return n <= 100; });
   require_usable(start, "start");
 }
 

@@ -31,8 +31,9 @@ bool flatten(const Json& json, std::span<const std::size_t> shape, std::vector<d
 
 }  // namespace
 
-void Entry::fail(std::string_view cause) const {
-  refuse("{}{}: {}", file_.source, key_.empty() ? "" : ", " + key_, cause);
+void Entry::fail(std::string_view cause, const ErrorDetails& details) const {
+  throw InputError(fmt::format("{}{}: {}", file_.source, key_.empty() ? "" : ", " + key_, cause),
+                   details.option(), details.kind());
 }
 
 void Entry::allow(std::initializer_list<std::string_view> keys) const {

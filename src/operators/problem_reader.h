@@ -25,7 +25,8 @@ class Entry {
   Entry(const ProblemFile& file, const io::Json& json, std::string key)
       : file_(file), json_(json), key_(std::move(key)) {}
 
-  [[noreturn]] void fail(std::string_view cause) const;
+  [[noreturn]] void fail(std::string_view cause,
+                         const ErrorDetails& details = {ErrorKind::input, {}}) const;
   /// Refuses anything but an object with no other keys, so that a misspelt one is not ignored.
   void allow(std::initializer_list<std::string_view> keys) const;
 
@@ -48,7 +49,7 @@ class Entry {
     try {
       return make();
     } catch (const InputError& problem) {
-      fail(problem.what());
+      fail(problem.what(), problem);
     }
   }
 

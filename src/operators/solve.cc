@@ -106,11 +106,11 @@ SolveReport solve(const LowRankOperator& op, const Matrix& start, const SolveOpt
       trip.left_domain_at = visits;
     // Far outside, interpolation gives a constant residual, and the iterates would never stop.
     if (own.report.form == Form::shepard && last_distance > start_distance + 5 * extent) {
-      throw DivergedError(
-          fmt::format("By step {} the iterates had run {:.3g} out of the operator's domain, which "
-                      "holds no fixed point of it. Convert on a domain that holds the solution, at "
-                      "a smaller tolerance, or with --form quadratic.",
-                      visits, last_distance));
+      refuse<DivergedError>(
+          "By step {} the iterates had run {:.3g} out of the operator's domain, which "
+          "holds no fixed point of it. Convert on a domain that holds the solution, at "
+          "a smaller tolerance, or with `form=quadratic`.",
+          visits, last_distance);
     }
     trip.domain_distance = std::max(trip.domain_distance, last_distance);
     summed_distance += last_distance;

@@ -175,43 +175,49 @@ Reading ColumnReader::best_reading(const Conventions& conventions, char separato
           date_order(conventions).value_or(reading_.order)};
 }
 
-std::string ColumnReader::problem(const Conventions& conventions, char separator,
-                                  const std::function<std::string(const Sighting&)>& at) const {
+Message ColumnReader::problem(const Conventions& conventions, char separator,
+                              const std::function<std::string(const Sighting&)>& at) const {
   const bool dated = hint_.kind ? hint_.kind == Kind::date : dates_.count > numbers_.count;
   const char* expected = dated ? "a date" : "a number";
   const Sighting& other_kind = dated ? numbers_ : dates_;
   const Sighting& stray = words_.count > 0 ? words_ : other_kind;
   if (stray.count > 0) {
-    return fmt::format(
-        "{} is not {}{}. Correct it, name it with --missing if it means no value, or {}", at(stray),
-        expected, hint_.kind ? ", as the column was in training" : " like the rest of the column",
-        hint_.kind ? "empty the cell."
-                   : "give the column to --categorical or --ignore. If the line names the "
-                     "columns, add --header, and --skip-rows for any lines above it.");
+    return message(
+        "{} is not {}{}. Correct it, name it with `dialect.missing` if it means no value, or {}",
+        at(stray), expected,
+        hint_.kind ? ", as the column was in training" : " like the rest of the column",
+        Message(hint_.kind
+                    ? "empty the cell."
+                    : "give the column to `categorical` or `ignore`. If the line names the "
+                      "columns, add `header=true`, and `skip_rows` for any lines above it."));
   }
   if (infinite_.count > 0) {
-    return at(infinite_) + " is infinite or too large. Correct it, or empty the cell.";
+    return message("{} is infinite or too large. Correct it, or empty the cell.", at(infinite_));
   }
   if (other_mark_.count > 0) {
-    return fmt::format("{} does not use the column's decimal mark, '{}'. Use one mark throughout.",
-                       at(other_mark_), reading_.decimal);
+    return message("{} does not use the column's decimal mark, '{}'. Use one mark throughout.",
+                   at(other_mark_), reading_.decimal);
   }
   if (other_order_.count > 0) {
-    return at(other_order_) +
-           " has its day and month in another order than the column's. Write dates as 2024-01-31.";
+    return message(
+        "{} has its day and month in another order than the column's. Write dates as 2024-01-31.",
+        at(other_order_));
   }
   if (!decimal_mark(conventions, separator)) {
-    return at(either_mark_) +
-           " is ambiguous: its mark may stand before decimals or thousands. Give --decimal . or "
-           "--decimal ,";
+    return message(
+        "{} is ambiguous: its mark may stand before decimals or thousands. Give `decimal=.` or "
+        "`decimal=,`",
+        at(either_mark_));
   }
   if (!date_order(conventions) && year_or_day_.count > 0) {
-    return at(year_or_day_) +
-           " is ambiguous: the year may come first or last. Give --date-order ymd, dmy or mdy.";
+    return message(
+        "{} is ambiguous: the year may come first or last. Give `date_order=ymd`, dmy or mdy.",
+        at(year_or_day_));
   }
   if (!date_order(conventions)) {
-    return at(either_order_) +
-           " is ambiguous: the day or the month may come first. Give --date-order dmy or mdy.";
+    return message(
+        "{} is ambiguous: the day or the month may come first. Give `date_order=dmy` or mdy.",
+        at(either_order_));
   }
   return {};
 }
@@ -232,9 +238,10 @@ void ColumnReader::finish(const Conventions& conventions, char separator, Table&
     column.levels.resize(levels_.size());
     for (const auto& [level, code] : levels_) column.levels[code] = level;
     if (!hint_.kind && words_.count > 0 && numbers_.count > words_.count) {
-      column.doubt = at(words_) +
-                     " is not a number, so the whole column is read as text. If it means no "
-                     "value, name it with --missing.";
+      column.doubt = message(
+          "{} is not a number, so the whole column is read as text. If it means no "
+          "value, name it with `dialect.missing`.",
+          at(words_));
     }
     return;
   }

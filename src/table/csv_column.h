@@ -98,8 +98,8 @@ class ColumnReader {
                                                  char separator) const;
   [[nodiscard]] std::optional<DateOrder> date_order(const Conventions& conventions) const;
   [[nodiscard]] bool looks_like_text() const;
-  [[nodiscard]] std::string problem(const Conventions& conventions, char separator,
-                                    const std::function<std::string(const Sighting&)>& at) const;
+  [[nodiscard]] Message problem(const Conventions& conventions, char separator,
+                                const std::function<std::string(const Sighting&)>& at) const;
 
   const Dialect* dialect_;
   std::size_t* level_room_;

@@ -321,14 +321,14 @@ void take_names(const io::Record& header, std::span<const io::Record> data, Layo
 Layout find_layout(std::string_view text, const Request& request, std::string_view source) {
   const Sample sample = sample_records(text, request.dialect, source);
   if (sample.records.empty() && request.dialect.skip_rows) {
-    refuse("{}: has no rows below the {} of --skip-rows. Skip fewer.", source,
+    refuse("{}: has no rows below the {} of `skip_rows`. Skip fewer.", source,
            counted(*request.dialect.skip_rows, "line"));
   }
   if (sample.records.empty()) require_shape(0, 0, source);
   const Top top = find_top(sample, request);
   const auto data = std::span(sample.records).subspan(top.first_data);
   if (data.empty())
-    refuse("{}: has a header, but no rows below it. Add rows, or give --no-header.", source);
+    refuse("{}: has a header, but no rows below it. Add rows, or give `header=false`.", source);
 
   Layout layout{.separator = sample.separator, .width = sample.width, .first_line = data[0].line()};
   for (std::size_t i = 0; i < top.first_data; ++i) {

@@ -139,7 +139,7 @@ bool DataRows::is_note() const {
 void DataRows::refuse_width(const io::Record& record) const {
   refuse(
       "{}, line {}: has {}, but {} are expected{}. Add or remove cells, and quote any that "
-      "contain the separator. If the layout was misjudged, give --separator or --skip-rows.",
+      "contain the separator. If the layout was misjudged, give `separator` or `skip_rows`.",
       source_, record.line(), counted(record.size(), "cell"), layout_.width,
       layout_.header_line > 0 ? fmt::format(" from the header on line {}", layout_.header_line)
                               : "");

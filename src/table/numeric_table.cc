@@ -13,7 +13,7 @@ NumericTable numbers_of(const Table& table, bool gaps) {
   io::require_room(table.rows() * table.columns.size() * sizeof(double), table.source);
   NumericTable found{{table.rows(), table.columns.size() - first}};
   for (std::size_t j = first; j < table.columns.size(); ++j) {
-    if (!table.columns[j].problem.empty()) throw InputError(table.columns[j].problem);
+    table.columns[j].require_usable();
     if (table.columns[j].kind != Kind::number) {
       refuse("{}, {}: holds text or dates, but only numbers will do. Remove the column.",
              table.source, table.column_name(j));

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/message.h"
 #include "rankstream/array.h"
 #include "table/lines.h"
 #include "table/sparse_cells.h"
@@ -25,12 +26,16 @@ struct Column {
   /// For numbers, on request: how a value was first written, such as 01 or +1.
   std::map<double, std::string> spellings = {};
   /// Why the column cannot be used, and a doubt about it. Neither matters if it is left out.
-  std::string problem = {};
-  std::string doubt = {};
+  Message problem = {};
+  Message doubt = {};
   /// Cells whose text found no room in `levels`. They read as missing.
   std::size_t unlisted = 0;
   std::size_t unlisted_levels = 0;  ///< About how many distinct texts those have.
   std::size_t level_bytes = 0;      ///< The room that listing all its texts takes.
+
+  void require_usable() const {
+    if (!problem.text.empty()) refuse("{}", problem);
+  }
 };
 
 class StoredCells;

@@ -23,27 +23,27 @@ void check_options(const TensorView& x, const DecomposeOptions& options, std::st
   const std::array given{options.rank.has_value(), options.tolerance.has_value(),
                          options.slice_tolerance.has_value()};
   if (std::ranges::count(given, true) != 1)
-    refuse("Give exactly one of --rank, --tolerance and --slice-tolerance.");
+    refuse("Give exactly one of `rank`, `tolerance` and `slice_tolerance`.");
   if (options.objective == Objective::worst_slice && options.tolerance) {
     refuse(
-        "--objective worst-slice goes with --rank. To bound the slices, give --slice-tolerance.");
+        "`objective=worst-slice` goes with `rank`. To bound the slices, give `slice_tolerance`.");
   }
   constexpr std::size_t most_terms = 10000;
-  require_count(options.rank, "--rank", most_terms);
-  require_count(options.max_rank, "--max-rank", most_terms);
-  require_count(options.max_iterations, "--max-iterations");
-  require(options.restarts, "--restarts", "at most 100000",
+  require_count(options.rank, "`rank`", most_terms);
+  require_count(options.max_rank, "`max_rank`", most_terms);
+  require_count(options.max_iterations, "`max_iterations`");
+  require(options.restarts, "`restarts`", "at most 100000",
           [](std::size_t n) { return n <= 100000; });
-  require(options.tolerance, "--tolerance",
+  require(options.tolerance, "`tolerance`",
           "finite and at least 1e-13, the least that doubles support",
           [](double value) { return value >= 1e-13 && std::isfinite(value); });
-  require_positive(options.slice_tolerance, "--slice-tolerance");
-  require(options.convergence, "--convergence", "at least 0 and below 1",
+  require_positive(options.slice_tolerance, "`slice_tolerance`");
+  require(options.convergence, "`convergence`", "at least 0 and below 1",
           [](double value) { return value >= 0 && value < 1; });
   io::require_room(saturating_product(2 * sizeof(double) * options.rank.value_or(1),
                                       entries(x.shape) / std::ranges::max(x.shape) +
                                           8 * std::ranges::max(x.shape)),
-                   "A model of this --rank");
+                   "A model of this rank");
 }
 
 // The caller's tensor, or a copy if it has gaps or if its squares could leave the range of doubles.
@@ -167,7 +167,7 @@ DecomposeReport measure(const Prepared& prepared, const Fit& fit) {
 }  // namespace
 
 void require_finite(const TensorView& x, std::string_view source, bool gaps,
-                    std::string_view nan_remedy) {
+                    const Message& nan_remedy) {
   const std::size_t count = entries(x.shape);
   if (count == 0 || x.data == nullptr)
     refuse("{}: has the shape [{}], and no entries. Give some.", source, shape_text(x.shape));
@@ -179,13 +179,13 @@ void require_finite(const TensorView& x, std::string_view source, bool gaps,
   unravel(static_cast<std::size_t>(bad - x.data), x.shape, index);
   refuse("{}: the entry at index [{}], counting from 0, is {}. Correct it{}.", source,
          fmt::join(index, ", "), std::isnan(*bad) ? "NaN" : "infinite",
-         std::isnan(*bad) ? nan_remedy : "");
+         std::isnan(*bad) ? nan_remedy : Message());
 }
 
 DecomposeReport decompose(const TensorView& x, const DecomposeOptions& options,
                           std::string_view source, Monitor& monitor) {
   const Stopwatch stopwatch;
-  require_finite(x, source, options.missing, ", or give --missing if it is unknown");
+  require_finite(x, source, options.missing, ", or give `missing=true` if it is unknown");
   check_options(x, options, source);
   const Prepared prepared(x);
   const Target& target = *prepared.target;

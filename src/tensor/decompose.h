@@ -11,7 +11,7 @@ namespace rankstream::tensor {
 
 /// Refuses an empty tensor, and names the first entry that is infinite or, unless `gaps`, NaN.
 void require_finite(const TensorView& x, std::string_view source, bool gaps = false,
-                    std::string_view nan_remedy = "");
+                    const Message& nan_remedy = "");
 
 /// For callers that have threads and a monitor of their own. Messages call the tensor `source`.
 [[nodiscard]] DecomposeReport decompose(const TensorView& x, const DecomposeOptions& options,

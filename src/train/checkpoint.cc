@@ -73,15 +73,14 @@ std::vector<std::string> differences(const Json& saved, const Identity& identity
     const bool derived = key == "epochs" || key == "batch_size" || key == "l2" ||
                          key == "learning_rate" || key == "patience";
     if (saved.at("settings").at(key) == value || (other_size && derived)) continue;
-    std::string flag = "--" + key;
-    std::ranges::replace(flag, '_', '-');
+    const Message flag(("`" + key + "`").c_str());
     found.push_back(fmt::format("{} is {}, not {}", flag, value.dump(),
                                 printable(saved["settings"][key].dump())));
   }
   if (found.empty() && differs("checksum")) found.emplace_back("the data holds other values");
   if (found.empty() && differs("weights"))
-    found.emplace_back("--weights or --class-weights differ");
-  if (differs("start")) found.emplace_back("--init differs");
+    found.emplace_back(Message("`weights` or `class_weights` differ").text);
+  if (differs("start")) found.emplace_back(Message("`init` differs").text);
   return found;
 }
 
@@ -168,7 +167,8 @@ Checkpoint::Checkpoint(io::TensorFile file, std::string source)
     constexpr std::size_t most_parts = 4096;
     if (parts_ == 0 || parts_ > most_parts ||
         saved.at("checksum") != checksum_of(file_, saved.at("counters"))) {
-      refuse("{}: is corrupt: its checksum does not match. Start again without --resume.", source_);
+      refuse("{}: is corrupt: its checksum does not match. Start again without `resume=true`.",
+             source_);
     }
     finished_ = saved.value("finished", false);
   });
@@ -181,7 +181,7 @@ State Checkpoint::restore(const Job& job, const Identity& identity) const {
     if (const auto found = differences(saved, identity); !found.empty()) {
       refuse(
           "{}: was made by another run. This time {}. Repeat the original command, or start "
-          "afresh without --resume.",
+          "afresh without `resume=true`.",
           source_, fmt::join(found, "; "));
     }
     saved.at("counters").get_to(state.counters);
@@ -194,7 +194,7 @@ State Checkpoint::restore(const Job& job, const Identity& identity) const {
   }
   state.basis = unpack(file_, "basis");
   if (!is_consistent(state, job, identity.outputs)) {
-    refuse("{}: is corrupt: its tensors do not fit the run. Start again without --resume.",
+    refuse("{}: is corrupt: its tensors do not fit the run. Start again without `resume=true`.",
            source_);
   }
   return state;

@@ -18,7 +18,7 @@ struct Identity {
   std::size_t outputs = 0;
   std::string data = {};     ///< A checksum of the rows and targets as they were read.
   std::string weights = {};  ///< Of the row and class weights.
-  std::string start = {};    ///< Of the weights given with --init; empty without.
+  std::string start = {};    ///< Of the weights given with `init`; empty without.
 };
 
 /// Reads every training row once.

@@ -34,10 +34,11 @@ void diverged(const Job& job, const Counters& counters, std::size_t step, double
   const std::string cause = std::isfinite(loss) ? fmt::format("the loss grew from {:.3g} to {:.3g}",
                                                               counters.usual_loss, loss)
                                                 : std::string("the loss overflowed");
-  throw DivergedError(fmt::format(
-      "Training diverged at step {}: {}. Lower the rate (--learning-rate is {:g}; try {:g}){}.",
+  refuse<DivergedError>(
+      "Training diverged at step {}: {}. Lower the rate (`learning_rate` is {:g}; try {:g}){}.",
       step, cause, job.settings.learning_rate, job.settings.learning_rate / 10,
-      job.settings.scale == Scale::none ? ", or scale the inputs with --scale standard" : ""));
+      Message(job.settings.scale == Scale::none ? ", or scale the inputs with `scale=standard`"
+                                                : ""));
 }
 
 void count_step(const Job& job, Counters& counters, double loss) {

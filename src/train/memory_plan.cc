@@ -77,7 +77,7 @@ Room plan_memory(const Job& job, const Dataset& data, const std::optional<Datase
                       row_bytes(job, contents, outputs) +
                       network_bytes(job, contents.table, outputs, rank);
   if (test) fixed += side_bytes(test->contents()) + test->contents().table.bytes_in_memory();
-  // Each confusion matrix, with its copies in the report and in that of --compare.
+  // Each confusion matrix, with its copies in the report and in that of `compare`.
   const std::size_t scores = test && job.settings.validation > 0 ? 2 : 1;
   if (job.settings.task == Task::classify) fixed += 72 * scores * outputs * outputs;
   fixed = processes.most(fixed);
@@ -97,11 +97,13 @@ Room plan_memory(const Job& job, const Dataset& data, const std::optional<Datase
   const bool given = contents.memory_limit == room.limit;
   refuse("{}: this run needs {} MiB{}, but {} is {} MiB. {}{}.", contents.table.source, mebibytes,
          processes.count() > 1 ? " for each process" : "",
-         given ? "--memory-limit" : "the memory that it can use here", room.limit / mebibyte,
-         given ? fmt::format("Give --memory-limit {}M", mebibytes)
-               : "Share it among machines with mpirun",
-         room.least_for(rank) > fixed ? ", or a lower --rank; --dense keeps least, and is slowest"
-                                      : ", or train a smaller network on fewer rows");
+         Message(given ? "`memory_limit`" : "the memory that it can use here"),
+         room.limit / mebibyte,
+         given ? message("Give `memory_limit={}M`", mebibytes)
+               : Message("Share it among machines with mpirun"),
+         Message(room.least_for(rank) > fixed
+                     ? ", or a lower `rank`; `dense=true` keeps least, and is slowest"
+                     : ", or train a smaller network on fewer rows"));
 }
 
 }  // namespace rankstream::training

@@ -17,8 +17,10 @@ Saver::Saver(std::optional<CheckpointOptions> options, Communicator& processes, 
   if (options_->periodic && processes.is_root()) io::require_writable(options_->path);
   if (options_->resume) {
     if (processes.is_root() && !std::filesystem::exists(options_->path)) {
-      refuse("{}: there is no checkpoint to resume. Check --checkpoint, or start without --resume.",
-             source);
+      refuse(
+          "{}: there is no checkpoint to resume. Check `checkpoint`, or start without "
+          "`resume=true`.",
+          source);
     }
     const std::string bytes = processes.from_root(
         processes.is_root() ? std::string(io::read_file(options_->path).view()) : "");
@@ -53,7 +55,7 @@ void Saver::close(const State& state, bool cancelled) {
   if (options_ && (options_->periodic || cancelled)) save(state, !cancelled);
 }
 
-// A forgotten --resume must not cost the run that was interrupted.
+// A forgotten `resume` must not cost the run that was interrupted.
 void Saver::keep_unfinished_run() {
   const std::string source = options_->path.string();
   if (options_->resume || !std::filesystem::is_regular_file(options_->path)) return;
@@ -66,7 +68,7 @@ void Saver::keep_unfinished_run() {
   io::write_file(source + ".old", bytes.view());
   warnings_.add(
       "{0}: held an unfinished run, which is now in {0}.old. To go on with it, give that to "
-      "--checkpoint with --resume.",
+      "`checkpoint` with `resume=true`.",
       source);
 }
 

@@ -24,29 +24,29 @@ bool is_trainable(Activation activation) {
 
 // Each test is written so that NaN fails it.
 void check_ranges(const TrainOptions& options) {
-  require_count(options.epochs, "--epochs");
-  require_count(options.batch_size, "--batch-size", io::max_rows);
-  require_count(options.rank, "--rank");
-  require_count(options.patience, "--patience");
-  require(options.learning_rate, "--learning-rate", "above 0 and finite",
+  require_count(options.epochs, "`epochs`");
+  require_count(options.batch_size, "`batch_size`", io::max_rows);
+  require_count(options.rank, "`rank`");
+  require_count(options.patience, "`patience`");
+  require(options.learning_rate, "`learning_rate`", "above 0 and finite",
           [](double x) { return x > 0 && x < 1e38; });
-  require(options.l2, "--l2", "0 or more, and finite", [](double x) { return x >= 0 && x < 1e38; });
-  require(options.momentum, "--momentum", "at least 0 and below 1",
+  require(options.l2, "`l2`", "0 or more, and finite", [](double x) { return x >= 0 && x < 1e38; });
+  require(options.momentum, "`momentum`", "at least 0 and below 1",
           [](double x) { return x >= 0 && x < 1; });
-  require(options.validation, "--validation", "a share of the rows, at least 0 and below 1",
+  require(options.validation, "`validation`", "a share of the rows, at least 0 and below 1",
           [](double x) { return x >= 0 && x < 1; });
-  require(options.tolerance, "--tolerance",
-          "finite and at least 1e-06, the least that float32 supports. --dense trains exactly",
+  require(options.tolerance, "`tolerance`",
+          "finite and at least 1e-06, the least that float32 supports. `dense=true` trains exactly",
           [](double x) { return x >= least_tolerance && std::isfinite(x); });
   require_threads(options.threads);
   for (const std::size_t units : options.hidden.value_or(std::vector<std::size_t>{})) {
-    require_count(units, "A layer in --hidden", most_units);
+    require_count(units, "A layer in `hidden`", most_units);
   }
   for (const auto& [label, weight] : options.class_weights) {
-    require_not_negative(weight, "The weight of class " + in_quotes(label));
+    require_not_negative(weight, message("The weight of class {}", in_quotes(label)));
   }
   if (options.activation && !is_trainable(*options.activation)) {
-    refuse("--activation is {}, but must be relu, tanh, sigmoid or gelu.",
+    refuse("`activation` is {}, but must be relu, tanh, sigmoid or gelu.",
            name_of(*options.activation));
   }
 }
@@ -69,20 +69,20 @@ void take_shape_of_init(const TrainOptions& options, TrainSettings& settings) {
     if (init.bare) continue;
     settings.activation = init.layers[0].activation;
     if (init.layers[i].activation != settings.activation || !is_trainable(settings.activation)) {
-      refuse("{}: --init needs one activation in all hidden layers: relu, tanh, sigmoid or gelu.",
+      refuse("{}: `init` needs one activation in all hidden layers: relu, tanh, sigmoid or gelu.",
              init.source);
     }
   }
   const Activation last = init.layers.back().activation;
   if (last != Activation::identity && last != Activation::softmax) {
-    refuse("{}: ends in {}, but --init needs softmax or identity.", init.source, name_of(last));
+    refuse("{}: ends in {}, but `init` needs softmax or identity.", init.source, name_of(last));
   }
   if (options.hidden && options.hidden != settings.hidden) {
-    refuse("{}: has hidden layers of [{}] units, but --hidden gives [{}]. Leave --hidden out.",
+    refuse("{}: has hidden layers of [{}] units, but `hidden` gives [{}]. Leave `hidden` out.",
            init.source, fmt::join(settings.hidden, ","), fmt::join(*options.hidden, ","));
   }
   if (options.activation && options.activation != settings.activation) {
-    refuse("{}: uses {}, but --activation gives {}. Leave --activation out.", init.source,
+    refuse("{}: uses {}, but `activation` gives {}. Leave `activation` out.", init.source,
            name_of(settings.activation), name_of(*options.activation));
   }
 }
@@ -124,21 +124,21 @@ void check_options(const TrainOptions& options, Warnings& warnings) {
   check_ranges(options);
   const bool full_batch = options.optimizer == Optimizer::gd;
   if (full_batch && options.schedule.value_or(Schedule::constant) != Schedule::constant) {
-    refuse("gd runs at a constant rate. For --schedule {}, choose --optimizer sgd or adam.",
+    refuse("gd runs at a constant rate. For `schedule` {}, choose `optimizer=sgd` or adam.",
            name_of(*options.schedule));
   }
   if (stops_early(options) && validation_share(options) == 0) {
-    refuse("Early stopping needs rows to judge by, but --validation is 0. Raise it, to 0.1 say.");
+    refuse("Early stopping needs rows to judge by, but `validation` is 0. Raise it, to 0.1 say.");
   }
-  const auto unused = [&](bool given, std::string_view option, std::string_view when) {
+  const auto unused = [&](bool given, const Message& option, const Message& when) {
     if (given) warnings.add("{} has no effect {}.", option, when);
   };
-  unused(options.dense && options.rank, "--rank", "with --dense");
-  unused(options.dense && options.tolerance, "--tolerance", "with --dense");
-  unused(options.remainder && (options.dense || !full_batch), "--remainder",
+  unused(options.dense && options.rank, "`rank`", "with `dense=true`");
+  unused(options.dense && options.tolerance, "`tolerance`", "with `dense=true`");
+  unused(options.remainder && (options.dense || !full_batch), "`remainder`",
          "except on streamed gd");
-  unused(options.momentum && options.optimizer != Optimizer::sgd, "--momentum", "except on sgd");
-  unused(options.batch_size && full_batch, "--batch-size",
+  unused(options.momentum && options.optimizer != Optimizer::sgd, "`momentum`", "except on sgd");
+  unused(options.batch_size && full_batch, "`batch_size`",
          "on gd, which takes every row each step");
 }
 
@@ -153,11 +153,11 @@ features::PrepareOptions prepare_options(const TrainOptions& options) {
   const Network::Contents& init = options.init->contents();
   prepare.given = &init.preprocessing;
   if (options.scale && options.scale != prepare.given->inputs.scale) {
-    refuse("{}: its weights expect --scale {}, not {}. Leave --scale out.", init.source,
+    refuse("{}: its weights expect `scale` {}, not {}. Leave `scale` out.", init.source,
            name_of(prepare.given->inputs.scale), name_of(*options.scale));
   }
   if (options.task && options.task != prepare.given->targets.task) {
-    refuse("{}: was made for --task {}, not {}. Leave --task out.", init.source,
+    refuse("{}: was made for `task` {}, not {}. Leave `task` out.", init.source,
            name_of(prepare.given->targets.task), name_of(*options.task));
   }
   return prepare;
@@ -191,7 +191,7 @@ TrainSettings resolve(const TrainOptions& options, const features::Prepared& dat
   if (full_batch) settings.remainder = options.remainder.value_or(Remainder::carry);
   settings.rank = options.rank;
   if (const std::size_t features = data.preprocessing->features(); options.rank > features) {
-    warnings.add("--rank {} is more than the {}, so the rank is {}.", *options.rank,
+    warnings.add("`rank` {} is more than the {}, so the rank is {}.", *options.rank,
                  counted(features, "feature"), features);
     settings.rank = features;
   }
@@ -207,13 +207,13 @@ model::Parameters starting_weights(const TrainOptions& options, const TrainSetti
   for (std::size_t i = 1; i < widths.size(); ++i) count += widths[i - 1] * widths[i];
   constexpr std::size_t copies = 6;  // The weights, two moments, gradients and the saved file.
   io::require_room(count * copies * sizeof(float),
-                   fmt::format("A network of {} units (see --hidden)", fmt::join(widths, "-")));
+                   message("A network of {} units (see `hidden`)", fmt::join(widths, "-")).text);
   if (!options.init) return model::random_parameters(widths, settings.seed);
 
   const std::vector<Layer>& layers = options.init->layers();
   if (layers[0].inputs != widths[0] || layers.back().outputs != widths.back()) {
     refuse(
-        "{}: has {} inputs and {} outputs, but this data needs {} and {}. Give --init a network "
+        "{}: has {} inputs and {} outputs, but this data needs {} and {}. Give `init` a network "
         "of that shape.",
         options.init->contents().source, layers[0].inputs, layers.back().outputs, widths[0],
         widths.back());

@@ -117,7 +117,7 @@ struct Snapshots {
 struct Session {
   explicit Session(const UlraOptions& options)
       : threads(options.threads), monitor(options.on_progress) {
-    require_positive(options.tolerance, "--tolerance");
+    require_positive(options.tolerance, "`tolerance`");
   }
 
   Stopwatch stopwatch;

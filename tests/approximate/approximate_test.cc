@@ -92,7 +92,7 @@ TEST(Approximate, TakesOnlyNamesThatAModelFileCanHold) {
     });
   };
   EXPECT_EQ(problem("\xC3\xA9"), "");
-  EXPECT_THAT(problem("\xE9"), HasSubstr("Name 1 of --domain is not UTF-8"));
+  EXPECT_THAT(problem("\xE9"), HasSubstr("Name 1 of `domain` is not UTF-8"));
   const Matrix a{.rows = 1, .columns = 2, .values = {0, 0}};
   const Matrix b{.rows = 1, .columns = 2, .values = {1, 1}};
   EXPECT_THAT(test::refusal([&] {

@@ -105,7 +105,7 @@ TEST_F(Columns, InAFileMustFitItsTensors) {
   };
   EXPECT_EQ(problem("/unknown_key", 1), "");
   EXPECT_THAT(problem("/format", 2), AllOf(HasSubstr("format 2"), HasSubstr("Upgrade")));
-  EXPECT_THAT(problem("/kind", "checkpoint"), HasSubstr("--resume"));
+  EXPECT_THAT(problem("/kind", "checkpoint"), HasSubstr("`resume"));
   EXPECT_THAT(problem("/activations/0", "swish"), HasSubstr("'swish'"));
   EXPECT_THAT(problem("/columns/inputs/0", 99), HasSubstr("columns"));
   EXPECT_THAT(problem("/preprocessing/offset", {1, 2}), HasSubstr("scaling"));

@@ -186,7 +186,7 @@ TEST_F(Convert, RefusesAHugeNetBeforeCallingTheOperator) {
   const auto problem = [&] {
     return test::refusal([&] { static_cast<void>(convert(unused, box, {.tolerance = 0.1})); });
   };
-  EXPECT_THAT(problem(), AllOf(HasSubstr("about 10^"), HasSubstr("--samples")));
+  EXPECT_THAT(problem(), AllOf(HasSubstr("about 10^"), HasSubstr("`samples")));
   box.directions[1] = box.directions[0];
   EXPECT_THAT(problem(), HasSubstr("dependent"));
 }

@@ -10,7 +10,7 @@ Grid grid_of(const table::Table& table) {
   Grid grid(table.rows() + (table.named ? 1 : 0));
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
     const table::Column& column = table.columns[j];
-    if (!column.problem.empty()) throw InputError(column.problem);
+    column.require_usable();
     auto row = grid.begin();
     if (table.named) (row++)->push_back(column.name);
     for (std::size_t i = 0; i < table.rows(); ++i, ++row) {

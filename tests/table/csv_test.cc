@@ -85,15 +85,15 @@ TEST(Csv, NamesThePlaceAndCauseOfAProblem) {
       {"1,2\n" + rows, {"line 1", "2 cells"}},
       {"x,y,z\n1,2,\"two\nlines\"\n" + rows + "7,oops,b\n",
        {"line 7", "'y'", "'oops' is not a number"}},
-      {"1,x2,a\n" + rows, {"line 1", "column 2", "--header"}},
+      {"1,x2,a\n" + rows, {"line 1", "column 2", "`header"}},
       {"x,y,z\n" + rows + "1e999,1,a\n", {"line 5", "'x'", "infinite"}},
       {"x,y,z\n1,2,\"open\n" + rows, {"line 2", "quote"}},
       {"x,y,z\n1,2,\"Big\" Ben\n1,2,\"Little\" Jo\"\n" + rows, {"line 2", "quote"}},
-      {"x;y\n1.234;a\n5.678;b\n", {"line 2", "ambiguous", "--decimal"}},
+      {"x;y\n1.234;a\n5.678;b\n", {"line 2", "ambiguous", "`decimal"}},
       {"x;y\n1.5;a\n2,5;b\n3.25;a\n", {"line 3", "decimal mark"}},
-      {"x,y\n01/02/2024,a\n03/04/2024,b\n", {"line 2", "ambiguous", "--date-order"}},
+      {"x,y\n01/02/2024,a\n03/04/2024,b\n", {"line 2", "ambiguous", "`date_order"}},
       {"x,y\n24-09-18,a\n23-10-01,b\n", {"line 2", "ambiguous", "ymd"}},
-      {"x,y\né,1\n\xE9,2\n", {"line 3", "--encoding"}},
+      {"x,y\né,1\n\xE9,2\n", {"line 3", "`encoding`"}},
       {"PK\x03\x04rest", {"xlsx", "as CSV"}},
       {"\x01\x02\x03\x04\x05\x06\x07"s, {"binary"}}};
   for (const auto& [file, words] : cases) {
@@ -148,7 +148,7 @@ TEST(Csv, HeedsEvidenceThatComesLate) {
   const Table table = parse(file + "0,5;8;01/13/1970\n");
   EXPECT_EQ(grid_of(table)[1], (std::vector<std::string>{"1200", "7", "1"}));
   EXPECT_EQ(table.columns[1].kind, Kind::text);
-  EXPECT_THAT(table.columns[1].doubt, HasSubstr("line 50002"));
+  EXPECT_THAT(table.columns[1].doubt.text, HasSubstr("line 50002"));
 }
 
 TEST(Csv, KeepsWholePixelsInBytes) {

@@ -174,8 +174,8 @@ TEST(Decompose, NamesWhatIsWrong) {
     return test::refusal([&] { static_cast<void>(decompose(x, options)); });
   };
   EXPECT_THAT(problem({}), HasSubstr("exactly one"));
-  EXPECT_THAT(problem({.rank = 0}), HasSubstr("--rank is 0"));
-  EXPECT_THAT(problem({.tolerance = std::nan("")}), HasSubstr("--tolerance is nan"));
+  EXPECT_THAT(problem({.rank = 0}), HasSubstr("`rank` is 0"));
+  EXPECT_THAT(problem({.tolerance = std::nan("")}), HasSubstr("`tolerance` is nan"));
   x.values[21] = std::nan("");
   EXPECT_THAT(problem({.rank = 1}), HasSubstr("[1, 2, 1]"));
   x = {{2, 2}, {1, 2, 3, 4}};

@@ -81,11 +81,11 @@ TEST_F(Resume, RefusesAnotherRunAndSaysWhatDiffers) {
   const auto keep = [](TrainOptions&) {};
   EXPECT_EQ(problem(sample_.view(), keep), "");
   EXPECT_THAT(problem(sample_.view(), [](auto& o) { o.learning_rate = 0.5; }),
-              HasSubstr("--learning-rate is 0.5, not 0.002"));
+              HasSubstr("`learning_rate` is 0.5, not 0.002"));
   EXPECT_THAT(problem(sample_.view(), [](auto& o) { o.seed = 1; }),
-              HasSubstr("--seed is 1, not 0"));
+              HasSubstr("`seed` is 1, not 0"));
   EXPECT_THAT(problem(sample_.view(), [](auto& o) { o.balance_classes = true; }),
-              HasSubstr("--class-weights"));
+              HasSubstr("`class_weights`"));
   EXPECT_THAT(problem(sample_.slice(0, 399).view(), keep), HasSubstr("399 rows"));
   test::Sample changed = sample_;
   changed.x[12345] += 0.01F;

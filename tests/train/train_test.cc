@@ -128,17 +128,17 @@ TEST(Train, RefusesBadOptionsByName) {
   const double nan = std::numeric_limits<double>::quiet_NaN();
   const Network other(test::random_layers({4, 5, 1}, Activation::relu, Activation::identity, 1));
   const std::vector<std::pair<TrainOptions, std::string>> cases{
-      {{.hidden = {{4, 0}}}, "--hidden"},
-      {{.activation = Activation::exp}, "--activation"},
+      {{.hidden = {{4, 0}}}, "`hidden`"},
+      {{.activation = Activation::exp}, "`activation`"},
       {{.init = other}, "takes 4 inputs"},
-      {{.epochs = 0}, "--epochs"},
-      {{.learning_rate = nan}, "--learning-rate"},
+      {{.epochs = 0}, "`epochs`"},
+      {{.learning_rate = nan}, "`learning_rate`"},
       {{.optimizer = Optimizer::gd, .schedule = Schedule::cosine}, "constant rate"},
-      {{.momentum = 1}, "--momentum"},
-      {{.l2 = -1}, "--l2"},
-      {{.tolerance = 0}, "--tolerance"},
-      {{.rank = 0}, "--rank"},
-      {{.validation = 1}, "--validation"}};
+      {{.momentum = 1}, "`momentum`"},
+      {{.l2 = -1}, "`l2`"},
+      {{.tolerance = 0}, "`tolerance`"},
+      {{.rank = 0}, "`rank`"},
+      {{.validation = 1}, "`validation`"}};
   for (const auto& bad : cases) {
     EXPECT_THAT(test::refusal([&] { static_cast<void>(train(sample.view(), bad.first)); }),
                 HasSubstr(bad.second));
