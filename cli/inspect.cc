@@ -102,7 +102,7 @@ Exit run_inspect(const InspectArguments& arguments) {
   io::TensorFile file = io::read_safetensors(arguments.file);
   print(io::reading_metadata(source, [&] {
     if (!file.metadata.empty()) {
-      const Json metadata = io::open_envelope(file.metadata, "", source);
+      const Json metadata = io::open_envelope(file, "", source);
       if (metadata["kind"] == "checkpoint") {
         return inspect_checkpoint(std::move(file), metadata, source, arguments.json);
       }

@@ -108,7 +108,7 @@ void add_network_flags(Flags& flags, TrainArguments& arguments) {
 void add_train_flags(CLI::App& app, TrainArguments& arguments) {
   Flags flags(app);
   flags.example("rankstream train table.csv --target price --validation 0.2 -o model.safetensors");
-  flags.required("DATA", arguments.data, "CSV, LIBSVM, npy or IDX, gzipped or not; - for stdin");
+  flags.required("DATA", arguments.data, "CSV, LIBSVM, npy or IDX, compressed or not; - for stdin");
   flags.required("-o,--output", arguments.output, "The model to write, a safetensors file");
   add_run_flags(flags, arguments.json, arguments.training.seed, arguments.training.threads);
   add_report_flag(flags, arguments.page);

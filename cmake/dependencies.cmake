@@ -3,6 +3,8 @@ include(${CMAKE_CURRENT_LIST_DIR}/linked-libraries.cmake)
 # These are headers only, and needed just to build.
 find_package(CLI11 QUIET)
 rankstream_require(CLI11_FOUND CLI11 libcli11-dev)
+find_path(RANKSTREAM_DATE_INCLUDE date/date.h)
+rankstream_require(RANKSTREAM_DATE_INCLUDE "Howard Hinnant's date" libhowardhinnant-date-dev)
 find_package(FastFloat QUIET)
 rankstream_require(FastFloat_FOUND fast_float libfast-float-dev)
 find_package(nlohmann_json 3.11 QUIET)
@@ -13,7 +15,8 @@ find_path(RANKSTREAM_PROTOZERO_INCLUDE protozero/pbf_writer.hpp)
 rankstream_require(RANKSTREAM_PROTOZERO_INCLUDE protozero libprotozero-dev)
 add_library(rankstream::headers INTERFACE IMPORTED)
 target_include_directories(rankstream::headers INTERFACE ${RANKSTREAM_RANDOM123_INCLUDE}
-                                                         ${RANKSTREAM_PROTOZERO_INCLUDE})
+                                                         ${RANKSTREAM_PROTOZERO_INCLUDE}
+                                                         ${RANKSTREAM_DATE_INCLUDE})
 
 set(rankstream_header_libraries FastFloat::fast_float nlohmann_json::nlohmann_json
                                 rankstream::headers)

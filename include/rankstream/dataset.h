@@ -59,7 +59,7 @@ class Dataset {
   std::shared_ptr<const Contents> contents_;
 };
 
-/// Reads training data: CSV, LIBSVM, npy or IDX, plain or gzipped. "-" is standard input.
+/// Reads training data: CSV, LIBSVM, npy or IDX, plain or compressed. "-" is standard input.
 [[nodiscard]] Dataset read_dataset(const std::filesystem::path& path,
                                    const ReadOptions& options = {});
 

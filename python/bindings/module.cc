@@ -55,8 +55,8 @@ void bind_files(nb::module_& module) {
       .def("metadata",
            [](const io::TensorFile& file, const std::string& source) {
              if (file.metadata.empty()) return to_python(io::Json::object());
-             return to_python(io::reading_metadata(
-                 source, [&] { return io::open_envelope(file.metadata, "", source); }));
+             return to_python(
+                 io::reading_metadata(source, [&] { return io::open_envelope(file, "", source); }));
            })
       .def("bytes", [](const io::TensorFile& file) { return to_bytes(format_safetensors(file)); })
       .def("write", [](const io::TensorFile& file, const std::filesystem::path& path) {

@@ -4,18 +4,18 @@ import importlib
 import re
 
 _PACKAGES = {
+    "libarchive": "libarchive13",
     "libcsv": "libcsv3",
-    "libdeflate": "libdeflate0",
     "libflint-arb": "libflint-arb2",
     "libflint": "libflint17",
     "libfmt": "libfmt9",
     "libgfortran": "libgfortran5",
     "libhwy": "libhwy1",
+    "libisal": "libisal2",
     "liblapacke": "liblapacke",
     "libopenblas": "libopenblas0-pthread",
     "libstdc++": "libstdc++6",
     "libutf8proc": "libutf8proc2",
-    "libz": "zlib1g",
 }
 
 

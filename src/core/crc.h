@@ -1,6 +1,6 @@
 #pragma once
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 
 #include <cstdint>
 #include <span>
@@ -16,7 +16,9 @@ class Crc {
   template <class Values>
   void add(const Values& values) {
     const std::span all(values);
-    if (!all.empty()) value_ = libdeflate_crc32(value_, all.data(), all.size_bytes());
+    if (!all.empty())
+      value_ = crc32_gzip_refl(value_, reinterpret_cast<const unsigned char*>(all.data()),
+                               all.size_bytes());
   }
   void add_matrix(ConstView values) {
     for (std::size_t i = 0; i < values.rows; ++i) add(std::span(values.row(i), values.columns));

@@ -1,200 +1,155 @@
 #include "io/date.h"
 
-#include <algorithm>
-#include <array>
-#include <chrono>
+// Month names are English in every locale.
+#define ONLY_C_LOCALE 1
+#include <date/date.h>
 
+#include <map>
+#include <regex>
+#include <sstream>
+#include <unordered_map>
+
+#include "core/names.h"
 #include "core/text.h"
+#include "io/number.h"
+#include "io/unicode.h"
 
+// The patterns here say which spellings count as dates. The date library reads their fields.
 namespace rankstream::io {
 namespace {
 
-constexpr double seconds_per_day = 86400;
+using Reading = std::optional<double>;
 
-// A number, or a month's name, which has no digits.
-struct Part {
-  int value = 0;
-  std::size_t digits = 0;
-};
-
-std::optional<Part> take_number(std::string_view& text) {
-  Part part;
-  for (; !text.empty() && is_digit(text.front()); text.remove_prefix(1)) {
-    if (++part.digits > 4) return std::nullopt;
-    part.value = part.value * 10 + (text.front() - '0');
-  }
-  return part.digits > 0 ? std::optional(part) : std::nullopt;
+template <class Field>
+std::optional<Field> parse_field(const std::string& text, const std::string& format) {
+  std::istringstream stream(text);
+  Field field{};
+  date::from_stream(stream, format.c_str(), field);
+  return stream.fail() ? std::nullopt : std::optional(field);
 }
 
-std::optional<Part> take_part(std::string_view& text) {
-  if (text.empty() || is_digit(text.front())) return take_number(text);
-  constexpr std::array<std::string_view, 12> months{
-      "january", "february", "march",     "april",   "may",      "june",
-      "july",    "august",   "september", "october", "november", "december"};
-  const std::string_view word = text.substr(0, text.find_first_of(" -/.,0123456789"));
-  for (std::size_t month = 0; month < months.size() && word.size() >= 3; ++month) {
-    if (same_word(word, months[month].substr(0, word.size()))) {
-      text.remove_prefix(word.size());
-      return Part{static_cast<int>(month) + 1, 0};
-    }
+// A month or a weekday may be cut anywhere after three letters, as in "Sept".
+template <class Field>
+bool is_name(const std::string& word, const char* format) {
+  const auto field = parse_field<Field>(word.substr(0, 3), format);
+  return field && fold(date::format(format, *field)).starts_with(fold(word));
+}
+
+std::regex day_pattern(const std::string& pattern) {
+  using fmt::arg;
+  return std::regex(fmt::format(fmt::runtime(pattern), arg("_", "(?:[-/ ]|[.,] ?)"),
+                                arg("n", R"((\d\d?))"), arg("word", "([A-Za-z]{3,9})"),
+                                arg("month", R"((\d\d?|[A-Za-z]{3,9}))"),
+                                arg("year", R"((\d\d|\d{4}))"), arg("full", R"((\d{4}))"),
+                                arg("time", R"((?:(?:T|, | )\s*:)?)")));
+}
+
+// `text` ends in a colon if a time follows.
+Reading read_day(std::string text, DateOrder order) {
+  struct Spelling {
+    std::regex pattern;
+    std::array<int, 3> year_month_day;  // Groups of the pattern. Day 0 is the month's first.
+    std::string_view orders = "dmy";    // What may come first, if the caller's order matters.
+  };
+  static const std::array spellings{
+      Spelling{day_pattern("{full}{_}{month}{_}{n}{time}"), {1, 2, 3}},
+      Spelling{day_pattern("{word}{_}{n}{_}{year}{time}"), {3, 1, 2}},
+      Spelling{day_pattern("{n}{word}{year}{time}"), {3, 2, 1}},
+      Spelling{day_pattern("{year}{_}{month}{_}{n}{time}"), {1, 2, 3}, "y"},
+      Spelling{day_pattern("{n}{_}{n}{_}{year}{time}"), {3, 1, 2}, "m"},
+      Spelling{day_pattern("{n}{_}{month}{_}{year}{time}"), {3, 2, 1}, "dm"},
+      Spelling{day_pattern(R"({word}(?:-|{_}(?=\d\d\d)){year})"), {2, 1, 0}},
+      Spelling{day_pattern(R"({full}-(\d\d))"), {1, 2, 0}}};
+  // Versions such as 1.2.10, and numbers that are not joined by one kind of mark.
+  static const std::regex lookalike = day_pattern(
+      R"(^(?:(?:\d\. ?\d|\d\d\. ?{word}){_}\d\d(?!\d)|(?!\d+(?:-\d+-|/\d+/|\. ?\d+\.))\d+{_}\d+{_}))");
+  static const std::regex weekday = day_pattern(R"(^{word}[ ,]\s*)");
+  std::smatch found;
+  if (std::regex_search(text, found, weekday) && is_name<date::weekday>(found[1], "%A"))
+    text = found.suffix();
+  if (std::regex_search(text, lookalike)) return std::nullopt;
+  for (const auto& [pattern, groups, orders] : spellings) {
+    if (orders.find(name_of(order)[0]) == std::string_view::npos ||
+        !std::regex_match(text, found, pattern))
+      continue;
+    const std::string month = found[groups[1]];
+    if (!is_digit(month[0]) && !is_name<date::month>(month, "%B")) break;
+    const auto day = parse_field<date::sys_days>(
+        fmt::format("{} {:.3} {}", found.str(groups[0]), month,
+                    groups[2] > 0 ? found.str(groups[2]) : "1"),
+        fmt::format("%{} %{} %d", found[groups[0]].length() == 2 ? 'y' : 'Y',
+                    is_digit(month[0]) ? 'm' : 'b'));
+    return day ? Reading(day->time_since_epoch().count()) : std::nullopt;
   }
   return std::nullopt;
 }
 
-std::optional<char> take_mark(std::string_view& text) {
-  const char mark = text.empty() ? '\0' : text.front();
-  if (mark != '-' && mark != '/' && mark != '.' && mark != ' ' && mark != ',') return std::nullopt;
-  text.remove_prefix(1);
-  if (mark == ',' || mark == '.') take_prefix(text, " ");
-  return mark;
+// Minutes from midnight in UTC, for a time without its seconds. A time alone may be a duration.
+Reading read_clock(const std::string& text, bool alone) {
+  static const std::regex pattern(
+      R"((\d{1,4}:[0-5]\d)\s*([AaPp][Mm])?\s*([A-Z]*|[-+](\d{4}|\d\d?(?::\d\d?)?)))");
+  static const std::map<std::string, int> zones{
+      {"", 0},     {"Z", 0},    {"UTC", 0},  {"GMT", 0},  {"BST", 1},  {"CET", 1},
+      {"CEST", 2}, {"EET", 2},  {"EEST", 3}, {"JST", 9},  {"EST", -5}, {"EDT", -4},
+      {"CDT", -5}, {"MST", -7}, {"MDT", -6}, {"PST", -8}, {"PDT", -7}};
+  std::smatch found;
+  if (!std::regex_match(text, found, pattern)) return std::nullopt;
+  const auto minutes = [](const std::string& field, const char* format) {
+    return parse_field<std::chrono::minutes>(field, format)
+        .value_or(std::chrono::minutes())
+        .count();
+  };
+  auto time = minutes(found[1], "%4H:%M");
+  if (time >= 25 * 60 && !alone) return std::nullopt;
+  if (found[2].matched) time = time % 720 + (same_word(found.str(2), "pm") ? 720 : 0);
+  if (!found[4].matched)
+    return zones.contains(found[3]) ? Reading(time - 60 * zones.at(found[3])) : std::nullopt;
+  const std::string zone = found[4];
+  const auto offset = minutes(zone, zone.find(':') < zone.size() ? "%H:%M"
+                                    : zone.size() == 4           ? "%H%M"
+                                                                 : "%H");
+  return found.str(3)[0] == '-' ? time + offset : time - offset;
 }
 
-std::optional<double> days(Part year, Part month, Part day) {
-  constexpr int first_short_year = 69;  // As in POSIX: 69 is 1969, and 68 is 2068.
-  if (year.digits == 2) year.value += year.value < first_short_year ? 2000 : 1900;
-  if ((year.digits != 2 && year.digits != 4) || month.digits > 2 || day.digits == 0 ||
-      day.digits > 2) {
-    return std::nullopt;
-  }
-  const std::chrono::year_month_day date{std::chrono::year(year.value),
-                                         std::chrono::month(static_cast<unsigned>(month.value)),
-                                         std::chrono::day(static_cast<unsigned>(day.value))};
-  if (!date.ok()) return std::nullopt;
-  return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
-}
-
-void skip_weekday(std::string_view& text) {
-  constexpr std::array<std::string_view, 7> weekdays{"monday", "tuesday",  "wednesday", "thursday",
-                                                     "friday", "saturday", "sunday"};
-  if (text.empty() || is_digit(text.front())) return;
-  const std::string_view word = text.substr(0, text.find_first_of(" ,"));
-  if (word.size() >= 3 && std::ranges::any_of(weekdays, [&](std::string_view day) {
-        return same_word(word, day.substr(0, word.size()));
-      })) {
-    text.remove_prefix(word.size());
-    take_prefix(text, ",");
-    text = trim(text);
-  }
-}
-
-// 2024-01-31 is how programs write dates, so large files are full of them.
-bool starts_with_iso_day(std::string_view text) {
-  return text.size() >= 10 && text[4] == '-' && text[7] == '-' &&
-         std::ranges::all_of(std::array{0, 1, 2, 3, 5, 6, 8, 9},
-                             [&](std::size_t i) { return is_digit(text[i]); });
-}
-
-std::optional<double> take_day(std::string_view& text, DateOrder order) {
-  if (starts_with_iso_day(text)) {
-    const auto pair = [&](std::size_t i) { return (text[i] - '0') * 10 + text[i + 1] - '0'; };
-    const auto day = days({pair(0) * 100 + pair(2), 4}, {pair(5), 2}, {pair(8), 2});
-    text.remove_prefix(10);
-    return day;
-  }
-  skip_weekday(text);
-  const auto first = take_part(text);
-  if (first && first->digits > 0 && !text.empty() && text.front() >= 'A') {  // 18Sep2024
-    const auto month = take_part(text);
-    const auto year = take_number(text);
-    return month && year ? days(*year, *month, *first) : std::nullopt;
-  }
-  const auto mark = take_mark(text);
-  const auto second = take_part(text);
-  if (!first || !mark || !second) return std::nullopt;
-  if (text.empty()) {  // A month stands for its first day.
-    if (first->digits == 0 && (second->digits == 4 || (second->digits == 2 && mark == '-')))
-      return days(*second, *first, {1, 1});
-    if (first->digits == 4 && second->digits == 2 && mark == '-') {
-      return days(*first, *second, {1, 1});
-    }
-    return std::nullopt;
-  }
-  const auto next_mark = take_mark(text);
-  const auto third = take_number(text);
-  if (!next_mark || !third) return std::nullopt;
-  if (first->digits == 0) return days(*third, *first, *second);
-  if (second->digits != 0 && (mark != next_mark || mark == ' ' || mark == ',')) return std::nullopt;
-  if (first->digits == 4) return days(*first, *second, *third);
-  // 1.2.10 is a version.
-  if (mark == '.' && third->digits == 2 && first->digits + second->digits == 2) return std::nullopt;
-  if (order == DateOrder::year_first) return days(*first, *second, *third);
-  const bool day_first = second->digits == 0 || order == DateOrder::day_first;
-  return day_first ? days(*third, *second, *first) : days(*third, *first, *second);
-}
-
-std::optional<double> zone_seconds(std::string_view text) {
-  if (text.empty()) return 0;
-  constexpr std::array<std::pair<std::string_view, int>, 16> zones{{{"Z", 0},
-                                                                    {"UTC", 0},
-                                                                    {"GMT", 0},
-                                                                    {"BST", 1},
-                                                                    {"CET", 1},
-                                                                    {"CEST", 2},
-                                                                    {"EET", 2},
-                                                                    {"EEST", 3},
-                                                                    {"JST", 9},
-                                                                    {"EST", -5},
-                                                                    {"EDT", -4},
-                                                                    {"CDT", -5},
-                                                                    {"MST", -7},
-                                                                    {"MDT", -6},
-                                                                    {"PST", -8},
-                                                                    {"PDT", -7}}};
-  for (const auto& [name, hours] : zones) {
-    if (text == name) return hours * 3600.0;
-  }
-  const bool west = take_prefix(text, "-");
-  if (!west && !take_prefix(text, "+")) return std::nullopt;
-  const auto hours = take_number(text);
-  const auto minutes = take_prefix(text, ":") ? take_number(text) : Part{};
-  if (!hours || !minutes || !text.empty()) return std::nullopt;
-  const int total = hours->digits == 4 ? hours->value / 100 * 60 + hours->value % 100
-                                       : hours->value * 60 + minutes->value;
-  return (west ? -60.0 : 60.0) * total;
-}
-
-std::optional<double> time_seconds(std::string_view text, bool duration) {
-  auto hour = take_number(text);
-  const auto minute = take_prefix(text, ":") ? take_number(text) : std::nullopt;
-  const auto second = take_prefix(text, ":") ? take_number(text) : Part{};
-  if (!hour || !minute || !second || (hour->value > 24 && !duration) || minute->digits != 2 ||
-      minute->value > 59 || second->value > 60) {
-    return std::nullopt;
-  }
-  double fraction = 0;
-  if (take_prefix(text, ".")) {
-    for (double unit = 0.1; !text.empty() && is_digit(text.front()); text.remove_prefix(1)) {
-      fraction += unit * (text.front() - '0');
-      unit /= 10;
-    }
-  }
-  text = trim(text);
-  const bool afternoon = same_word(text.substr(0, 2), "pm");
-  if (afternoon || same_word(text.substr(0, 2), "am")) {
-    hour->value = hour->value % 12 + (afternoon ? 12 : 0);
-    text = trim(text.substr(2));
-  }
-  const auto zone = zone_seconds(text);
-  if (!zone) return std::nullopt;
-  return (hour->value * 60 + minute->value) * 60 + second->value + fraction - *zone;
+// Patterns and streams take microseconds, but a large table repeats few days and clock times.
+template <class Setting, class Read>
+Reading remembered(const std::string& text, Setting setting, const Read& read) {
+  constexpr std::size_t longest = 48;
+  constexpr std::size_t most = 50'000;
+  if (text.size() > longest) return std::nullopt;
+  thread_local std::array<std::unordered_map<std::string, Reading>, 3> by_setting;
+  auto& known = by_setting[static_cast<std::size_t>(setting)];
+  if (const auto found = known.find(text); found != known.end()) return found->second;
+  if (known.size() == most) known.clear();
+  return known[text] = read(text, setting);
 }
 
 }  // namespace
 
 std::optional<double> parse_date(std::string_view text, DateOrder order) {
-  double day = 0;
-  const bool dated = text.size() < 3 || (text[1] != ':' && text[2] != ':');
-  if (dated) {
-    const auto date = take_day(text, order);
-    if (!date || text.empty()) return date;
-    if (!take_prefix(text, "T") && !take_prefix(text, ", ") && !take_prefix(text, " ")) {
-      return std::nullopt;
-    }
-    day = *date;
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos)
+    return !text.empty() && is_digit(text.back()) ? remembered(std::string(text), order, read_day)
+                                                  : std::nullopt;
+  const std::size_t hour = text.substr(0, colon).find_last_not_of("0123456789") + 1;
+  const bool alone = hour == 0 && colon <= 2;
+  const Reading day =
+      alone ? 0 : remembered(std::string(text.substr(0, hour)) + ':', order, read_day);
+  if (!day || colon + 3 > text.size()) return std::nullopt;
+  std::string_view rest = text.substr(colon + 3);
+  if (rest.size() > 1 && rest[0] == ':' && is_digit(rest[1])) {
+    rest.remove_prefix(1);
+  } else if (!rest.empty() && is_digit(rest[0])) {
+    return std::nullopt;
   }
-  const auto seconds = time_seconds(trim(text), !dated);
-  if (!seconds) return std::nullopt;
-  return (day * seconds_per_day + *seconds) / seconds_per_day;
+  const std::string digits(rest.substr(0, rest.find_first_not_of("0123456789.")));
+  const Reading seconds = parse_plain_number("0" + digits);
+  const Reading minutes = remembered(
+      std::string(text.substr(hour, colon + 3 - hour)).append(trim(rest.substr(digits.size()))),
+      alone, read_clock);
+  if (!minutes || !seconds || *seconds >= 61) return std::nullopt;
+  constexpr double seconds_per_day = 86400;
+  return (*day * seconds_per_day + (60 * *minutes + *seconds)) / seconds_per_day;
 }
 
 }  // namespace rankstream::io

@@ -9,7 +9,7 @@ namespace rankstream::io {
 
 /// Days since 1970-01-01 in UTC. Takes 2024-01-31, 31.01.2024, 1/31/24, 31 Jan 2024 and
 /// Jan 31, 2024, each with an optional time and zone; 2024-01 and Jan 2024; or a time alone.
-/// `order` applies when a date starts with two small numbers .
+/// `order` applies when a date starts with two small numbers.
 [[nodiscard]] std::optional<double> parse_date(std::string_view text, DateOrder order);
 
 constexpr DateOrder other_order(DateOrder order) {

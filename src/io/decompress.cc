@@ -1,16 +1,11 @@
-#include "io/gzip.h"
+#include "io/decompress.h"
 
-#include <libdeflate.h>
-#define ZLIB_CONST
-#include <zlib.h>
+#include <archive.h>
+#include <isa-l/igzip_lib.h>
 
 #include <algorithm>
-#include <cstdint>
 #include <cstring>
 #include <memory>
-#include <new>
-#include <optional>
-#include <vector>
 
 #include "core/interrupt.h"
 #include "core/text.h"
@@ -20,92 +15,92 @@
 namespace rankstream::io {
 namespace {
 
-// Tape tools pad a file with zeros, and gzip accepts that.
-bool only_padding(std::string_view rest) {
-  return rest.find_first_not_of('\0') == std::string_view::npos;
-}
-
-// libdeflate is three times quicker than zlib, but needs the size in advance.
-std::optional<Bytes> unpack(std::string_view packed, std::size_t size, std::size_t room) {
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
-  Bytes bytes(size, room);
-  std::size_t filled = 0;
-  while (!only_padding(packed)) {
-    std::size_t read = 0;
-    std::size_t written = 0;
-    if (libdeflate_gzip_decompress_ex(inflater.get(), packed.data(), packed.size(),
-                                      bytes.data() + filled, size - filled, &read,
-                                      &written) != LIBDEFLATE_SUCCESS) {
-      return std::nullopt;
-    }
-    packed.remove_prefix(read);
-    filled += written;
-  }
-  bytes.resize(filled);
-  return bytes;
-}
-
-// Unpacks a piece at a time, and returns the size. Without `out` that only finds what is wrong.
-std::size_t inflate_pieces(const Bytes& file, std::string_view source, Spool* out) {
-  const std::string_view packed = file.view();
-  z_stream stream{};
-  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> end(&stream, inflateEnd);
-  std::vector<char> scratch(mebibyte / 4);
+// Calls `fill(piece, read)` until it leaves a piece short. It returns the bytes that it wrote, and
+// sets `read` to the packed bytes used so far.
+template <class Fill>
+Bytes collect(const Bytes& file, std::size_t expected, std::string_view source, const Fill& fill) {
+  constexpr std::size_t piece = mebibyte / 4;
+  Spool spool(file.room(), file.in_memory() ? expected + piece : unlimited);
   std::size_t read = 0;
-  std::size_t size = 0;
-  while (true) {
-    const std::size_t offered = std::min(packed.size() - read, mebibyte);
-    stream.next_in = reinterpret_cast<const Bytef*>(packed.data() + read);
-    stream.avail_in = static_cast<uInt>(offered);
-    stream.next_out = reinterpret_cast<Bytef*>(scratch.data());
-    stream.avail_out = static_cast<uInt>(scratch.size());
-    const int status = inflate(&stream, Z_NO_FLUSH);
-    read += offered - stream.avail_in;
-    size += scratch.size() - stream.avail_out;
-    file.reached(read);
+  for (std::size_t size = 0, got = piece; got == piece;) {
     Interrupt::poll();
-    if (out != nullptr) out->append({scratch.data(), scratch.size() - stream.avail_out});
-    if (file.room() == unlimited) require_room(size, source);
-    if (size > std::max(free_gzip_bytes, read * max_gzip_ratio)) {
+    size += got = fill(spool.extend(piece), read);
+    spool.shorten(piece - got);
+    file.reached(read);
+    if (size > std::max(free_unpacked_bytes, read * max_expansion)) {
       refuse(
-          "{}: the gzip data expands more than {} times, which is past the limit. If you trust the "
-          "file, unpack it first with gunzip.",
-          source, max_gzip_ratio);
-    }
-    if (status == Z_STREAM_END) {
-      if (only_padding(packed.substr(read))) return size;
-      inflateReset(&stream);
-    } else if (status != Z_OK) {
-      refuse("{}: the gzip data is {} at byte {}. Download or copy the file again.", source,
-             status == Z_BUF_ERROR ? "cut short" : "corrupt", read);
+          "{}: expands more than {} times, which is past the limit. If you trust the file, "
+          "unpack it first.",
+          source, max_expansion);
     }
   }
+  return std::move(spool).finish();
+}
+
+// libarchive reads gzip too, but at half the speed, and it ignores the checksum: a damaged file
+// would give wrong rows in silence.
+Bytes gunzip(const Bytes& file, std::string_view source) {
+  const std::string_view packed = file.view();
+  const auto stream = std::make_unique<inflate_state>();
+  isal_inflate_init(stream.get());
+  // The last four bytes give the size, unless the file is cut, over 4 GiB or has several members.
+  std::uint32_t claimed = 0;
+  if (packed.size() >= 4) std::memcpy(&claimed, &packed[packed.size() - 4], 4);
+  const std::size_t expected = std::min<std::size_t>(claimed, 20 * packed.size());
+  return collect(file, expected, source, [&](std::span<char> piece, std::size_t& read) {
+    stream->next_out = reinterpret_cast<std::uint8_t*>(piece.data());
+    stream->avail_out = static_cast<std::uint32_t>(piece.size());
+    while (stream->avail_out > 0) {
+      if (stream->block_state == ISAL_BLOCK_FINISH) {
+        // Tape tools pad a file with zeros, and gzip accepts that.
+        if (packed.find_first_not_of('\0', read) == std::string_view::npos) break;
+        isal_inflate_reset(stream.get());
+      }
+      const std::size_t offered = std::min(packed.size() - read, 16 * mebibyte);
+      stream->crc_flag = ISAL_GZIP;
+      stream->next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(packed.data() + read));
+      stream->avail_in = static_cast<std::uint32_t>(offered);
+      const bool corrupt = isal_inflate(stream.get()) != ISAL_DECOMP_OK;
+      read += offered - stream->avail_in;
+      const bool wants_more = stream->avail_out > 0 && stream->block_state != ISAL_BLOCK_FINISH;
+      if (corrupt || (wants_more && read == packed.size())) {
+        refuse("{}: the gzip data is {} at byte {}. Download or copy the file again.", source,
+               corrupt ? "corrupt" : "cut short or corrupt", read);
+      }
+    }
+    return piece.size() - stream->avail_out;
+  });
 }
 
 }  // namespace
 
-Bytes gunzip(const Bytes& file, std::string_view source) {
-  const std::string_view packed = file.view();
-  // The last four bytes give the size, unless the file is cut, over 4 GiB or has several members.
-  std::uint32_t claimed = 0;
-  if (packed.size() >= sizeof claimed) {
-    std::memcpy(&claimed, packed.data() + packed.size() - sizeof claimed, sizeof claimed);
+std::string decompress(Bytes& file, std::string_view source) {
+  if (file.view().starts_with("\x1F\x8B")) {
+    file = gunzip(file, source);
+    return "gzip";
   }
-  constexpr std::size_t ordinary_ratio = 20;
-  if (file.in_memory() && claimed <= std::min(packed.size() * ordinary_ratio, file.room())) {
-    if (auto bytes = unpack(packed, claimed, file.room())) return std::move(*bytes);
+  const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
+  for (const auto support : {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+                             archive_read_support_filter_zstd, archive_read_support_format_raw,
+                             archive_read_support_format_empty}) {
+    support(reader.get());
   }
-  const std::size_t size = file.in_memory() ? inflate_pieces(file, source, nullptr) : unlimited;
-  if (size > file.room()) {
-    Spool spool(file.room(), size);
-    inflate_pieces(file, source, &spool);
-    return std::move(spool).finish();
-  }
-  if (auto bytes = unpack(packed, size, file.room())) return std::move(*bytes);
-  refuse("{}: the gzip data is corrupt. Download or copy the file again.", source);
+  const auto checked = [&](la_ssize_t result) {
+    if (result >= 0) return static_cast<std::size_t>(result);
+    refuse("{}: the compressed data is cut short or corrupt. Download or copy the file again.",
+           source);
+  };
+  checked(archive_read_open_memory(reader.get(), file.view().data(), file.size()));
+  if (archive_filter_code(reader.get(), 0) == ARCHIVE_FILTER_NONE) return {};
+  archive_entry* entry = nullptr;
+  const bool empty = checked(archive_read_next_header(reader.get(), &entry)) == ARCHIVE_EOF;
+  file = collect(file, file.size(), source, [&](std::span<char> piece, std::size_t& read) {
+    const auto got =
+        empty ? 0 : checked(archive_read_data(reader.get(), piece.data(), piece.size()));
+    read = static_cast<std::size_t>(archive_filter_bytes(reader.get(), -1));
+    return got;
+  });
+  return archive_filter_name(reader.get(), 0);
 }
 
 }  // namespace rankstream::io

@@ -4,6 +4,7 @@
 
 #include "core/names.h"
 #include "io/json.h"
+#include "io/safetensors.h"
 
 namespace rankstream::io {
 
@@ -11,17 +12,22 @@ namespace rankstream::io {
 inline constexpr std::size_t current_format = 1;
 
 /// Parses a saved file's metadata, and refuses another `kind` (unless that is empty) or a format
-/// that is newer than this program.
-inline Json open_envelope(std::string_view metadata, std::string_view kind,
-                          std::string_view source) {
-  if (metadata.empty())
+/// that is newer than this program, or contents that do not match their checksum.
+inline Json open_envelope(const TensorFile& file, std::string_view kind, std::string_view source) {
+  if (file.metadata.empty())
     refuse("{}: has no rankstream metadata. Give a file that rankstream wrote.", source);
-  Json envelope = parse_json(metadata, source);
+  Json envelope = parse_json(file.metadata, source);
   const std::size_t format = count_from(envelope.at("format"));
   if (format == 0 || format > current_format) {
     refuse(
         "{}: is in format {}, but this version of rankstream reads format {}. Upgrade rankstream.",
         source, format, current_format);
+  }
+  if (file.altered) {
+    refuse(
+        "{}: is corrupt: its checksum does not match. Copy or make the file again. If you "
+        "changed it on purpose, remove the key rankstream.crc32 from its metadata.",
+        source);
   }
   const auto found = envelope.at("kind").get<std::string>();
   if (!kind.empty() && found != kind) {

@@ -19,9 +19,10 @@ inline constexpr std::size_t max_columns = 1'000'000;
 inline constexpr std::size_t max_record_bytes = 64 * mebibyte;
 inline constexpr std::size_t max_axes = 32;
 
-/// Gzip data may expand to any size up to `free_gzip_bytes`, and by this factor beyond it.
-inline constexpr std::size_t max_gzip_ratio = 500;
-inline constexpr std::size_t free_gzip_bytes = 256 * mebibyte;
+/// Compressed data may expand to any size up to `free_unpacked_bytes`, and by this factor beyond
+/// it.
+inline constexpr std::size_t max_expansion = 500;
+inline constexpr std::size_t free_unpacked_bytes = 256 * mebibyte;
 
 inline constexpr std::size_t max_header_bytes = 100'000'000;  ///< As in the safetensors library.
 inline constexpr std::size_t max_json_depth = 32;

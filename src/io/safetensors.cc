@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/crc.h"
 #include "core/matrix.h"
 #include "core/shape.h"
 #include "io/json.h"
@@ -14,6 +15,18 @@ namespace {
 
 constexpr std::size_t length_bytes = sizeof(std::uint64_t);
 constexpr const char* metadata_key = "rankstream";
+constexpr const char* checksum_key = "rankstream.crc32";
+
+// Of what the file means, so that a tool may write the same contents in another order.
+std::string checksum_of(const TensorFile& file) {
+  Crc crc;
+  crc.add(file.metadata);
+  for (const auto& [name, tensor] : file.tensors) {
+    crc.add(fmt::format("{}:{}:", name, fmt::join(tensor.shape, ",")));
+    crc.add(tensor.bytes());
+  }
+  return fmt::format("{:08x}", crc.value());
+}
 
 std::uint64_t header_length(std::string_view bytes) {
   std::uint64_t length = 0;
@@ -91,6 +104,8 @@ TensorFile parse_safetensors(std::string_view bytes, std::string_view source) {
         file.metadata = entry.at(metadata_key).get<std::string>();
       }
     }
+    const Json saved = header.value("__metadata__", Json::object());
+    file.altered = saved.contains(checksum_key) && saved[checksum_key] != checksum_of(file);
   } catch (const Json::exception& failure) {
     refuse("{}: its header is corrupt ({}). Copy the file again.", source,
            printable(failure.what()));
@@ -108,7 +123,8 @@ TensorFile read_safetensors(const std::filesystem::path& path) {
 
 std::string format_safetensors(const TensorFile& file) {
   Json header = Json::object();
-  if (!file.metadata.empty()) header["__metadata__"][metadata_key] = file.metadata;
+  if (!file.metadata.empty())
+    header["__metadata__"] = {{metadata_key, file.metadata}, {checksum_key, checksum_of(file)}};
   std::size_t used = 0;
   for (const auto& [name, tensor] : file.tensors) {
     const std::size_t end = used + tensor.bytes().size();

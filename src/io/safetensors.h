@@ -27,6 +27,7 @@ struct StoredTensor {
 struct TensorFile {
   std::map<std::string, StoredTensor> tensors = {};
   std::string metadata = {};  ///< The string under the key "rankstream"; empty if there is none.
+  bool altered = false;       ///< It has a checksum, which its contents do not match.
 };
 
 [[nodiscard]] bool is_safetensors(std::string_view bytes);

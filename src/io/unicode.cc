@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -33,42 +34,38 @@ std::size_t line_at(const Bytes& text, std::size_t position) {
   return line;
 }
 
-std::size_t skip_ascii(std::string_view text, std::size_t position) {
-  for (std::uint64_t word = 0; position + sizeof word <= text.size(); position += sizeof word) {
-    std::memcpy(&word, text.data() + position, sizeof word);
-    if ((word & 0x8080808080808080U) != 0) break;
-  }
-  while (position < text.size() && static_cast<unsigned char>(text[position]) < 0x80) ++position;
-  return position;
+bool is_ascii(std::string_view text) {
+  return std::reduce(text.begin(), text.end(), char{0}, std::bit_or<char>()) >> 7 == 0;
 }
 
-// Of the character that starts `text`, or 0 if that is not UTF-8.
-std::size_t character_bytes(std::string_view text) {
-  utf8proc_int32_t character = 0;
-  const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                       std::ssize(text), &character);
-  return length > 0 ? static_cast<std::size_t>(length) : 0;
-}
-
-struct Prefix {
-  std::size_t length = 0;
-  bool ascii = true;
-};
-
-// The longest that is valid UTF-8.
-Prefix valid_prefix(const Bytes& bytes) {
-  const std::string_view text = bytes.view();
-  Prefix valid;
-  while (valid.length < text.size()) {
-    bytes.reached(valid.length);
-    const std::string_view so_far = text.substr(0, valid.length + piece_bytes);
-    valid.length = skip_ascii(so_far, valid.length);
-    if (valid.length == so_far.size()) continue;
-    const std::size_t length = character_bytes(text.substr(valid.length));
-    if (length == 0) break;
-    valid = {valid.length + length, false};
+// Converts the bytes into `out`, or only checks them if that is null. Returns the
+// position of the first that is not in the encoding, or else their size.
+std::size_t convert(const Bytes& bytes, const std::string& encoding, Spool* out) {
+  // Only on the way to UTF-32 does iconv refuse characters past the last of Unicode.
+  iconv_t handle = iconv_open(out != nullptr ? "UTF-8" : "UTF-32LE", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(handle) == -1) {
+    refuse("The encoding {} is unknown. Give `encoding` a name that `iconv -l` shows.",
+           in_quotes(encoding));
   }
-  return valid;
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(handle, iconv_close);
+  std::string piece;
+  std::size_t start = 0;
+  std::string converted(4 * std::min(piece_bytes / 8, bytes.size()) + 16, '\0');
+  while (start < bytes.size()) {
+    piece.resize(std::min(piece_bytes / 8, bytes.size() - start));
+    bytes.copy(start, piece);
+    char* in = piece.data();
+    char* end = converted.data();
+    std::size_t unread = out == nullptr && is_ascii(piece) ? 0 : piece.size();
+    std::size_t room = converted.size();
+    const bool stopped = iconv(handle, &in, &unread, &end, &room) == static_cast<std::size_t>(-1);
+    // A character may be cut by the end of a piece, and then starts the next.
+    const bool invalid = stopped && (errno == EILSEQ || unread == piece.size());
+    if (out != nullptr) out->append({converted.data(), end});
+    start += piece.size() - unread;
+    if (invalid) break;
+  }
+  return start;
 }
 
 std::string detect(const Bytes& file, std::string_view source) {
@@ -92,44 +89,17 @@ std::string detect(const Bytes& file, std::string_view source) {
   if (controls > 2 && controls * 25 > start.size()) {
     refuse("{}: is binary data of an unknown kind. Give CSV, LIBSVM, npy or IDX.", source);
   }
-  const Prefix valid = valid_prefix(file);
-  if (valid.length == bytes.size()) return "UTF-8";
-  if (!valid.ascii) {
+  const std::size_t valid = convert(file, "UTF-8", nullptr);
+  if (valid == bytes.size()) return "UTF-8";
+  for (std::size_t done = 0; done < valid; done += piece_bytes) {
+    file.reached(done);
+    if (is_ascii(bytes.substr(0, valid).substr(done, piece_bytes))) continue;
     refuse(
         "{}, line {}: the text is UTF-8 up to here, and then is not. Save the file again in one "
         "encoding, or name it with `encoding`.",
-        source, line_at(file, valid.length));
+        source, line_at(file, valid));
   }
   return "Windows-1252";
-}
-
-Bytes convert(const Bytes& bytes, const std::string& encoding, std::string_view source) {
-  iconv_t handle = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<std::intptr_t>(handle) == -1) {
-    refuse("The encoding {} is unknown. `iconv --list` shows the names for `encoding`.",
-           in_quotes(encoding));
-  }
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(handle, iconv_close);
-  Spool text(bytes.room(), bytes.size());
-  std::vector<char> piece;
-  for (std::size_t done = 0; done < bytes.size();) {
-    piece.resize(std::min(piece_bytes / 8, bytes.size() - done));
-    bytes.copy(done, piece);
-    char* in = piece.data();
-    std::size_t unread = piece.size();
-    std::size_t room = 4 * piece.size() + 16;
-    char* out = text.extend(room).data();
-    const bool stopped = iconv(handle, &in, &unread, &out, &room) == static_cast<std::size_t>(-1);
-    text.shorten(room);
-    // A character may be cut by the end of a piece, and then starts the next.
-    if (stopped && (errno == EILSEQ || unread == piece.size())) {
-      const Bytes good = std::move(text).finish();
-      refuse("{}, line {}: the bytes here are not {}. Name the file's encoding with `encoding`.",
-             source, line_at(good, good.size()), encoding);
-    }
-    done += piece.size() - unread;
-  }
-  return std::move(text).finish();
 }
 
 bool has_returns(const Bytes& text) {
@@ -175,7 +145,7 @@ void straighten(Text& text) {
 std::string normalize(std::string_view text, bool fold_case) {
   text = trim(text);
   std::string result(text);
-  if (skip_ascii(text, 0) == text.size()) {
+  if (is_ascii(text)) {
     for (char& c : result) {
       if (fold_case && c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
     }
@@ -196,19 +166,23 @@ std::string normalize(std::string_view text, bool fold_case) {
 Text decode(Bytes bytes, const std::optional<std::string>& encoding, std::string_view source) {
   Text text;
   text.encoding = encoding ? *encoding : detect(bytes, source);
-  if (encoding || text.encoding != "UTF-8") bytes = convert(bytes, text.encoding, source);
+  if (encoding || text.encoding != "UTF-8") {
+    Spool converted(bytes.room(), bytes.size());
+    const bool whole = convert(bytes, text.encoding, &converted) == bytes.size();
+    bytes = std::move(converted).finish();
+    if (!whole) {
+      refuse("{}, line {}: the bytes here are not {}. Name the file's encoding with `encoding`.",
+             source, line_at(bytes, bytes.size()), text.encoding);
+    }
+  }
   text.bytes = std::move(bytes);
   straighten(text);
   return text;
 }
 
 void require_utf8(std::string_view name, std::size_t place, const Message& names) {
-  while (!name.empty()) {
-    const std::size_t length = character_bytes(name);
-    if (length == 0)
-      refuse("Name {} of {} is not UTF-8. Write it in UTF-8 or ASCII.", place + 1, names);
-    name.remove_prefix(length);
-  }
+  if (convert(Bytes(name), "UTF-8", nullptr) < name.size())
+    refuse("Name {} of {} is not UTF-8. Write it in UTF-8 or ASCII.", place + 1, names);
 }
 
 std::string fold(std::string_view text) { return normalize(text, true); }

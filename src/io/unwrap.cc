@@ -3,7 +3,7 @@
 #include <array>
 
 #include "core/text.h"
-#include "io/gzip.h"
+#include "io/decompress.h"
 #include "io/idx.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
@@ -24,10 +24,10 @@ constexpr std::array foreign_formats{
     Foreign{"PAR1\x15", "a Parquet file", "Save it as CSV or npy"},
     Foreign{"\x89HDF", "an HDF5 file", "Save the array as npy"},
     Foreign{"%PDF-", "a PDF document", "Export the table as CSV"},
-    Foreign{"BZh91AY", "packed with bzip2", "Unpack it first"},
-    Foreign{"\xFD\x37zXZ", "packed with xz", "Unpack it first"},
-    Foreign{"\x28\xB5\x2F\xFD", "packed with zstd", "Unpack it first"},
-    Foreign{"\x1F\x8B", "gzipped twice", "Unpack it once with gunzip"},
+    Foreign{"\x1F\x8B", "compressed twice", "Unpack it once"},
+    Foreign{"BZh91AY", "compressed twice", "Unpack it once"},
+    Foreign{"\xFD\x37zXZ", "compressed twice", "Unpack it once"},
+    Foreign{"\x28\xB5\x2F\xFD", "compressed twice", "Unpack it once"},
     Foreign{"{\"", "JSON", "Save the table as CSV"},
     Foreign{"[{", "JSON", "Save the table as CSV"},
     Foreign{"<!DOCTYPE", "a web page", "Download the data file itself"},
@@ -48,13 +48,12 @@ bool is_array(const Bytes& bytes) {
   return is_npy(head) || is_idx(head);
 }
 
-bool unwrap(Bytes& bytes, std::string_view source) {
+std::string unwrap(Bytes& bytes, std::string_view source) {
   bytes.load();
-  const bool gzipped = is_gzip(bytes.head());
-  if (gzipped) bytes = gunzip(bytes, source);
+  std::string codec = decompress(bytes, source);
   if (bytes.size() == 0) refuse("{}: is empty. Export or copy the file again.", source);
   if (!is_array(bytes) && !is_safetensors(bytes.view())) refuse_foreign(bytes.view(), source);
-  return gzipped;
+  return codec;
 }
 
 }  // namespace rankstream::io

@@ -7,8 +7,7 @@ namespace rankstream::io {
 /// Whether the bytes are an npy or IDX file.
 [[nodiscard]] bool is_array(const Bytes& bytes);
 
-/// Unpacks gzip, and says whether it did. Refuses an empty file, and formats that are not read
-/// here.
-bool unwrap(Bytes& bytes, std::string_view source);
+/// `decompress`, and then refuses an empty file or a format that is not read here.
+std::string unwrap(Bytes& bytes, std::string_view source);
 
 }  // namespace rankstream::io

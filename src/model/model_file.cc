@@ -39,7 +39,7 @@ std::vector<Layer> take_layers(io::TensorFile& file, std::string_view source) {
 }  // namespace
 
 Network from_file(io::TensorFile file, const std::string& source) {
-  Network::Contents contents{.source = source, .bare = file.metadata.empty()};
+  Network::Contents contents{.source = source, .bare = file.metadata.empty() && !file.altered};
   for (const auto& entry : file.tensors) {
     if (entry.second.values.index() > 0) contents.precision = Precision::float64;
   }
@@ -49,7 +49,7 @@ Network from_file(io::TensorFile file, const std::string& source) {
         contents.layers[0].inputs, contents.layers.back().outputs, Task::regress);
   } else {
     io::reading_metadata(source, [&] {
-      const io::Json metadata = io::open_envelope(file.metadata, "network", source);
+      const io::Json metadata = io::open_envelope(file, "network", source);
       contents.layers = take_layers(file, source);
       apply_description(metadata, contents);
     });

@@ -72,7 +72,7 @@ Region region_from(io::TensorFile& file, const Json& json, const LowRankOperator
 
 LowRankOperator::Contents operator_from_file(io::TensorFile file, const std::string& source) {
   return io::reading_metadata(source, [&] {
-    const Json json = io::open_envelope(file.metadata, "operator", source);
+    const Json json = io::open_envelope(file, "operator", source);
     LowRankOperator::Contents op{.decay = json.at("decay").get<double>(),
                                  .weight_offset = number_or_none(json.at("weight_offset")),
                                  .nonexpansive = json.at("nonexpansive").get<bool>(),

@@ -39,7 +39,7 @@ Table parse_text(io::Bytes bytes, const Request& request, const std::string& sou
 
 Table parse_table(io::Bytes bytes, const Request& request, const std::string& source) {
   check(request.dialect);
-  const bool gzipped = !io::is_array(bytes) && io::unwrap(bytes, source);
+  const std::string codec = io::is_array(bytes) ? "" : io::unwrap(bytes, source);
   Table table;
   if (io::is_array(bytes)) {
     const std::string head = bytes.head();
@@ -53,7 +53,8 @@ Table parse_table(io::Bytes bytes, const Request& request, const std::string& so
   } else {
     table = parse_text(std::move(bytes), request, source);
   }
-  if (gzipped) table.description = "gzipped " + table.description;
+  if (!codec.empty())
+    table.description.insert(0, codec == "gzip" ? "gzipped " : codec + "-compressed ");
   return table;
 }
 

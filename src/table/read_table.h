@@ -9,7 +9,7 @@
 
 namespace rankstream::table {
 
-/// Reads CSV, LIBSVM, npy or IDX, plain or gzipped. The contents decide, never the file's name.
+/// Reads CSV, LIBSVM, npy or IDX, plain or compressed. The contents decide, never the file's name.
 [[nodiscard]] Table parse_table(io::Bytes bytes, const Request& request, const std::string& source);
 
 [[nodiscard]] inline Table read_table(const std::filesystem::path& path, const Request& request) {

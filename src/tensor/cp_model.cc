@@ -30,7 +30,7 @@ io::Json lasting_report(const DecomposeReport& report) {
 }
 
 CpModel cp_from_file(io::TensorFile file, const std::string& source) {
-  io::reading_metadata(source, [&] { return io::open_envelope(file.metadata, "cp", source); });
+  io::reading_metadata(source, [&] { return io::open_envelope(file, "cp", source); });
   CpModel model{io::take_vector(file, "weights", source)};
   while (!file.tensors.empty() || model.factors.size() < 3) {
     model.factors.push_back(io::take_matrix(file, fmt::format("factors.{}", model.factors.size()),

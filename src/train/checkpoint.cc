@@ -161,7 +161,7 @@ Checkpoint::Checkpoint(io::TensorFile file, std::string source)
     : file_(std::move(file)), source_(std::move(source)) {
   if (file_.metadata.empty()) refuse("{}: is not a checkpoint. Check the path.", source_);
   io::reading_metadata(source_, [&] {
-    const Json saved = io::open_envelope(file_.metadata, "checkpoint", source_);
+    const Json saved = io::open_envelope(file_, "checkpoint", source_);
     parts_ = io::count_from(saved.at("parts"));
     processes_ = io::count_from(saved.at("workers"));
     constexpr std::size_t most_parts = 4096;

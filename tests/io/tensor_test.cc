@@ -36,7 +36,7 @@ TEST(Property, ATensorReadsBackFromEveryFormat) {
     const std::string header = fmt::format("3\n{}\n", fmt::join(x.shape, " "));
     const std::vector<std::string> files{
         "# a comment\n" + coordinates,
-        test::gzip(coordinates),
+        test::compress(coordinates),
         fmt::format("tensor\n{}{}", header, column_major),
         fmt::format("sptensor\n{}{}\n{}", header, packed.size(), coordinates),
         format_npy(x),

@@ -1,7 +1,8 @@
 #include "support/writers.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <fmt/core.h>
-#include <libdeflate.h>
 
 namespace rankstream::test {
 
@@ -21,13 +22,21 @@ std::string idx(char type, const std::vector<unsigned>& shape, std::string_view 
   return file.append(data);
 }
 
-std::string gzip(std::string_view data) {
-  libdeflate_compressor* packer = libdeflate_alloc_compressor(6);
-  std::string packed(libdeflate_gzip_compress_bound(packer, data.size()), '\0');
-  packed.resize(
-      libdeflate_gzip_compress(packer, data.data(), data.size(), packed.data(), packed.size()));
-  libdeflate_free_compressor(packer);
-  return packed;
+std::string compress(std::string_view data, const char* codec) {
+  std::string packed(2 * data.size() + 1024, '\0');
+  std::size_t used = 0;
+  archive* writer = archive_write_new();
+  archive_write_add_filter_by_name(writer, codec);
+  archive_write_set_format_raw(writer);
+  archive_write_set_bytes_in_last_block(writer, 1);
+  archive_write_open_memory(writer, packed.data(), packed.size(), &used);
+  archive_entry* entry = archive_entry_new();
+  archive_entry_set_filetype(entry, AE_IFREG);
+  archive_write_header(writer, entry);
+  archive_write_data(writer, data.data(), data.size());
+  archive_entry_free(entry);
+  archive_write_free(writer);
+  return packed.substr(0, used);
 }
 
 }  // namespace rankstream::test

@@ -10,6 +10,6 @@ namespace rankstream::test {
 std::string npy(std::string_view type, std::string_view shape, std::string_view data,
                 bool fortran_order = false);
 std::string idx(char type, const std::vector<unsigned>& shape, std::string_view data);
-std::string gzip(std::string_view data);
+std::string compress(std::string_view data, const char* codec = "gzip");
 
 }  // namespace rankstream::test

@@ -33,21 +33,39 @@ TEST(BinaryFiles, AreRefusedBeforeTheirPromisesAreBelieved) {
   for (const auto& [file, cause] : cases) EXPECT_THAT(problem_with(file), HasSubstr(cause));
 }
 
-TEST(Gzip, JoinsMembersAndAcceptsPadding) {
-  EXPECT_EQ(grid_of(parse(test::gzip("1,2\n3,") + test::gzip("4\n") + "\0\0\0\0\0"s)),
-            (Grid{{"1", "2"}, {"3", "4"}}));
+class Compressed : public testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Codecs, Compressed, testing::Values("gzip", "bzip2", "xz", "zstd"));
+
+TEST_P(Compressed, JoinsMembers) {
+  EXPECT_EQ(
+      grid_of(parse(test::compress("1,2\n3,", GetParam()) + test::compress("4\n", GetParam()))),
+      (Grid{{"1", "2"}, {"3", "4"}}));
+  EXPECT_THAT(problem_with(test::compress("", GetParam())), HasSubstr("is empty"));
 }
 
-TEST(Gzip, RefusesCorruptDataAndBombs) {
-  std::string packed = test::gzip("1,2\n3,4\n");
-  EXPECT_THAT(problem_with(packed + "junk"), HasSubstr("corrupt"));
-  packed[packed.size() - 6] ^= 1;
-  EXPECT_THAT(problem_with(packed), HasSubstr("corrupt"));
+TEST_P(Compressed, RefusesEveryCut) {
+  std::string rows;
+  for (int i = 0; i < 300; ++i) rows += std::to_string(i * 7919 % 1000) + ",1\n";
+  const std::string packed = test::compress(rows, GetParam());
+  for (std::size_t size = 14; size < packed.size(); ++size)
+    EXPECT_THAT(problem_with(packed.substr(0, size)), HasSubstr("cut short")) << size;
+}
 
-  const std::string member = test::gzip(std::string(8 << 20, '0'));
+TEST_P(Compressed, RefusesBombs) {
+  const std::string member = test::compress(std::string(8 << 20, '0'), GetParam());
   std::string bomb;
   for (int i = 0; i < 1000; ++i) bomb += member;
   EXPECT_THAT(problem_with(bomb), HasSubstr("expands more than 500 times"));
+}
+
+TEST(Gzip, AcceptsPaddingButNotJunkOrAWrongChecksum) {
+  const std::string whole = test::compress("1,2\n3,4\n");
+  EXPECT_EQ(grid_of(parse(whole + "\0\0\0\0\0"s)), (Grid{{"1", "2"}, {"3", "4"}}));
+  EXPECT_THAT(problem_with(whole + "junk"), HasSubstr("corrupt"));
+  std::string damaged = whole;
+  damaged[damaged.size() - 6] ^= 1;
+  EXPECT_THAT(problem_with(damaged), HasSubstr("corrupt"));
+  EXPECT_THAT(problem_with(damaged + whole), HasSubstr("corrupt"));
 }
 
 TEST(Libsvm, KeepsIndicesAndLabels) {

@@ -65,7 +65,7 @@ const std::vector<Type> types{
 
 // The file reads back as `expected`, gzipped too, and is refused if cut anywhere past its magic.
 void check_binary(const std::string& file, const Numbers& expected) {
-  for (const std::string& form : {file, test::gzip(file)}) {
+  for (const std::string& form : {file, test::compress(file)}) {
     RC_ASSERT(test::grid_of(test::parse(form)) == spelled(expected));
     RC_ASSERT(!test::problem_with(form.substr(0, size_between(6, form.size() - 1))).empty());
   }
