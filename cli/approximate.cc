@@ -3,6 +3,8 @@
 #include "approximate/formula.h"
 #include "approximate/report.h"
 #include "flags.h"
+#include "io/file.h"
+#include "model/model_file.h"
 #include "outputs.h"
 #include "pages/pages.h"
 #include "progress.h"
@@ -12,6 +14,14 @@
 
 namespace rankstream::cli {
 namespace {
+
+// A proof rests on the weights alone, so it may be asked of a file that was edited.
+Network load_unchecked(const std::string& path) {
+  io::TensorFile file = io::read_safetensors(path);
+  if (std::exchange(file.altered, false))
+    warn(path + ": has changed since it was saved. Its weights are judged as they are now.");
+  return model::from_file(std::move(file), io::source_name(path));
+}
 
 struct ApproximateArguments {
   std::string model;  // Written by `approximate`, and read by `verify`.
@@ -95,7 +105,7 @@ Exit run_approximate(ApproximateArguments& arguments) {
 }
 
 Exit run_verify(ApproximateArguments& arguments) {
-  const Network network = Network::load(arguments.model);
+  const Network network = load_unchecked(arguments.model);
   const std::vector<Variable> domain =
       arguments.domain.empty() ? network.domain() : approximation::parse_domain(arguments.domain);
   if (domain.empty())

@@ -42,7 +42,7 @@ Exit run_export(const ExportArguments& arguments) {
   if (arguments.json) {
     print(json_text({{"inputs", inputs},
                      {"outputs", features::output_names(preprocessing)},
-                     {"error", io::or_null(report.error)},
+                     {"error", io::json_of(report.error)},
                      {"added_error", report.added_error},
                      {"statement", report.statement}}));
     return done;

@@ -3,7 +3,6 @@
 #include "flags.h"
 #include "io/bytes.h"
 #include "io/envelope.h"
-#include "model/metadata.h"
 #include "model/model_file.h"
 #include "operators/low_rank.h"
 #include "saved_reports.h"

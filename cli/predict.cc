@@ -6,7 +6,7 @@
 #include "flags.h"
 #include "io/atomic_file.h"
 #include "io/csv_writer.h"
-#include "model/metadata.h"
+#include "model/model_file.h"
 #include "model/predict.h"
 #include "outputs.h"
 #include "terminal.h"

@@ -25,21 +25,10 @@ nb::tuple judge(const nb::dict& keywords, const Build& build,
   const Options given(keywords);
   ApproximateOptions options;
   Claim& claim = options.claim;
-  given.read("tolerance", claim.tolerance);
-  given.read("norm", claim.norm);
-  given.read("relative", claim.relative);
-  given.read("side", claim.side);
-  given.read("precision", claim.precision);
-  given.read("lipschitz", claim.lipschitz);
-  given.read("loss_lipschitz", claim.loss_lipschitz);
-  given.read("max_boxes", claim.max_boxes);
-  given.read_run(claim);
-  given.read("method", options.method);
-  given.read("pieces", options.pieces);
-  given.read("activation", options.activation);
-  given.read("max_units", options.max_units);
-  Call call(given["progress"]);
-  claim.on_progress = call.callback();
+  RANKSTREAM_READ(given, claim.tolerance, claim.norm, claim.relative, claim.side, claim.precision,
+                  claim.lipschitz, claim.loss_lipschitz, claim.max_boxes, claim.seed, claim.threads,
+                  options.method, options.pieces, options.activation, options.max_units);
+  Call call(given["progress"], claim.on_progress);
   const ApproximateReport report = call.run([&] { return build(options); });
   io::Json json = approximation::to_json(report, claim, domain.value_or(report.network.domain()));
   json.update({{"error", report.error}, {"seconds", report.seconds}});
@@ -73,11 +62,8 @@ nb::tuple read_points(const std::filesystem::path& path) {
 nb::tuple separate_points(const Grid& a, const Grid& b, const nb::dict& keywords) {
   const Options given(keywords);
   SeparateOptions options;
-  given.read("margin", options.margin);
-  given.read("names", options.names);
-  given.read_run(options);
-  Call call(given["progress"]);
-  options.on_progress = call.callback();
+  RANKSTREAM_READ(given, options.margin, options.names, options.seed, options.threads);
+  Call call(given["progress"], options.on_progress);
   const SeparateReport found =
       call.run([&] { return separate(matrix_of(a), matrix_of(b), options); });
   return nb::make_tuple(found.network, found.seconds);
@@ -87,11 +73,9 @@ template <class Source, CircuitReport (*Build)(Source, const CircuitOptions&)>
 nb::tuple build_circuit(Source source, const nb::dict& keywords) {
   const Options given(keywords);
   CircuitOptions options;
+  RANKSTREAM_READ(given, options.outputs, options.seed, options.threads);
   given.read("signed", options.signed_values);
-  given.read("outputs", options.outputs);
-  given.read_run(options);
-  Call call(given["progress"]);
-  options.on_progress = call.callback();
+  Call call(given["progress"], options.on_progress);
   const CircuitReport report = call.run([&] { return Build(source, options); });
   return nb::make_tuple(report.network, report.seconds);
 }

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <exception>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "arrays.h"
@@ -21,6 +20,10 @@ class Call {
  public:
   /// `progress` is None, or takes the fields of a Progress and returns whether to go on.
   explicit Call(nb::object progress = nb::none());
+  /// Also points the library's `callback` at `report`.
+  Call(nb::object progress, ProgressCallback& callback) : Call(std::move(progress)) {
+    callback = std::bind_front(&Call::report, this);
+  }
 
   template <class Work>
   auto run(const Work& work) {
@@ -39,9 +42,7 @@ class Call {
 
   /// Returns whether to go on.
   bool report(const Progress& progress);
-  [[nodiscard]] ProgressCallback callback() {
-    return [this](const Progress& progress) { return report(progress); };
-  }
+
   /// An even selection of the reports that had an error: a row of done, error and rank for each.
   [[nodiscard]] nb::object history() const;
 

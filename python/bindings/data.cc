@@ -64,22 +64,15 @@ std::optional<char> character(const Options& given, const char* name) {
 
 ReadOptions read_options(const Options& given) {
   ReadOptions options;
-  given.read("labels", options.labels);
+  RANKSTREAM_READ(given, options.labels, options.ignore, options.keep, options.categorical,
+                  options.weights);
   given.read("target", options.targets);
-  given.read("ignore", options.ignore);
-  given.read("keep", options.keep);
-  given.read("categorical", options.categorical);
-  given.read("weights", options.weights);
   std::optional<std::string> limit;
   given.read("memory_limit", limit);
   if (limit) options.memory_limit = require_size("`memory_limit`", *limit);
   Dialect& dialect = options.dialect;
-  given.read("format", dialect.format);
-  given.read("header", dialect.header);
-  given.read("skip_rows", dialect.skip_rows);
-  given.read("encoding", dialect.encoding);
-  given.read("date_order", dialect.date_order);
-  given.read("missing", dialect.missing);
+  RANKSTREAM_READ(given, dialect.format, dialect.header, dialect.skip_rows, dialect.encoding,
+                  dialect.date_order, dialect.missing);
   dialect.separator = character(given, "separator");
   dialect.decimal = character(given, "decimal");
   return options;

@@ -6,6 +6,8 @@
 
 #include <utility>
 
+#include "core/immovable.h"
+
 /// When Python exits, it ends a daemon thread that wants the GIL by unwinding its stack, which
 /// would abort the process from any destructor on the way. Here such a thread sleeps until the
 /// exit.
@@ -24,25 +26,20 @@ auto or_park(const Step& step) {
   }
 }
 
-class Locked {
+class Locked : Immovable {
  public:
   Locked() {
     if (Py_IsInitialized() == 0 && gettid() != getpid()) park();
     state_ = or_park(PyGILState_Ensure);
   }
-  Locked(const Locked&) = delete;
-  Locked& operator=(const Locked&) = delete;
   ~Locked() { PyGILState_Release(state_); }
 
  private:
   PyGILState_STATE state_;
 };
 
-class Unlocked {
+class Unlocked : Immovable {
  public:
-  Unlocked() = default;
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
   ~Unlocked() {
     or_park([this] { PyEval_RestoreThread(state_); });
   }

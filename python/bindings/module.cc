@@ -58,6 +58,7 @@ void bind_files(nb::module_& module) {
              return to_python(
                  io::reading_metadata(source, [&] { return io::open_envelope(file, "", source); }));
            })
+      .def_rw("altered", &io::TensorFile::altered)
       .def("bytes", [](const io::TensorFile& file) { return to_bytes(format_safetensors(file)); })
       .def("write", [](const io::TensorFile& file, const std::filesystem::path& path) {
         const Unlocked unlocked;
@@ -76,7 +77,7 @@ void bind(nb::module_& module) {
   bind_data(module);
   bind_network(module);
   bind_training(module);
-  bind_epochs(module);
+  bind_estimator(module);
   bind_policy(module);
   bind_terms(module);
   bind_operators(module);

@@ -2,10 +2,8 @@
 
 #include "areas.h"
 #include "call.h"
-#include "core/require.h"
 #include "export/export.h"
 #include "io/envelope.h"
-#include "model/metadata.h"
 #include "model/model_file.h"
 #include "rankstream/export.h"
 
@@ -28,13 +26,12 @@ nb::object export_to(const Network& network, const std::filesystem::path& path,
                      const nb::dict& keywords) {
   const Options given(keywords);
   ExportOptions options;
-  given.read("lookup", options.lookup);
-  given.read("outside", options.outside);
+  RANKSTREAM_READ(given, options.lookup, options.outside);
   const ExportReport report = Call().run([&] { return export_network(network, path, options); });
   const features::Preprocessing& preprocessing = network.contents().preprocessing;
   return to_python(io::Json{{"inputs", features::feature_names(preprocessing)},
                             {"outputs", features::output_names(preprocessing)},
-                            {"error", io::or_null(report.error)},
+                            {"error", io::json_of(report.error)},
                             {"added_error", report.added_error},
                             {"statement", report.statement},
                             {"warnings", exporting::export_warnings(network.contents(), path)}});

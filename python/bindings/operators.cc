@@ -14,12 +14,9 @@ template <class Op>
 nb::tuple solve_from(const Op& op, const Grid& start, const nb::dict& keywords) {
   const Options given(keywords);
   SolveOptions options;
-  given.read("tolerance", options.tolerance);
-  given.read("max_iterations", options.max_iterations);
-  given.read("anderson", options.anderson);
-  given.read("threads", options.threads);
-  Call call(given["progress"]);
-  options.on_progress = call.callback();
+  RANKSTREAM_READ(given, options.tolerance, options.max_iterations, options.anderson,
+                  options.threads);
+  Call call(given["progress"], options.on_progress);
   SolveReport report = call.run([&] { return solve(op, matrix_of(start), options); });
   const nb::object json = to_python(operators::to_json(report, as_operator(op)));
   return nb::make_tuple(to_array(std::move(report.solution)), json, call.history());
@@ -29,10 +26,8 @@ template <class Probe>
 auto run_probe(const nb::dict& keywords, const Probe& probe) {
   const Options given(keywords);
   ProbeOptions options;
-  given.read("points", options.points);
-  given.read_run(options);
-  Call call(given["progress"]);
-  options.on_progress = call.callback();
+  RANKSTREAM_READ(given, options.points, options.seed, options.threads);
+  Call call(given["progress"], options.on_progress);
   return call.run([&] { return probe(options); });
 }
 
@@ -64,16 +59,10 @@ nb::tuple load_problem(const std::filesystem::path& path, std::uint64_t seed) {
 nb::tuple convert_operator(const Operator& op, const AnyDomain& where, const nb::dict& keywords) {
   const Options given(keywords);
   ConvertOptions options;
-  given.read("tolerance", options.tolerance);
-  given.read("rank", options.rank);
-  given.read("form", options.form);
-  given.read("lipschitz", options.lipschitz);
-  given.read("samples", options.samples);
-  given.read("max_points", options.max_points);
-  given.read("inverse_distance", options.inverse_distance);
-  given.read_run(options);
-  Call call(given["progress"]);
-  options.on_progress = call.callback();
+  RANKSTREAM_READ(given, options.tolerance, options.rank, options.form, options.lipschitz,
+                  options.samples, options.max_points, options.inverse_distance, options.seed,
+                  options.threads);
+  Call call(given["progress"], options.on_progress);
   const LowRankOperator converted = call.run([&] { return convert(op, where.domain, options); });
   return nb::make_tuple(converted, to_python(operators::full_report(converted.contents())));
 }

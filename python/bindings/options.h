@@ -1,18 +1,34 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
 #include <type_traits>
 
 #include "arrays.h"
+#include "core/immovable.h"
 #include "core/names.h"
 #include "core/text.h"
 
 namespace rankstream::python {
 
+using Keywords = std::map<std::string_view, std::string_view>;
+
+/// While it lives, this thread's messages call some of the library's options by other keywords.
+struct RenamedKeywords : Immovable {
+  explicit RenamedKeywords(const Keywords& keywords) { current = &keywords; }
+  ~RenamedKeywords() { current = nullptr; }
+
+  static inline thread_local const Keywords* current = nullptr;
+};
+
 /// The keyword by which a caller gave, or can give, the library's option `name`.
-inline std::string_view keyword_for(std::string_view name) { return name == "labels" ? "y" : name; }
+inline std::string_view keyword_for(std::string_view name) {
+  const Keywords* renamed = RenamedKeywords::current;
+  if (renamed != nullptr && renamed->contains(name)) return renamed->at(name);
+  return name == "labels" ? "y" : name;
+}
 
 /// An underscore may stand for a dash.
 template <class Enum>
@@ -43,10 +59,10 @@ class Options {
     if (const nb::object value = (*this)[name]; !value.is_none()) field = convert<T>(name, value);
   }
 
-  template <class Settings>
-  void read_run(Settings& settings) const {
-    read("seed", settings.seed);
-    read("threads", settings.threads);
+  /// Use RANKSTREAM_READ, which gives `spelled`.
+  template <class... Fields>
+  void read_fields(std::string_view spelled, Fields&... fields) const {
+    (read(take_field_name(spelled).c_str(), fields), ...);
   }
 
  private:
@@ -70,7 +86,7 @@ class Options {
     } else {
       T result{};
       if (nb::try_cast(value, result)) return result;
-      const std::string message = fmt::format("{} is {}, but must be {}.", name,
+      const std::string message = fmt::format("{} is {}, but must be {}.", keyword_for(name),
                                               printable(nb::repr(value).c_str()), wanted<T>());
       if (PyNumber_Check(value.ptr()) != 0 && std::is_arithmetic_v<T>)
         throw InputError(message, name);
@@ -80,5 +96,8 @@ class Options {
 
   nb::dict given_;
 };
+
+/// Sets each listed field, such as `options.rank`, from the keyword of the same name.
+#define RANKSTREAM_READ(given, ...) (given).read_fields(#__VA_ARGS__, __VA_ARGS__)
 
 }  // namespace rankstream::python

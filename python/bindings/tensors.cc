@@ -10,18 +10,10 @@ namespace {
 nb::tuple decompose_tensor(const Input<double>& tensor, const nb::dict& keywords) {
   const Options given(keywords);
   DecomposeOptions options;
-  given.read("rank", options.rank);
-  given.read("tolerance", options.tolerance);
-  given.read("slice_tolerance", options.slice_tolerance);
-  given.read("objective", options.objective);
-  given.read("max_rank", options.max_rank);
-  given.read("missing", options.missing);
-  given.read("restarts", options.restarts);
-  given.read("convergence", options.convergence);
-  given.read("max_iterations", options.max_iterations);
-  given.read_run(options);
-  Call call(given["progress"]);
-  options.on_progress = call.callback();
+  RANKSTREAM_READ(given, options.rank, options.tolerance, options.slice_tolerance,
+                  options.objective, options.max_rank, options.missing, options.restarts,
+                  options.convergence, options.max_iterations, options.seed, options.threads);
+  Call call(given["progress"], options.on_progress);
   const DecomposeReport report = call.run([&] { return decompose(view_of(tensor), options); });
   return nb::make_tuple(tensor::to_file(report.model, tensor::lasting_report(report)),
                         to_python(io::Json{{"slice_errors", report.slice_errors},
@@ -39,10 +31,8 @@ template <class Test>
 nb::object run_ulra(const nb::dict& keywords, const Test& test) {
   const Options given(keywords);
   UlraOptions options;
-  given.read("tolerance", options.tolerance);
-  given.read_run(options);
-  Call call(given["progress"]);
-  options.on_progress = call.callback();
+  RANKSTREAM_READ(given, options.tolerance, options.seed, options.threads);
+  Call call(given["progress"], options.on_progress);
   return to_python(streamability::to_json(call.run([&] { return test(options); })));
 }
 

@@ -26,10 +26,7 @@ std::function<double(const Matrix&)> scalar_map(nb::object function) {
 Term custom_term(const nb::dict& keywords) {
   const Options given(keywords);
   Term term{.value = scalar_map(given["value"]), .gradient = matrix_map(given["gradient"])};
-  given.read("name", term.name);
-  given.read("convex", term.convex);
-  given.read("smoothness", term.smoothness);
-  given.read("convexity", term.convexity);
+  RANKSTREAM_READ(given, term.name, term.convex, term.smoothness, term.convexity);
   if (given["proximal"].is_none()) return term;
   term.proximal = [kept = share_object(given["proximal"])](double step) {
     const Locked locked;
@@ -41,9 +38,7 @@ Term custom_term(const nb::dict& keywords) {
 Operator custom_operator(const nb::dict& keywords) {
   const Options given(keywords);
   Operator op{.step = matrix_map(given["step"]), .objective = scalar_map(given["objective"])};
-  given.read("alpha", op.alpha);
-  given.read("contraction", op.contraction);
-  given.read("decay", op.decay);
+  RANKSTREAM_READ(given, op.alpha, op.contraction, op.decay);
   return op;
 }
 
@@ -54,6 +49,21 @@ auto made(const Make& make) {
     const linalg::Threads threads(0);
     return make();
   });
+}
+
+// `make` for Python: it takes arrays for its matrices, and runs as `made` does.
+template <class Result, class... Arguments>
+auto maker(Result (*make)(Arguments...)) {
+  return [make](const std::conditional_t<std::is_same_v<std::decay_t<Arguments>, Matrix>, Grid,
+                                         std::decay_t<Arguments>>&... arguments) {
+    const auto convert = []<class T>(const T& given) {
+      if constexpr (std::is_same_v<T, Grid>)
+        return matrix_of(given);
+      else
+        return given;
+    };
+    return made([&] { return make(convert(arguments)...); });
+  };
 }
 
 std::vector<Matrix> matrices_of(const Input<double, nb::ndim<3>>& stack) {
@@ -77,23 +87,11 @@ void bind_term(nb::module_& module) {
         const Operator check{[](const Matrix& x) { return x; }, term.rows, term.columns};
         return made([&] { return term.value(check(matrix_of(point))); });
       });
-  module.def("least_squares", [](const Grid& features, const Grid& targets, double l2) {
-    return made([&] { return least_squares(matrix_of(features), matrix_of(targets), l2); });
-  });
-  module.def("logistic", [](const Grid& features, const Grid& labels, double l2) {
-    return made([&] { return logistic(matrix_of(features), matrix_of(labels), l2); });
-  });
-  module.def("masked_entries", [](const Grid& observed, double l2) {
-    return masked_entries(matrix_of(observed), l2);
-  });
-  module.def("bilinear", [](const Grid& left, const Grid& right, const Grid& targets, double l2) {
-    return made(
-        [&] { return bilinear(matrix_of(left), matrix_of(right), matrix_of(targets), l2); });
-  });
-  module.def("relu_network", [](const Grid& features, const Grid& targets, std::size_t hidden,
-                                double l2, bool classify) {
-    return relu_network(matrix_of(features), matrix_of(targets), hidden, l2, classify);
-  });
+  module.def("least_squares", maker(least_squares));
+  module.def("logistic", maker(logistic));
+  module.def("masked_entries", maker(masked_entries));
+  module.def("bilinear", maker(bilinear));
+  module.def("relu_network", maker(relu_network));
   module.def("relu_network_start",
              [](std::size_t inputs, std::size_t hidden, std::size_t outputs, std::uint64_t seed) {
                return to_array(relu_network_start(inputs, hidden, outputs, seed));
@@ -106,7 +104,6 @@ void bind_term(nb::module_& module) {
 
 void bind_operator(nb::module_& module) {
   using nb::arg;
-  using Step = std::optional<double>;
   nb::class_<Operator>(module, "Operator")
       .def_static("custom", custom_operator)
       .def_ro("alpha", &Operator::alpha)
@@ -116,21 +113,9 @@ void bind_operator(nb::module_& module) {
         return to_array(Call().run([&] { return op(matrix_of(point)); }));
       });
   module.def("gradient_step", gradient_step, arg(), arg().none());
-  module.def("proximal_step", [](const Term& term, double step) {
-    return made([&] { return proximal_step(term, step); });
-  });
-  module.def(
-      "forward_backward",
-      [](const Term& loss, const Term& penalty, Step step) {
-        return made([&] { return forward_backward(loss, penalty, step); });
-      },
-      arg(), arg(), arg().none());
-  module.def(
-      "douglas_rachford",
-      [](const Term& first, const Term& second, Step step) {
-        return made([&] { return douglas_rachford(first, second, step); });
-      },
-      arg(), arg(), arg().none());
+  module.def("proximal_step", maker(proximal_step));
+  module.def("forward_backward", maker(forward_backward), arg(), arg(), arg().none());
+  module.def("douglas_rachford", maker(douglas_rachford), arg(), arg(), arg().none());
   module.def("compose", compose);
 }
 
@@ -146,10 +131,7 @@ void bind_domain(nb::module_& module) {
       .def_static("trajectory", [](const Grid& start, const nb::dict& keywords) {
         const Options given(keywords);
         Trajectory path{matrix_of(start)};
-        given.read("steps", path.steps);
-        given.read("every", path.every);
-        given.read("starts", path.starts);
-        given.read("spread", path.spread);
+        RANKSTREAM_READ(given, path.steps, path.every, path.starts, path.spread);
         return AnyDomain{path};
       });
 }

@@ -20,29 +20,13 @@ nb::tuple train_network(const Dataset& data, const nb::dict& keywords) {
 
 TrainOptions train_options(const Options& given) {
   TrainOptions options;
-  given.read("task", options.task);
-  given.read("scale", options.scale);
-  given.read("hidden", options.hidden);
-  given.read("activation", options.activation);
-  given.read("init", options.init);
-  given.read("optimizer", options.optimizer);
-  given.read("epochs", options.epochs);
-  given.read("batch_size", options.batch_size);
-  given.read("learning_rate", options.learning_rate);
-  given.read("schedule", options.schedule);
-  given.read("momentum", options.momentum);
-  given.read("l2", options.l2);
-  given.read("tolerance", options.tolerance);
-  given.read("rank", options.rank);
-  given.read("remainder", options.remainder);
-  given.read("dense", options.dense);
-  given.read("validation", options.validation);
-  given.read("early_stopping", options.early_stopping);
-  given.read("patience", options.patience);
-  given.read("balance_classes", options.balance_classes);
-  given.read("class_weights", options.class_weights);
-  given.read("test", options.test);
-  given.read_run(options);
+  RANKSTREAM_READ(given, options.task, options.scale, options.hidden, options.activation,
+                  options.init, options.optimizer, options.epochs, options.batch_size,
+                  options.learning_rate, options.schedule, options.momentum, options.l2,
+                  options.tolerance, options.rank, options.remainder, options.dense,
+                  options.validation, options.early_stopping, options.patience,
+                  options.balance_classes, options.class_weights, options.test, options.seed,
+                  options.threads);
   if (!given["checkpoint"].is_none()) {
     given.read("checkpoint", options.checkpoint.emplace().path);
     given.read("resume", options.checkpoint->resume);

@@ -72,21 +72,7 @@ def approximate(
     >>> net.pieces, net.evidence, bool(abs(net(1.0) - 0.7616) < 0.01)
     (9, 'proved', True)
     """
-    options = {
-        **run_options(seed, threads, progress),
-        "tolerance": tolerance,
-        "pieces": pieces,
-        "method": method,
-        "norm": norm,
-        "relative": relative,
-        "side": side,
-        "precision": precision,
-        "activation": activation,
-        "max_units": max_units,
-        "lipschitz": lipschitz,
-        "loss_lipschitz": loss_lipschitz,
-        "max_boxes": max_boxes,
-    }
+    options = run_options(locals())
     if table is not None and function is None and domain is None:
         x, y = table if _tables.is_pair(table) else (table, None)
         rows = _tables.training_data(x, y, dialect, target=target, ignore=ignore)
@@ -155,17 +141,8 @@ def verify(
     """
     if not isinstance(formula, str):
         raise TypeError(f"A proof needs a formula as text, not a {type(formula).__name__}.")
-    network = _files.as_network(network)
-    options = {
-        **run_options(seed, threads, progress),
-        "tolerance": tolerance,
-        "norm": norm,
-        "relative": relative,
-        "side": side,
-        "precision": precision,
-        "loss_lipschitz": loss_lipschitz,
-        "max_boxes": max_boxes,
-    }
+    network = _files.as_network(network, checksum=False)  # A proof rests on the weights alone.
+    options = run_options(locals())
     ranges = _ranges(domain or network.domain or None)
     return Verification(_core.verify(network._core, formula, ranges, options)[1])
 
@@ -197,7 +174,7 @@ def separate(
     (first, names), (second, others) = _points(a, "a"), _points(b, "b")
     if names and others and names != others:
         raise InputError(f"b has the columns {others}, but a has {names}. Give both the same.")
-    options = run_options(seed, threads, progress) | {"margin": margin, "names": names}
+    options = run_options(locals())
     core, seconds = _core.separate(first, second, options)
     return Network._wrap(core, {"seconds": seconds})
 
@@ -222,7 +199,7 @@ def circuit(
     >>> xor([[0, 1], [1, 1]]).tolist(), xor.evidence
     ([1.0, 0.0], 'proved')
     """
-    options = run_options(seed, threads, progress) | {"outputs": outputs, "signed": signed}
+    options = run_options(locals())
     if isinstance(source, list | tuple) and source and all(isinstance(s, str) for s in source):
         source = "\n".join(source) + "\n"
     if isinstance(source, str) and "\n" in source:

@@ -123,16 +123,7 @@ def convert(
     if problem := as_problem(operator, seed):
         step, domain = problem.operator, domain or problem.domain
     where, shape = open_domain(domain)
-    options = {
-        **run_options(seed, threads, progress),
-        "tolerance": tolerance,
-        "rank": rank,
-        "form": form,
-        "lipschitz": lipschitz,
-        "samples": samples,
-        "max_points": max_points,
-        "inverse_distance": inverse_distance,
-    }
+    options = run_options(locals())
     converted = LowRankOperator.__new__(LowRankOperator)
     converted._shape = shape
     with _points.shaped(shape):

@@ -129,18 +129,7 @@ def decompose(
     """
     if _arrays.is_path(tensor):
         tensor = read_tensor(tensor, missing=missing)
-    options = {
-        **run_options(seed, threads, progress),
-        "rank": rank,
-        "tolerance": tolerance,
-        "slice_tolerance": slice_tolerance,
-        "objective": objective,
-        "missing": missing,
-        "max_rank": max_rank,
-        "restarts": restarts,
-        "convergence": convergence,
-        "max_iterations": max_iterations,
-    }
+    options = run_options(locals())
     file, report = _core.decompose(_arrays.doubles(tensor, "The tensor"), options)
     model = Decomposition._open(file, "the model", report)
     model._announce(model.tolerance, "Raise it, or `max_rank`.")

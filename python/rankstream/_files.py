@@ -36,12 +36,14 @@ def load(
     return Network._wrap(_core.Network.from_file(file, source), {})
 
 
-def as_network(network: Network | PathLike) -> Network:
+def as_network(network: Network | PathLike, checksum: bool = True) -> Network:
     if isinstance(network, Network):
         return network
     if not _arrays.is_path(network):
         raise TypeError(f"A Network or the path of one is needed, not {type(network).__name__}.")
-    return Network._wrap(_core.Network.from_file(_core.File.read(network), os.fspath(network)), {})
+    file = _core.File.read(network)
+    file.altered &= checksum
+    return Network._wrap(_core.Network.from_file(file, os.fspath(network)), {})
 
 
 def save(result: Network | Decomposition | LowRankOperator, path: PathLike) -> None:

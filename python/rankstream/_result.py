@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -39,14 +39,21 @@ def thread_count(threads: int | None) -> int:
     return 0
 
 
-def run_options(seed: int, threads: int | None, progress: OnProgress | None) -> dict[str, object]:
+def run_options(arguments: Mapping[str, Any]) -> dict[str, object]:
+    """A call's own keyword arguments, as the core takes them. It reads those that it knows."""
+    progress = arguments["progress"]
+
     def go_on(*fields: Any) -> bool:
         answer = progress(Progress(*fields)) if progress else None
         return answer is not False and answer is not np.False_
 
     if progress is not None and not callable(progress):
         raise TypeError(f"progress is {progress!r}, but must be a function that takes a Progress.")
-    return {"seed": seed, "threads": thread_count(threads), "progress": progress and go_on}
+    return {
+        **arguments,
+        "threads": thread_count(arguments["threads"]),
+        "progress": progress and go_on,
+    }
 
 
 class Result:

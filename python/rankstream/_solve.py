@@ -79,12 +79,7 @@ def solve(
         if not start.size:
             raise InputError("The operator takes any shape, so give it a `start`.")
         start = start.reshape(shape) if shape else start[:, 0] if start.shape[1] == 1 else start
-    options = {
-        **run_options(seed, threads, progress),
-        "tolerance": tolerance,
-        "max_iterations": max_iterations,
-        "anderson": anderson,
-    }
+    options = run_options(locals())
     with _points.shaped(shape or np.shape(start)):
         point, report, history = _core.solve(core, _arrays.matrix(start, "The start"), options)
     found = Solution(point.reshape(np.shape(start)), report, history)
@@ -122,7 +117,7 @@ def averagedness(
     False
     """
     shape = np.shape(center)
-    options = run_options(seed, threads, progress) | {"points": pairs}
+    options = run_options(locals()) | {"points": pairs}
     with _points.shaped(shape):
         holds, alpha, expansion, tried, first, second = _core.averagedness(
             core_of(operator), _arrays.matrix(center, "The center"), radius, options
@@ -156,7 +151,7 @@ def residual_distance(
     5.0
     """
     where, shape = open_domain(domain)
-    options = run_options(seed, threads, progress) | {"points": points}
+    options = run_options(locals())
     with _points.shaped(shape):
         distance, seen, at = _core.residual_distance(core_of(a), core_of(b), where, options)
     return ResidualDistance(distance, seen, at.reshape(shape))

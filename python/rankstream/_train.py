@@ -135,34 +135,16 @@ def train(
     )
     by_label = class_weights.items() if isinstance(class_weights, Mapping) else ()
     options = {
+        **run_options(locals()),
         **network_options(scale, hidden, init),
-        **run_options(seed, threads, progress),
         "test": None
         if test is None
         else _test_data(test, rows, dialect, _tables.from_left(data, categorical), memory_limit),
-        "task": task,
-        "activation": activation,
-        "optimizer": optimizer,
-        "epochs": epochs,
-        "batch_size": batch_size,
-        "learning_rate": learning_rate,
-        "schedule": schedule,
-        "momentum": momentum,
-        "l2": l2,
-        "tolerance": tolerance,
-        "rank": rank,
-        "remainder": remainder,
-        "dense": dense,
-        "validation": validation,
-        "early_stopping": early_stopping,
-        "patience": patience,
         "balance_classes": balanced,
         "class_weights": {
             str(int(label) if isinstance(label, bool | np.bool_) else label): weight
             for label, weight in by_label
         },
-        "checkpoint": checkpoint,
-        "resume": resume,
     }
     core, report, history = _core.train(rows, options)
     network = Network._wrap(core, report | {"detected": rows.notes}, history)

@@ -105,7 +105,7 @@ def ulra(
     >>> found.verdict, found.rank
     ('streamable', 1)
     """
-    options = run_options(seed, threads, progress) | {"tolerance": tolerance}
+    options = run_options(locals())
     if residuals is None and y is None and getattr(data, "ndim", 0) == 3:
         data, residuals = None, data
     if (data is None) == (residuals is None):
@@ -114,18 +114,8 @@ def ulra(
         data = Problem.load(data, seed=seed)
     if isinstance(data, Problem):
         data, domain = data.operator, domain or y or data.domain
-    training = {
-        **network_options(scale, hidden, init),
-        "task": task,
-        "activation": activation,
-        "optimizer": optimizer,
-        "batch_size": batch_size,
-        "learning_rate": learning_rate,
-        "schedule": schedule,
-        "momentum": momentum,
-        "l2": l2,
-        "epochs": epochs,
-    }
+    shared = "task activation optimizer batch_size learning_rate schedule momentum l2 epochs"
+    training = network_options(scale, hidden, init) | {key: options[key] for key in shared.split()}
     columns = {"target": target, "ignore": ignore, "keep": keep, "categorical": categorical}
     for_data = (*training.values(), *columns.values(), weights, dialect)
     if (residuals is not None or callable(data)) and any(given is not None for given in for_data):

@@ -2,7 +2,6 @@
 
 #include "approximate/constructions.h"
 #include "core/shape.h"
-#include "core/text.h"
 #include "linalg/dense.h"
 
 // The first layer has two hinges at each inner grid line, a ramp's width apart. Along an axis they

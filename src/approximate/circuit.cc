@@ -7,9 +7,10 @@
 #include "approximate/report.h"
 #include "approximate/specification.h"
 #include "core/names.h"
+#include "io/decompress.h"
+#include "io/envelope.h"
 #include "io/npy.h"
 #include "io/unicode.h"
-#include "io/unwrap.h"
 #include "model/forward.h"
 #include "table/read_table.h"
 
@@ -174,17 +175,14 @@ CircuitReport from_table(const table::Table& table, const CircuitOptions& option
 
 io::Json to_json(const CircuitReport& report) {
   const std::vector<Layer>& layers = report.network.layers();
-  return {{"tolerance", nullptr},
-          {"error", report.error},
-          {"tolerance_met", nullptr},
-          {"evidence", name_of(report.evidence)},
-          {"inputs", layers[0].inputs},
-          {"outputs", layers.back().outputs},
-          {"depth", layers.size()},
-          {"checked_points", report.checked_points},
-          {"gates", report.gates},
-          {"units", report.units},
-          {"pass_through", report.pass_through}};
+  io::Json json = RANKSTREAM_JSON(report.error, report.evidence, report.checked_points,
+                                  report.gates, report.units, report.pass_through);
+  json.update({{"tolerance", nullptr},
+               {"tolerance_met", nullptr},
+               {"inputs", layers[0].inputs},
+               {"outputs", layers.back().outputs},
+               {"depth", layers.size()}});
+  return json;
 }
 
 }  // namespace approximation

@@ -11,19 +11,19 @@
 #include <array>
 #include <numbers>
 
+#include "core/immovable.h"
+
 namespace rankstream::approximation {
 namespace {
 
 constexpr int bits = 64;
 
-class Ball {
+class Ball : Immovable {
  public:
   explicit Ball(double value = 0) {
     arb_init(&ball_);
     arb_set_d(&ball_, value);
   }
-  Ball(const Ball&) = delete;
-  Ball& operator=(const Ball&) = delete;
   ~Ball() { arb_clear(&ball_); }
 
   arb_ptr get() { return &ball_; }

@@ -1,4 +1,3 @@
-#include <numeric>
 #include <utility>
 
 #include "approximate/constructions.h"

@@ -1,8 +1,6 @@
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <numeric>
-#include <optional>
 
 #include "approximate/formula_builder.h"
 #include "core/text.h"

@@ -54,23 +54,13 @@ ApproximateReport judged(const Specification& task, const Network& network, cons
 io::Json to_json(const ApproximateReport& report, const Claim& claim,
                  const std::vector<Variable>& domain) {
   using io::Json;
-  using io::or_null;
   Json json = io::verdict_json(report);
-  json.update({{"scope", report.scope},
-               {"norm", name_of(report.norm)},
-               {"relative", claim.relative},
-               {"side", name_of(claim.side)},
-               {"precision", name_of(claim.precision)},
-               {"lower_bound", report.lower_bound},
-               {"rounding", report.rounding},
-               {"counterexample", Json()},
-               {"boxes", report.boxes},
-               {"out_of_budget", report.out_of_budget},
-               {"method", report.method ? Json(name_of(*report.method)) : Json()},
-               {"units", report.units},
-               {"pieces", or_null(report.pieces)},
-               {"lipschitz", or_null(report.lipschitz)},
-               {"risk_bound", or_null(report.risk_bound)}});
+  json.update(RANKSTREAM_JSON(report.scope, report.norm, claim.relative, claim.side,
+                              claim.precision, report.lower_bound, report.rounding, report.boxes,
+                              report.out_of_budget, report.units, report.pieces, report.lipschitz,
+                              report.risk_bound));
+  json.update({{"counterexample", Json()},
+               {"method", report.method ? Json(name_of(*report.method)) : Json()}});
   if (!std::isfinite(report.error)) json["error"] = nullptr;
   for (std::size_t i = 0; report.counterexample && i < domain.size(); ++i)
     json["counterexample"][domain[i].name] = (*report.counterexample)[i];

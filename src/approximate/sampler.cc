@@ -1,7 +1,6 @@
 #include "approximate/sampler.h"
 
 #include "approximate/singularities.h"
-#include "core/text.h"
 
 namespace rankstream::approximation {
 namespace {

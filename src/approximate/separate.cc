@@ -3,7 +3,6 @@
 
 #include "approximate/corridor.h"
 #include "approximate/report.h"
-#include "approximate/specification.h"
 #include "core/require.h"
 #include "io/unicode.h"
 #include "linalg/dense.h"

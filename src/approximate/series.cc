@@ -1,7 +1,5 @@
 #include "approximate/series.h"
 
-#include <utility>
-
 namespace rankstream::approximation {
 namespace {
 

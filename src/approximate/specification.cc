@@ -1,7 +1,5 @@
 #include "approximate/specification.h"
 
-#include <utility>
-
 #include "approximate/enclosed_network.h"
 #include "linalg/dense.h"
 #include "model/bounds.h"

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "approximate/interval.h"
+#include "core/immovable.h"
 
 namespace rankstream::approximation {
 
@@ -41,11 +42,8 @@ struct Jet {
 };
 
 /// Something that a proof can bound.
-class Enclosed {
+class Enclosed : Immovable {
  public:
-  Enclosed() = default;
-  Enclosed(const Enclosed&) = delete;
-  Enclosed& operator=(const Enclosed&) = delete;
   virtual ~Enclosed() = default;
 
   /// With derivatives up to `order`, which is 1 or 2.

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <map>
-#include <optional>
 #include <utility>
 
 #include "approximate/logic.h"

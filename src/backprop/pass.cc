@@ -1,6 +1,5 @@
 #include "backprop/pass.h"
 
-#include "kernels/loss.h"
 #include "kernels/product.h"
 
 namespace rankstream::backprop {
@@ -19,9 +18,10 @@ const T* gather(const std::vector<T>& all, features::Rows rows, std::vector<T>& 
 }  // namespace
 
 Pass::Pass(const Examples& examples, const model::Parameters& shape,
-           std::span<const Activation> activations)
+           std::span<const Activation> activations, Loss loss)
     : Forward(*examples.rows, shape, activations, examples.offsets),
       examples_(examples),
+      loss_(std::move(loss)),
       transposes_(shape.layers.size()),
       labels_(block_rows()),
       weights_(block_rows()),
@@ -44,16 +44,10 @@ void Pass::use(const model::Parameters& parameters, float offset_scale) {
 
 double Pass::take_loss(features::Rows rows, View outputs) {
   const features::Targets& targets = *examples_.targets;
-  const float* weights = gather(targets.weights, rows, weights_);
-  if (activations_.back() == Activation::softmax) {
-    return kernels::cross_entropy(outputs, gather(targets.labels, rows, labels_), weights);
-  }
-  const ConstView wanted = features::gather(targets.values, rows, targets_);
-  switch (activations_.back()) {
-    case Activation::sigmoid: return kernels::logistic_loss(outputs, wanted, weights);
-    case Activation::exp: return kernels::poisson_loss(outputs, wanted, weights);
-    default: return kernels::half_squared_error(outputs, wanted, weights);
-  }
+  const ConstView values =
+      targets.values.empty() ? ConstView{} : features::gather(targets.values, rows, targets_);
+  return loss_.apply(outputs, {gather(targets.labels, rows, labels_), values,
+                               gather(targets.weights, rows, weights_)});
 }
 
 double Pass::loss(features::Rows rows) {

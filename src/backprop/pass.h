@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
+#include "backprop/loss.h"
 #include "core/matrix.h"
 #include "features/targets.h"
 #include "model/forward.h"
@@ -24,10 +24,8 @@ struct Examples {
 /// intermediate result stays in the cache from the first layer to the last gradient.
 class Pass : public model::Forward {
  public:
-  /// The last activation decides the loss: cross-entropy for softmax and sigmoid, Poisson's for
-  /// exp, and else half the squared error.
   Pass(const Examples& examples, const model::Parameters& shape,
-       std::span<const Activation> activations);
+       std::span<const Activation> activations, Loss loss);
 
   /// Sets the weights for the calls below, and the factor on the offsets. They must not change
   /// until the next call.
@@ -48,6 +46,7 @@ class Pass : public model::Forward {
   void add_gradient(std::size_t layer, features::Rows rows, model::Parameters& gradient, bool add);
 
   Examples examples_;
+  Loss loss_;
   const model::Parameters* parameters_ = nullptr;
   float offset_scale_ = 1;
   bool transposed_ = false;

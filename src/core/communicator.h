@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/immovable.h"
 #include "core/matrix.h"
 #include "core/thread_pool.h"
 
@@ -13,11 +14,8 @@ namespace rankstream {
 /// The one place where processes that share a training run meet. Each works on its own run of a
 /// table's rows, and whatever is added up over rows passes through here. All must make the same
 /// calls in the same order. This base class is a lone process.
-class Communicator {
+class Communicator : Immovable {
  public:
-  Communicator() = default;
-  Communicator(const Communicator&) = delete;
-  Communicator& operator=(const Communicator&) = delete;
   virtual ~Communicator() = default;
 
   [[nodiscard]] virtual std::size_t count() const { return 1; }

@@ -3,16 +3,16 @@
 #include <functional>
 #include <utility>
 
+#include "core/immovable.h"
+
 namespace rankstream {
 
 /// A way out of loops that report no progress. While it lives, they call `check` on this thread
 /// every few milliseconds or more often, and it may throw to abandon the work.
-class Interrupt {
+class Interrupt : Immovable {
  public:
   explicit Interrupt(std::function<void()> check)
       : check_(std::move(check)), outer_(std::exchange(current(), this)) {}
-  Interrupt(const Interrupt&) = delete;
-  Interrupt& operator=(const Interrupt&) = delete;
   ~Interrupt() { current() = outer_; }
 
   static void poll() {

@@ -73,6 +73,12 @@ FloatMatrix& FloatMatrix::operator=(FloatMatrix&& other) noexcept {
   return *this;
 }
 
+std::vector<float> FloatMatrix::flat() const {
+  std::vector<float> values(rows() * columns());
+  copy(view_, {values.data(), rows(), columns(), columns()});
+  return values;
+}
+
 void copy(ConstView from, View to) {
   for (std::size_t i = 0; i < from.rows; ++i) std::copy_n(from.row(i), from.columns, to.row(i));
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <type_traits>
+#include <vector>
 
 namespace rankstream {
 
@@ -70,6 +71,9 @@ class FloatMatrix {
   operator ConstView() const { return view_; }
   [[nodiscard]] float& operator()(std::size_t i, std::size_t j) { return view_(i, j); }
   [[nodiscard]] float operator()(std::size_t i, std::size_t j) const { return view_(i, j); }
+
+  /// The entries in row-major order, without the padding.
+  [[nodiscard]] std::vector<float> flat() const;
 
   /// Every float, padding included.
   // NOLINTNEXTLINE(readability-make-member-function-const): it gives write access.

@@ -17,50 +17,34 @@ namespace rankstream {
 /// The words for an enumeration's values, in their order. Flags, JSON and files all use these.
 template <class Enum>
 inline constexpr std::nullptr_t names = nullptr;
+#define RANKSTREAM_NAMES(Enum, ...)         \
+  template <>                               \
+  inline constexpr std::array names<Enum> { \
+    __VA_ARGS__                             \
+  }
 
-template <>
-inline constexpr std::array names<Activation>{"identity", "relu",    "tanh", "sigmoid",
-                                              "gelu",     "softmax", "exp",  "threshold"};
-template <>
-inline constexpr std::array names<Task>{"classify", "regress"};
-template <>
-inline constexpr std::array names<Scale>{"standard", "shared", "none"};
-template <>
-inline constexpr std::array names<Optimizer>{"adam", "sgd", "gd"};
-template <>
-inline constexpr std::array names<Schedule>{"constant", "linear", "cosine"};
-template <>
-inline constexpr std::array names<Remainder>{"carry", "drop"};
-template <>
-inline constexpr std::array names<Evidence>{"proved", "conditional", "measured"};
-template <>
-inline constexpr std::array names<Stop>{"finished", "stalled", "cancelled", "converged",
-                                        "iteration-limit"};
-template <>
-inline constexpr std::array names<TextFormat>{"csv", "libsvm"};
-template <>
-inline constexpr std::array names<DateOrder>{"dmy", "mdy", "ymd"};
+RANKSTREAM_NAMES(Activation, "identity", "relu", "tanh", "sigmoid", "gelu", "softmax", "exp",
+                 "threshold");
+RANKSTREAM_NAMES(Task, "classify", "regress");
+RANKSTREAM_NAMES(Scale, "standard", "shared", "none");
+RANKSTREAM_NAMES(Optimizer, "adam", "sgd", "gd");
+RANKSTREAM_NAMES(Schedule, "constant", "linear", "cosine");
+RANKSTREAM_NAMES(Remainder, "carry", "drop");
+RANKSTREAM_NAMES(Evidence, "proved", "conditional", "measured");
+RANKSTREAM_NAMES(Stop, "finished", "stalled", "cancelled", "converged", "iteration-limit");
+RANKSTREAM_NAMES(TextFormat, "csv", "libsvm");
+RANKSTREAM_NAMES(DateOrder, "dmy", "mdy", "ymd");
 
-template <>
-inline constexpr std::array names<Objective>{"total", "worst-slice"};
-template <>
-inline constexpr std::array names<Form>{"shepard", "projected", "quadratic"};
-template <>
-inline constexpr std::array names<Verdict>{"streamable", "non-streamable", "too-small"};
-template <>
-inline constexpr std::array names<Tier>{"streamable", "learnable", "non-learnable"};
-template <>
-inline constexpr std::array names<Precision>{"float32", "float64"};
-template <>
-inline constexpr std::array names<Method>{"optimal", "uniform", "boxes", "fitted"};
-template <>
-inline constexpr std::array names<Norm>{"sup", "l1"};
-template <>
-inline constexpr std::array names<Side>{"both", "above", "below"};
-template <>
-inline constexpr std::array names<Lookup>{"float32", "fixed16"};
-template <>
-inline constexpr std::array names<Outside>{"clamp", "extend"};
+RANKSTREAM_NAMES(Objective, "total", "worst-slice");
+RANKSTREAM_NAMES(Form, "shepard", "projected", "quadratic");
+RANKSTREAM_NAMES(Verdict, "streamable", "non-streamable", "too-small");
+RANKSTREAM_NAMES(Tier, "streamable", "learnable", "non-learnable");
+RANKSTREAM_NAMES(Precision, "float32", "float64");
+RANKSTREAM_NAMES(Method, "optimal", "uniform", "boxes", "fitted");
+RANKSTREAM_NAMES(Norm, "sup", "l1");
+RANKSTREAM_NAMES(Side, "both", "above", "below");
+RANKSTREAM_NAMES(Lookup, "float32", "fixed16");
+RANKSTREAM_NAMES(Outside, "clamp", "extend");
 
 template <class Enum>
 constexpr const char* name_of(Enum value) {

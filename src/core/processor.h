@@ -6,6 +6,8 @@
 #include <xmmintrin.h>
 #endif
 
+#include "core/immovable.h"
+
 namespace rankstream {
 
 /// Tells the processor that this thread is only waiting.
@@ -19,11 +21,9 @@ inline void relax() {
 
 /// While it lives, this thread treats denormal numbers as zero. The weights and moments of dead
 /// units decay into that range, where some processors compute a hundred times slower.
-class FlushDenormals {
+class FlushDenormals : Immovable {
  public:
   FlushDenormals() { write(saved_ | flush_bits); }
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
   ~FlushDenormals() { write(saved_); }
 
  private:

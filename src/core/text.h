@@ -1,13 +1,10 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <charconv>
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "core/message.h"
@@ -63,6 +60,14 @@ inline bool take_suffix(std::string_view& text, std::string_view suffix) {
   if (!text.ends_with(suffix)) return false;
   text.remove_suffix(suffix.size());
   return true;
+}
+
+/// Removes the first of some fields as source code lists them, "a.b, a.c", and returns its name:
+/// "b".
+inline std::string take_field_name(std::string_view& list) {
+  const std::string_view field = list.substr(0, list.find(','));
+  list.remove_prefix(std::min(field.size() + 1, list.size()));
+  return std::string(field.substr(field.rfind('.') + 1));
 }
 
 /// Removes and returns everything up to the next line feed.

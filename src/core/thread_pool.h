@@ -9,6 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "core/immovable.h"
+
 namespace rankstream {
 
 /// The cores that this process may use, going by its affinity mask and its cgroup's quota.
@@ -35,12 +37,10 @@ constexpr Range share(std::size_t total, std::size_t parts, std::size_t part) {
 /// An OpenMP barrier waits for every thread, even one that has lost its core to another process,
 /// and its spinning can be tuned only through the environment. Here a part that its thread has not
 /// begun is taken by whoever is free. Results depend on the number of parts, never on who ran them.
-class ThreadPool {
+class ThreadPool : Immovable {
  public:
   /// `threads` 0 means every core; `parts` 0 means one for each thread.
   explicit ThreadPool(std::size_t threads, std::size_t parts = 0);
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
   [[nodiscard]] std::size_t parts() const { return slots_.size(); }

@@ -6,7 +6,6 @@
 #include <iterator>
 #include <limits>
 
-#include "core/text.h"
 #include "export/c_text.h"
 #include "io/csv_writer.h"
 

@@ -1,6 +1,5 @@
 #include "features/audit.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "core/text.h"

@@ -1,4 +1,4 @@
-#include "features/checksum.h"
+#include "features/prepare.h"
 
 #include <array>
 #include <numeric>
@@ -9,7 +9,7 @@
 namespace rankstream::features {
 namespace {
 
-std::uint32_t add_rows(const Prepared& prepared, Rows some) {
+std::uint32_t add_rows(const EncodedRows& prepared, Rows some) {
   const Table& table = prepared.training.rows->table();
   const TargetColumns& targets = prepared.target_columns;
   table::RowReader reader(table);
@@ -39,7 +39,7 @@ std::uint32_t add_rows(const Prepared& prepared, Rows some) {
 
 }  // namespace
 
-std::uint32_t checksum(const Prepared& prepared, ThreadPool& pool, Communicator& processes) {
+std::uint32_t checksum(const EncodedRows& prepared, ThreadPool& pool, Communicator& processes) {
   const Rows all = prepared.training.rows->all();
   std::vector<std::uint32_t> sums(pool.parts());
   pool.run(sums.size(), [&](std::size_t part) {

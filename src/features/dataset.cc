@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/text.h"
-#include "table/numeric_table.h"
 
 namespace rankstream {
 namespace features {

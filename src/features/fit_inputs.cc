@@ -5,7 +5,6 @@
 #include <cmath>
 #include <functional>
 
-#include "core/text.h"
 #include "features/levels.h"
 #include "features/placement.h"
 #include "features/scaling.h"

@@ -26,7 +26,7 @@ class Preparer {
         warnings_(warnings),
         targets_(target_columns(data, data.schema.targets)) {}
 
-  Prepared run() && {
+  EncodedRows run() && {
     RowList rows = usable_rows();
     if (options_.given != nullptr) {
       adopt(*options_.given, rows);
@@ -43,7 +43,7 @@ class Preparer {
     }
     weigh_classes(split.training);
 
-    Prepared prepared;
+    EncodedRows prepared;
     for (const std::size_t row : split.training) prepared.training_weight += training.weight(row);
     Crc weights;
     weights.add(data_.weights);
@@ -232,19 +232,14 @@ class Preparer {
     }
   }
 
-  Labelled label(const RowList& all) {
+  LabelledRows label(const RowList& all) {
     const auto first = std::ranges::lower_bound(all, processes_.own(data_.table.rows()).first);
-    Labelled labelled{std::make_unique<TableSource>(data_.table, own_among(all), *plan_),
-                      {},
-                      static_cast<std::size_t>(first - all.begin()),
-                      all.size()};
+    LabelledRows labelled{std::make_unique<TableSource>(data_.table, own_among(all), *plan_),
+                          {},
+                          static_cast<std::size_t>(first - all.begin()),
+                          all.size()};
     const RowList& rows = labelled.rows->table_rows();
-    Targets& targets = labelled.targets;
-    if (classifies()) {
-      targets.labels = class_indices(targets_, rows, plan_->targets.classes);
-    } else {
-      targets.values = scaled_targets(targets_, rows, plan_->targets);
-    }
+    Targets& targets = labelled.targets = encode_targets(targets_, rows, plan_->targets);
     if (data_.weights.empty() && class_weights_.empty()) return labelled;
 
     const Subset subset{data_.table, rows, data_.weights};
@@ -278,8 +273,8 @@ class Preparer {
 
 }  // namespace
 
-Prepared prepare(const Dataset::Contents& data, const PrepareOptions& options, ThreadPool& pool,
-                 Communicator& processes, Warnings& warnings) {
+EncodedRows prepare(const Dataset::Contents& data, const PrepareOptions& options, ThreadPool& pool,
+                    Communicator& processes, Warnings& warnings) {
   return Preparer(data, options, pool, processes, warnings).run();
 }
 

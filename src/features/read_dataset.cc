@@ -1,4 +1,3 @@
-#include "core/text.h"
 #include "features/dataset.h"
 #include "features/placement.h"
 #include "table/read_table.h"

@@ -1,25 +1,55 @@
 #include "features/row_source.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/cells.h"
 
 namespace rankstream::features {
 namespace {
 
+template <class T>
+ConstView copy_rows(BasicView<const T> matrix, Rows rows, View scratch) {
+  constexpr std::size_t lookahead = 8;
+  for (std::size_t i = 0; i < rows.count + lookahead; ++i) {
+    for (std::size_t j = 0; i < rows.count && j < matrix.columns; j += 64 / sizeof(T))
+      __builtin_prefetch(matrix.row(rows[i]) + j);
+    if (i < lookahead) continue;
+    const T* from = matrix.row(rows[i - lookahead]);
+    if constexpr (std::is_same_v<T, float>) {
+      std::copy_n(from, matrix.columns, scratch.row(i - lookahead));
+    } else {
+      std::transform(from, from + matrix.columns, scratch.row(i - lookahead),
+                     [](std::uint32_t half) { return std::bit_cast<float>(half << 16U); });
+    }
+  }
+  return scratch.row_range(0, rows.count);
+}
+
 class MatrixBlock final : public FloatBlock {
  public:
-  MatrixBlock(ConstView matrix, std::size_t capacity)
-      : matrix_(matrix), scratch_(capacity, matrix.columns) {}
+  MatrixBlock(ConstView matrix, BasicView<const std::uint16_t> halves, std::size_t capacity)
+      : matrix_(matrix), halves_(halves), scratch_(capacity, matrix.columns) {}
 
-  void load(Rows rows) override { hold(gather(matrix_, rows, scratch_)); }
+  void read(Rows rows) override {
+    hold(halves_.data != nullptr ? copy_rows(halves_, rows, scratch_)
+                                 : gather(matrix_, rows, scratch_));
+  }
 
  private:
   ConstView matrix_;
+  BasicView<const std::uint16_t> halves_;
   FloatMatrix scratch_;
 };
 
 }  // namespace
+
+void RowBlock::load(Rows rows) {
+  listed_.clear();
+  for (std::size_t i = 0; i < rows.count && !subset_.empty(); ++i)
+    listed_.push_back(subset_[rows[i]]);
+  read(subset_.empty() ? rows : Rows{0, rows.count, listed_.data()});
+}
 
 std::size_t RowSource::block_rows() const { return features() <= 64 ? 48 : 104; }
 
@@ -36,20 +66,12 @@ float FloatBlock::squared_length(std::size_t row) const {
 }
 
 std::unique_ptr<RowBlock> MatrixSource::open(std::size_t capacity) const {
-  return std::make_unique<MatrixBlock>(matrix_, capacity);
+  return std::make_unique<MatrixBlock>(matrix_, halves_, capacity);
 }
 
 ConstView gather(ConstView matrix, Rows rows, View scratch) {
-  if (rows.list == nullptr) return matrix.row_range(rows.first, rows.count);
-  constexpr std::size_t lookahead = 8;
-  for (std::size_t i = 0; i < rows.count + lookahead; ++i) {
-    for (std::size_t j = 0; i < rows.count && j < matrix.columns; j += vector_floats) {
-      __builtin_prefetch(matrix.row(rows[i]) + j);
-    }
-    if (i < lookahead) continue;
-    std::copy_n(matrix.row(rows[i - lookahead]), matrix.columns, scratch.row(i - lookahead));
-  }
-  return scratch.row_range(0, rows.count);
+  return rows.list == nullptr ? matrix.row_range(rows.first, rows.count)
+                              : copy_rows(matrix, rows, scratch);
 }
 
 }  // namespace rankstream::features

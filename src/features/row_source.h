@@ -3,7 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <vector>
 
+#include "core/immovable.h"
 #include "core/interrupt.h"
 #include "core/matrix.h"
 #include "core/thread_pool.h"
@@ -35,27 +38,30 @@ void in_blocks(Rows rows, std::size_t limit, const Action& action) {
 
 /// A few rows X of a source, scaled, as one thread sees them. Training needs only these products,
 /// so a block is free to keep its rows in any form.
-class RowBlock {
+class RowBlock : Immovable {
  public:
-  RowBlock() = default;
-  RowBlock(const RowBlock&) = delete;
-  RowBlock& operator=(const RowBlock&) = delete;
   virtual ~RowBlock() = default;
 
-  virtual void load(Rows rows) = 0;
+  void load(Rows rows);
+  /// From now on, row i is row `subset[i]` of the source.
+  void restrict_to(std::span<const std::uint32_t> subset) { subset_ = subset; }
   /// out = epilogue(X m).
   virtual void multiply(ConstView m, View out, const kernels::Epilogue& epilogue) const = 0;
   /// out = X' delta, on top of its old value if `add` is set.
   virtual void multiply_transposed(ConstView delta, View out, bool add) const = 0;
   [[nodiscard]] virtual float squared_length(std::size_t row) const = 0;
+
+ protected:
+  virtual void read(Rows rows) = 0;
+
+ private:
+  std::span<const std::uint32_t> subset_;
+  std::vector<std::uint32_t> listed_;
 };
 
 /// Where rows come from. A source never copies or changes what it reads.
-class RowSource {
+class RowSource : Immovable {
  public:
-  RowSource() = default;
-  RowSource(const RowSource&) = delete;
-  RowSource& operator=(const RowSource&) = delete;
   virtual ~RowSource() = default;
 
   [[nodiscard]] virtual std::size_t rows() const = 0;
@@ -82,10 +88,12 @@ class FloatBlock : public RowBlock {
   ConstView rows_;
 };
 
-/// The rows of a matrix, as they are.
+/// The rows of a matrix of floats, or of their upper halves.
 class MatrixSource final : public RowSource {
  public:
   explicit MatrixSource(ConstView matrix) : matrix_(matrix) {}
+  explicit MatrixSource(BasicView<const std::uint16_t> halves)
+      : matrix_{nullptr, halves.rows, halves.columns}, halves_(halves) {}
 
   [[nodiscard]] std::size_t rows() const override { return matrix_.rows; }
   [[nodiscard]] std::size_t features() const override { return matrix_.columns; }
@@ -93,6 +101,26 @@ class MatrixSource final : public RowSource {
 
  private:
   ConstView matrix_;
+  BasicView<const std::uint16_t> halves_;
+};
+
+/// The listed rows of another source. Both must outlive it.
+class SubsetSource final : public RowSource {
+ public:
+  SubsetSource(const RowSource& all, std::span<const std::uint32_t> rows)
+      : all_(all), rows_(rows) {}
+
+  [[nodiscard]] std::size_t rows() const override { return rows_.size(); }
+  [[nodiscard]] std::size_t features() const override { return all_.features(); }
+  [[nodiscard]] std::unique_ptr<RowBlock> open(std::size_t capacity) const override {
+    std::unique_ptr<RowBlock> block = all_.open(capacity);
+    block->restrict_to(rows_);
+    return block;
+  }
+
+ private:
+  const RowSource& all_;
+  std::span<const std::uint32_t> rows_;
 };
 
 /// The chosen rows of `matrix`: in place if they are a run, and else copied into `scratch`.

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "core/text.h"
 #include "features/scaling.h"
 
 namespace rankstream::features {

@@ -14,8 +14,7 @@
 
 namespace rankstream {
 
-template <>
-inline constexpr std::array names<table::Kind>{"number", "date", "text"};
+RANKSTREAM_NAMES(table::Kind, "number", "date", "text");
 
 namespace features {
 

@@ -15,7 +15,7 @@ class SparseBlock final : public RowBlock {
   SparseBlock(const TableSource& source, const SparseLayout& layout, std::size_t capacity)
       : source_(source), layout_(layout), ones_(capacity, 1) {}
 
-  void load(Rows rows) override {
+  void read(Rows rows) override {
     rows_ = rows;
     entries_.clear();
     starts_.assign(1, 0);

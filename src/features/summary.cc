@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "core/interrupt.h"
-#include "core/text.h"
 #include "features/sparse_block.h"
 #include "kernels/cells.h"
 #include "table/row_reader.h"

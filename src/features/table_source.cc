@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "features/sparse_block.h"
 #include "table/row_reader.h"
@@ -15,7 +14,7 @@ class TableBlock final : public FloatBlock {
   TableBlock(const TableSource& source, std::size_t capacity)
       : source_(source), reader_(source.table()), features_(capacity, source.features()) {}
 
-  void load(Rows rows) override {
+  void read(Rows rows) override {
     chosen_.resize(rows.count);
     for (std::size_t i = 0; i < rows.count; ++i) chosen_[i] = source_.table_rows()[rows[i]];
     reader_.load(chosen_);

@@ -193,8 +193,9 @@ void require_numbers(const TargetColumns& targets) {
   }
 }
 
-FloatMatrix scaled_targets(const TargetColumns& targets, const RowList& rows,
-                           const TargetEncoding& encoding) {
+Targets encode_targets(const TargetColumns& targets, const RowList& rows,
+                       const TargetEncoding& encoding) {
+  if (encoding.task == Task::classify) return {class_indices(targets, rows, encoding.classes)};
   FloatMatrix values(rows.size(), targets.columns.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     for (std::size_t k = 0; k < values.columns(); ++k) {
@@ -202,7 +203,7 @@ FloatMatrix scaled_targets(const TargetColumns& targets, const RowList& rows,
       values(i, k) = static_cast<float>((value - encoding.offset[k]) * encoding.factor[k]);
     }
   }
-  return values;
+  return {.values = std::move(values)};
 }
 
 }  // namespace rankstream::features

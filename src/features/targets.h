@@ -2,8 +2,6 @@
 
 #include <cstdint>
 #include <limits>
-#include <optional>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -44,7 +42,8 @@ inline constexpr std::uint32_t unknown_class = std::numeric_limits<std::uint32_t
 /// Refuses targets that are not numbers.
 void require_numbers(const TargetColumns& targets);
 
-[[nodiscard]] FloatMatrix scaled_targets(const TargetColumns& targets, const RowList& rows,
-                                         const TargetEncoding& encoding);
+/// The labels or scaled values of `rows`, without weights.
+[[nodiscard]] Targets encode_targets(const TargetColumns& targets, const RowList& rows,
+                                     const TargetEncoding& encoding);
 
 }  // namespace rankstream::features

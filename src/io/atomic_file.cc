@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "core/immovable.h"
 #include "core/text.h"
 
 namespace rankstream::io {
@@ -20,11 +21,9 @@ void check(bool succeeded) {
   if (!succeeded) throw std::system_error(errno, std::generic_category());
 }
 
-class Descriptor {
+class Descriptor : Immovable {
  public:
   explicit Descriptor(int number) : number_(number) { check(number >= 0); }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() { close(number_); }
 
   [[nodiscard]] int number() const { return number_; }
@@ -45,11 +44,9 @@ fs::path folder_of(const fs::path& path) {
 }
 
 // A new file beside the target, removed again unless it takes the target's place.
-class TemporaryFile {
+class TemporaryFile : Immovable {
  public:
   explicit TemporaryFile(const fs::path& target) : file_(create(folder_of(target), path_)) {}
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
   ~TemporaryFile() { unlink(path_.c_str()); }
 
   void replace(const fs::path& target, const std::function<void(const Write&)>& produce) {

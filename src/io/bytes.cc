@@ -9,7 +9,6 @@
 
 #include "core/interrupt.h"
 #include "core/pages.h"
-#include "core/text.h"
 #include "io/limits.h"
 #include "io/spool.h"
 

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/immovable.h"
+
 namespace rankstream::io {
 
 struct CellSpan {
@@ -43,12 +45,10 @@ class Record {
 
 /// Splits text into records with libcsv, feeding it a line at a time so that places are known.
 /// libcsv alone is too slow for large files, so lines that leave no doubt are split in place.
-class RecordReader {
+class RecordReader : Immovable {
  public:
   /// `text` ends its lines with line feeds. The first `skipped` lines are passed over.
   RecordReader(std::string_view text, char separator, std::size_t skipped, std::string_view source);
-  RecordReader(const RecordReader&) = delete;
-  RecordReader& operator=(const RecordReader&) = delete;
   ~RecordReader();
 
   /// Reads the next record that has a filled cell; false at the end. Bad quoting is refused.

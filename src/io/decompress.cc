@@ -8,7 +8,6 @@
 #include <memory>
 
 #include "core/interrupt.h"
-#include "core/text.h"
 #include "io/limits.h"
 #include "io/spool.h"
 

@@ -66,18 +66,32 @@ Enum word_from(const Json& name, std::string_view source) {
   return *value;
 }
 
+/// An unset optional becomes null, and an enumeration its word.
 template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
+Json json_of(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return name_of(value);
+  } else if constexpr (requires { value.has_value(); }) {
+    return value ? json_of(*value) : Json();
+  } else {
+    return value;
+  }
 }
+
+template <class... Fields>
+Json json_of_fields(std::string_view spelled, const Fields&... fields) {
+  Json object;
+  ((object[take_field_name(spelled)] = json_of(fields)), ...);
+  return object;
+}
+
+/// An object with a key for each listed field, such as `report.rank`, under the field's name.
+#define RANKSTREAM_JSON(...) ::rankstream::io::json_of_fields(#__VA_ARGS__, __VA_ARGS__)
 
 /// The four keys that every approximate result has.
 template <class Report>
 Json verdict_json(const Report& report) {
-  return {{"tolerance", or_null(report.tolerance)},
-          {"error", report.error},
-          {"tolerance_met", or_null(report.tolerance_met)},
-          {"evidence", name_of(report.evidence)}};
+  return RANKSTREAM_JSON(report.tolerance, report.error, report.tolerance_met, report.evidence);
 }
 
 }  // namespace rankstream::io

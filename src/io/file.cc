@@ -59,10 +59,6 @@ File::File(const std::filesystem::path& path) : source_(source_name(path)) {
 }
 
 File::File() : source_("A temporary file in " + temporary_folder()) {
-#ifdef O_TMPFILE
-  descriptor_ = open(temporary_folder().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (descriptor_ >= 0) return;
-#endif
   std::string name = temporary_folder() + "/rankstream-XXXXXX";
   descriptor_ = mkostemp(name.data(), O_CLOEXEC);
   if (descriptor_ < 0) fail_temporary(source_);

@@ -7,21 +7,21 @@
 #include <string>
 #include <string_view>
 
+#include "core/immovable.h"
+
 namespace rankstream::io {
 
 /// What messages call the file at `path`.
 [[nodiscard]] std::string source_name(const std::filesystem::path& path);
 
 /// An open input or temporary file. Any number of threads may call `read_at`.
-class File {
+class File : Immovable {
  public:
   /// Refuses what cannot be read. "-" is standard input.
   explicit File(const std::filesystem::path& path);
   /// A temporary file in TMPDIR, or else /var/tmp. It has no name, so it goes when the process
   /// does, however that ends.
   File();
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
   ~File();
 
   /// 0 for a pipe, which only `read` can read.

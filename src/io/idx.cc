@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
-#include "core/text.h"
 #include "io/limits.h"
-#include "io/packed_array.h"
 
 namespace rankstream::io {
 namespace {

@@ -1,12 +1,8 @@
 #include "io/npy.h"
 
-#include <optional>
-#include <utility>
-
 #include "core/shape.h"
 #include "core/text.h"
 #include "io/limits.h"
-#include "io/packed_array.h"
 
 namespace rankstream::io {
 namespace {

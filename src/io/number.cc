@@ -3,12 +3,9 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <memory>
 #include <string>
-
-#include "core/text.h"
 
 namespace rankstream::io {
 namespace {

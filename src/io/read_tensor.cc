@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "core/text.h"
+#include "io/decompress.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
 #include "io/tns.h"
 #include "io/unicode.h"
-#include "io/unwrap.h"
 
 namespace rankstream {
 namespace io {

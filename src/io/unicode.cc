@@ -12,7 +12,6 @@
 #include <memory>
 #include <numeric>
 #include <utility>
-#include <vector>
 
 #include "core/text.h"
 #include "io/spool.h"

@@ -1,8 +1,6 @@
-#include "io/unwrap.h"
 
 #include <array>
 
-#include "core/text.h"
 #include "io/decompress.h"
 #include "io/idx.h"
 #include "io/npy.h"

@@ -156,16 +156,10 @@ double entrywise(View outputs, ConstView targets, const float* weights) {
   return hn::GetLane(hn::SumOfLanes(d, sum));
 }
 
-double half_squared_error(View outputs, ConstView targets, const float* weights) {
-  return entrywise<half_square>(outputs, targets, weights);
-}
-
-double logistic_loss(View outputs, ConstView targets, const float* weights) {
-  return entrywise<logistic>(outputs, targets, weights);
-}
-
-double poisson_loss(View outputs, ConstView targets, const float* weights) {
-  return entrywise<poisson>(outputs, targets, weights);
+double entrywise_loss(Activation output, View scores, ConstView targets, const float* weights) {
+  if (output == Activation::sigmoid) return entrywise<logistic>(scores, targets, weights);
+  if (output == Activation::exp) return entrywise<poisson>(scores, targets, weights);
+  return entrywise<half_square>(scores, targets, weights);
 }
 
 }  // namespace
@@ -177,9 +171,7 @@ namespace rankstream::kernels {
 
 HWY_EXPORT(softmax);
 HWY_EXPORT(cross_entropy);
-HWY_EXPORT(half_squared_error);
-HWY_EXPORT(logistic_loss);
-HWY_EXPORT(poisson_loss);
+HWY_EXPORT(entrywise_loss);
 
 void softmax(View scores) { HWY_DYNAMIC_DISPATCH(softmax)(scores); }
 
@@ -187,16 +179,8 @@ double cross_entropy(View scores, const std::uint32_t* labels, const float* weig
   return HWY_DYNAMIC_DISPATCH(cross_entropy)(scores, labels, weights);
 }
 
-double half_squared_error(View outputs, ConstView targets, const float* weights) {
-  return HWY_DYNAMIC_DISPATCH(half_squared_error)(outputs, targets, weights);
-}
-
-double logistic_loss(View scores, ConstView targets, const float* weights) {
-  return HWY_DYNAMIC_DISPATCH(logistic_loss)(scores, targets, weights);
-}
-
-double poisson_loss(View scores, ConstView targets, const float* weights) {
-  return HWY_DYNAMIC_DISPATCH(poisson_loss)(scores, targets, weights);
+double entrywise_loss(Activation output, View scores, ConstView targets, const float* weights) {
+  return HWY_DYNAMIC_DISPATCH(entrywise_loss)(output, scores, targets, weights);
 }
 
 }  // namespace rankstream::kernels

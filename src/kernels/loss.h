@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "core/matrix.h"
+#include "rankstream/activation.h"
 
 namespace rankstream::kernels {
 
@@ -14,12 +15,9 @@ void softmax(View scores);
 
 [[nodiscard]] double cross_entropy(View scores, const std::uint32_t* labels, const float* weights);
 
-[[nodiscard]] double half_squared_error(View outputs, ConstView targets, const float* weights);
-
-/// Cross-entropy with a sigmoid on each score, summed over the columns. Targets are 0 or 1.
-[[nodiscard]] double logistic_loss(View scores, ConstView targets, const float* weights);
-
-/// Half the Poisson deviance of counts whose means are the exponentials of the scores.
-[[nodiscard]] double poisson_loss(View scores, ConstView targets, const float* weights);
+/// Summed over the columns. For a sigmoid `output`, cross-entropy with targets of 0 or 1. For exp,
+/// half the Poisson deviance of counts. Else half the squared error.
+[[nodiscard]] double entrywise_loss(Activation output, View scores, ConstView targets,
+                                    const float* weights);
 
 }  // namespace rankstream::kernels

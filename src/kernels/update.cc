@@ -12,7 +12,7 @@ namespace rankstream::kernels::HWY_NAMESPACE {
 namespace {
 
 // Arguments come by value, so that the compiler knows that no store changes them.
-void update(UpdateRule rule, UpdateArrays arrays, std::size_t begin, std::size_t end) {
+void update(Update rule, UpdateArrays arrays, std::size_t begin, std::size_t end) {
   const Floats d;
   for (std::size_t i = begin; i < end; i += lanes) {
     Vector sum = hn::Zero(d);
@@ -49,8 +49,7 @@ namespace rankstream::kernels {
 
 HWY_EXPORT(update);
 
-void update(const UpdateRule& rule, const UpdateArrays& arrays, std::size_t begin,
-            std::size_t end) {
+void update(const Update& rule, const UpdateArrays& arrays, std::size_t begin, std::size_t end) {
   HWY_DYNAMIC_DISPATCH(update)(rule, arrays, begin, end);
 }
 

@@ -10,7 +10,7 @@ namespace rankstream::kernels {
 ///   first alone    m = first_decay * m + g;  w -= rate * m, or for Nesterov's rule
 ///                  w -= rate * (first_decay * m + g)
 ///   both           Adam's running means m and v;  w -= rate * m / (root_scale * sqrt(v) + epsilon)
-struct UpdateRule {
+struct Update {
   float gradient_scale = 1;
   float l2 = 0;
   float rate = 0;
@@ -32,6 +32,6 @@ struct UpdateArrays {
 };
 
 /// Updates positions `begin` to `end`, both multiples of `vector_floats`, in one pass over memory.
-void update(const UpdateRule& rule, const UpdateArrays& arrays, std::size_t begin, std::size_t end);
+void update(const Update& rule, const UpdateArrays& arrays, std::size_t begin, std::size_t end);
 
 }  // namespace rankstream::kernels

@@ -1,15 +1,15 @@
 #pragma once
 
+#include "core/immovable.h"
+
 namespace rankstream::linalg {
 
 /// While it lives, OpenBLAS runs on the calling thread. Its own threads would fight ours, and would
 /// make results depend on its settings. The count is global to the process, so it is restored when
 /// the last guard ends.
-class OneBlasThread {
+class OneBlasThread : Immovable {
  public:
   OneBlasThread();
-  OneBlasThread(const OneBlasThread&) = delete;
-  OneBlasThread& operator=(const OneBlasThread&) = delete;
   ~OneBlasThread();
 };
 

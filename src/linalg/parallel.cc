@@ -3,19 +3,15 @@
 #include <memory>
 #include <utility>
 
-#include "core/require.h"
-
 namespace rankstream::linalg {
 namespace {
 
 thread_local ThreadPool* current_pool = nullptr;
 
-std::size_t checked_threads(std::size_t threads) { return threads; }
-
 }  // namespace
 
 Threads::Threads(std::size_t threads)
-    : pool_(checked_threads(threads)), outer_(std::exchange(current_pool, &pool_)) {}
+    : pool_(threads), outer_(std::exchange(current_pool, &pool_)) {}
 
 Threads::~Threads() { current_pool = outer_; }
 

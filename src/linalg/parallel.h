@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 
+#include "core/immovable.h"
 #include "core/thread_pool.h"
 #include "linalg/blas_threads.h"
 
@@ -10,11 +11,9 @@ namespace rankstream::linalg {
 
 /// While it lives, the products and loops of this thread are shared among `threads` threads (0 for
 /// every core). An operator is a plain function of a matrix, so it has no other way to find them.
-class Threads {
+class Threads : Immovable {
  public:
   explicit Threads(std::size_t threads);
-  Threads(const Threads&) = delete;
-  Threads& operator=(const Threads&) = delete;
   ~Threads();
 
  private:

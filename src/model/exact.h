@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "model/network.h"
 #include "rankstream/tensor.h"
 

@@ -1,4 +1,4 @@
-#include "model/metadata.h"
+#include "model/model_file.h"
 
 #include <algorithm>
 #include <cmath>
@@ -45,13 +45,11 @@ Json describe_preprocessing(const features::Preprocessing& preprocessing) {
   for (const features::Categories& column : inputs.categories) {
     categories.push_back({{"levels", column.levels}, {"pooled", column.pooled}});
   }
-  return {{"scale", name_of(inputs.scale)},
-          {"categories", categories},
-          {"fill", inputs.fill},
-          {"offset", inputs.offset},
-          {"factor", inputs.factor},
-          {"target_offset", preprocessing.targets.offset},
-          {"target_factor", preprocessing.targets.factor}};
+  io::Json json = RANKSTREAM_JSON(inputs.scale, inputs.fill, inputs.offset, inputs.factor);
+  json.update({{"categories", categories},
+               {"target_offset", preprocessing.targets.offset},
+               {"target_factor", preprocessing.targets.factor}});
+  return json;
 }
 
 class DescriptionReader {
@@ -211,7 +209,7 @@ Json to_json(const Score& score) {
   if (score.accuracy) {
     return {{"rows", score.rows}, {"accuracy", *score.accuracy}, {"confusion", score.confusion}};
   }
-  return {{"rows", score.rows}, {"rmse", io::or_null(score.rmse)}, {"r2", io::or_null(score.r2)}};
+  return {{"rows", score.rows}, {"rmse", io::json_of(score.rmse)}, {"r2", io::json_of(score.r2)}};
 }
 
 }  // namespace rankstream::model

@@ -3,9 +3,7 @@
 #include <utility>
 
 #include "io/atomic_file.h"
-#include "io/bytes.h"
 #include "io/envelope.h"
-#include "model/metadata.h"
 
 namespace rankstream {
 namespace model {

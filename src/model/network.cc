@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/text.h"
 #include "features/dataset.h"
 
 namespace rankstream {

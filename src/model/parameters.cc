@@ -9,6 +9,12 @@
 
 namespace rankstream::model {
 
+std::vector<std::size_t> Parameters::widths() const {
+  std::vector<std::size_t> all{weights(0).rows};
+  for (const FloatMatrix& layer : layers) all.push_back(layer.columns());
+  return all;
+}
+
 Parameters Parameters::zeros_like() const {
   Parameters zeros;
   for (const FloatMatrix& layer : layers) zeros.layers.emplace_back(layer.rows(), layer.columns());
@@ -42,18 +48,24 @@ std::size_t Parameters::count() const {
   return sum;
 }
 
-Parameters random_parameters(std::span<const std::size_t> widths, std::uint64_t seed) {
+Parameters random_parameters(std::span<const std::size_t> widths, const Initializer& rule) {
   Parameters parameters;
   for (std::size_t layer = 0; layer + 1 < widths.size(); ++layer) {
-    parameters.layers.emplace_back(widths[layer] + 1, widths[layer + 1]);
-    const View weights = parameters.weights(layer);
-    const float bound = std::sqrt(6.0F / static_cast<float>(weights.rows + weights.columns));
-    Random random(seed, Stream::weights, layer);
-    for (std::size_t i = 0; i < weights.rows; ++i) {
-      for (std::size_t j = 0; j < weights.columns; ++j) weights(i, j) = bound * random.symmetric();
-    }
+    FloatMatrix& numbers = parameters.layers.emplace_back(widths[layer] + 1, widths[layer + 1]);
+    const float bound =
+        std::sqrt(rule.gain / static_cast<float>(widths[layer] + widths[layer + 1]));
+    for (std::size_t i = 1; i < numbers.rows() + (rule.random_biases ? 1 : 0); ++i)
+      std::generate_n(numbers.view().row(i % numbers.rows()), numbers.columns(),
+                      [&] { return bound * rule.draw(layer); });
   }
   return parameters;
+}
+
+Parameters random_parameters(std::span<const std::size_t> widths, std::uint64_t seed) {
+  std::vector<Random> streams;
+  for (std::size_t layer = 0; layer < widths.size(); ++layer)
+    streams.emplace_back(seed, Stream::weights, layer);
+  return random_parameters(widths, {[&](std::size_t layer) { return streams[layer].symmetric(); }});
 }
 
 Parameters from_layers(const std::vector<Layer>& layers) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct Parameters {
   [[nodiscard]] float* bias(std::size_t layer) { return layers[layer].view().data; }
   [[nodiscard]] const float* bias(std::size_t layer) const { return layers[layer].view().data; }
 
+  /// From the inputs to the outputs.
+  [[nodiscard]] std::vector<std::size_t> widths() const;
   [[nodiscard]] Parameters zeros_like() const;
   /// A copy whose first layer has `weights`, of any number of inputs.
   [[nodiscard]] Parameters with_first(ConstView weights) const;
@@ -34,7 +37,16 @@ struct Parameters {
   [[nodiscard]] std::size_t count() const;
 };
 
-/// Glorot's uniform weights and zero biases. `widths` runs from the inputs to the outputs.
+/// Glorot's rule: uniform weights within sqrt(gain / (inputs + outputs)) of zero.
+struct Initializer {
+  std::function<float(std::size_t layer)> draw;  ///< Uniform on (-1, 1).
+  float gain = 6;
+  bool random_biases = false;  ///< They are drawn after their layer's weights, and else are zero.
+};
+
+/// `widths` runs from the inputs to the outputs.
+[[nodiscard]] Parameters random_parameters(std::span<const std::size_t> widths,
+                                           const Initializer& rule);
 [[nodiscard]] Parameters random_parameters(std::span<const std::size_t> widths, std::uint64_t seed);
 
 [[nodiscard]] Parameters from_layers(const std::vector<Layer>& layers);

@@ -1,6 +1,5 @@
 #include "model/score.h"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>

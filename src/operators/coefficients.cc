@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "linalg/dense.h"
 #include "linalg/factorize.h"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "operators/low_rank.h"
 
 namespace rankstream::operators {

@@ -7,7 +7,6 @@
 
 #include "core/require.h"
 #include "linalg/factorize.h"
-#include "linalg/parallel.h"
 #include "operators/checks.h"
 
 namespace rankstream::operators {

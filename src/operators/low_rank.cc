@@ -1,7 +1,6 @@
 #include "operators/low_rank.h"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "linalg/dense.h"

@@ -1,4 +1,3 @@
-#include <cmath>
 #include <utility>
 
 #include "io/atomic_file.h"
@@ -126,7 +125,7 @@ io::TensorFile operators::to_file(const LowRankOperator::Contents& op) {
       .metadata = io::seal_envelope(
           "operator",
           {{"decay", op.decay},
-           {"weight_offset", io::or_null(op.weight_offset)},
+           {"weight_offset", io::json_of(op.weight_offset)},
            {"nonexpansive", op.nonexpansive},
            {"maps_solution", op.maps_solution},
            {"fingerprint", op.fingerprint},

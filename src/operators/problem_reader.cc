@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "core/shape.h"
+#include "io/decompress.h"
 #include "io/npy.h"
 #include "io/read_tensor.h"
 #include "io/safetensors.h"
-#include "io/unwrap.h"
 #include "table/numeric_table.h"
 #include "table/read_table.h"
 

@@ -5,26 +5,19 @@
 namespace rankstream::operators {
 
 using io::Json;
-using io::or_null;
+using io::json_of;
 
 Json to_json(const SolveReport& report, const Operator& op) {
   Json json = io::verdict_json(report);
-  json.update({{"stop", name_of(report.stop)},
-               {"shape", {report.solution.rows, report.solution.columns}},
-               {"alpha", or_null(op.alpha)},
-               {"contraction", or_null(op.contraction)},
-               {"iterations", report.iterations},
-               {"evaluations", report.evaluations},
-               {"residual", report.residual},
-               {"objective", or_null(report.objective)},
-               {"distance_bound", or_null(report.distance_bound)},
-               {"seconds", report.seconds},
-               {"warnings", report.warnings}});
+  json.update(RANKSTREAM_JSON(report.stop, op.alpha, op.contraction, report.iterations,
+                              report.evaluations, report.residual, report.objective,
+                              report.distance_bound, report.seconds, report.warnings));
+  json.update({{"shape", {report.solution.rows, report.solution.columns}}});
   if (const auto& trip = report.excursion) {
-    json.update({{"left_domain_at", or_null(trip->left_domain_at)},
+    json.update({{"left_domain_at", json_of(trip->left_domain_at)},
                  {"domain_distance", trip->domain_distance},
-                 {"drift_bound", or_null(trip->drift_bound)},
-                 {"original_residual", or_null(trip->original_residual)}});
+                 {"drift_bound", json_of(trip->drift_bound)},
+                 {"original_residual", json_of(trip->original_residual)}});
   }
   return json;
 }
@@ -32,33 +25,20 @@ Json to_json(const SolveReport& report, const Operator& op) {
 Json lasting_report(const LowRankOperator::Contents& op) {
   const ConvertReport& report = op.report;
   Json json = io::verdict_json(report);
-  json.update({{"scope", report.scope},
-               {"form", name_of(report.form)},
-               {"shape", {op.atoms.left.rows, op.atoms.right.rows}},
-               {"rank", report.rank},
-               {"rank_lower_bound", report.rank_lower_bound},
-               {"points", report.points},
-               {"checked_points", report.checked_points},
-               {"net_radius", report.net_radius},
-               {"worst_slice_error", report.worst_slice_error},
-               {"measured_error", report.measured_error},
-               {"relative_error", report.relative_error},
-               {"growth", report.growth},
-               {"alpha", or_null(report.alpha)},
-               {"original_contraction", or_null(report.original_contraction)},
-               {"contraction_estimated", report.contraction_estimated},
-               {"fixed_point_bound", or_null(report.fixed_point_bound)}});
+  json.update(RANKSTREAM_JSON(
+      report.scope, report.form, report.rank, report.rank_lower_bound, report.points,
+      report.checked_points, report.net_radius, report.worst_slice_error, report.measured_error,
+      report.relative_error, report.growth, report.alpha, report.original_contraction,
+      report.contraction_estimated, report.fixed_point_bound));
+  json.update({{"shape", {op.atoms.left.rows, op.atoms.right.rows}}});
   return json;
 }
 
 Json full_report(const LowRankOperator::Contents& op) {
   const ConvertReport& report = op.report;
   Json json = lasting_report(op);
-  json.update({{"seconds", report.seconds},
-               {"step_seconds_before", report.step_seconds_before},
-               {"step_seconds_after", report.step_seconds_after},
-               {"break_even_steps", or_null(report.break_even_steps)},
-               {"warnings", report.warnings}});
+  json.update(RANKSTREAM_JSON(report.seconds, report.step_seconds_before, report.step_seconds_after,
+                              report.break_even_steps, report.warnings));
   return json;
 }
 

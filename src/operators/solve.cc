@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "core/monitor.h"
-#include "core/text.h"
 #include "linalg/parallel.h"
 #include "operators/checks.h"
 #include "operators/coefficients.h"

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "core/shape.h"
-#include "io/spool.h"
 #include "table/stored_cells.h"
 
 namespace rankstream::table {

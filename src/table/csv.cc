@@ -1,11 +1,10 @@
-#include "table/csv.h"
+#include "table/read_table.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/interrupt.h"
 #include "core/text.h"
-#include "io/limits.h"
 #include "table/cell_store.h"
 #include "table/csv_column.h"
 #include "table/csv_layout.h"

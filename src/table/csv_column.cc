@@ -1,12 +1,10 @@
 #include "table/csv_column.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <utility>
 
 #include "io/date.h"
-#include "io/number.h"
 #include "table/csv_cell.h"
 
 namespace rankstream::table {

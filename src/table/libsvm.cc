@@ -1,4 +1,4 @@
-#include "table/libsvm.h"
+#include "table/read_table.h"
 
 #include <algorithm>
 #include <cmath>

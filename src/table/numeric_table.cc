@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "core/text.h"
 #include "io/bytes.h"
 
 namespace rankstream::table {

@@ -1,16 +1,13 @@
 #include "table/read_table.h"
 
-#include <array>
 #include <utility>
 
 #include "core/text.h"
+#include "io/decompress.h"
 #include "io/idx.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
 #include "io/unicode.h"
-#include "io/unwrap.h"
-#include "table/csv.h"
-#include "table/libsvm.h"
 #include "table/stored_cells.h"
 
 namespace rankstream::table {

@@ -5,7 +5,6 @@
 
 #include "core/text.h"
 #include "io/limits.h"
-#include "table/stored_cells.h"
 
 namespace rankstream::table {
 

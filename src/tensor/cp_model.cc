@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <utility>
 
 #include "io/atomic_file.h"
 #include "io/bytes.h"

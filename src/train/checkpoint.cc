@@ -1,31 +1,55 @@
 #include "train/checkpoint.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "core/crc.h"
-#include "features/checksum.h"
 #include "io/envelope.h"
 #include "train/report.h"
 
 namespace rankstream::training {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Windows, length, done, dense_until, pause, retried, first_norm,
-                                   tried, spent, gained, debt)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counters, step, streamed_steps, usual_loss, recent_loss, checks,
-                                   error, worst_error, note, next_check, windows, judged_epoch,
-                                   best_epoch, best_loss)
 
 namespace {
 
 using io::Json;
 using model::Parameters;
 
-constexpr std::array groups{
-    std::pair{"dense", &State::dense}, std::pair{"reduced", &State::reduced},
-    std::pair{"first_moments", &State::first_moments},
-    std::pair{"second_moments", &State::second_moments}, std::pair{"best", &State::best}};
+// These two functions are the format, which docs/formats.md describes. A counter that a file lacks
+// keeps its initial value, so one can be added without a migration. Names are never reused.
+template <class AnyState, class Visit>
+void for_each_counter(AnyState& state, const Visit& visit) {
+  visit("/step", state.counters.step);
+  visit("/streamed_steps", state.counters.streamed_steps);
+  visit("/usual_loss", state.counters.usual_loss);
+  visit("/recent_loss", state.counters.recent_loss);
+  visit("/checks", state.counters.checks);
+  visit("/error", state.counters.error);
+  visit("/worst_error", state.counters.worst_error);
+  visit("/note", state.counters.note);
+  visit("/next_check", state.counters.next_check);
+  visit("/judged_epoch", state.plateau.epoch);
+  visit("/best_epoch", state.plateau.gain_epoch);
+  if (!state.best.empty()) visit("/best_loss", state.plateau.best);
+  visit("/windows/length", state.windows.length);
+  visit("/windows/done", state.windows.done);
+  visit("/windows/dense_until", state.windows.dense_until);
+  visit("/windows/pause", state.windows.pause);
+  visit("/windows/retried", state.windows.retried);
+  visit("/windows/first_norm", state.windows.first_norm);
+  visit("/windows/tried", state.windows.tried);
+  visit("/windows/spent", state.windows.spent);
+  visit("/windows/gained", state.windows.gained);
+  visit("/windows/debt", state.windows.debt);
+}
+
+template <class AnyState, class Visit>
+void for_each_group(AnyState& state, const Visit& visit) {
+  visit("dense", state.dense.layers);
+  visit("reduced", state.reduced.layers);
+  visit("first_moments", state.moments.first.layers);
+  visit("second_moments", state.moments.second.layers);
+  visit("best", state.best.layers);
+}
 
 std::string hexadecimal(std::uint32_t checksum) { return fmt::format("{:08x}", checksum); }
 
@@ -37,9 +61,7 @@ std::string checksum_of(const io::TensorFile& file, const Json& counters) {
 }
 
 io::StoredTensor pack(const FloatMatrix& matrix) {
-  std::vector<float> values(matrix.rows() * matrix.columns());
-  copy(matrix, {values.data(), matrix.rows(), matrix.columns(), matrix.columns()});
-  return {{matrix.rows(), matrix.columns()}, std::move(values)};
+  return {{matrix.rows(), matrix.columns()}, matrix.flat()};
 }
 
 FloatMatrix unpack(const io::TensorFile& file, const std::string& name) {
@@ -51,15 +73,9 @@ FloatMatrix unpack(const io::TensorFile& file, const std::string& name) {
   return FloatMatrix(ConstView{values->data(), shape[0], shape[1], shape[1]});
 }
 
-Json data_json(const Identity& identity) {
-  return {{"rows", identity.rows},       {"features", identity.features},
-          {"outputs", identity.outputs}, {"checksum", identity.data},
-          {"weights", identity.weights}, {"start", identity.start}};
-}
-
-std::vector<std::string> differences(const Json& saved, const Identity& identity) {
+std::vector<std::string> differences(const Json& saved, const io::Json& identity) {
   std::vector<std::string> found;
-  const Json data = data_json(identity);
+  const Json& data = identity["data"];
   const auto differs = [&](const char* key) { return saved.at("data").at(key) != data[key]; };
   for (const char* key : {"rows", "features", "outputs"}) {
     if (!differs(key)) continue;
@@ -67,15 +83,15 @@ std::vector<std::string> differences(const Json& saved, const Identity& identity
                                 printable(saved["data"][key].dump())));
   }
   const bool other_size = !found.empty();
-  const Json settings = to_json(identity.settings);
-  for (const auto& [key, value] : settings.items()) {
+  const Json unset = to_json(TrainSettings());  // Stands for a setting that is newer than the file.
+  for (const auto& [key, value] : identity["settings"].items()) {
     // These follow the number of rows unless they are given.
     const bool derived = key == "epochs" || key == "batch_size" || key == "l2" ||
                          key == "learning_rate" || key == "patience";
-    if (saved.at("settings").at(key) == value || (other_size && derived)) continue;
+    if (saved.at("settings").value(key, unset[key]) == value || (other_size && derived)) continue;
     const Message flag(("`" + key + "`").c_str());
     found.push_back(fmt::format("{} is {}, not {}", flag, value.dump(),
-                                printable(saved["settings"][key].dump())));
+                                printable(saved["settings"].value(key, unset[key]).dump())));
   }
   if (found.empty() && differs("checksum")) found.emplace_back("the data holds other values");
   if (found.empty() && differs("weights"))
@@ -84,41 +100,35 @@ std::vector<std::string> differences(const Json& saved, const Identity& identity
   return found;
 }
 
-bool has_shape(const Parameters& parameters, std::vector<std::size_t> widths, std::size_t inputs) {
-  widths.insert(widths.begin(), inputs);
-  if (parameters.layers.size() + 1 != widths.size()) return false;
-  for (std::size_t i = 0; i < parameters.layers.size(); ++i) {
-    const FloatMatrix& layer = parameters.layers[i];
-    if (layer.rows() != widths[i] + 1 || layer.columns() != widths[i + 1]) return false;
-  }
-  return true;
-}
-
 // The kernels trust these shapes, so a file must not be able to choose them.
-bool is_consistent(const State& state, const Job& job, std::size_t outputs) {
-  std::vector<std::size_t> widths = job.settings.hidden;
+bool is_consistent(const State& state, const TrainContext& context, std::size_t outputs) {
+  std::vector<std::size_t> widths = context.settings.hidden;
   widths.push_back(outputs);
-  const std::size_t features = job.features();
+  const std::size_t features = context.features();
   const bool streamed = !state.reduced.empty();
   const std::size_t trained = streamed ? state.basis.columns() : features;
   const auto fits = [&](const Parameters& part, bool needed, std::size_t inputs) {
-    return needed ? has_shape(part, widths, inputs) : part.empty();
+    if (!needed || part.layers.size() != widths.size()) return !needed && part.empty();
+    return std::ranges::equal(
+        part.layers, widths, [&](const FloatMatrix& layer, std::size_t units) {
+          return layer.rows() == std::exchange(inputs, units) + 1 && layer.columns() == units;
+        });
   };
   const Counters& counters = state.counters;
-  const Windows& windows = counters.windows;
-  const bool adam = job.settings.optimizer == Optimizer::adam;
-  const bool gd = job.settings.optimizer == Optimizer::gd;
-  const bool needs_basis = streamed || (gd && windows.dense_until < job.steps() &&
-                                        job.settings.remainder == Remainder::carry);
+  const stream::Windows& windows = state.windows;
+  const bool adam = context.settings.optimizer == Optimizer::adam;
+  const bool gd = context.settings.optimizer == Optimizer::gd;
+  const bool needs_basis = streamed || (gd && windows.dense_until < context.steps() &&
+                                        context.settings.remainder == Remainder::carry);
   return (state.basis.empty()
               ? !needs_basis
               : state.basis.rows() == features && state.basis.columns() <= features) &&
-         fits(state.dense, !streamed || gd || job.given_start, features) &&
+         fits(state.dense, !streamed || gd || context.given_start, features) &&
          fits(state.reduced, streamed, trained) &&
-         fits(state.first_moments, adam || job.settings.momentum > 0, trained) &&
-         fits(state.second_moments, adam, trained) &&
-         fits(state.best, !state.best.empty(), features) && counters.step + counters.checks > 0 &&
-         counters.step <= job.steps() &&
+         fits(state.moments.first, adam || context.settings.momentum > 0, trained) &&
+         fits(state.moments.second, adam, trained) &&
+         fits(state.best, !state.best.empty(), features) && !state.is_new() &&
+         counters.step <= context.steps() &&
          (windows.done == 0
               ? !(gd && streamed)
               : streamed && windows.done < windows.length && windows.done <= counters.step);
@@ -126,34 +136,37 @@ bool is_consistent(const State& state, const Job& job, std::size_t outputs) {
 
 }  // namespace
 
-Identity identify(const Job& job, const features::Prepared& prepared, const Parameters& start) {
-  return {job.settings,
-          job.total_rows,
-          job.features(),
-          start.layers.back().columns(),
-          hexadecimal(features::checksum(prepared, job.pool, job.processes)),
-          hexadecimal(prepared.weights_checksum),
-          job.given_start ? hexadecimal(start.checksum()) : ""};
+io::Json identify(const TrainContext& context, const features::EncodedRows& prepared,
+                  const Parameters& start) {
+  const std::uint32_t rows = features::checksum(prepared, context.pool, context.processes);
+  const Json data{{"rows", context.total_rows},
+                  {"features", context.features()},
+                  {"outputs", start.widths().back()},
+                  {"checksum", hexadecimal(rows)},
+                  {"weights", hexadecimal(prepared.weights_checksum)},
+                  {"start", context.given_start ? hexadecimal(start.checksum()) : ""}};
+  return {{"settings", to_json(context.settings)}, {"data", data}};
 }
 
-io::TensorFile pack_checkpoint(const Identity& identity, const State& state, const Job& job,
-                               bool finished) {
+io::TensorFile pack_checkpoint(const io::Json& identity, const State& state,
+                               const TrainContext& context, bool finished) {
   io::TensorFile file;
-  for (const auto& [name, member] : groups) {
-    const std::vector<FloatMatrix>& layers = (state.*member).layers;
-    for (std::size_t i = 0; i < layers.size(); ++i) {
+  for_each_group(state, [&](const char* name, const std::vector<FloatMatrix>& layers) {
+    for (std::size_t i = 0; i < layers.size(); ++i)
       file.tensors[fmt::format("{}.{}", name, i)] = pack(layers[i]);
-    }
-  }
+  });
+  Json counters;
+  for_each_counter(state, [&](const char* name, const auto& value) {
+    counters[Json::json_pointer(name)] = value;
+  });
   if (!state.basis.empty()) file.tensors["basis"] = pack(state.basis);
-  file.metadata =
-      io::seal_envelope("checkpoint", {{"settings", to_json(identity.settings)},
-                                       {"data", data_json(identity)},
-                                       {"parts", job.pool.parts()},
-                                       {"workers", job.processes.count()},
-                                       {"finished", finished},
-                                       {"counters", state.counters},
-                                       {"checksum", checksum_of(file, state.counters)}});
+  Json all{{"parts", context.pool.parts()},
+           {"workers", context.processes.count()},
+           {"finished", finished},
+           {"counters", counters},
+           {"checksum", checksum_of(file, counters)}};
+  all.update(identity);
+  file.metadata = io::seal_envelope("checkpoint", all);
   return file;
 }
 
@@ -166,7 +179,8 @@ Checkpoint::Checkpoint(io::TensorFile file, std::string source)
     processes_ = io::count_from(saved.at("workers"));
     constexpr std::size_t most_parts = 4096;
     if (parts_ == 0 || parts_ > most_parts ||
-        saved.at("checksum") != checksum_of(file_, saved.at("counters"))) {
+        (saved.contains("checksum") &&
+         saved["checksum"] != checksum_of(file_, saved.at("counters")))) {
       refuse("{}: is corrupt: its checksum does not match. Start again without `resume=true`.",
              source_);
     }
@@ -174,8 +188,12 @@ Checkpoint::Checkpoint(io::TensorFile file, std::string source)
   });
 }
 
-State Checkpoint::restore(const Job& job, const Identity& identity) const {
+State Checkpoint::restore(const TrainContext& context, const io::Json& identity) const {
   State state;
+  for_each_group(state, [&](const char* name, std::vector<FloatMatrix>& layers) {
+    while (file_.tensors.contains(fmt::format("{}.{}", name, layers.size())))
+      layers.push_back(unpack(file_, fmt::format("{}.{}", name, layers.size())));
+  });
   io::reading_metadata(source_, [&] {
     const Json saved = Json::parse(file_.metadata);
     if (const auto found = differences(saved, identity); !found.empty()) {
@@ -184,16 +202,12 @@ State Checkpoint::restore(const Job& job, const Identity& identity) const {
           "afresh without `resume=true`.",
           source_, fmt::join(found, "; "));
     }
-    saved.at("counters").get_to(state.counters);
+    for_each_counter(state, [&](const char* name, auto& value) {
+      value = saved.at("counters").value(Json::json_pointer(name), value);
+    });
   });
-  for (const auto& [name, member] : groups) {
-    std::vector<FloatMatrix>& layers = (state.*member).layers;
-    while (file_.tensors.contains(fmt::format("{}.{}", name, layers.size()))) {
-      layers.push_back(unpack(file_, fmt::format("{}.{}", name, layers.size())));
-    }
-  }
   state.basis = unpack(file_, "basis");
-  if (!is_consistent(state, job, identity.outputs)) {
+  if (!is_consistent(state, context, identity["data"]["outputs"])) {
     refuse("{}: is corrupt: its tensors do not fit the run. Start again without `resume=true`.",
            source_);
   }

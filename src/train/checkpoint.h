@@ -4,29 +4,19 @@
 #include <string>
 
 #include "features/prepare.h"
+#include "io/json.h"
 #include "io/safetensors.h"
-#include "train/job.h"
 #include "train/state.h"
 
 namespace rankstream::training {
 
-/// Everything that must be the same for a run to go on from a checkpoint.
-struct Identity {
-  TrainSettings settings = {};
-  std::size_t rows = 0;
-  std::size_t features = 0;
-  std::size_t outputs = 0;
-  std::string data = {};     ///< A checksum of the rows and targets as they were read.
-  std::string weights = {};  ///< Of the row and class weights.
-  std::string start = {};    ///< Of the weights given with `init`; empty without.
-};
-
-/// Reads every training row once.
-[[nodiscard]] Identity identify(const Job& job, const features::Prepared& prepared,
+/// The `settings` and `data` that must be the same for a run to go on from a checkpoint. It reads
+/// every training row once.
+[[nodiscard]] io::Json identify(const TrainContext& context, const features::EncodedRows& prepared,
                                 const model::Parameters& start);
 
-[[nodiscard]] io::TensorFile pack_checkpoint(const Identity& identity, const State& state,
-                                             const Job& job, bool finished);
+[[nodiscard]] io::TensorFile pack_checkpoint(const io::Json& identity, const State& state,
+                                             const TrainContext& context, bool finished);
 
 /// A checkpoint as read from its file.
 class Checkpoint {
@@ -42,7 +32,7 @@ class Checkpoint {
   [[nodiscard]] bool is_finished() const { return finished_; }
 
   /// Refuses, saying what differs, unless the checkpoint was made by the run that `job` describes.
-  [[nodiscard]] State restore(const Job& job, const Identity& identity) const;
+  [[nodiscard]] State restore(const TrainContext& context, const io::Json& identity) const;
 
  private:
   io::TensorFile file_;

@@ -4,9 +4,6 @@
 #include <memory>
 #include <vector>
 
-#include "backprop/pass.h"
-#include "kernels/update.h"
-#include "train/job.h"
 #include "train/state.h"
 
 namespace rankstream::training {
@@ -16,18 +13,19 @@ namespace rankstream::training {
 class Descent {
  public:
   /// `batch_rows` is the usual number of rows in a call, over all processes.
-  Descent(const Job& job, const backprop::Examples& examples, const model::Parameters& shape,
-          std::size_t batch_rows);
+  Descent(const TrainContext& context, const backprop::Examples& examples,
+          const model::Parameters& shape, std::size_t batch_rows);
 
   /// The sum of the losses of `rows` and of the other processes' rows.
-  [[nodiscard]] double loss(const model::Parameters& parameters, features::Rows rows,
-                            float offset_scale = 1);
+  [[nodiscard]] double loss(const model::Parameters& parameters, features::Rows rows) {
+    return differentiate(parameters, rows, 1, false);
+  }
   /// The same, keeping its gradient for `gradient` and `update`.
   double differentiate(const model::Parameters& parameters, features::Rows rows,
-                       float offset_scale = 1);
+                       float offset_scale = 1, bool backward = true);
   [[nodiscard]] const model::Parameters& gradient();
-  /// Applies the gradient to `parameters` and to the state's moments.
-  void update(const kernels::UpdateRule& rule, model::Parameters& parameters, State& state);
+  /// Applies the gradient to `parameters` and to their moments.
+  void update(const kernels::Update& rule, model::Parameters& parameters, optim::Moments& moments);
 
  private:
   struct Shard {
@@ -36,23 +34,11 @@ class Descent {
     double loss = 0;
   };
 
-  template <class Action>
-  double over_shards(const model::Parameters& parameters, features::Rows rows, float offset_scale,
-                     const Action& action);
-
-  const Job& job_;
+  const TrainContext& context_;
   std::vector<std::unique_ptr<Shard>> shards_;
   std::vector<std::vector<const float*>> parts_;  ///< For each layer, every shard's gradient.
   std::size_t update_parts_;
   bool summed_ = false;
 };
-
-/// The optimizer's rule for step `step` (from 0), for a gradient summed over `rows` rows.
-[[nodiscard]] kernels::UpdateRule update_rule(const Job& job, std::size_t step, std::size_t rows);
-
-/// Gives the state the zero moments that the optimizer needs for `trained`.
-void reset_moments(const Job& job, const model::Parameters& trained, State& state);
-
-inline constexpr double adam_second_decay = 0.999;
 
 }  // namespace rankstream::training

@@ -2,19 +2,19 @@
 
 #include <cstddef>
 
-#include "train/job.h"
 #include "train/state.h"
 
 namespace rankstream::training {
 
 /// Whether a step's mean loss is past any spike that training could recover from. The first loss
 /// that it is shown sets the standard.
-[[nodiscard]] bool has_exploded(const Job& job, Counters& counters, double loss);
+[[nodiscard]] bool has_exploded(const TrainContext& context, Counters& counters, double loss);
 
 /// Throws a DivergedError for step `step`, counted from 1.
-[[noreturn]] void diverged(const Job& job, const Counters& counters, std::size_t step, double loss);
+[[noreturn]] void diverged(const TrainContext& context, const Counters& counters, std::size_t step,
+                           double loss);
 
 /// Counts a step with this mean loss, or throws if it has exploded.
-void count_step(const Job& job, Counters& counters, double loss);
+void count_step(const TrainContext& context, Counters& counters, double loss);
 
 }  // namespace rankstream::training

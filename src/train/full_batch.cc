@@ -7,11 +7,10 @@
 
 #include "core/text.h"
 #include "linalg/subspace.h"
-#include "train/basis.h"
+#include "stream/basis.h"
 #include "train/descent.h"
 #include "train/divergence.h"
 #include "train/scheme.h"
-#include "train/windows.h"
 
 namespace rankstream::training {
 namespace {
@@ -25,16 +24,15 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 // at each end, or not at all if it is dropped.
 class FullBatch final : public Scheme {
  public:
-  FullBatch(const Job& job, State& state)
-      : job_(job),
-        state_(state),
-        counters_(state.counters),
-        window_(state.counters.windows),
-        exact_(job, job.examples, state.dense, job.total_rows) {
-    if (counters_.step == 0 && counters_.checks == 0) begin();
+  FullBatch(const TrainContext& context, const Strategy& strategy, State& state)
+      : Scheme(context, strategy, state),
+        policy_(strategy.windows),
+        window_(state.windows),
+        exact_(context, context.data.examples(), state.dense, context.total_rows) {
+    if (state.is_new()) begin();
   }
 
-  void step() override {
+  void step(const BatchSchedule& /*batches*/, StepTotals& /*totals*/) override {
     if (counters_.step >= window_.dense_until && window_.done == 0) open_window();
     if (counters_.step < window_.dense_until) {
       exact_step();
@@ -43,12 +41,12 @@ class FullBatch final : public Scheme {
     }
   }
 
-  void finish() override {}
+  [[nodiscard]] std::size_t provisional_steps() const override { return window_.done; }
 
   [[nodiscard]] Parameters weights() const override { return state_.dense; }
 
   [[nodiscard]] double loss() override {
-    return here_ ? here_->loss : exact_.loss(state_.dense, job_.source().all()) / rows();
+    return here_ ? here_->loss : exact_.loss(state_.dense, context_.source().all()) / rows();
   }
 
   [[nodiscard]] std::optional<std::size_t> rank() const override {
@@ -63,11 +61,12 @@ class FullBatch final : public Scheme {
     FloatMatrix gradient;
   };
 
-  [[nodiscard]] double rows() const { return static_cast<double>(job_.total_rows); }
-  [[nodiscard]] bool carries() const { return job_.settings.remainder == Remainder::carry; }
+  [[nodiscard]] double rows() const { return static_cast<double>(context_.total_rows); }
+  [[nodiscard]] bool carries() const { return context_.settings.remainder == Remainder::carry; }
 
   [[nodiscard]] double decay(std::size_t steps) const {
-    return std::pow(1 - job_.settings.learning_rate * job_.settings.l2, static_cast<double>(steps));
+    return std::pow(1 - context_.settings.learning_rate * context_.settings.l2,
+                    static_cast<double>(steps));
   }
 
   // The first kick decays with W0 and the second does not. Together they equal the window's steps
@@ -76,35 +75,41 @@ class FullBatch final : public Scheme {
     const double left = decay(window_.length);
     const double steps =
         left == 1 ? static_cast<double>(window_.length) : (1 - left) / (1 - decay(1));
-    return static_cast<float>(-job_.settings.learning_rate * steps / (1 + left));
+    return static_cast<float>(-context_.settings.learning_rate * steps / (1 + left));
   }
 
   void begin() {
-    const auto rank = job_.settings.tolerance ? windows::first_rank(job_) : std::nullopt;
-    if (rank) {
-      if (carries()) change_basis(principal_directions(job_, *rank, windows::basis_passes).basis);
+    const std::size_t rank = context_.settings.tolerance ? policy_.first_rank(context_) : 0;
+    if (rank > 0) {
+      if (carries()) change_basis(leading_basis(context_, rank, policy_.basis_passes));
       return;
     }
-    window_.dense_until = job_.steps();
-    if (!job_.settings.tolerance) return;
+    window_.dense_until = context_.steps();
+    if (!context_.settings.tolerance) return;
     counters_.note =
         fmt::format("Trained dense: streaming would save too little on {} over {}.",
-                    counted(job_.features(), "feature"), counted(job_.steps(), "step"));
+                    counted(context_.features(), "feature"), counted(context_.steps(), "step"));
   }
 
   void change_basis(FloatMatrix basis) {
     state_.basis = std::move(basis);
     streamed_.reset();
-    projected_ = {};
+    projection_.follow({});
+  }
+
+  [[nodiscard]] kernels::Update update() const {
+    return strategy_.rule->complete({.gradient_scale = static_cast<float>(1 / rows()),
+                                     .l2 = static_cast<float>(context_.settings.l2)},
+                                    counters_.step, context_.settings.learning_rate);
   }
 
   void exact_step() {
-    const std::size_t step = counters_.step;
-    count_step(job_, counters_, exact_.differentiate(state_.dense, job_.source().all()) / rows());
-    exact_.update(update_rule(job_, step, job_.total_rows), state_.dense, state_);
+    count_step(context_, counters_,
+               exact_.differentiate(state_.dense, context_.source().all()) / rows());
+    exact_.update(update(), state_.dense, state_.moments);
     here_.reset();
     counters_.error = 0;
-    if (counters_.note.empty() && job_.settings.tolerance) {
+    if (counters_.note.empty() && context_.settings.tolerance) {
       counters_.note = fmt::format(
           "Took dense steps from step {}, wherever windows could not both meet the tolerance and "
           "save work.",
@@ -113,30 +118,30 @@ class FullBatch final : public Scheme {
   }
 
   Measurement measure(const Parameters& parameters) {
-    Measurement found{exact_.differentiate(parameters, job_.source().all()) / rows(),
-                      FloatMatrix(job_.features(), parameters.weights(0).columns)};
+    Measurement found{exact_.differentiate(parameters, context_.source().all()) / rows(),
+                      FloatMatrix(context_.features(), parameters.weights(0).columns)};
     blend(0, found.gradient, static_cast<float>(1 / rows()), exact_.gradient().weights(0));
     return found;
   }
 
   const Measurement& here() {
     if (!here_) here_ = measure(state_.dense);
-    if (has_exploded(job_, counters_, here_->loss + 0 * norm(here_->gradient))) {
-      diverged(job_, counters_, counters_.step + 1, here_->loss + 0 * norm(here_->gradient));
+    if (has_exploded(context_, counters_, here_->loss + 0 * norm(here_->gradient))) {
+      diverged(context_, counters_, counters_.step + 1, here_->loss + 0 * norm(here_->gradient));
     }
     return *here_;
   }
 
   [[nodiscard]] double step_norm(const Measurement& at, const Parameters& parameters) const {
     FloatMatrix total = at.gradient;
-    blend(1, total, static_cast<float>(job_.settings.l2), parameters.weights(0));
+    blend(1, total, static_cast<float>(context_.settings.l2), parameters.weights(0));
     return norm(total);
   }
 
   void open_window() {
     if (window_.first_norm == 0) window_.first_norm = step_norm(here(), state_.dense);
     if (!carries() && !follow_gradient()) return;
-    windows::plan(job_, counters_);
+    policy_.plan(context_, window_, counters_.step);
     state_.reduced = state_.dense.with_first(
         FloatMatrix(state_.basis.columns(), state_.dense.weights(0).columns));
     base_ = {};
@@ -146,68 +151,68 @@ class FullBatch final : public Scheme {
   bool follow_gradient() {
     const FloatMatrix& gradient = here().gradient;
     linalg::Directions found = linalg::leading_directions(
-        gradient, job_.settings.rank.value_or(std::min(gradient.rows(), gradient.columns())));
-    const std::size_t rank = job_.settings.rank.value_or(job_.processes.most(
-        std::max<std::size_t>(linalg::rank_for(found.values, job_.tolerance() / 2), 1)));
-    if (!job_.settings.rank && !(windows::pays(job_, rank) && job_.room.holds(rank))) {
-      windows::pause(job_, counters_, 2);
+        gradient, context_.settings.rank.value_or(std::min(gradient.rows(), gradient.columns())));
+    const std::size_t rank = context_.settings.rank.value_or(context_.processes.most(
+        std::max<std::size_t>(linalg::rank_for(found.values, context_.tolerance() / 2), 1)));
+    if (!context_.settings.rank && !policy_.pays(context_, rank)) {
+      window_.debt += 2;  // The gradient and its SVD, in dense steps.
+      policy_.pause(context_, window_, counters_.step);
       return false;
     }
-    change_basis(job_.processes.from_root(FloatMatrix(found.vectors.view().column_range(0, rank))));
+    change_basis(
+        context_.processes.from_root(FloatMatrix(found.vectors.view().column_range(0, rank))));
     return true;
   }
 
   void build_caches() {
     remainder_ = here().gradient;
-    split_off(state_.basis, remainder_);
+    stream::split_off(state_.basis, remainder_);
     base_ = FloatMatrix(state_.dense.weights(0));
     if (carries()) blend(1, base_, kick(), remainder_);
     if (offsets_.empty())
-      offsets_ = FloatMatrix::for_overwrite(job_.source().rows(), base_.columns());
-    project_rows(job_, base_, offsets_);
+      offsets_ = FloatMatrix::for_overwrite(context_.source().rows(), base_.columns());
+    project_rows(context_, base_, offsets_);
     if (streamed_) return;
-    projected_ = project_rows(job_, state_.basis);
-    projected_source_.emplace(projected_);
-    streamed_.emplace(job_,
-                      backprop::Examples{&*projected_source_, job_.examples.targets, offsets_},
-                      state_.reduced, job_.total_rows);
+    projection_.follow(state_.basis);
+    streamed_.emplace(context_,
+                      backprop::Examples{&projection_.source(), context_.data.targets, offsets_},
+                      state_.reduced, context_.total_rows);
   }
 
   void streamed_step() {
     if (base_.empty()) build_caches();
-    const std::size_t step = counters_.step;
-    const double loss = streamed_->differentiate(state_.reduced, job_.source().all(),
+    const double loss = streamed_->differentiate(state_.reduced, context_.source().all(),
                                                  static_cast<float>(decay(window_.done))) /
                         rows();
     // The window may be at fault and not the rate. Exact steps will tell.
-    if (!windows::are_fixed(job_) && has_exploded(job_, counters_, loss)) {
+    if (!has_fixed_windows(context_) && has_exploded(context_, counters_, loss)) {
       settle(infinity, false);
       return;
     }
-    count_step(job_, counters_, loss);
-    streamed_->update(update_rule(job_, step, job_.total_rows), state_.reduced, state_);
+    count_step(context_, counters_, loss);
+    streamed_->update(update(), state_.reduced, state_.moments);
     if (++window_.done == window_.length) close_window();
   }
 
   void close_window() {
     FloatMatrix first = base_;
     blend(static_cast<float>(decay(window_.length)), first, carries() ? kick() : 0, remainder_);
-    add_expansion(state_.basis, state_.reduced.weights(0), 1, first);
+    stream::add_expansion(state_.basis, state_.reduced.weights(0), 1, first);
     Parameters reached = state_.reduced.with_first(first);
     Measurement there = measure(reached);
 
     FloatMatrix missed = there.gradient;
-    split_off(state_.basis, missed);
+    stream::split_off(state_.basis, missed);
     if (carries()) blend(1, missed, -1, remainder_);
     const double size = carries() ? step_norm(there, reached) : norm(there.gradient);
     double error = norm(missed);
     if (error != 0) error /= std::max(size, 1e-4 * window_.first_norm);
-    error = job_.processes.from_root(error);
-    if (std::isnan(error) || has_exploded(job_, counters_, there.loss)) error = infinity;
-    if (error == infinity && windows::are_fixed(job_)) {
-      diverged(job_, counters_, counters_.step, there.loss);
+    error = context_.processes.from_root(error);
+    if (std::isnan(error) || has_exploded(context_, counters_, there.loss)) error = infinity;
+    if (error == infinity && has_fixed_windows(context_)) {
+      diverged(context_, counters_, counters_.step, there.loss);
     }
-    const bool kept = error <= job_.tolerance() || windows::are_fixed(job_);
+    const bool kept = error <= context_.tolerance() || has_fixed_windows(context_);
     if (kept) {
       state_.dense = std::move(reached);
       here_ = std::move(there);
@@ -226,31 +231,29 @@ class FullBatch final : public Scheme {
     } else {
       counters_.step -= steps;
     }
-    if (counters_.step == job_.steps()) return;
-    const std::size_t rank = windows::settle(job_, counters_, state_.basis.columns(), steps, error);
+    if (counters_.step == context_.steps()) return;
+    const std::size_t rank =
+        policy_.settle(context_, window_, counters_.step, state_.basis.columns(), steps, error);
     if (rank != state_.basis.columns()) {
-      change_basis(principal_directions(job_, rank, windows::basis_passes).basis);
+      change_basis(leading_basis(context_, rank, policy_.basis_passes));
     }
   }
 
-  const Job& job_;
-  State& state_;
-  Counters& counters_;
-  Windows& window_;
+  const stream::WindowPolicy& policy_;
+  stream::Windows& window_;
   Descent exact_;
   std::optional<Measurement> here_;  // At the state's dense weights.
   FloatMatrix remainder_;
   FloatMatrix base_;
   FloatMatrix offsets_;
-  FloatMatrix projected_;
-  std::optional<features::MatrixSource> projected_source_;
   std::optional<Descent> streamed_;
 };
 
 }  // namespace
 
-std::unique_ptr<Scheme> full_batch_scheme(const Job& job, State& state) {
-  return std::make_unique<FullBatch>(job, state);
+std::unique_ptr<Scheme> full_batch_scheme(const TrainContext& context, const Strategy& strategy,
+                                          State& state) {
+  return std::make_unique<FullBatch>(context, strategy, state);
 }
 
 }  // namespace rankstream::training

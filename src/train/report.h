@@ -2,13 +2,8 @@
 
 #include "io/json.h"
 #include "rankstream/train.h"
-#include "train/scheme.h"
 
 namespace rankstream::training {
-
-/// A report of what the steps did, without losses or scores.
-[[nodiscard]] TrainReport outcome(const Job& job, const Scheme& scheme, const Counters& counters,
-                                  Network network);
 
 [[nodiscard]] io::Json to_json(const TrainSettings& settings);
 

@@ -22,35 +22,6 @@ bool is_trainable(Activation activation) {
          activation == Activation::sigmoid || activation == Activation::gelu;
 }
 
-// Each test is written so that NaN fails it.
-void check_ranges(const TrainOptions& options) {
-  require_count(options.epochs, "`epochs`");
-  require_count(options.batch_size, "`batch_size`", io::max_rows);
-  require_count(options.rank, "`rank`");
-  require_count(options.patience, "`patience`");
-  require(options.learning_rate, "`learning_rate`", "above 0 and finite",
-          [](double x) { return x > 0 && x < 1e38; });
-  require(options.l2, "`l2`", "0 or more, and finite", [](double x) { return x >= 0 && x < 1e38; });
-  require(options.momentum, "`momentum`", "at least 0 and below 1",
-          [](double x) { return x >= 0 && x < 1; });
-  require(options.validation, "`validation`", "a share of the rows, at least 0 and below 1",
-          [](double x) { return x >= 0 && x < 1; });
-  require(options.tolerance, "`tolerance`",
-          "finite and at least 1e-06, the least that float32 supports. `dense=true` trains exactly",
-          [](double x) { return x >= least_tolerance && std::isfinite(x); });
-  require_threads(options.threads);
-  for (const std::size_t units : options.hidden.value_or(std::vector<std::size_t>{})) {
-    require_count(units, "A layer in `hidden`", most_units);
-  }
-  for (const auto& [label, weight] : options.class_weights) {
-    require_not_negative(weight, message("The weight of class {}", in_quotes(label)));
-  }
-  if (options.activation && !is_trainable(*options.activation)) {
-    refuse("`activation` is {}, but must be relu, tanh, sigmoid or gelu.",
-           name_of(*options.activation));
-  }
-}
-
 bool stops_early(const TrainOptions& options) { return options.early_stopping || options.patience; }
 
 double validation_share(const TrainOptions& options) {
@@ -120,6 +91,35 @@ double default_l2(Task task, double rows) {
 
 }  // namespace
 
+// Each test is written so that NaN fails it.
+void check_ranges(const TrainOptions& options) {
+  require_count(options.epochs, "`epochs`");
+  require_count(options.batch_size, "`batch_size`", io::max_rows);
+  require_count(options.rank, "`rank`");
+  require_count(options.patience, "`patience`");
+  require(options.learning_rate, "`learning_rate`", "above 0 and finite",
+          [](double x) { return x > 0 && x < 1e38; });
+  require(options.l2, "`l2`", "0 or more, and finite", [](double x) { return x >= 0 && x < 1e38; });
+  require(options.momentum, "`momentum`", "at least 0 and below 1",
+          [](double x) { return x >= 0 && x < 1; });
+  require(options.validation, "`validation`", "a share of the rows, at least 0 and below 1",
+          [](double x) { return x >= 0 && x < 1; });
+  require(options.tolerance, "`tolerance`",
+          "finite and at least 1e-06, the least that float32 supports. `dense=true` trains exactly",
+          [](double x) { return x >= least_tolerance && std::isfinite(x); });
+  require_threads(options.threads);
+  for (const std::size_t units : options.hidden.value_or(std::vector<std::size_t>{})) {
+    require_count(units, "A layer in `hidden`", most_units);
+  }
+  for (const auto& [label, weight] : options.class_weights) {
+    require_not_negative(weight, message("The weight of class {}", in_quotes(label)));
+  }
+  if (options.activation && !is_trainable(*options.activation)) {
+    refuse("`activation` is {}, but must be relu, tanh, sigmoid or gelu.",
+           name_of(*options.activation));
+  }
+}
+
 void check_options(const TrainOptions& options, Warnings& warnings) {
   check_ranges(options);
   const bool full_batch = options.optimizer == Optimizer::gd;
@@ -163,8 +163,8 @@ features::PrepareOptions prepare_options(const TrainOptions& options) {
   return prepare;
 }
 
-TrainSettings resolve(const TrainOptions& options, const features::Prepared& data, std::size_t rows,
-                      Warnings& warnings) {
+TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& data,
+                      std::size_t rows, Warnings& warnings) {
   const bool full_batch = options.optimizer == Optimizer::gd;
   TrainSettings settings{
       .task = data.preprocessing->targets.task,

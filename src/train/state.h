@@ -4,23 +4,13 @@
 #include <string>
 
 #include "core/matrix.h"
-#include "model/parameters.h"
+#include "optim/early_stopping.h"
+#include "optim/update_rule.h"
+#include "stream/window_policy.h"
 
 namespace rankstream::training {
 
-/// The controller of full-batch windows. Work is counted in dense steps.
-struct Windows {
-  std::size_t length = 0;       ///< Of the present or next window.
-  std::size_t done = 0;         ///< Steps taken in the present window; 0 between windows.
-  std::size_t dense_until = 0;  ///< Steps before this one are exact.
-  std::size_t pause = 0;        ///< The length of the last run of exact steps.
-  bool retried = false;         ///< The last window was rolled back.
-  double first_norm = 0;        ///< Of the first gradient.
-  std::size_t tried = 0;        ///< Windows since the last review, with their work and gain.
-  double spent = 0;
-  double gained = 0;
-  double debt = 0;  ///< All work so far, less the steps gained.
-};
+using stream::TrainContext;
 
 struct Counters {
   std::size_t step = 0;
@@ -32,10 +22,6 @@ struct Counters {
   double worst_error = 0;
   std::string note = {};  ///< Why steps were dense.
   std::size_t next_check = 0;
-  Windows windows = {};
-  std::size_t judged_epoch = 0;  ///< The last at which the validation loss was taken.
-  std::size_t best_epoch = 0;
-  double best_loss = 0;
 };
 
 /// All that a run changes, and all that a checkpoint holds. The projected rows, the offsets and the
@@ -48,10 +34,13 @@ struct State {
   model::Parameters dense = {};
   model::Parameters reduced = {};  ///< Empty while steps are dense.
   FloatMatrix basis = {};
-  model::Parameters first_moments = {};  ///< Shaped like whichever is trained.
-  model::Parameters second_moments = {};
+  optim::Moments moments = {};  ///< Shaped like whichever is trained.
   model::Parameters best = {};  ///< For early stopping.
   Counters counters = {};
+  stream::Windows windows = {};
+  optim::Plateau plateau = {};
+
+  [[nodiscard]] bool is_new() const { return counters.step + counters.checks == 0; }
 };
 
 }  // namespace rankstream::training

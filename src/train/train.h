@@ -2,12 +2,12 @@
 
 #include <functional>
 
-#include "train/scheme.h"
+#include "train/trainer.h"
 
 namespace rankstream::training {
 
-/// Sees a run before its first step and after each one, with the number of steps taken.
-using Observer = std::function<void(const Job&, const Scheme&, std::size_t)>;
+/// Sees a run before its first step and after each one.
+using Observer = std::function<void(const Trainer&)>;
 
 /// rankstream::train for one of several processes, which all have the same data and options.
 [[nodiscard]] TrainReport train(const Dataset& data, const TrainOptions& options,

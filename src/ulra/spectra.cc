@@ -157,27 +157,14 @@ UlraReport analyse(std::vector<Matrix> residuals, const UlraOptions& options, Mo
 
 io::Json to_json(const UlraReport& report) {
   using io::Json;
-  using io::or_null;
   Json json = io::verdict_json(report);
-  json.update({{"verdict", name_of(report.verdict)},
-               {"score", or_null(report.score)},
-               {"paying_rank", report.paying_rank},
-               {"rank", report.rank},
-               {"saving", report.saving},
-               {"errors", report.errors},
-               {"shared_errors", report.shared_errors},
-               {"shared_rank", report.shared_rank},
-               {"spectrum", report.spectrum},
-               {"decay_exponent", or_null(report.decay_exponent)},
-               {"effective_rank", report.effective_rank},
-               {"stack_effective_rank", report.stack_effective_rank},
-               {"shape", {report.rows, report.columns}},
-               {"samples", report.samples},
-               {"tier", report.tier ? Json(name_of(*report.tier)) : Json()},
-               {"tier_reason", report.tier_reason},
-               {"train_rank", or_null(report.train_rank)},
-               {"train_saving", or_null(report.train_saving)},
-               {"seconds", report.seconds}});
+  json.update(RANKSTREAM_JSON(
+      report.verdict, report.score, report.paying_rank, report.rank, report.saving, report.errors,
+      report.shared_errors, report.shared_rank, report.spectrum, report.decay_exponent,
+      report.effective_rank, report.stack_effective_rank, report.samples, report.tier_reason,
+      report.train_rank, report.train_saving, report.seconds));
+  json.update({{"shape", {report.rows, report.columns}},
+               {"tier", report.tier ? Json(name_of(*report.tier)) : Json()}});
   return json;
 }
 

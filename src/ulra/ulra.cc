@@ -80,28 +80,30 @@ Matrix every_number(const model::Parameters& parameters) {
 
 // Takes full gradients along a run, most of them early, where they change quickest.
 struct Snapshots {
-  void take(const training::Job& job, const training::Scheme& scheme, std::size_t step) {
+  void take(const training::Trainer& trainer) {
+    const training::TrainContext& context = trainer.context();
+    const std::size_t step = trainer.steps();
     constexpr double intervals = 11;
     constexpr std::size_t most_rows = 20000;
-    if (scheme.rank()) saving = 1 / job.costs.share(*scheme.rank());
+    if (trainer.rank()) saving = 1 / context.costs.share(*trainer.rank());
     const double due = std::pow(static_cast<double>(residuals.size()) / intervals, 3);
-    if (static_cast<double>(step) < std::floor(due * static_cast<double>(job.steps()))) return;
+    if (static_cast<double>(step) < std::floor(due * static_cast<double>(context.steps()))) return;
     std::vector<std::uint32_t> rows =
-        Random(job.settings.seed, Stream::points).permutation(job.source().rows());
+        Random(context.settings.seed, Stream::points).permutation(context.source().rows());
     rows.resize(std::min(rows.size(), most_rows));
-    model::Parameters weights = scheme.weights();
-    training::Descent descent(job, job.examples, weights, rows.size());
+    model::Parameters weights = trainer.weights();
+    training::Descent descent(context, context.data.examples(), weights, rows.size());
     const auto visit = [&] {
       descent.differentiate(weights, {0, rows.size(), rows.data()});
       points.push_back(every_number(weights));
       gradients.push_back(every_number(descent.gradient()));
-      linalg::mix(1 / static_cast<double>(rows.size()), gradients.back().values, job.settings.l2,
-                  points.back().values);
+      linalg::mix(1 / static_cast<double>(rows.size()), gradients.back().values,
+                  context.settings.l2, points.back().values);
     };
     visit();
     residuals.push_back(operators::as_matrix(descent.gradient()));
     // Descent avoids the places where the loss is concave. One lies between its end and zero.
-    for (int shrinking = 0; shrinking < 3 && step == job.steps(); ++shrinking) {
+    for (int shrinking = 0; shrinking < 3 && step == context.steps(); ++shrinking) {
       for (FloatMatrix& layer : weights.layers) blend(0.3F, layer, 0, layer);
       visit();
     }

@@ -44,7 +44,7 @@ oracle::Net fused_gradient(const Problem& problem, double& loss) {
   std::vector<std::uint32_t> order;
   for (std::size_t i = sample.rows; i-- > 0;) order.push_back(static_cast<std::uint32_t>(i));
 
-  Pass pass({&source, &targets}, parameters, activations);
+  Pass pass({&source, &targets}, parameters, activations, loss_for(activations.back()));
   pass.use(parameters);
   loss = pass.differentiate({0, sample.rows, order.data()}, gradient);
   const double total = std::accumulate(problem.weights.begin(), problem.weights.end(), 0.0);

@@ -109,3 +109,12 @@ def test_a_resumed_run_claims_no_speedup(run, table):
         run.json("train", table, "--epochs", 9, "--resume", "--compare", "-o", "m")["speedup"]
         is None
     )
+
+
+def test_a_checkpoint_of_format_1_resumes_inside_a_window(run, root):
+    fixtures = root / "tests/fixtures"
+    shutil.copy(fixtures / "checkpoint-gd-1.safetensors", "c")
+    flags = "--optimizer", "gd", "--hidden", 5, "--rank", 2, "--epochs", 60, "--tolerance", 0.5
+    flags += "--checkpoint", "c", "--resume"
+    report = run.json("train", fixtures / "table.csv", *flags, "-o", "m")
+    assert report["objective"] == pytest.approx(0.48830069, rel=1e-5)

@@ -1,5 +1,7 @@
+import bz2
 import csv
 import gzip
+import lzma
 import io
 from pathlib import Path
 
@@ -29,6 +31,8 @@ SAVINGS = {
     "all quoted": lambda rows: spell(rows, quoting=csv.QUOTE_ALL).encode(),
     "old mac": lambda rows: spell(rows, ending="\r").encode(),
     "trailing separators": lambda rows: spell([[*row, ""] for row in rows] + [[""] * 6]).encode(),
+    "bzip2": lambda rows: bz2.compress(spell(rows).encode()),
+    "xz": lambda rows: lzma.compress(spell(rows).encode()),
     "gzipped": lambda rows: gzip.compress(spell(rows).encode()),
 }
 

@@ -53,7 +53,7 @@ class Prepare : public testing::Test {
   Communicator processes_;
   Warnings warnings_;
   std::optional<Dataset> data_;
-  Prepared prepared_;
+  EncodedRows prepared_;
 };
 
 TEST_F(Prepare, ScalesAsDocumentedAndLeavesIndicatorsAlone) {

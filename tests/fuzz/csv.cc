@@ -1,5 +1,5 @@
 // Encodings, layout, cells, numbers and dates.
-#include "table/csv.h"
+#include "table/read_table.h"
 
 #include "fuzz.h"
 #include "io/unicode.h"

@@ -49,6 +49,11 @@ TEST(Date, IsCountedInDaysSince1970) {
   for (const char* text : {"Wednesday, January 31, 2024", "31Jan2024", "2024-01-31 01:00:00 CET"}) {
     EXPECT_EQ(parse_date(text, DateOrder::day_first), day) << text;
   }
+  for (const char* text : {"Weds 31 Jan 2024", "31 Janitor 2024", "31-01/2024", "Jan 24", "12:60"})
+    EXPECT_EQ(parse_date(text, DateOrder::day_first), std::nullopt) << text;
+  EXPECT_EQ(parse_date("1 Sept 69", DateOrder::day_first), -122);
+  EXPECT_EQ(parse_date("24.01.31", DateOrder::year_first), day);
+  EXPECT_EQ(parse_date("36:00:13.5", DateOrder::day_first), 1.5 + 13.5 / 86400);
   EXPECT_EQ(parse_date("Feb-24", DateOrder::day_first), day + 1);
   EXPECT_EQ(parse_date("2024-02", DateOrder::day_first), day + 1);
   EXPECT_EQ(parse_date("06:00", DateOrder::day_first), 0.25);

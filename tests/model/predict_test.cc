@@ -113,5 +113,25 @@ TEST_F(Columns, InAFileMustFitItsTensors) {
   EXPECT_THAT(problem("/preprocessing", 3), HasSubstr("corrupt"));
 }
 
+TEST(SavedNetwork, NeverChangesSilentlyWhenABitFlips) {
+  const test::Sample sample = test::low_rank_classes(40, 3, 2, 2, 0.5, 5);
+  const std::string bytes =
+      test::bytes_of(train(sample.view(), {.hidden = {{2}}, .epochs = 1}).network);
+  std::size_t refused = 0;
+  for (std::size_t place = 0; place < bytes.size(); ++place) {
+    std::string damaged = bytes;
+    damaged[place] = static_cast<char>(damaged[place] ^ (1 << (place % 8)));
+    const auto load = [&] {
+      return model::from_file(io::parse_safetensors(damaged, "file"), "file");
+    };
+    if (test::refusal(load).empty()) {
+      EXPECT_EQ(io::format_safetensors(model::to_file(load())), bytes) << place;
+    } else {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, bytes.size() * 9 / 10);
+}
+
 }  // namespace
 }  // namespace rankstream

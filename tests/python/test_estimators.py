@@ -265,3 +265,23 @@ def test_a_failed_partial_fit_fixes_no_classes():
     with pytest.raises(ValueError, match="NaN"):
         model.partial_fit(X * np.nan, y, classes=[0, 1])
     assert model.partial_fit(X, y, classes=np.unique(y)).classes_.tolist() == [0, 3, 6, 9]
+
+
+def test_partial_fit_leaves_the_weights_in_the_core_until_they_are_asked_for():
+    y = TARGETS["value"]
+    unread, pickled = (StreamedMLPRegressor(random_state=0) for _ in range(2))
+    for _ in range(3):
+        assert "coefs_" not in vars(unread.partial_fit(X, y))
+        pickled = pickle.loads(pickle.dumps(pickled.partial_fit(X, y)))
+    np.testing.assert_array_equal(unread.predict(X), pickled.predict(X))
+    unread.partial_fit(X, y).intercepts_ = [np.zeros(100), np.array([1e3])]
+    assert unread.partial_fit(X, y).predict(X).min() > 900
+
+
+def test_a_diverged_partial_fit_keeps_the_earlier_weights():
+    model = StreamedMLPRegressor(solver="sgd", batch_size=10).fit(X, TARGETS["value"])
+    before = model.predict(X)
+    with pytest.raises(rankstream.DivergedError, match="`learning_rate_init` is") as failure:
+        model.set_params(learning_rate_init=1e4).partial_fit(X, TARGETS["value"])
+    assert failure.value.option == "learning_rate_init"
+    np.testing.assert_array_equal(model.predict(X), before)

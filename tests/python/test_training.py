@@ -273,3 +273,15 @@ def test_categorical_columns_are_never_ignored():
     assert net.layers[0].weight.shape[1] == 4
     with pytest.raises(rankstream.InputError, match="exact name"):
         rankstream.train(table, y, categorical="site")
+
+
+def test_errors_name_keywords_and_leave_the_users_text_alone(blobs):
+    with pytest.raises(rankstream.InputError, match="`batch_size` is 0") as failure:
+        rankstream.train(*blobs, batch_size=0)
+    assert failure.value.option == "batch_size"
+    with pytest.raises(rankstream.MissingFileError, match="a --rank `rank`"):
+        rankstream.train("a --rank `rank`")
+    Path("No such file or directory").write_text("")
+    with pytest.raises(rankstream.InputError, match="is empty") as failure:
+        rankstream.train("No such file or directory")
+    assert not isinstance(failure.value, FileNotFoundError)

@@ -8,7 +8,7 @@ class CountingBlock final : public features::FloatBlock {
   CountingBlock(ConstView rows, std::size_t capacity, std::atomic<std::size_t>& reads)
       : all_(rows), scratch_(capacity, rows.columns), reads_(reads) {}
 
-  void load(features::Rows rows) override {
+  void read(features::Rows rows) override {
     reads_ += rows.count;
     hold(features::gather(all_, rows, scratch_));
   }
@@ -36,27 +36,22 @@ std::unique_ptr<features::RowBlock> CountingSource::open(std::size_t capacity) c
 
 Rig::Rig(const Sample& sample, const std::vector<Layer>& start, const TrainSettings& settings)
     : source({sample.x.data(), sample.rows, sample.features, sample.features}),
-      state{.dense = model::from_layers(start)},
-      job{pool,
-          processes,
-          {&source, &targets},
-          sample.rows,
-          completed(settings, start, sample.rows),
-          training::Costs(state.dense, completed(settings, start, sample.rows)),
-          true} {
-  if (job.settings.task == Task::classify) {
+      context(pool, processes, {&source, &targets}, completed(settings, start, sample.rows),
+              model::from_layers(start)) {
+  context.given_start = true;
+  if (context.settings.task == Task::classify) {
     for (const float label : sample.y)
       targets.labels.push_back(static_cast<std::uint32_t>(std::max(label, 0.0F)));
   } else {
     targets.values =
         FloatMatrix(ConstView{sample.y.data(), sample.rows, sample.outputs, sample.outputs});
   }
-  scheme = settings.optimizer == Optimizer::gd ? training::full_batch_scheme(job, state)
-                                               : training::mini_batch_scheme(job, state, course);
+  trainer.emplace(context, training::Strategy(context.settings),
+                  training::State{model::from_layers(start)});
 }
 
 oracle::Net Rig::weights() const {
-  return oracle::from(model::to_layers(scheme->weights(), job.activations()));
+  return oracle::from(model::to_layers(trainer->weights(), context.activations()));
 }
 
 }  // namespace rankstream::test

@@ -5,7 +5,7 @@
 
 #include "features/row_source.h"
 #include "support/oracle.h"
-#include "train/scheme.h"
+#include "train/trainer.h"
 
 namespace rankstream::test {
 
@@ -24,22 +24,23 @@ class CountingSource final : public features::RowSource {
   mutable std::atomic<std::size_t> reads_ = 0;
 };
 
-/// A training scheme with its state in plain sight, on a sample as it is.
+/// A trainer with all that it needs, on a sample as it is.
 class Rig {
  public:
   /// The shape of the network and the task are taken from `start`.
   Rig(const Sample& sample, const std::vector<Layer>& start, const TrainSettings& settings);
 
+  void advance(std::size_t steps = 1) { trainer->advance(steps, batches); }
+  [[nodiscard]] const training::State& state() const { return trainer->state(); }
   [[nodiscard]] oracle::Net weights() const;
 
   CountingSource source;
   features::Targets targets;
   ThreadPool pool{2};
   Communicator processes;
-  training::State state;
-  training::Job job;
-  mutable training::SeededCourse course{job};
-  std::unique_ptr<training::Scheme> scheme;
+  training::TrainContext context;
+  training::BatchSchedule batches = training::shuffled_batches(context);
+  std::optional<training::Trainer> trainer;
 };
 
 }  // namespace rankstream::test

@@ -51,40 +51,40 @@ class Window : public test::EachTarget {
 TEST_P(Window, CarriesTheRemainderAsAPlainLoopDoes) {
   constexpr std::size_t steps = 6;
   test::Rig rig = run(Remainder::carry, steps);
-  for (std::size_t step = 0; step < steps; ++step) rig.scheme->step();
-  ASSERT_EQ(rig.state.counters.checks, 1);
+  for (std::size_t step = 0; step < steps; ++step) rig.advance();
+  ASSERT_EQ(rig.state().counters.checks, 1);
 
   oracle::Net net = oracle::from(start_);
-  const oracle::Net before = remainder(net, rig.state.basis);
+  const oracle::Net before = remainder(net, rig.state().basis);
   double decayed_steps = 0;
   for (std::size_t step = 0; step < steps; ++step)
     decayed_steps += std::pow(1 - gd_rate * l2, step);
   const double kick = -gd_rate * decayed_steps / (1 + std::pow(1 - gd_rate * l2, steps));
   oracle::blend(1, net, kick, before);
-  restricted_steps(net, rig.state.basis, steps);
+  restricted_steps(net, rig.state().basis, steps);
   oracle::blend(1, net, kick, before);
   EXPECT_LT(oracle::distance(rig.weights(), net), 2e-6);
 
   oracle::Net whole = oracle::gradient(net, sample_);
   oracle::blend(1, whole, l2, net);
   const oracle::Rows change =
-      oracle::minus(remainder(net, rig.state.basis)[0].weight, before[0].weight);
+      oracle::minus(remainder(net, rig.state().basis)[0].weight, before[0].weight);
   const double error =
       std::sqrt(oracle::squared_norm(change) / oracle::squared_norm(whole[0].weight));
-  EXPECT_NEAR(rig.state.counters.error, error, 1e-3 * error);
+  EXPECT_NEAR(rig.state().counters.error, error, 1e-3 * error);
 }
 
 TEST_P(Window, DropsTheRemainderAsAPlainLoopDoes) {
   test::Rig rig = run(Remainder::drop, 50);
-  for (std::size_t step = 0; step < 50; ++step) rig.scheme->step();
-  ASSERT_EQ(rig.state.counters.checks, 1);
+  for (std::size_t step = 0; step < 50; ++step) rig.advance();
+  ASSERT_EQ(rig.state().counters.checks, 1);
 
   oracle::Net net = oracle::from(start_);
-  restricted_steps(net, rig.state.basis, 50);
+  restricted_steps(net, rig.state().basis, 50);
   EXPECT_LT(oracle::distance(rig.weights(), net), 1e-5);
-  const double error = std::sqrt(oracle::squared_norm(remainder(net, rig.state.basis)[0].weight) /
+  const double error = std::sqrt(oracle::squared_norm(remainder(net, rig.state().basis)[0].weight) /
                                  oracle::squared_norm(oracle::gradient(net, sample_)[0].weight));
-  EXPECT_NEAR(rig.state.counters.error, error, 1e-3 * error);
+  EXPECT_NEAR(rig.state().counters.error, error, 1e-3 * error);
 }
 
 RANKSTREAM_ON_EACH_TARGET(Window);
@@ -157,11 +157,11 @@ TEST_F(FullBatch, ReadsNoFullRowInsideAWindow) {
                  .tolerance = 0.1,
                  .rank = 12});
   std::size_t inner_steps = 0;
-  while (rig.state.counters.step < 300) {
+  while (rig.state().counters.step < 300) {
     const std::size_t reads = rig.source.reads();
-    const std::size_t done = rig.state.counters.windows.done;
-    rig.scheme->step();
-    if (done == 0 || rig.state.counters.windows.done == 0) continue;
+    const std::size_t done = rig.state().windows.done;
+    rig.advance();
+    if (done == 0 || rig.state().windows.done == 0) continue;
     ASSERT_EQ(rig.source.reads(), reads);
     ++inner_steps;
   }

@@ -1,13 +1,15 @@
 #include <cmath>
 #include <numbers>
 
+#include "stream/remainder_check.h"
 #include "support/rig.h"
-#include "train/remainder_check.h"
 
 namespace rankstream::training {
 namespace {
 
 namespace oracle = test::oracle;
+using stream::RemainderCheck;
+using stream::RemainderEstimate;
 using testing::HasSubstr;
 
 class Steps : public test::EachTarget {
@@ -32,10 +34,10 @@ TEST_P(Steps, StreamWithMomentumAsAPlainLoopDoes) {
   oracle::Net net = oracle::from(start_);
   oracle::Net velocity = net;
   for (std::size_t step = 0; step < steps; ++step) {
-    rig.scheme->step();
+    rig.advance();
     oracle::Net gradient = oracle::gradient(net, sample_);
     oracle::blend(1, gradient, l2, net);
-    gradient[0].weight = oracle::inside(gradient[0].weight, rig.state.basis);
+    gradient[0].weight = oracle::inside(gradient[0].weight, rig.state().basis);
     oracle::blend(step == 0 ? 0 : 0.8, velocity, 1, gradient);
     oracle::blend(1, net, -0.05 * (1 - static_cast<double>(step) / steps), velocity);
   }
@@ -46,9 +48,9 @@ TEST_P(Steps, FollowAdamAsPublished) {
   test::Rig rig(sample_, start_,
                 {.epochs = steps, .learning_rate = 0.01, .schedule = Schedule::cosine, .l2 = l2});
   oracle::Net net = oracle::from(start_);
-  oracle::Rows moments(rig.state.dense.count(), oracle::Vector(2));
+  oracle::Rows moments(rig.state().dense.count(), oracle::Vector(2));
   for (std::size_t step = 0; step < steps; ++step) {
-    rig.scheme->step();
+    rig.advance();
     const oracle::Net gradient = oracle::gradient(net, sample_);
     const double rate =
         0.005 * (1 + std::cos(std::numbers::pi * static_cast<double>(step) / steps));
@@ -93,31 +95,33 @@ TEST(RemainderCheck, BoundsTheTrueErrorAndReachesItWithEveryRow) {
   test::Rig rig(
       sample, test::random_layers({40, 16, 3}, Activation::relu, Activation::softmax, 15),
       {.epochs = 3, .batch_size = 100, .learning_rate = 0.01, .tolerance = 0.02, .rank = 10});
-  while (rig.state.counters.step < rig.job.steps()) rig.scheme->step();
-  const double truth = true_error(rig.weights(), sample, rig.state.basis);
+  while (rig.state().counters.step < rig.context.steps()) rig.advance();
+  const double truth = true_error(rig.weights(), sample, rig.state().basis);
 
   const ConstView rows{sample.x.data(), 6000, 40, 40};
   FloatMatrix projected(6000, 10);
   FloatMatrix offsets(6000, 16);
-  kernels::multiply(rows, rig.state.basis, projected);
-  kernels::multiply(rows, rig.state.dense.weights(0), offsets);
+  kernels::multiply(rows, rig.state().basis, projected);
+  kernels::multiply(rows, rig.state().dense.weights(0), offsets);
   const features::MatrixSource source(projected);
-  const backprop::Examples examples{&source, &rig.targets, offsets};
+  const stream::StreamedNetwork network{rig.state().reduced,
+                                        rig.state().basis,
+                                        rig.state().dense.weights(0),
+                                        {&source, &rig.targets, offsets}};
   constexpr std::size_t trials = 100;
   std::size_t covered = 0;
   double mean_square = 0;
   for (std::size_t trial = 0; trial < trials; ++trial) {
-    rig.state.counters.checks = trial;
-    const Finding finding = RemainderCheck(rig.job, rig.state, examples).sample(1600);
-    covered += finding.upper >= truth ? 1 : 0;
-    mean_square += finding.error * finding.error / trials;
+    const RemainderEstimate estimate = RemainderCheck(rig.context, network, trial).sample(1600);
+    covered += estimate.upper >= truth ? 1 : 0;
+    mean_square += estimate.error * estimate.error / trials;
   }
   EXPECT_GE(covered, 95);
   EXPECT_NEAR(std::sqrt(mean_square), truth, 0.1 * truth);
 
-  RemainderCheck check(rig.job, rig.state, examples);
-  const Finding early = check.sample(800);
-  const Finding whole = check.sample(6000);
+  RemainderCheck check(rig.context, network, 0);
+  const RemainderEstimate early = check.sample(800);
+  const RemainderEstimate whole = check.sample(6000);
   EXPECT_GT(early.upper, early.lower);
   EXPECT_NEAR(whole.upper, truth, 1e-3 * truth);
   EXPECT_EQ(whole.lower, whole.upper);
@@ -128,13 +132,13 @@ TEST(MiniBatch, ReadsNoFullRowBetweenChecks) {
   test::Rig rig(
       sample, test::random_layers({60, 16, 3}, Activation::relu, Activation::softmax, 1),
       {.epochs = 20, .batch_size = 100, .learning_rate = 0.01, .tolerance = 0.02, .rank = 8});
-  while (rig.state.counters.step < rig.job.steps()) {
+  while (rig.state().counters.step < rig.context.steps()) {
     const std::size_t reads = rig.source.reads();
-    const std::size_t checks = rig.state.counters.checks;
-    rig.scheme->step();
-    ASSERT_EQ(rig.source.reads() > reads, rig.state.counters.checks > checks);
+    const std::size_t checks = rig.state().counters.checks;
+    rig.advance();
+    ASSERT_EQ(rig.source.reads() > reads, rig.state().counters.checks > checks);
   }
-  EXPECT_LT(rig.state.counters.checks, 6);
+  EXPECT_LT(rig.state().counters.checks, 6);
 }
 
 // 140 loud directions that say nothing, and a label that is the sign of a quiet one. With `mixed`,

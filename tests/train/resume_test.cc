@@ -1,3 +1,5 @@
+#include "io/json.h"
+#include "io/safetensors.h"
 #include "support/support.h"
 
 namespace rankstream {
@@ -67,6 +69,26 @@ TEST_F(Resume, RepeatsWindowsRetriesAndDenseSpells) {
 TEST_F(Resume, RepeatsEarlyStopping) {
   const TrainReport report = expect_same_bytes({.l2 = 0, .validation = 0.2, .patience = 4}, 13);
   EXPECT_EQ(report.stop, Stop::stalled);
+}
+
+TEST_F(Resume, TakesAFileWithFewerOrMoreCounters) {
+  TrainOptions options{.epochs = 6, .dense = true, .checkpoint = CheckpointOptions{folder_ / "c"}};
+  const Network whole = train(sample_.view(), options).network;
+  options.on_progress = [](const TrainProgress& now) { return now.step < 20; };
+  static_cast<void>(train(sample_.view(), options));
+  io::TensorFile file = io::read_safetensors(folder_ / "c");
+  io::Json saved = io::Json::parse(file.metadata);
+  saved["counters"].erase("windows");
+  saved["counters"]["of_a_later_version"] = 3;
+  saved["settings"].erase("momentum");
+  saved.erase("checksum");
+  file.metadata = saved.dump();
+  static_cast<void>(folder_.write("c", io::format_safetensors(file)));
+  options.on_progress = {};
+  options.checkpoint->resume = true;
+  const TrainReport resumed = train(sample_.view(), options);
+  EXPECT_EQ(resumed.resumed_steps, 20);
+  EXPECT_EQ(test::bytes_of(resumed.network), test::bytes_of(whole));
 }
 
 TEST_F(Resume, RefusesAnotherRunAndSaysWhatDiffers) {

@@ -1,4 +1,4 @@
-"""The epochs of a fit: their order, their rate and when to stop. The core takes the steps.
+"""The epochs of a fit, with their order and rate. The core's Trainer takes the steps.
 
 Random numbers are drawn as scikit-learn draws them, so a `random_state` gives both the same start,
 the same split and the same batches.
@@ -8,7 +8,7 @@ import time
 import warnings
 from abc import ABC, abstractmethod
 from itertools import pairwise
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,7 +22,7 @@ from rankstream import _arrays, _core, _tables
 from rankstream._arrays import Doubles
 from rankstream._errors import DivergedError, InputError, ToleranceWarning, warn
 from rankstream._network import Network
-from rankstream._result import Report, thread_count
+from rankstream._result import Report
 from rankstream.sklearn._parameters import Parameters, layer_sizes
 
 Array = NDArray[Any]
@@ -37,9 +37,11 @@ SPARSE_SHARE = 0.05
 class DivergedFitError(DivergedError, ValueError):
     """scikit-learn raises a ValueError for this."""
 
+    option = "learning_rate_init"
+
 
 class _Cache:
-    """The network that some coefficients stand for. A pickle or a copy starts empty."""
+    """The network that some coefficients stand for. Older pickles name this class."""
 
     entry: tuple[list[Array], str, _core.Network] | None = None
 
@@ -48,6 +50,10 @@ class _Cache:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Cache)
+
+
+def _are_equal(a: list[Array], b: list[Array]) -> bool:
+    return len(a) == len(b) and all(map(np.array_equal, a, b))
 
 
 def _row_weights(sample_weight: Any, rows: int) -> Doubles | None:
@@ -76,7 +82,7 @@ class StreamedMLP(Parameters, ABC):
     scale_: str
     rank_: int | None
     report_: Report
-    _scale: Any
+    _model: _core.Estimator  # The scaling, and the weights and moments of the last step.
     _scale_follows: bool  # A scaling that `partial_fit` began follows its batches.
 
     @abstractmethod
@@ -95,7 +101,35 @@ class StreamedMLP(Parameters, ABC):
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coefs_")
+        return "_model" in vars(self)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            """After `partial_fit`, the coefficients leave the core only when they are asked for."""
+            if name not in ("coefs_", "intercepts_") or not self.__sklearn_is_fitted__():
+                raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            coefs, intercepts = self._trained_arrays()
+            vars(self).update({"coefs_": coefs, "intercepts_": intercepts} | vars(self))
+            return vars(self)[name]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "_model" in state:
+            state["_scale"], state["_weights"], state["_momentum"] = state.pop("_model").state()
+            state |= {"coefs_": self.coefs_, "intercepts_": self.intercepts_}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        scale, weights, moments = (
+            state.pop(key, ()) for key in ("_scale", "_weights", "_momentum")
+        )
+        super().__setstate__(state)
+        if "coefs_" in state:
+            self._model = _core.Estimator(scale, weights, moments or ([], [], 0))
+            if not weights:  # The first release kept only the coefficients.
+                self._model.set_raw_layers(self._raw_layers())
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Trains for up to `max_iter` epochs. Ctrl-C keeps the weights so far, and is raised."""
@@ -103,55 +137,61 @@ class StreamedMLP(Parameters, ABC):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool) -> Self:
         began = time.perf_counter()
-        self._check_parameters()
+        options = self._checked_options()
         if partial and (self.early_stopping or self.rank is not None):
             raise InputError(
                 "partial_fit does not support early_stopping=True or a rank: it takes one exact "
                 "pass over the rows that it is given. Use fit."
             )
-        first = not hasattr(self, "coefs_") or not (self.warm_start or partial)
-        if first and hasattr(self, "coefs_"):
-            del self.coefs_  # A fit that fails must not look like a finished one.
+        first = not self.__sklearn_is_fitted__() or not (self.warm_start or partial)
+        if first:  # A fit that fails must not look like a finished one.
+            self._forget("_model", "coefs_", "intercepts_")
         X, y, targets = self._read(X, y, first, partial)
         weights = _row_weights(sample_weight, X.shape[0])
         random = check_random_state(self.random_state)
-        if first:
-            self._begin(X)
-        else:
-            self._require_same_model()
-        # Old weights are put in the scaling that they were trained in, before that changes.
-        layers = self._random_layers(random) if first else self._scaled_layers()
+        model = self._new_model(X, random) if first else self._edited_model()
         train, held = self._split(y, random)
         rows = np.sort(train).astype(np.uint32)
         data = _core.Dataset.join(
             _tables.to_table(X, "X"), _tables.to_table(targets, "y"), weights, {}
         )
-        if first or (partial and self._scale_follows):
-            own_units = self.out_activation_ == "identity"
-            self._scale = _core.update_scale(self._scale, data, rows, own_units, self._threads())
+        if self.batch_size != "auto" and int(self.batch_size) > len(rows):
+            warn([f"batch_size is {self.batch_size}, so it is clipped to the {len(rows)} rows."])
+        if first:
             self._scale_follows = partial
-            self.scale_ = str(self._scale[0])
         if first or not partial:
-            self._momentum: Any = [], [], 0
             self._rate_factor = 1.0
-
-        start = _core.scaled_network(layers, self._scale, False, [], [])
-        options = self._options(len(rows), partial) | {"trained": not first}
-        epochs = _core.Epochs.begin(data, rows, start, self._momentum, options)
+        if partial:
+            options |= {"epochs": 1, "dense": True}
+        options |= {
+            "trained": not first,
+            "rescale": first or (partial and self._scale_follows),
+            "keep_moments": partial,
+        }
+        run = _core.Fit(model, data, rows, options)
         judged = (
             None if held is None else (X[held], y[held], None if weights is None else weights[held])
         )
         try:
-            self._descend(epochs, np.searchsorted(rows, train), random, judged, partial)
+            try:
+                self._descend(run, np.searchsorted(rows, train), random, judged, partial)
+            except KeyboardInterrupt:
+                self._keep(run, partial)
+                raise
+            self._keep(run, partial)
         except DivergedError as failure:
-            message = str(failure).replace("`learning_rate`", "`learning_rate_init`")
-            raise DivergedFitError(message) from None
-        self._conclude(epochs, time.perf_counter() - began)
+            raise DivergedFitError(*failure.args) from None
+        self._conclude(run, time.perf_counter() - began)
         return self
 
-    def _begin(self, X: Any) -> None:
+    def _forget(self, *names: str) -> None:
+        for name in names:
+            vars(self).pop(name, None)
+
+    def _new_model(self, X: Any, random: np.random.RandomState) -> _core.Estimator:
+        widths = [self.n_features_in_, *layer_sizes(self.hidden_layer_sizes), self.n_outputs_]
         self._dtype = np.float32 if X.dtype == np.float32 else np.float64
-        self.n_layers_ = len(layer_sizes(self.hidden_layer_sizes)) + 2
+        self.n_layers_ = len(widths)
         self.t_ = 0
         self.loss_curve_ = []
         self.best_loss_ = self.validation_scores_ = self.best_validation_score_ = None
@@ -159,10 +199,24 @@ class StreamedMLP(Parameters, ABC):
         scale = None if self.scale == "auto" else self.scale
         if scale is None and _arrays.is_sparse(X) and X.nnz < SPARSE_SHARE * np.prod(X.shape):
             scale = "none"
-        self._scale = scale, 0.0, np.empty((0, 3)), np.empty((0, 3))
+        model = _core.Estimator((scale, 0.0, np.empty((0, 3)), np.empty((0, 3))), [], ([], [], 0))
+        draws = random.uniform(-1, 1, sum((a + 1) * b for a, b in pairwise(widths)))
+        model.initialize(widths, 2 if self.activation == "logistic" else 6, draws)
+        model.set_activations(self._activations())
+        return model
+
+    def _edited_model(self) -> _core.Estimator:
+        """`coefs_` and `intercepts_` are the model, so a user's changes to them count."""
+        if vars(self).keys() & {"coefs_", "intercepts_"}:
+            coefs, intercepts = self._trained_arrays()
+            if not _are_equal([*coefs, *intercepts], [*self.coefs_, *self.intercepts_]):
+                self._model.set_raw_layers(self._raw_layers())
+        self._require_same_model()
+        self._model.set_activations(self._activations())
+        return self._model
 
     def _require_same_model(self) -> None:
-        hidden = [len(bias) for bias in self.intercepts_[:-1]]
+        hidden = self._model.widths[1:-1]
         changes = {
             "hidden_layer_sizes": list(layer_sizes(self.hidden_layer_sizes)) != hidden,
             "scale": self.scale not in ("auto", self.scale_),
@@ -178,17 +232,6 @@ class StreamedMLP(Parameters, ABC):
         names = [self.activation] * (self.n_layers_ - 2) + [self.out_activation_]
         return ["sigmoid" if name == "logistic" else name for name in names]
 
-    def _random_layers(self, random: np.random.RandomState) -> Layers:
-        widths = [self.n_features_in_, *layer_sizes(self.hidden_layer_sizes), self.n_outputs_]
-        layers = []
-        for (inputs, outputs), activation in zip(
-            pairwise(widths), self._activations(), strict=True
-        ):
-            reach = np.sqrt((2 if self.activation == "logistic" else 6) / (inputs + outputs))
-            weight = np.ascontiguousarray(random.uniform(-reach, reach, (inputs, outputs)).T)
-            layers.append((weight, random.uniform(-reach, reach, outputs), activation))
-        return layers
-
     def _split(self, y: Array, random: np.random.RandomState) -> tuple[Array, Array | None]:
         rows = np.arange(y.shape[0])
         if not self.early_stopping:
@@ -200,31 +243,9 @@ class StreamedMLP(Parameters, ABC):
             raise InputError("The validation set is too small. Raise validation_fraction.")
         return train, held
 
-    def _threads(self) -> int:
-        return int(thread_count(self.threads))
-
-    def _options(self, rows: int, partial: bool) -> dict[str, object]:
-        if self.batch_size != "auto" and int(self.batch_size) > rows:
-            warn([f"batch_size is {self.batch_size}, so it is clipped to the {rows} rows."])
-        return {
-            "optimizer": self.solver,
-            "epochs": 1 if partial else self.max_iter,
-            "batch_size": 200 if self.batch_size == "auto" else self.batch_size,
-            "learning_rate": self.learning_rate_init,
-            "momentum": self.momentum if self.solver == "sgd" else 0,
-            "nesterov": self.nesterovs_momentum,
-            "alpha": self.alpha,
-            "first_decay": self.beta_1,
-            "second_decay": self.beta_2,
-            "epsilon": self.epsilon,
-            "tolerance": None if self.dense or partial else self.tolerance,
-            "rank": self.rank,
-            "threads": self._threads(),
-        }
-
     def _descend(
         self,
-        epochs: _core.Epochs,
+        run: _core.Fit,
         order: Array,
         random: np.random.RandomState,
         judged: tuple[Any, Array, Doubles | None] | None,
@@ -232,32 +253,24 @@ class StreamedMLP(Parameters, ABC):
     ) -> None:
         order = order.astype(np.uint32)
         held = judged and _core.Dataset.join(_tables.to_table(judged[0], "X"), None, None, {})
-        best = epochs.network() if judged else None
         self.n_iter_ = 0
-        try:
-            for _ in range(1 if partial else self.max_iter):
-                if self.shuffle:
-                    order = order[random.permutation(len(order))]
-                self._record(
-                    epochs.run(order, self.learning_rate_init * self._rate_factor), len(order)
-                )
-                if judged and held:
-                    network = epochs.network()
-                    outputs = network.predict(held, {"threads": self._threads()})[0]
-                    if self._judge_score(self._score_outputs(outputs, *judged[1:])):
-                        best = network
-                else:
-                    self._judge_loss()
-                if self._is_done():
-                    break
+        for _ in range(1 if partial else self.max_iter):
+            if self.shuffle:
+                order = order[random.permutation(len(order))]
+            self._record(run.epoch(order, self.learning_rate_init * self._rate_factor), len(order))
+            if judged and held:
+                outputs = run.network().predict(held, {"threads": self._threads()})[0]
+                stalled = self._judge_score(run, self._score_outputs(outputs, *judged[1:]))
             else:
-                if not partial:
-                    message = f"Maximum iterations ({self.max_iter}) reached before convergence."
-                    warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        except KeyboardInterrupt:
-            self._keep(best or epochs.network())
-            raise
-        self._keep(best or epochs.network())
+                best = np.inf if self.best_loss_ is None else self.best_loss_
+                self.best_loss_, self._idle_epochs, stalled = run.judge(
+                    self.loss_, best, self._idle_epochs
+                )
+            if self._is_done(stalled):
+                return
+        if not partial:
+            message = f"Maximum iterations ({self.max_iter}) reached before convergence."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
     def _record(self, loss: float, rows: int) -> None:
         self.n_iter_ += 1
@@ -267,27 +280,21 @@ class StreamedMLP(Parameters, ABC):
         if self.verbose:
             print(f"Iteration {self.n_iter_}, loss = {loss:.8f}")
 
-    def _judge_loss(self) -> None:
-        best = np.inf if self.best_loss_ is None else self.best_loss_
-        self._idle_epochs = self._idle_epochs + 1 if self.loss_ > best - self.tol else 0
-        self.best_loss_ = min(best, self.loss_)
-
-    def _judge_score(self, score: float) -> bool:
-        """Returns whether it is the best so far."""
+    def _judge_score(self, run: _core.Fit, score: float) -> bool:
         if self.verbose:
             print(f"Validation score: {score:f}")
         best = -np.inf if self.best_validation_score_ is None else self.best_validation_score_
         self.validation_scores_ = [*(self.validation_scores_ or ()), score]
-        self._idle_epochs = self._idle_epochs + 1 if score < best + self.tol else 0
-        self.best_validation_score_ = max(best, score)
-        return bool(score > best)
+        least, self._idle_epochs, stalled = run.judge(-score, -best, self._idle_epochs)
+        self.best_validation_score_ = -least
+        return stalled
 
-    def _is_done(self) -> bool:
+    def _is_done(self, stalled: bool) -> bool:
         """Moves the schedule on, which only "sgd" has."""
         schedule = self.learning_rate if self.solver == "sgd" else "constant"
         if schedule == "invscaling":
             self._rate_factor = float(self.t_ + 1) ** -self.power_t
-        if self._idle_epochs <= self.n_iter_no_change:
+        if not stalled:
             return False
         go_on = schedule == "adaptive" and self.learning_rate_init * self._rate_factor > 1e-6
         if go_on:
@@ -298,15 +305,20 @@ class StreamedMLP(Parameters, ABC):
             print(f"No gain of tol={self.tol:g} in {self.n_iter_no_change} epochs. {outcome}")
         return not go_on
 
-    def _keep(self, network: _core.Network) -> None:
-        self._cache = _Cache()
-        layers = _core.raw_layers(network)
-        self.coefs_ = [np.array(weight.T, self._dtype, order="C") for weight, _, _ in layers]
-        self.intercepts_ = [bias.astype(self._dtype) for _, bias, _ in layers]
+    def _keep(self, run: _core.Fit, partial: bool) -> None:
+        self._model, self._cache = run.result(), _Cache()
+        self.scale_ = self._model.scale
+        self._forget("coefs_", "intercepts_")
+        if not partial:
+            self.coefs_, self.intercepts_ = self._trained_arrays()
 
-    def _conclude(self, epochs: _core.Epochs, seconds: float) -> None:
-        self._momentum = epochs.momentum()
-        report = epochs.finish()
+    def _trained_arrays(self) -> tuple[list[Array], list[Array]]:
+        layers = self._model.raw_layers()
+        coefs = [np.array(weight.T, self._dtype, order="C") for weight, _, _ in layers]
+        return coefs, [bias.astype(self._dtype) for _, bias, _ in layers]
+
+    def _conclude(self, run: _core.Fit, seconds: float) -> None:
+        report = run.finish()
         for key in "settings", "stop", "best_epoch":  # The estimator's attributes say these.
             del report[key]
         self.report_ = report | {"seconds": seconds}
@@ -316,7 +328,6 @@ class StreamedMLP(Parameters, ABC):
             warn([f"{message} Raise `rank` or leave it out, or set dense=True."], ToleranceWarning)
 
     def _raw_layers(self) -> Layers:
-        """`coefs_` and `intercepts_` are the model, so a user's changes to them count."""
         return [
             (
                 _arrays.matrix(np.transpose(weight), "coefs_"),
@@ -331,21 +342,13 @@ class StreamedMLP(Parameters, ABC):
     def _network(self) -> _core.Network:
         """It ends in scores, as float32 would round a sure probability to 0 or 1."""
         arrays, entry = [*self.coefs_, *self.intercepts_], self._cache.entry
-        if (
-            entry is None
-            or (len(arrays), self.activation) != (len(entry[0]), entry[1])
-            or not all(map(np.array_equal, arrays, entry[0]))
-        ):
+        if entry is None or self.activation != entry[1] or not _are_equal(arrays, entry[0]):
             *hidden, (weight, bias, last) = self._raw_layers()
             layers = [*hidden, (weight, bias, "exp" if last == "exp" else "identity")]
-            network = _core.scaled_network(layers, self._scale, True, [], [])
+            network = self._model.network_of(layers, [], [])
             entry = [np.array(array) for array in arrays], self.activation, network
             self._cache.entry = entry
         return entry[2]
-
-    def _scaled_layers(self) -> Layers:
-        named = zip(self._network().layers(), self._activations(), strict=True)
-        return [(weight, bias, name) for (weight, bias, _), name in named]
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
@@ -360,4 +363,4 @@ class StreamedMLP(Parameters, ABC):
 
     def _as_network(self, layers: Layers, labels: list[tuple[str, float | None]]) -> Network:
         names = list(getattr(self, "feature_names_in_", ()))
-        return Network._wrap(_core.scaled_network(layers, self._scale, True, names, labels), {})
+        return Network._wrap(self._model.network_of(layers, names, labels), {})

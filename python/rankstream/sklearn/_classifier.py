@@ -109,7 +109,7 @@ class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
         classes: ArrayLike | None = None,
     ) -> Self:
         """One pass of exact steps. The first call must give all the `classes` there will be."""
-        if not hasattr(self, "coefs_"):
+        if not self.__sklearn_is_fitted__():
             if classes is None:
                 raise InputError("classes must be passed on the first call to partial_fit.")
             multilabel = type_of_target(y).startswith("multilabel")

@@ -1,5 +1,6 @@
 """The regressor."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,13 @@ from rankstream._network import Network
 from rankstream.sklearn._base import ACCEPTED, Array, StreamedMLP
 
 
-class StreamedMLPRegressor(RegressorMixin, StreamedMLP):  # type: ignore[misc]
+@dataclass(repr=False, eq=False)
+class _Loss:
+    loss: str = "squared_error"  # As the last base's field, it is the first parameter.
+
+
+@dataclass(repr=False, eq=False)
+class StreamedMLPRegressor(RegressorMixin, StreamedMLP, _Loss):  # type: ignore[misc]
     """scikit-learn's MLPRegressor, trained with rank-K steps where they pay.
 
     It differs from that as `StreamedMLPClassifier` does from MLPClassifier, and adds the same
@@ -31,71 +38,6 @@ class StreamedMLPRegressor(RegressorMixin, StreamedMLP):  # type: ignore[misc]
     >>> StreamedMLPRegressor(random_state=0).fit(X, y).score(X, y) > 0.99
     True
     """
-
-    def __init__(
-        self,
-        loss: str = "squared_error",
-        hidden_layer_sizes: ArrayLike = (100,),
-        activation: str = "relu",
-        *,
-        solver: str = "adam",
-        alpha: float = 0.0001,
-        batch_size: int | str = "auto",
-        learning_rate: str = "constant",
-        learning_rate_init: float = 0.001,
-        power_t: float = 0.5,
-        max_iter: int = 200,
-        shuffle: bool = True,
-        random_state: int | np.random.RandomState | None = None,
-        tol: float = 0.0001,
-        verbose: bool = False,
-        warm_start: bool = False,
-        momentum: float = 0.9,
-        nesterovs_momentum: bool = True,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        beta_1: float = 0.9,
-        beta_2: float = 0.999,
-        epsilon: float = 1e-8,
-        n_iter_no_change: float = 10,
-        max_fun: int = 15000,
-        tolerance: float = 0.02,
-        rank: int | None = None,
-        dense: bool = False,
-        scale: str = "auto",
-        threads: int | None = None,
-    ) -> None:
-        self.loss = loss
-        super().__init__(
-            hidden_layer_sizes=hidden_layer_sizes,
-            activation=activation,
-            solver=solver,
-            alpha=alpha,
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            learning_rate_init=learning_rate_init,
-            power_t=power_t,
-            max_iter=max_iter,
-            shuffle=shuffle,
-            random_state=random_state,
-            tol=tol,
-            verbose=verbose,
-            warm_start=warm_start,
-            momentum=momentum,
-            nesterovs_momentum=nesterovs_momentum,
-            early_stopping=early_stopping,
-            validation_fraction=validation_fraction,
-            beta_1=beta_1,
-            beta_2=beta_2,
-            epsilon=epsilon,
-            n_iter_no_change=n_iter_no_change,
-            max_fun=max_fun,
-            tolerance=tolerance,
-            rank=rank,
-            dense=dense,
-            scale=scale,
-            threads=threads,
-        )
 
     def _read(self, X: Any, y: Any, first: bool, partial: bool) -> tuple[Any, Array, Array]:
         X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, reset=first, **ACCEPTED)

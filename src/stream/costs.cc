@@ -1,0 +1,34 @@
+#include "stream/costs.h"
+
+namespace rankstream::stream {
+namespace {
+
+// What work outside the products is worth in multiply-adds, from profiles of the kernels.
+constexpr double per_loaded_cell = 12;
+constexpr double per_unit = 14;
+constexpr double per_loss = 900;
+constexpr double per_updated_weight = 40;
+
+double padded(std::size_t count) { return static_cast<double>(round_up(count, vector_floats)); }
+
+}  // namespace
+
+Costs::Costs(const model::Parameters& dense, const TrainSettings& settings)
+    : features_(dense.weights(0).rows) {
+  const double update = per_updated_weight / static_cast<double>(settings.batch_size);
+  const double first_units = padded(dense.weights(0).columns);
+  per_input_ = (2 + update) * first_units + per_loaded_cell;
+  rest_ = per_loss + per_unit * first_units;
+  for (std::size_t layer = 1; layer < dense.layers.size(); ++layer) {
+    const ConstView weights = dense.weights(layer);
+    rest_ +=
+        ((2 + update) * static_cast<double>(weights.rows) + per_unit) * padded(weights.columns) +
+        static_cast<double>(weights.columns) * padded(weights.rows);
+  }
+}
+
+double Costs::product(std::size_t columns) const {
+  return static_cast<double>(features_) * (padded(columns) + per_loaded_cell);
+}
+
+}  // namespace rankstream::stream
