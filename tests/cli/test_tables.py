@@ -1,8 +1,8 @@
 import bz2
 import csv
 import gzip
-import lzma
 import io
+import lzma
 from pathlib import Path
 
 import numpy as np

@@ -186,7 +186,7 @@ class StreamedMLP(Parameters, ABC):
 
     def _forget(self, *names: str) -> None:
         for name in names:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _new_model(self, X: Any, random: np.random.RandomState) -> _core.Estimator:
         widths = [self.n_features_in_, *layer_sizes(self.hidden_layer_sizes), self.n_outputs_]
