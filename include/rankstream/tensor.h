@@ -38,7 +38,7 @@ struct ReadTensorOptions {
   bool unlisted_missing = false;  ///< Entries that a list of coordinates lacks are NaN, not 0.
 };
 
-/// Reads npy, safetensors, FROSTT coordinates or Tensor Toolbox text, plain or gzipped.
+/// Reads npy, safetensors, FROSTT coordinates or Tensor Toolbox text, compressed or not.
 [[nodiscard]] Tensor read_tensor(const std::filesystem::path& path,
                                  const ReadTensorOptions& options = {});
 

@@ -87,7 +87,7 @@ Reading read_day(std::string text, DateOrder order) {
 // Minutes from midnight in UTC, for a time without its seconds. A time alone may be a duration.
 Reading read_clock(const std::string& text, bool alone) {
   static const std::regex pattern(
-      R"((\d{1,4}:[0-5]\d)\s*([AaPp][Mm])?\s*([A-Z]*|[-+](\d{4}|\d\d?(?::\d\d?)?)))");
+      R"((\d{1,4}:[0-5]\d)\s*([AaPp][Mm])?\s*([A-Z]*|[-+](\d{3,4}|\d\d?(?::\d\d?)?)))");
   static const std::map<std::string, int> zones{
       {"", 0},     {"Z", 0},    {"UTC", 0},  {"GMT", 0},  {"BST", 1},  {"CET", 1},
       {"CEST", 2}, {"EET", 2},  {"EEST", 3}, {"JST", 9},  {"EST", -5}, {"EDT", -4},
@@ -104,7 +104,8 @@ Reading read_clock(const std::string& text, bool alone) {
   if (found[2].matched) time = time % 720 + (same_word(found.str(2), "pm") ? 720 : 0);
   if (!found[4].matched)
     return zones.contains(found[3]) ? Reading(time - 60 * zones.at(found[3])) : std::nullopt;
-  const std::string zone = found[4];
+  std::string zone = found[4];
+  if (zone.size() == 3 && is_digit(zone[1])) zone.insert(0, "0");
   const auto offset = minutes(zone, zone.find(':') < zone.size() ? "%H:%M"
                                     : zone.size() == 4           ? "%H%M"
                                                                  : "%H");

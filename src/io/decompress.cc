@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "core/interrupt.h"
+#include "core/text.h"
 #include "io/limits.h"
 #include "io/spool.h"
 
@@ -86,8 +87,11 @@ std::string decompress(Bytes& file, std::string_view source) {
   }
   const auto checked = [&](la_ssize_t result) {
     if (result >= 0) return static_cast<std::size_t>(result);
-    refuse("{}: the compressed data is cut short or corrupt. Download or copy the file again.",
-           source);
+    const char* cause = archive_error_string(reader.get());
+    refuse(
+        "{}: the compressed data is cut short, corrupt or of an unusual form ({}). Copy the file "
+        "again, or unpack it first.",
+        source, printable(cause != nullptr ? cause : "no stream starts where the last one ends"));
   };
   checked(archive_read_open_memory(reader.get(), file.view().data(), file.size()));
   if (archive_filter_code(reader.get(), 0) == ARCHIVE_FILTER_NONE) return {};
@@ -97,6 +101,9 @@ std::string decompress(Bytes& file, std::string_view source) {
     const auto got =
         empty ? 0 : checked(archive_read_data(reader.get(), piece.data(), piece.size()));
     read = static_cast<std::size_t>(archive_filter_bytes(reader.get(), -1));
+    // libarchive ends quietly at a later bzip2 stream whose header is damaged.
+    if (got < piece.size() && file.view().find_first_not_of('\0', read) != std::string_view::npos)
+      checked(ARCHIVE_FATAL);
     return got;
   });
   return archive_filter_name(reader.get(), 0);

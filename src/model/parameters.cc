@@ -63,6 +63,7 @@ Parameters random_parameters(std::span<const std::size_t> widths, const Initiali
 
 Parameters random_parameters(std::span<const std::size_t> widths, std::uint64_t seed) {
   std::vector<Random> streams;
+  streams.reserve(widths.size());
   for (std::size_t layer = 0; layer < widths.size(); ++layer)
     streams.emplace_back(seed, Stream::weights, layer);
   return random_parameters(widths, {[&](std::size_t layer) { return streams[layer].symmetric(); }});

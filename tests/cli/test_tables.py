@@ -171,3 +171,13 @@ def test_missing_cells_are_counted_once_over_both_splits(run):
 
 def test_a_name_that_promises_another_format_is_refused(run, table):
     assert "rankstream export" in run("train", table, "-o", "model.onnx", status=2).stderr
+
+
+@pytest.mark.parametrize("kept", [1, 3, 8, 13, 40])
+def test_a_bzip2_file_cut_in_a_later_stream_is_refused(run, table, kept):
+    lines = table.read_bytes().splitlines(keepends=True)
+    first, second = bz2.compress(b"".join(lines[:30])), bz2.compress(b"".join(lines[30:]))
+    Path("whole.bz2").write_bytes(first + second)
+    assert run.model_bytes("whole.bz2") == run.model_bytes(table)
+    Path("cut.bz2").write_bytes(first + second[:kept])
+    assert "cut short" in run("train", "cut.bz2", "-o", "m", status=2).stderr

@@ -42,7 +42,7 @@ TEST(Date, IsCountedInDaysSince1970) {
   for (const char* text :
        {"2024-01-31", "2024/1/31", "31.01.2024", "31/01/2024", "31-1-24", "31 Jan 2024",
         "31-JAN-24", "January 31, 2024", "2024-01-31T00:00:00Z", "2024-01-31 02:00+02:00",
-        "2024-01-30 19:00:00 -0500", "31/01/2024 12:00 AM"}) {
+        "2024-01-31 05:30+530", "2024-01-30 19:00:00 -0500", "31/01/2024 12:00 AM"}) {
     EXPECT_EQ(parse_date(text, DateOrder::day_first), day) << text;
   }
   EXPECT_EQ(parse_date("1/31/2024 6:00 PM", DateOrder::month_first), day + 0.75);

@@ -285,3 +285,20 @@ def test_a_diverged_partial_fit_keeps_the_earlier_weights():
         model.set_params(learning_rate_init=1e4).partial_fit(X, TARGETS["value"])
     assert failure.value.option == "learning_rate_init"
     np.testing.assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("alpha", -1), ("max_iter", 0), ("learning_rate_init", 0), ("scale", "x"), ("momentum", 2)],
+)
+def test_an_error_names_the_estimators_own_parameter(name, value):
+    with pytest.raises(rankstream.InputError, match=name) as caught:
+        StreamedMLPClassifier(**{name: value}).fit([[0.0], [1.0]], [0, 1])
+    assert caught.value.option == name
+
+
+def test_deleting_the_coefficients_starts_afresh():
+    model = StreamedMLPClassifier().partial_fit([[0.0], [1.0]], [0, 1], classes=[0, 1])
+    del model.coefs_
+    model.partial_fit([[0.0], [1.0], [2.0]], [0, 1, 2], classes=[0, 1, 2])
+    assert model.t_ == 3

@@ -113,6 +113,13 @@ class StreamedMLP(Parameters, ABC):
             vars(self).update({"coefs_": coefs, "intercepts_": intercepts} | vars(self))
             return vars(self)[name]
 
+    def __delattr__(self, name: str) -> None:
+        """Without its coefficients an estimator is unfitted, as in scikit-learn."""
+        if name == "coefs_" and self.__sklearn_is_fitted__():
+            self._forget("_model", "coefs_")
+        else:
+            super().__delattr__(name)
+
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         if "_model" in state:

@@ -38,10 +38,20 @@ _NOT_NEGATIVE = _number("0 or more", lambda x: x >= 0)
 _SHARE = _number("at least 0 and below 1", lambda x: 0 <= x < 1)
 _MOST = 10**9
 _ALIKE = "beta_1", "beta_2", "epsilon", "early_stopping", "tolerance", "rank", "dense"
-# The core checks the values of these, but would take None for its own default.
-_SHARED = "alpha batch_size learning_rate_init max_iter scale tolerance validation_fraction"
+# The core checks the ranges of these, under its own names.
+_CORE_NAMES = {
+    "l2": "alpha",
+    "learning_rate": "learning_rate_init",
+    "validation": "validation_fraction",
+    "tolerance": "tolerance",
+    "hidden": "hidden_layer_sizes",
+}
 _RULES: dict[str, Rule] = {
-    **dict.fromkeys(_SHARED.split(), ("given", lambda x: x is not None)),
+    **dict.fromkeys(_CORE_NAMES.values(), ("a number", lambda x: x is not None)),
+    "batch_size": ("'auto', or 1 or more", lambda x: _is_count(x) or _one_of("auto")[1](x)),
+    "max_iter": ("1 or more", _is_count),
+    "rank": ("None, or 1 or more", lambda x: x is None or _is_count(x)),
+    "scale": _one_of("auto", "standard", "shared", "none"),
     "loss": _one_of("squared_error", "poisson"),
     "activation": _one_of("identity", "logistic", "tanh", "relu", "gelu"),
     "solver": ("'adam' or 'sgd': L-BFGS is not supported", _one_of("adam", "sgd")[1]),
@@ -102,10 +112,12 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
         given = vars(self)
         for name, (wanted, test) in _RULES.items():
             if name in given and not test(given[name]):
-                raise InputError(
+                error = InputError(
                     f"The {name!r} parameter of {type(self).__name__} must be {wanted}. "
                     f"Got {given[name]!r}."
                 )
+                error.option = name
+                raise error
         if given["dense"] and given["rank"] is not None:
             raise InputError(
                 "dense=True takes exact steps, which have no rank. Set one of the two."
@@ -126,11 +138,14 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
             "idle_limit": int(min(self.n_iter_no_change, _MOST)) + 1,
             **{name: given[name] for name in _ALIKE},
         }
-        for name in "epochs", "batch_size":  # Larger counts mean the same.
+        for name in "epochs", "batch_size", "rank":  # Larger counts mean the same.
             if _is_count(count := options[name]):
                 options[name] = min(cast(int, count), _MOST)
         try:
             _core.check_estimator_options(options)
         except TypeError as failure:
             raise InputError(*failure.args) from None
+        except InputError as failure:
+            failure.option = _CORE_NAMES.get(failure.option or "", failure.option)
+            raise
         return options
