@@ -105,10 +105,8 @@ Reading read_clock(const std::string& text, bool alone) {
   if (!found[4].matched)
     return zones.contains(found[3]) ? Reading(time - 60 * zones.at(found[3])) : std::nullopt;
   std::string zone = found[4];
-  if (zone.size() == 3 && is_digit(zone[1])) zone.insert(0, "0");
-  const auto offset = minutes(zone, zone.find(':') < zone.size() ? "%H:%M"
-                                    : zone.size() == 4           ? "%H%M"
-                                                                 : "%H");
+  if (zone.size() > 2 && zone.find(':') > zone.size()) zone.insert(zone.size() - 2, ":");
+  const auto offset = minutes(zone, zone.find(':') < zone.size() ? "%H:%M" : "%H");
   return found.str(3)[0] == '-' ? time + offset : time - offset;
 }
 

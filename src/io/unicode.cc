@@ -34,7 +34,10 @@ std::size_t line_at(const Bytes& text, std::size_t position) {
 }
 
 bool is_ascii(std::string_view text) {
-  return std::reduce(text.begin(), text.end(), char{0}, std::bit_or<char>()) >> 7 == 0;
+  return std::reduce(text.begin(), text.end(), char{0},
+                     [](char a, char b) { return static_cast<char>(a | b); }) >>
+             7 ==
+         0;
 }
 
 // Converts the bytes into `out`, or only checks them if that is null. Returns the
