@@ -1,5 +1,7 @@
 #include "kernels/cells.h"
 
+#include <algorithm>
+#include <array>
 #include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
@@ -131,13 +133,74 @@ void scale_cells(ArrayView::Pointer cells, std::size_t count, const Affine& affi
   }
 }
 
-void add_cells(std::span<const WeightedRow> rows, std::size_t count, const Totals& totals) {
+// Whole numbers give the same totals as doubles do, in far fewer vectors. This takes the columns
+// from `first` on that fill one vector of 16-bit numbers, for at most 256 rows.
+template <class D>
+HWY_INLINE void add_bytes(D d, std::span<const std::uint8_t* const> rows, std::size_t first,
+                          const Totals& totals) {
+  auto sums = hn::Zero(d);
+  auto high_squares = hn::Zero(d);  // The upper bytes of the squares, and the lower.
+  auto low_squares = hn::Zero(d);
+  auto highest = hn::Zero(d);
+  auto lowest = hn::Set(d, 255);
+  for (const std::uint8_t* row : rows) {
+    const auto x = hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::uint8_t, D>(), row + first));
+    const auto square = hn::Mul(x, x);
+    sums = hn::Add(sums, x);
+    high_squares = hn::Add(high_squares, hn::ShiftRight<8>(square));
+    low_squares = hn::Add(low_squares, hn::And(square, hn::Set(d, 255)));
+    highest = hn::Max(highest, x);
+    lowest = hn::Min(lowest, x);
+  }
+  constexpr std::size_t count = hn::MaxLanes(D());
+  std::uint16_t found[5][count];
+  hn::StoreU(sums, d, found[0]);
+  hn::StoreU(high_squares, d, found[1]);
+  hn::StoreU(low_squares, d, found[2]);
+  hn::StoreU(highest, d, found[3]);
+  hn::StoreU(lowest, d, found[4]);
+  const auto weight = static_cast<double>(rows.size());
+  for (std::size_t k = 0, j = first; k < count; ++k, ++j) {
+    const double shift = totals.shift[j];
+    const double sum = found[0][k];
+    const double most = found[3][k];
+    totals.weight[j] += weight;
+    totals.sum[j] += sum - weight * shift;
+    totals.squares[j] += 256 * found[1][k] + found[2][k] + shift * (weight * shift - 2 * sum);
+    totals.lowest[j] = std::min<double>(totals.lowest[j], found[4][k]);
+    totals.highest[j] = std::max(totals.highest[j], most);
+    totals.fraction[j] = std::max(totals.fraction[j], most * (most - 1));
+  }
+}
+
+void add_unweighted_bytes(std::span<const WeightedRow> rows, std::size_t count,
+                          const Totals& totals) {
+  std::array<const std::uint8_t*, 256> starts{};
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    starts[i] = std::get<const std::uint8_t*>(rows[i].cells);
+  each<std::uint16_t>(count, [&](auto d, std::size_t j) HWY_ATTR {
+    add_bytes(d, std::span(starts).first(rows.size()), j, totals);
+  });
+}
+
+void add_group(std::span<const WeightedRow> rows, std::size_t count, const Totals& totals) {
   if (std::holds_alternative<const std::uint8_t*>(rows[0].cells)) {
     each<double>(count, Add<std::uint8_t>{rows, totals});
   } else if (std::holds_alternative<const float*>(rows[0].cells)) {
     each<double>(count, Add<float>{rows, totals});
   } else {
     each<double>(count, Add<double>{rows, totals});
+  }
+}
+
+void add_cells(std::span<const WeightedRow> rows, std::size_t count, const Totals& totals) {
+  const bool whole = std::holds_alternative<const std::uint8_t*>(rows[0].cells) &&
+                     std::ranges::all_of(rows, [](auto& row) { return row.weight == 1; });
+  // Sums of 256 bytes fit 16 bits. A dozen rows are as many streams as the prefetcher follows.
+  const std::size_t at_once = whole ? 256 : 12;
+  for (std::size_t first = 0; first < rows.size(); first += at_once) {
+    const auto group = rows.subspan(first, std::min(at_once, rows.size() - first));
+    (whole ? add_unweighted_bytes : add_group)(group, count, totals);
   }
 }
 

@@ -95,19 +95,19 @@ inline void fringe_along_depth(const Operands& in, const Epilogue& last) {
 
 // For a' b, as the transpose of b' a. The last vector of `a` ends with its row, so may overlap.
 inline void fringe_down_rows(const Operands& in, const Epilogue& last) {
-  constexpr std::size_t most = widest_tile * lanes;
+  constexpr std::size_t most = FloatTerms::widest * lanes;
   const float* b = in.b.data + in.c.columns / lanes * lanes;
   HWY_ALIGN float turned[fringe_width * most];
   HWY_ALIGN float totals[fringe_width * most];
   for (std::size_t row = 0; row < in.c.rows;) {
     const std::size_t first = std::min(row, in.c.rows - lanes);
     const std::size_t count = std::min(most, (in.c.rows - first) / lanes * lanes);
-    strips({b,
-            1,
-            in.b.stride,
-            {in.a + first, in.b.rows, count, in.depth_step},
-            {turned, fringe_width, count, most}},
-           {}, count / lanes);
+    strips<FloatTerms>({b,
+                        1,
+                        in.b.stride,
+                        {in.a + first, in.b.rows, count, in.depth_step},
+                        {turned, fringe_width, count, most}},
+                       {}, count / lanes);
     for (std::size_t i = 0; i < count; i += 4)
       interleave(turned + i, most, totals + fringe_width * i);
     finish_fringe(totals + fringe_width * (row - first), in.c, last, row, first + count - row);

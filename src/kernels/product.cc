@@ -1,5 +1,7 @@
 #include "kernels/product.h"
 
+#include "kernels/bfloat16.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/product.cc"
 #include <hwy/foreach_target.h>
@@ -15,7 +17,8 @@ void product(const float* a, std::size_t row_step, std::size_t depth_step, Const
              const Epilogue& last) {
   if (c.rows == 0) return;
   const Operands in{a, row_step, depth_step, b, c};
-  strips(in, last, take_fringe(in, last) ? c.columns / lanes : divide_up(c.columns, lanes));
+  strips<FloatTerms>(in, last,
+                     take_fringe(in, last) ? c.columns / lanes : divide_up(c.columns, lanes));
 }
 
 void sum_rows(ConstView b, float* sums, bool add) {
@@ -67,12 +70,21 @@ HWY_EXPORT(product);
 HWY_EXPORT(sum_rows);
 HWY_EXPORT(transpose);
 
-void multiply(ConstView a, ConstView b, View c, const Epilogue& epilogue) {
-  HWY_DYNAMIC_DISPATCH(product)(a.data, a.stride, 1, b, c, epilogue);
+void multiply(ConstView a, ConstView b, View c, const Epilogue& epilogue, StepPrecision precision) {
+  if (precision == StepPrecision::bfloat16) {
+    multiply_bfloat16(a, false, b, c, epilogue);
+  } else {
+    HWY_DYNAMIC_DISPATCH(product)(a.data, a.stride, 1, b, c, epilogue);
+  }
 }
 
-void multiply_transposed(ConstView a, ConstView b, View c, const Epilogue& epilogue) {
-  HWY_DYNAMIC_DISPATCH(product)(a.data, 1, a.stride, b, c, epilogue);
+void multiply_transposed(ConstView a, ConstView b, View c, const Epilogue& epilogue,
+                         StepPrecision precision) {
+  if (precision == StepPrecision::bfloat16) {
+    multiply_bfloat16(a, true, b, c, epilogue);
+  } else {
+    HWY_DYNAMIC_DISPATCH(product)(a.data, 1, a.stride, b, c, epilogue);
+  }
 }
 
 void sum_rows(ConstView b, float* sums, bool add) { HWY_DYNAMIC_DISPATCH(sum_rows)(b, sums, add); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/matrix.h"
+#include "rankstream/step_precision.h"
 
 namespace rankstream::kernels {
 
@@ -30,10 +31,12 @@ inline Epilogue onto(ConstView sum, bool add = true) { return {.addend = add ? s
 
 /// c = epilogue(a b). An entry's value does not depend on which other rows or vectors are computed
 /// with it.
-void multiply(ConstView a, ConstView b, View c, const Epilogue& epilogue = {});
+void multiply(ConstView a, ConstView b, View c, const Epilogue& epilogue = {},
+              StepPrecision precision = StepPrecision::float32);
 
 /// c = epilogue(a' b).
-void multiply_transposed(ConstView a, ConstView b, View c, const Epilogue& epilogue = {});
+void multiply_transposed(ConstView a, ConstView b, View c, const Epilogue& epilogue = {},
+                         StepPrecision precision = StepPrecision::float32);
 
 /// sums = the sum of the rows of `b`, on top of its old value if `add` is set.
 void sum_rows(ConstView b, float* sums, bool add);

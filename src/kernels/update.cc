@@ -11,6 +11,22 @@ HWY_BEFORE_NAMESPACE();
 namespace rankstream::kernels::HWY_NAMESPACE {
 namespace {
 
+// first / (scale * sqrt(second) + epsilon). The divider takes 30 cycles for a vector of AVX-512,
+// whose estimates are good to 14 bits, so one Newton step on each is as exact and far quicker.
+HWY_INLINE Vector adam_step(Vector first, Vector second, float scale, float epsilon) {
+#if HWY_TARGET == HWY_AVX3
+  second = hn::Min(constant(1e38F), second);
+  const Vector guess = hn::ApproximateReciprocalSqrt(hn::Max(constant(1.2e-38F), second));
+  const Vector rough = hn::Mul(second, guess);
+  const Vector root = hn::Mul(rough, hn::NegMulAdd(rough, guess, constant(3)));
+  const Vector divisor = hn::MulAdd(constant(scale / 2), root, constant(epsilon));
+  const Vector inverse = hn::ApproximateReciprocal(divisor);
+  return hn::Mul(hn::Mul(first, inverse), hn::NegMulAdd(divisor, inverse, constant(2)));
+#else
+  return hn::Div(first, hn::MulAdd(constant(scale), hn::Sqrt(second), constant(epsilon)));
+#endif
+}
+
 // Arguments come by value, so that the compiler knows that no store changes them.
 void update(Update rule, UpdateArrays arrays, std::size_t begin, std::size_t end) {
   const Floats d;
@@ -28,8 +44,7 @@ void update(Update rule, UpdateArrays arrays, std::size_t begin, std::size_t end
                      hn::Mul(hn::Mul(constant(1 - rule.second_decay), step), step));
       hn::StoreU(first, d, arrays.first + i);
       hn::StoreU(second, d, arrays.second + i);
-      step = hn::Div(
-          first, hn::MulAdd(constant(rule.root_scale), hn::Sqrt(second), constant(rule.epsilon)));
+      step = adam_step(first, second, rule.root_scale, rule.epsilon);
     } else if (arrays.first != nullptr) {
       const Vector first =
           hn::MulAdd(constant(rule.first_decay), hn::LoadU(d, arrays.first + i), step);

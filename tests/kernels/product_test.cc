@@ -21,8 +21,8 @@ class Product : public test::EachTarget {
     const FloatMatrix addend = dice_.matrix(rows, columns);
     const FloatMatrix factor = dice_.matrix(rows, columns);
     FloatMatrix c = addend;
-    (transposed ? multiply_transposed : multiply)(a, b, c,
-                                                  {bias.view().data, c, 0.5F, finish, factor});
+    (transposed ? multiply_transposed : multiply)(
+        a, b, c, {bias.view().data, c, 0.5F, finish, factor}, precision_);
 
     double worst = 0;
     for (std::size_t i = 0; i < rows; ++i) {
@@ -30,7 +30,7 @@ class Product : public test::EachTarget {
         double sum = bias(0, j) + 0.5 * addend(i, j);
         double size = std::abs(bias(0, j)) + std::abs(addend(i, j));
         for (std::size_t k = 0; k < depth; ++k) {
-          const double term = double{transposed ? a(k, i) : a(i, k)} * b(k, j);
+          const double term = rounded(transposed ? a(k, i) : a(i, k)) * rounded(b(k, j));
           sum += term;
           size += std::abs(term);
         }
@@ -44,10 +44,21 @@ class Product : public test::EachTarget {
     return worst;
   }
 
+  // bfloat16 has eight significant bits.
+  [[nodiscard]] double rounded(double x) const {
+    if (precision_ == StepPrecision::float32) return x;
+    int exponent = 0;
+    const double fraction = std::frexp(x, &exponent);
+    return std::ldexp(std::round(256 * fraction), exponent - 8);
+  }
+
+  void try_awkward_sizes();
+
   test::Dice dice_{1};
+  StepPrecision precision_ = StepPrecision::float32;
 };
 
-TEST_P(Product, AgreesWithAPlainLoopAtAwkwardSizes) {
+void Product::try_awkward_sizes() {
   std::size_t turn = 0;
   for (const std::size_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 17, 25, 32, 47, 131}) {
     for (const std::size_t columns :
@@ -62,12 +73,27 @@ TEST_P(Product, AgreesWithAPlainLoopAtAwkwardSizes) {
   }
   for (const std::size_t depth : {1030, 2048, 2049})
     EXPECT_LT(worst_error(7, 20, depth, false, Finish::relu), 4);
+  // These are deep and tall enough to be taken in panels.
+  for (const std::size_t rows : {24, 129, 300}) {
+    for (const std::size_t depth : {65, 257, 785}) {
+      ++turn;
+      EXPECT_LT(worst_error(rows, 100, depth, turn % 2 == 0, static_cast<Finish>(turn % 4)), 6)
+          << rows << " x " << depth;
+    }
+  }
+}
+
+TEST_P(Product, AgreesWithAPlainLoopAtAwkwardSizes) { try_awkward_sizes(); }
+
+TEST_P(Product, RoundsBothFactorsToBfloat16AndSumsInFloat32) {
+  precision_ = StepPrecision::bfloat16;
+  try_awkward_sizes();
 }
 
 TEST_P(Product, GivesAnEntryTheSameBitsInAnyCompany) {
-  const FloatMatrix a = dice_.matrix(23, 301);
+  const FloatMatrix a = dice_.matrix(43, 301);
   const FloatMatrix b = dice_.matrix(301, 83);
-  FloatMatrix whole(23, 83);
+  FloatMatrix whole(43, 83);
   FloatMatrix part(5, 35);
   multiply(a, b, whole);
   multiply(a.view().row_range(11, 5), b.view().column_range(48, 35), part);
