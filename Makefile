@@ -37,11 +37,13 @@ test-release: test-setup
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	FASHION=$(FASHION) $(TOOLS)/bin/python -m pytest
 
+# The sweep over generators would take an hour here, and other tests cover the same code.
 test-sanitize:
 	@scripts/setup.sh build test sanitize
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build build-sanitize --target rankstream_tests --parallel $(JOBS)
-	ctest --test-dir build-sanitize --parallel $(JOBS) --output-on-failure --no-tests=error
+	ctest --test-dir build-sanitize --parallel $(JOBS) --output-on-failure --no-tests=error \
+	  --exclude-regex '^Generators/'
 
 lint: test-setup
 	@scripts/setup.sh lint
@@ -58,7 +60,8 @@ format: tools
 	$(TOOLS)/bin/ruff format .
 
 bench: peers
-	PYTHONPATH=build/python $(TOOLS)/bin/python -m benchmarks --fashion $(FASHION) $(if $(AMINO),--amino $(AMINO)) $(ONLY)
+	PYTHONPATH=build/python $(TOOLS)/bin/python -m benchmarks --fashion $(FASHION) $(ONLY) \
+	  $(if $(AMINO),--amino $(AMINO)) $(if $(DATA),--data $(DATA)) $(if $(RELEASE),--release $(RELEASE))
 
 reproduce: peers
 	PYTHONPATH=build/python $(TOOLS)/bin/python -m benchmarks.reproduce $(ONLY)

@@ -22,7 +22,7 @@ struct ExportArguments {
 
 Exit run_export(const ExportArguments& arguments) {
   require_output(arguments.output, {arguments.model});
-  const Network network = Network::load(arguments.model);
+  const Network network = exporting::as_exported(Network::load(arguments.model));
   const ExportReport report = export_network(network, arguments.output, arguments.options);
 
   const features::Preprocessing& preprocessing = network.contents().preprocessing;

@@ -22,11 +22,26 @@ std::string rank_text(const Json& report) {
   const std::string share =
       fmt::format("{} of {} steps streamed", streamed, count(report, "steps"));
   if (!report.at("rank").is_null()) return fmt::format("{} ({})", count(report, "rank"), share);
+  if (report.value("sparse_steps", 0U) > 0) return "full, in sparse steps";
   return streamed == 0 ? "dense" : fmt::format("dense at the end ({})", share);
 }
 
+// The first release's reports have none of these keys.
+std::string precision_entry(const Json& report) {
+  if (report.at("settings").value("precision", "float32") == "float32") return {};
+  return entry("Precision", report.at("precision") == "float32"
+                                ? "float32 at the end, as bfloat16 took too much of the tolerance"
+                                : fmt::format("bfloat16 products, which account for {:.2g} of the "
+                                              "error",
+                                              real(report, "rounding_error")));
+}
+
 std::string error_text(const Json& report) {
-  if (count(report, "streamed_steps") == 0) return "0 (every step was exact)";
+  if (count(report, "streamed_steps") == 0 && real(report, "worst_error") == 0) {
+    return report.value("sparse_steps", 0U) > 0 ? "0 (every gradient was exact)"
+                                                : "0 (every step was exact)";
+  }
+  if (report.at("tolerance").is_null()) return fmt::format("{:.3g}", real(report, "error"));
   return fmt::format("{:.3g}, {} the tolerance {:g} ({} at {}; the worst was {:.3g})",
                      real(report, "error"), report.at("tolerance_met") == true ? "within" : "ABOVE",
                      real(report, "tolerance"), word(report, "evidence"),
@@ -88,7 +103,7 @@ std::string outcome_text(const Json& report) {
     std::erase_if(note, [](unsigned char c) { return c < ' '; });
     text += entry("", note);
   }
-  return text + entry("Error", error_text(report)) +
+  return text + precision_entry(report) + entry("Error", error_text(report)) +
          entry("Loss", fmt::format("{:.6g} (objective {:.6g})", real(report, "loss"),
                                    real(report, "objective")));
 }

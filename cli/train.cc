@@ -76,6 +76,7 @@ TrainedRun run_training(const Dataset& data, TrainOptions options, const std::st
 // The same run with exact steps. Its failure must not cost the user the model that they have.
 std::optional<TrainedRun> run_dense(const Dataset& data, TrainOptions options) {
   options.dense = true;
+  options.precision.reset();
   options.checkpoint.reset();
   options.on_warning = {};
   try {
@@ -134,6 +135,11 @@ std::string report_text(const TrainReport& report, const Json& json) {
                                   : fmt::format("{:.2f}x as long", json["speedup"].get<double>())));
   }
   return text + confusion_text(json[main_score(json)], report.network.classes());
+}
+
+const char* remedy_for_error(const TrainOptions& options, const TrainReport& report) {
+  if (2 * report.rounding_error > report.error) return "give --precision float32";
+  return options.rank ? "raise --rank or leave it out" : "train with --dense";
 }
 
 Exit report_pause(const TrainArguments& arguments, const TrainReport& report) {
@@ -201,8 +207,7 @@ Exit run_train(TrainArguments& arguments) {
   const bool missed = report.tolerance_met == false;
   if (missed) {
     warn(fmt::format("The error {:.3g} is above the tolerance {:g}. To lower it, {}.", report.error,
-                     report.tolerance.value_or(0),
-                     options.rank ? "raise --rank or leave it out" : "train with --dense"));
+                     report.tolerance.value_or(0), remedy_for_error(options, report)));
   }
   if (arguments.page && processes().is_root()) {
     train_page(run, dense)

@@ -51,10 +51,16 @@ void add_scoring_and_streaming_flags(Flags& flags, TrainArguments& arguments) {
 
   flags.group("Streaming");
   flags.value("--tolerance", "X", training.tolerance,
-              "Relative error of the steps. Default: 0.02; gd 0.1");
+              "Relative error of the steps. Default: about 0.02; gd 0.1");
   flags.value("--rank", "K", training.rank, "Fix the rank. Default: from the tolerance");
   flags.value("--remainder", "carry|drop", training.remainder,
               "For gd: what the basis misses. Default: carry");
+  flags.custom(
+      "--precision", "auto|float32|bfloat16",
+      [&](const std::string& text) {
+        if (text != "auto") training.precision = parse_word<StepPrecision>("--precision", text);
+      },
+      "Of the steps' products. Default: auto");
   flags.toggle("--dense", training.dense, "Train exactly");
   flags.toggle("--compare", arguments.compare, "Also train exactly, and print both");
 }
@@ -78,7 +84,7 @@ void add_column_flags(Flags& flags, TrainArguments& arguments) {
       "Weigh the rows by their class");
   flags.value("--task", "classify|regress", training.task, "Default: inferred from the target");
   flags.custom(
-      "--scale", "auto|standard|shared|none",
+      "--scale", "auto|standard|shared|sparse|none",
       [&](const std::string& text) {
         if (text != "auto") training.scale = parse_word<Scale>("--scale", text);
       },

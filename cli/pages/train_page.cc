@@ -32,11 +32,12 @@ std::string train_verdict(const TrainReport& report, const std::optional<Trained
       fmt::format("Reached {}{} ", score_phrase(report),
                   report.resumed_steps > 0 ? ", after a resume,"
                                            : fmt::format(" in {:.3g}\u00a0s", report.seconds));
+  const std::string full = report.precision == StepPrecision::bfloat16 ? "bfloat16" : "exact";
   if (report.streamed_steps == 0) {
-    text += "with exact steps";
+    text += "with " + (report.sparse_steps > 0 ? "sparse" : full) + " steps";
   } else if (!report.rank) {
-    text += fmt::format("with {} streamed steps of {}, ending on exact ones", report.streamed_steps,
-                        report.steps);
+    text += fmt::format("with {} streamed steps of {}, ending on {} ones", report.streamed_steps,
+                        report.steps, full);
   } else {
     text += fmt::format("at rank {}, with an error of {:.3g} in its steps{}", *report.rank,
                         report.error, against(report.tolerance, report.tolerance_met));
@@ -96,12 +97,12 @@ Chart error_chart(const TrainedRun& run) {
   std::erase_if(checks, [&](const TrainProgress& check) { return check.step >= report.steps; });
   checks.push_back({.step = report.steps, .error = report.error});
   Chart chart{"Error of the steps",
-              "What the steps missed of the first layer's gradient. It does not bound the model's "
-              "accuracy.",
+              "What the steps missed of the gradient. It does not bound the model's accuracy.",
               {"step", Axis::Kind::whole_from_zero},
               {"relative error", Axis::Kind::from_zero},
               {by_step({"at a check", Series::Mark::dotted_line}, checks, &TrainProgress::error)}};
-  if (report.settings.optimizer != Optimizer::gd && !report.settings.rank) {
+  if (report.settings.optimizer != Optimizer::gd && !report.settings.rank &&
+      report.streamed_steps > 0) {
     chart.caption +=
         " The rank grows if it stays above the tolerance. The last check is the one reported.";
   }
@@ -126,14 +127,15 @@ void History::add(const TrainProgress& progress) {
 
 Page train_page(const TrainedRun& run, const std::optional<TrainedRun>& dense) {
   Chart loss = loss_chart(run, dense);
-  const bool exact = run.report.streamed_steps == 0;
+  const bool streamed = run.report.streamed_steps > 0;
+  const bool exact = !streamed && run.report.worst_error == 0;
   if (exact)
     loss.caption +=
         " Every step was exact, so there is no error or rank to plot. " + run.report.note;
-  return {
-      .verdict = train_verdict(run.report, dense),
-      .good = run.report.tolerance_met,
-      .figures = figure(loss) + (exact ? "" : figure(error_chart(run)) + figure(rank_chart(run)))};
+  return {.verdict = train_verdict(run.report, dense),
+          .good = run.report.tolerance_met,
+          .figures = figure(loss) + (exact ? "" : figure(error_chart(run))) +
+                     (streamed ? figure(rank_chart(run)) : "")};
 }
 
 }  // namespace rankstream::cli

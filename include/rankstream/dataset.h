@@ -15,12 +15,13 @@ namespace rankstream {
 
 enum class Task { classify, regress };
 
-/// What is done to the columns before they reach a network. Both kinds of scaling subtract each
-/// column's mean, standardise regression targets, and leave columns of zeros and ones alone.
+/// What is done to the columns before they reach a network. All but `none` standardise regression
+/// targets and leave columns of zeros and ones alone. The first two subtract each column's mean.
 enum class Scale {
   standard,  ///< Divide each column by its own deviation.
   shared,    ///< Divide all columns by one pooled deviation: for pixels, spectra, embeddings.
   none,
+  sparse,  ///< For rows that are nearly all zeros: keep the zeros, and bring the rest within 1.
 };
 
 /// A column is given by its name, or by its number from 1.

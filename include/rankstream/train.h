@@ -13,6 +13,7 @@
 #include "rankstream/dataset.h"
 #include "rankstream/network.h"
 #include "rankstream/result.h"
+#include "rankstream/step_precision.h"
 
 namespace rankstream {
 
@@ -62,8 +63,8 @@ struct TrainOptions {
   /// The objective is the mean loss plus l2/2 times the squared norm of all weights and biases.
   std::optional<double> l2 = {};
 
-  /// The relative error allowed in the first layer's gradient: 0.02, or 0.1 for `gd`. It bounds
-  /// the error of the steps, not the accuracy of the model.
+  /// The relative error allowed in the gradient: 0.02 (up to 0.05 on large, wide data), or 0.1 for
+  /// `gd` (0.4 if that does not pay). It bounds the error of the steps, not the model's accuracy.
   std::optional<double> tolerance = {};
   std::optional<std::size_t> rank = {};     ///< Fixes the rank, which else follows the tolerance.
   std::optional<Remainder> remainder = {};  ///< For `gd`; carry.
@@ -81,6 +82,8 @@ struct TrainOptions {
   std::optional<CheckpointOptions> checkpoint = {};
   std::function<bool(const TrainProgress&)> on_progress = {};  ///< Return false to cancel.
   std::function<void(const std::string&)> on_warning = {};     ///< Hears each one as it arises.
+  /// Unset, it is bfloat16 where that is quicker and the tolerance allows it, but never if `dense`.
+  std::optional<StepPrecision> precision = {};
 };
 
 /// The options as they were used.
@@ -102,6 +105,8 @@ struct TrainSettings {
   double validation = 0;
   std::optional<std::size_t> patience = {};  ///< Set if stopping early.
   std::uint64_t seed = 0;
+  StepPrecision precision = StepPrecision::float32;  ///< Of the first step.
+  bool auto_precision = false;  ///< The run may round less, or more, as its tolerance allows.
 };
 
 struct TrainReport {
@@ -131,6 +136,14 @@ struct TrainReport {
   std::optional<Score> training = {};  ///< Set if there are no other rows to score.
   double seconds = 0;                  ///< Everything but reading and writing files.
   std::vector<std::string> warnings = {};
+
+  std::size_t sparse_steps = 0;  ///< Those that touched only the weights of their rows' entries.
+  StepPrecision precision = StepPrecision::float32;  ///< Of the last step.
+  double rounding_error = 0;  ///< The part of `error` that is due to rounding.
+  /// What the last search found that directions outside the basis could still explain: a share of
+  /// the rows' errors, or of the targets' variance. For `gd`, the share of the objective that the
+  /// last window gave away.
+  double remainder_gain = 0;
 };
 
 /// Throws InputError before work starts, DivergedError if the loss explodes, and RunError if a

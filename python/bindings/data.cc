@@ -34,17 +34,15 @@ Table sparse_table(const std::string& source, std::size_t columns,
                   [&](std::size_t j) { return j >= columns; })) {
     refuse("{}: its indices do not fit its shape. Build the sparse matrix again.", source);
   }
-  Table table = table::numeric_table(source, {{}, starts.size() - 1, columns});
   table::SparseCells::Builder cells(unlimited);
   std::vector<table::SparseCells::Entry> row;
-  for (std::size_t i = 0; i < table.rows(); ++i) {
+  for (std::size_t i = 0; i + 1 < ends.size(); ++i) {
     row.clear();
     for (std::size_t k = ends[i]; k < ends[i + 1]; ++k)
       row.push_back({positions.data()[k], values.data()[k]});
     cells.append(row);
   }
-  table.sparse = std::make_shared<const table::SparseCells>(std::move(cells).finish(0, columns));
-  return table;
+  return table::sparse_table(source, std::move(cells).finish(0, columns), ends.size() - 1, columns);
 }
 
 // A text column's cells are positions in its levels.
@@ -96,9 +94,8 @@ void bind_data(nb::module_& module) {
       .def_static("dense", dense_table, arg(), arg().noconvert(), arg())
       .def_static("sparse", sparse_table)
       .def("describe", describe_column, arg(), arg().none(), arg(), arg())
-      .def_prop_ro("shape", [](const Table& table) {
-        return std::pair(table.rows(), table.columns.size());
-      });
+      .def_prop_ro("shape",
+                   [](const Table& table) { return std::pair(table.rows(), table.width()); });
 
   nb::class_<Dataset>(module, "Dataset")
       .def_static("read", read_file, arg(), arg().none(), arg().none(), arg())

@@ -4,6 +4,7 @@
 #include "areas.h"
 #include "call.h"
 #include "features/running_scale.h"
+#include "features/sparse_block.h"
 #include "model/rescale.h"
 #include "train/report.h"
 #include "train/settings.h"
@@ -124,9 +125,9 @@ struct Estimator {
 // One call to `fit` or `partial_fit`. It works on a copy, so a failure leaves the estimator whole.
 class Fit {
  public:
-  Fit(Estimator start, Dataset data, const Positions& rows, const nb::dict& keywords)
+  Fit(Estimator start, const Dataset& data, const Positions& rows, const nb::dict& keywords)
       : model_(std::move(start)),
-        data_(std::move(data)),
+        data_(features::with_every_column(data)),
         options_(checked_options(keywords)),
         pool_(options_.threads) {
     const Options given(keywords);
@@ -138,8 +139,13 @@ class Fit {
         model_.scale.add(data_.contents(), values_of(rows), output() == Activation::identity,
                          pool_);
       strategy.alpha = *options_.l2 / prepare(values_of(rows));
-      context_.emplace(pool_, alone_, stream::PreparedData{&*source_, &targets_},
-                       settings(*strategy.alpha), model_.weights);
+      TrainSettings chosen = settings(*strategy.alpha);
+      const bool sparse = training::takes_sparse_steps(chosen, mostly_zero_, *source_);
+      training::choose_precision(options_, source_->rows(), sparse ? 0 : model_.weights.count(),
+                                 alone_, chosen);
+      context_.emplace(pool_, alone_, stream::PreparedData{&*source_, &targets_}, chosen,
+                       model_.weights);
+      context_->sparse_steps = sparse;
       context_->given_start = trained;
       context_->loss = backprop::loss_for(output());
       training::State state{.dense = model_.weights, .moments = std::move(model_.moments)};
@@ -178,11 +184,12 @@ class Fit {
         Network::Contents{model::to_layers(trainer_->weights(), model_.activations), plan_}));
   }
 
-  // Moments of streamed steps belong to their basis, so they are not handed on.
+  // Moments of streamed and sparse steps have other shapes, so they are not handed on.
   [[nodiscard]] Estimator result() const {
     const RenamedKeywords renamed(estimator_keywords);
-    optim::Moments moments = trainer_->rank() ? optim::Moments() : trainer_->state().moments;
-    if (!trainer_->rank()) moments.earlier_steps += trainer_->steps();
+    const bool dense = !trainer_->rank() && !context_->sparse_steps;
+    optim::Moments moments = dense ? trainer_->state().moments : optim::Moments();
+    if (dense) moments.earlier_steps += trainer_->steps();
     return {model_.activations, model_.scale, trainer_->best_weights(), std::move(moments)};
   }
 
@@ -209,7 +216,8 @@ class Fit {
       refuse("y has {}, but the network has {}. Give the targets as before.",
              counted(columns.columns.size(), "column"), plan_.schema.target_names.size());
     }
-    source_.emplace(data.table, rows, plan_);
+    mostly_zero_ = features::is_mostly_zero({data.table, rows}, alone_);
+    source_.emplace(data.table, rows, plan_, mostly_zero_);
     targets_ = features::encode_targets(columns, rows, plan_.targets);
     if (std::ranges::count(targets_.labels, features::unknown_class) > 0)
       refuse("y has a label that the network has no output for. Give the classes as before.");
@@ -250,6 +258,7 @@ class Fit {
   std::optional<training::TrainContext> context_;
   std::optional<training::Trainer> trainer_;
   training::StepTotals last_;
+  bool mostly_zero_ = false;
 };
 
 }  // namespace

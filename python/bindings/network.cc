@@ -22,11 +22,12 @@ nb::tuple predict_rows(const Network& network, const Dataset& data, const nb::di
                         to_python(io::Json(found.warnings)));
 }
 
-nb::object export_to(const Network& network, const std::filesystem::path& path,
+nb::object export_to(const Network& held, const std::filesystem::path& path,
                      const nb::dict& keywords) {
   const Options given(keywords);
   ExportOptions options;
   RANKSTREAM_READ(given, options.lookup, options.outside);
+  const Network network = exporting::as_exported(held);
   const ExportReport report = Call().run([&] { return export_network(network, path, options); });
   const features::Preprocessing& preprocessing = network.contents().preprocessing;
   return to_python(io::Json{{"inputs", features::feature_names(preprocessing)},

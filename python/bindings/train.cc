@@ -26,7 +26,7 @@ TrainOptions train_options(const Options& given) {
                   options.tolerance, options.rank, options.remainder, options.dense,
                   options.validation, options.early_stopping, options.patience,
                   options.balance_classes, options.class_weights, options.test, options.seed,
-                  options.threads);
+                  options.threads, options.precision);
   if (!given["checkpoint"].is_none()) {
     given.read("checkpoint", options.checkpoint.emplace().path);
     given.read("resume", options.checkpoint->resume);

@@ -25,6 +25,12 @@ class Layer(NamedTuple):
     activation: str = "identity"
 
 
+def _unheld(columns: Report) -> int:
+    """The columns of sparse training rows that had no entry, and so have no weights."""
+    places = columns.get("places")
+    return int(places[-1]) + 1 - len(places) if places else 0
+
+
 class Network(Result):
     """Dense layers, with the preprocessing that their inputs need and a report.
 
@@ -43,6 +49,9 @@ class Network(Result):
     worst_error: float
     checks: int
     steps: int
+    sparse_steps: int
+    rounding_error: float
+    remainder_gain: float
     stop: str
     note: str | None
     settings: Report
@@ -100,7 +109,8 @@ class Network(Result):
         if self.report.get("pieces"):
             parts.append(f"{self.pieces} pieces")
         if "rank" in self.report:
-            parts += [f"loss {self.loss:.3g}", f"rank {self.rank}" if self.rank else "dense"]
+            full = "sparse steps" if self.report.get("sparse_steps") else "dense"
+            parts += [f"loss {self.loss:.3g}", f"rank {self.rank}" if self.rank else full]
         return self._summary(*parts)
 
     @property
@@ -152,10 +162,10 @@ class Network(Result):
             text = [kept.index(j) for j in text if j in kept]
         table = _tables.to_table(data, "X", text)
         # The command would take extra columns for targets, which an array of inputs never holds.
-        if not by_name and table.shape[1] > len(names):
+        if not by_name and table.shape[1] > len(names) + _unheld(columns):
             raise InputError(
-                f"X: has {table.shape[1]} columns, but the network takes {len(inputs)}. Give the "
-                "columns that it was made with."
+                f"X: has {table.shape[1]} columns, but the network takes "
+                f"{len(inputs) + _unheld(columns)}. Give the columns that it was made with."
             )
         labels = _tables.labels_table(y, columns["target_kind"] == "text")
         return _core.Dataset.join(table, labels, None, {})
@@ -174,7 +184,7 @@ class Network(Result):
     ) -> tuple[Doubles, NDArray[np.uintp]]:
         """Outputs and class indices, with the leading axes of `data`."""
         columns = self._metadata.get("columns", {})
-        width = len(columns.get("inputs", ()))
+        width = len(columns.get("inputs", ())) + _unheld(columns)
         if hasattr(data, "detach"):
             data = _arrays.plain(data, "X")
         if hasattr(data, "iloc") and data.ndim == 1:

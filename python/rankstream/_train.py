@@ -9,10 +9,10 @@ from rankstream import _arrays, _core, _files, _tables
 from rankstream._arrays import PathLike
 from rankstream._errors import InputError
 from rankstream._network import Network
-from rankstream._result import OnProgress, run_options
+from rankstream._result import OnProgress, Report, run_options
 from rankstream._tables import Column, Columns, Dialect
 
-Scale = Literal["auto", "standard", "shared", "none"]
+Scale = Literal["auto", "standard", "shared", "sparse", "none"]
 Activation = Literal["relu", "tanh", "sigmoid", "gelu"]
 Task = Literal["classify", "regress"]
 
@@ -25,6 +25,12 @@ def network_options(
         "hidden": [hidden] if isinstance(hidden, int | np.integer) else hidden,
         "init": None if init is None else _files.as_network(init)._core,
     }
+
+
+def remedy_for_error(report: Report, rank: int | None) -> str:
+    if 2 * report["rounding_error"] > report["error"]:
+        return 'Use `precision="float32"`.'
+    return "Raise `rank` or leave it out." if rank else "Use `dense=True`."
 
 
 def _test_data(
@@ -68,6 +74,7 @@ def train(
     rank: int | None = None,
     remainder: Literal["carry", "drop"] | None = None,
     dense: bool = False,
+    precision: Literal["auto", "float32", "bfloat16"] = "auto",
     validation: float | None = None,
     early_stopping: bool = False,
     patience: int | None = None,
@@ -92,15 +99,17 @@ def train(
         test: Data to score: `(X, y)`, or anything that `data` may be if it holds the target.
         dialect: How a text file is spelled, where that is not to be detected.
         task: If None, text and a few whole numbers are classes.
-        scale: Divide each centred column by its own deviation, or all by one.
+        scale: Divide each centred column by its own deviation, or all by one, or keep the zeros.
         hidden: Units in each hidden layer; 100. Give [] for a linear model.
         init: A network to go on from, with its preprocessing.
         l2: The objective adds l2 / 2 times the squared norm of all weights and biases.
-        tolerance: On the relative error of the first layer's gradient: 0.02, or 0.1 for "gd".
+        tolerance: On the relative error of the gradient: about 0.02, or 0.1 for "gd".
             It bounds the error of the steps, not the accuracy of the model.
         rank: Fixes the rank, which else follows the tolerance.
         remainder: Whether the gradient outside the basis is applied at checks, or left out.
         dense: Take exact steps.
+        precision: Of the steps' products. "auto" takes bfloat16 where the processor is quicker at
+            it and the tolerance allows it, but never with `dense`.
         validation: The share of the rows to hold out.
         early_stopping, patience: Keep the best weights, and stop after so many epochs without gain.
         class_weights: A weight for each label, or "balanced".
@@ -140,6 +149,7 @@ def train(
         "test": None
         if test is None
         else _test_data(test, rows, dialect, _tables.from_left(data, categorical), memory_limit),
+        "precision": None if precision == "auto" else precision,
         "balance_classes": balanced,
         "class_weights": {
             str(int(label) if isinstance(label, bool | np.bool_) else label): weight
@@ -148,5 +158,5 @@ def train(
     }
     core, report, history = _core.train(rows, options)
     network = Network._wrap(core, report | {"detected": rows.notes}, history)
-    network._announce(tolerance, "Raise `rank` or leave it out." if rank else "Use `dense=True`.")
+    network._announce(tolerance, remedy_for_error(report, rank))
     return network

@@ -42,6 +42,16 @@ void Communicator::sum_matrices(std::span<FloatMatrix> matrices) {
   for_each_place([](View matrix, View place) { copy(place, matrix); });
 }
 
+std::vector<double> Communicator::concatenate(std::span<const double> own) {
+  std::vector<double> ends(count());
+  std::fill(ends.begin() + static_cast<std::ptrdiff_t>(number()), ends.end(), own.size());
+  sum(ends);
+  std::vector<double> all(static_cast<std::size_t>(ends.back()));
+  std::ranges::copy_backward(own, all.begin() + static_cast<std::ptrdiff_t>(ends[number()]));
+  sum(all);
+  return all;
+}
+
 double Communicator::from_root(double value) {
   broadcast(std::as_writable_bytes(std::span(&value, 1)));
   return value;

@@ -42,6 +42,9 @@ class Communicator : Immovable {
   /// Sums the matrices in one message, without their padding.
   void sum_matrices(std::span<FloatMatrix> matrices);
 
+  /// Every process's values, in the order of the processes.
+  [[nodiscard]] std::vector<double> concatenate(std::span<const double> own);
+
   /// The root's value. Unlike processors round differently, so whatever a decision rests on, or a
   /// factorization returns, is taken from one of them.
   [[nodiscard]] double from_root(double value);

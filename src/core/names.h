@@ -10,6 +10,7 @@
 #include "rankstream/convert.h"
 #include "rankstream/decompose.h"
 #include "rankstream/export.h"
+#include "rankstream/step_precision.h"
 #include "rankstream/ulra.h"
 
 namespace rankstream {
@@ -26,7 +27,8 @@ inline constexpr std::nullptr_t names = nullptr;
 RANKSTREAM_NAMES(Activation, "identity", "relu", "tanh", "sigmoid", "gelu", "softmax", "exp",
                  "threshold");
 RANKSTREAM_NAMES(Task, "classify", "regress");
-RANKSTREAM_NAMES(Scale, "standard", "shared", "none");
+RANKSTREAM_NAMES(Scale, "standard", "shared", "none", "sparse");
+RANKSTREAM_NAMES(StepPrecision, "float32", "bfloat16");
 RANKSTREAM_NAMES(Optimizer, "adam", "sgd", "gd");
 RANKSTREAM_NAMES(Schedule, "constant", "linear", "cosine");
 RANKSTREAM_NAMES(Remainder, "carry", "drop");

@@ -3,6 +3,7 @@
 #include <Random123/philox.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace rankstream {
 namespace {
@@ -38,6 +39,15 @@ std::vector<std::uint32_t> Random::permutation(std::size_t count) {
     order[i] = order[j];
     order[j] = low(i);
   }
+  return order;
+}
+
+std::vector<std::uint32_t> Random::sample(std::size_t count, std::size_t size) {
+  std::vector<std::uint32_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  for (std::size_t i = 0; i < size; ++i)
+    std::swap(order[i], order[i + high(std::uint64_t{bits()} * (count - i))]);
+  order.resize(size);
   return order;
 }
 

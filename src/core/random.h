@@ -18,7 +18,9 @@ enum class Stream : std::uint32_t {
   factors = 6,
   points = 7,
   starts = 8,
-  probes = 9
+  probes = 9,
+  gains = 10,
+  rounding = 11
 };
 
 /// Philox counter-based numbers: a sequence depends on the seed, the stream and the round (an
@@ -35,6 +37,8 @@ class Random {
   void fill(std::span<double> values);
   /// The numbers below `count` in a random order.
   [[nodiscard]] std::vector<std::uint32_t> permutation(std::size_t count);
+  /// `size` different numbers below `count`, in a random order.
+  [[nodiscard]] std::vector<std::uint32_t> sample(std::size_t count, std::size_t size);
 
  private:
   std::uint64_t seed_;

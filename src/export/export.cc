@@ -114,11 +114,17 @@ ExportReport export_pieces(const Network::Contents& network, const std::filesyst
 
 std::vector<std::string> export_warnings(const Network::Contents& network,
                                          const std::filesystem::path& path) {
+  Warnings warnings;
+  if (const features::Schema& schema = network.preprocessing.schema; !schema.places.empty()) {
+    warnings.add(
+        "Whole rows of {} columns would be too wide, so the export takes only the {} that had "
+        "entries in training, in the order of its input names.",
+        schema.width() - schema.targets.size(), schema.inputs.size());
+  }
   if (io::fold(path.extension().string()) != ".onnx" || network.precision != Precision::float32)
-    return {};
+    return warnings.all();
   const std::vector<std::string> inputs = features::feature_names(network.preprocessing);
   const features::InputEncoding& encoding = network.preprocessing.inputs;
-  Warnings warnings;
   for (std::size_t j = 0; j < inputs.size(); ++j) {
     // A float32 input is good to 6e-8 of its size, which must be small beside its deviation.
     if (std::abs(encoding.offset[j] * encoding.factor[j]) < 1e4) continue;
@@ -135,7 +141,8 @@ std::vector<std::string> export_warnings(const Network::Contents& network,
 ExportReport export_network(const Network& network, const std::filesystem::path& path,
                             const ExportOptions& options) {
   model::require_described(network);
-  const Network::Contents& contents = network.contents();
+  const Network whole = exporting::as_exported(network);
+  const Network::Contents& contents = whole.contents();
   const std::string extension = io::fold(path.extension().string());
   if (options.lookup && extension != ".c")
     refuse("{}: `lookup` writes C. End the name in .c.", path.string());

@@ -20,6 +20,10 @@ namespace rankstream::exporting {
 [[nodiscard]] std::string to_c(const Network::Contents& network, std::string_view prefix,
                                const std::string& statement = {});
 
+/// A model of very sparse rows holds only the columns that had entries. An export takes whole rows
+/// all the same, unless they are wider than any dense table may be.
+[[nodiscard]] Network as_exported(const Network& network);
+
 /// What an export to `path` will not do well.
 [[nodiscard]] std::vector<std::string> export_warnings(const Network::Contents& network,
                                                        const std::filesystem::path& path);

@@ -108,6 +108,7 @@ Dataset assemble(Dataset::Contents data, const Roles& roles) {
 
   Schema& schema = data.schema;
   schema.named = table.named;
+  schema.places = table.places;
   schema.targets = roles.targets;
   std::vector<bool> is_input(table.columns.size(), true);
   for (const std::size_t column : roles.targets) is_input[column] = false;
@@ -154,6 +155,22 @@ Dataset from_tables(Table table, std::optional<Table> labels, const ReadOptions&
            data.table.source, data.table.column_name(column));
   }
   return assemble(std::move(data), roles);
+}
+
+Dataset with_every_column(const Dataset& data) {
+  const Dataset::Contents& held = data.contents();
+  if (held.table.places.empty()) return data;
+  Dataset::Contents whole = held;
+  whole.table = table::with_every_column(held.table);
+  whole.schema = {.spelling = held.schema.spelling};
+  whole.notes = whole.warnings = {};
+  Roles roles;
+  for (std::size_t j = 0; j < held.table.columns.size(); ++j) {
+    if (!std::ranges::binary_search(held.schema.inputs, j))
+      roles.ignored.push_back(held.table.places[j]);
+  }
+  for (const std::size_t j : held.schema.targets) roles.targets.push_back(held.table.places[j]);
+  return assemble(std::move(whole), roles);
 }
 
 }  // namespace features

@@ -56,6 +56,9 @@ struct Roles {
 [[nodiscard]] Dataset from_tables(Table table, std::optional<Table> labels,
                                   const ReadOptions& options, std::span<const double> weights);
 
+/// The same data, in which a sparse table holds even the columns that have no entry.
+[[nodiscard]] Dataset with_every_column(const Dataset& data);
+
 /// rankstream::read_dataset for one of several processes, which all read the same file.
 [[nodiscard]] Dataset read_training(const std::filesystem::path& path, const ReadOptions& options,
                                     Communicator& processes);

@@ -10,6 +10,7 @@
 #include "features/audit.h"
 #include "features/fit_inputs.h"
 #include "features/scaling.h"
+#include "features/sparse_block.h"
 #include "features/split.h"
 
 namespace rankstream::features {
@@ -36,9 +37,11 @@ class Preparer {
     const Split split = hold_out(std::move(rows));
     const Subset training{data_.table, split.training, data_.weights};
     const std::vector<Summary> summaries = summarize_own(split.training, data_.weights);
+    mostly_zero_ = is_mostly_zero(training, processes_);
     if (options_.given == nullptr) {
-      plan_->inputs = fit_inputs(training, summaries, data_.kept, options_.scale, plan_->schema,
-                                 processes_, warnings_);
+      const auto scale = mostly_zero_ ? options_.scale.value_or(Scale::sparse) : options_.scale;
+      plan_->inputs =
+          fit_inputs(training, summaries, data_.kept, scale, plan_->schema, processes_, warnings_);
       if (!classifies()) fit_target_scale(split.training);
     }
     weigh_classes(split.training);
@@ -58,6 +61,7 @@ class Preparer {
     }
     audit.warn(processes_, warnings_);
     prepared.target_columns = targets_;
+    prepared.mostly_zero = mostly_zero_;
     prepared.preprocessing = std::move(plan_);
     return prepared;
   }
@@ -234,10 +238,11 @@ class Preparer {
 
   LabelledRows label(const RowList& all) {
     const auto first = std::ranges::lower_bound(all, processes_.own(data_.table.rows()).first);
-    LabelledRows labelled{std::make_unique<TableSource>(data_.table, own_among(all), *plan_),
-                          {},
-                          static_cast<std::size_t>(first - all.begin()),
-                          all.size()};
+    LabelledRows labelled{
+        std::make_unique<TableSource>(data_.table, own_among(all), *plan_, mostly_zero_),
+        {},
+        static_cast<std::size_t>(first - all.begin()),
+        all.size()};
     const RowList& rows = labelled.rows->table_rows();
     Targets& targets = labelled.targets = encode_targets(targets_, rows, plan_->targets);
     if (data_.weights.empty() && class_weights_.empty()) return labelled;
@@ -269,6 +274,7 @@ class Preparer {
   TargetColumns targets_;
   std::unique_ptr<Preprocessing> plan_ = std::make_unique<Preprocessing>();
   std::vector<double> class_weights_;
+  bool mostly_zero_ = false;
 };
 
 }  // namespace

@@ -41,6 +41,7 @@ struct EncodedRows {
   std::optional<LabelledRows> validation;
   double training_weight = 0;          ///< The sum of the rows' weights, before any class weights.
   std::uint32_t weights_checksum = 0;  ///< Of the row and class weights.
+  bool mostly_zero = false;
 };
 
 /// Drops rows without a target or weight, splits the rest, and learns the preprocessing from the

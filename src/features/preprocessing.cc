@@ -73,7 +73,9 @@ Schema schema_with_sizes(const Preprocessing& preprocessing) {
       feature += (categories++)->width();
       continue;
     }
-    const double spread = inputs.scale == Scale::none ? 0 : 1 / inputs.factor[feature];
+    const double spread = inputs.scale == Scale::none || inputs.scale == Scale::sparse
+                              ? 0
+                              : 1 / inputs.factor[feature];
     field.typical = std::abs(inputs.fill[feature++]) + spread;
   }
   return schema;

@@ -1,8 +1,8 @@
 #include "features/row_source.h"
 
 #include <algorithm>
-#include <bit>
 
+#include "kernels/bfloat16.h"
 #include "kernels/cells.h"
 
 namespace rankstream::features {
@@ -19,8 +19,7 @@ ConstView copy_rows(BasicView<const T> matrix, Rows rows, View scratch) {
     if constexpr (std::is_same_v<T, float>) {
       std::copy_n(from, matrix.columns, scratch.row(i - lookahead));
     } else {
-      std::transform(from, from + matrix.columns, scratch.row(i - lookahead),
-                     [](std::uint32_t half) { return std::bit_cast<float>(half << 16U); });
+      kernels::widen_bfloat16(from, matrix.columns, scratch.row(i - lookahead));
     }
   }
   return scratch.row_range(0, rows.count);
@@ -42,6 +41,24 @@ class MatrixBlock final : public FloatBlock {
   FloatMatrix scratch_;
 };
 
+class ProductBlock final : public FloatBlock {
+ public:
+  ProductBlock(const RowSource& all, ConstView m, std::size_t capacity)
+      : block_(all.open(capacity)), m_(m), products_(capacity, m.columns) {}
+
+  void read(Rows rows) override {
+    const View out = products_.view().row_range(0, rows.count);
+    block_->load(rows);
+    block_->multiply(m_, out, {});
+    hold(out);
+  }
+
+ private:
+  std::unique_ptr<RowBlock> block_;
+  ConstView m_;
+  FloatMatrix products_;
+};
+
 }  // namespace
 
 void RowBlock::load(Rows rows) {
@@ -51,18 +68,29 @@ void RowBlock::load(Rows rows) {
   read(subset_.empty() ? rows : Rows{0, rows.count, listed_.data()});
 }
 
-std::size_t RowSource::block_rows() const { return features() <= 64 ? 48 : 104; }
+std::size_t RowSource::block_rows() const { return features() <= 64 ? 96 : 104; }
 
 void FloatBlock::multiply(ConstView m, View out, const kernels::Epilogue& epilogue) const {
-  kernels::multiply(rows_, m, out, epilogue);
+  kernels::multiply(rows_, m, out, epilogue, precision_);
 }
 
 void FloatBlock::multiply_transposed(ConstView delta, View out, bool add) const {
-  kernels::multiply_transposed(rows_, delta, out, kernels::onto(out, add));
+  kernels::multiply_transposed(rows_, delta, out, kernels::onto(out, add), precision_);
 }
 
 float FloatBlock::squared_length(std::size_t row) const {
   return kernels::squared_length(rows_.row(row), rows_.columns);
+}
+
+void FloatBlock::add_squares(float* sums) const {
+  for (std::size_t i = 0; i < rows_.rows; ++i) {
+    const float* row = rows_.row(i);
+    for (std::size_t j = 0; j < rows_.columns; ++j) sums[j] += row[j] * row[j];
+  }
+}
+
+std::unique_ptr<RowBlock> ProductSource::open(std::size_t capacity) const {
+  return std::make_unique<ProductBlock>(all_, m_, capacity);
 }
 
 std::unique_ptr<RowBlock> MatrixSource::open(std::size_t capacity) const {

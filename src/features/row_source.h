@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "core/matrix.h"
 #include "core/thread_pool.h"
 #include "kernels/product.h"
+#include "kernels/sparse.h"
 
 namespace rankstream::features {
 
@@ -45,19 +47,33 @@ class RowBlock : Immovable {
   void load(Rows rows);
   /// From now on, row i is row `subset[i]` of the source.
   void restrict_to(std::span<const std::uint32_t> subset) { subset_ = subset; }
+  void multiply_in(StepPrecision precision) { precision_ = precision; }
   /// out = epilogue(X m).
   virtual void multiply(ConstView m, View out, const kernels::Epilogue& epilogue) const = 0;
   /// out = X' delta, on top of its old value if `add` is set.
   virtual void multiply_transposed(ConstView delta, View out, bool add) const = 0;
   [[nodiscard]] virtual float squared_length(std::size_t row) const = 0;
+  /// Adds the squares of each feature's values to its place in `sums`.
+  virtual void add_squares(float* sums) const = 0;
+  /// The rows themselves, if their source `is_dense`.
+  [[nodiscard]] virtual ConstView floats() const { return {}; }
+  /// A row's features that are not zero, if its source `has_entries`.
+  [[nodiscard]] virtual std::span<const kernels::Entry> entries(std::size_t /*row*/) const {
+    return {};
+  }
 
  protected:
   virtual void read(Rows rows) = 0;
+
+  StepPrecision precision_ = StepPrecision::float32;
 
  private:
   std::span<const std::uint32_t> subset_;
   std::vector<std::uint32_t> listed_;
 };
+
+/// Sets `out` to the given rows times some matrix. Any number of threads may call it.
+using RowProduct = std::function<void(Rows rows, View out)>;
 
 /// Where rows come from. A source never copies or changes what it reads.
 class RowSource : Immovable {
@@ -68,6 +84,13 @@ class RowSource : Immovable {
   [[nodiscard]] virtual std::size_t features() const = 0;
   /// A block for up to `capacity` rows, which must not outlive the source.
   [[nodiscard]] virtual std::unique_ptr<RowBlock> open(std::size_t capacity) const = 0;
+  [[nodiscard]] virtual bool is_dense() const { return true; }
+  /// Whether a row is zero but for a few entries, even after scaling.
+  [[nodiscard]] virtual bool has_entries() const { return false; }
+  /// Whether the rows are scaled bytes, which `integer_product` can multiply.
+  [[nodiscard]] virtual bool has_bytes() const { return false; }
+  /// The product with `m` rounded to 16 bits, taken in integers.
+  [[nodiscard]] virtual RowProduct integer_product(ConstView /*m*/) const { return {}; }
 
   [[nodiscard]] Rows all() const { return {0, rows()}; }
   /// As many rows as stay in the cache beside the weights that multiply them.
@@ -80,6 +103,8 @@ class FloatBlock : public RowBlock {
   void multiply(ConstView m, View out, const kernels::Epilogue& epilogue) const final;
   void multiply_transposed(ConstView delta, View out, bool add) const final;
   [[nodiscard]] float squared_length(std::size_t row) const final;
+  void add_squares(float* sums) const final;
+  [[nodiscard]] ConstView floats() const final { return rows_; }
 
  protected:
   void hold(ConstView rows) { rows_ = rows; }
@@ -117,10 +142,27 @@ class SubsetSource final : public RowSource {
     block->restrict_to(rows_);
     return block;
   }
+  [[nodiscard]] bool is_dense() const override { return all_.is_dense(); }
+  [[nodiscard]] bool has_entries() const override { return all_.has_entries(); }
 
  private:
   const RowSource& all_;
   std::span<const std::uint32_t> rows_;
+};
+
+/// Another source's rows times a matrix, multiplied in float32 as they are loaded. Both must
+/// outlive it.
+class ProductSource final : public RowSource {
+ public:
+  ProductSource(const RowSource& all, ConstView m) : all_(all), m_(m) {}
+
+  [[nodiscard]] std::size_t rows() const override { return all_.rows(); }
+  [[nodiscard]] std::size_t features() const override { return m_.columns; }
+  [[nodiscard]] std::unique_ptr<RowBlock> open(std::size_t capacity) const override;
+
+ private:
+  const RowSource& all_;
+  ConstView m_;
 };
 
 /// The chosen rows of `matrix`: in place if they are a run, and else copied into `scratch`.

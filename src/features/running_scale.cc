@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "features/scaling.h"
+#include "features/sparse_block.h"
 
 namespace rankstream::features {
 namespace {
@@ -49,12 +50,13 @@ void RunningScale::add(const Dataset::Contents& data, const RowList& rows, bool 
                     added / weight);
     for (Summary& target : targets) target.indicator = false;
   }
+  Communicator alone;
+  if (!scale && is_mostly_zero(subset, alone)) scale = Scale::sparse;
   if (scale) return;
   std::vector<Measure> measures;
   for (std::size_t j = 0; j < columns.size(); ++j) {
     if (!columns[j].indicator && columns[j].deviation > 0) measures.push_back({j, columns[j]});
   }
-  Communicator alone;
   scale = choose_scale(subset, measures, alone);
 }
 
@@ -67,8 +69,10 @@ void RunningScale::apply(Preprocessing& preprocessing) const {
   InputEncoding& encoding = preprocessing.inputs;
   encoding.scale = scale.value_or(Scale::none);
   std::vector<Summary> columns = inputs;
-  for (std::size_t j = 0; j < columns.size(); ++j)
+  for (std::size_t j = 0; j < columns.size(); ++j) {
     encoding.fill[j] = columns[j].mean = handy_mean(columns[j]);
+    columns[j].lowest = columns[j].highest = 0;  // Neither a merge nor a pickle keeps these.
+  }
   fit_scale(columns, encoding.scale, encoding.offset, encoding.factor);
   if (targets.empty()) return;
   fit_scale(targets, encoding.scale == Scale::none ? Scale::none : Scale::standard,

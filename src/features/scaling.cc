@@ -48,6 +48,28 @@ double likeness(const Subset& training, const std::vector<Measure>& measures,
   return quantile(correlations, 0.5);
 }
 
+// Only a column that is mostly not zero can have a mean beyond its deviation. The others keep their
+// zeros and their sizes, but come within 1. If all are far smaller than that, they grow alike.
+void fit_sparse_scale(const std::vector<Summary>& columns, std::vector<double>& offset,
+                      std::vector<double>& factor) {
+  const auto is_full = [](const Summary& column) {
+    return !column.indicator && std::abs(column.mean) > column.deviation;
+  };
+  const auto peak = [](const Summary& column) { return std::max(column.highest, -column.lowest); };
+  double unit = 0;
+  for (const Summary& column : columns) unit = std::max(unit, is_full(column) ? 0 : peak(column));
+  constexpr double small = 0.25;
+  if (unit >= small || unit <= 1 / largest_input) unit = 1;
+  offset.assign(columns.size(), 0);
+  factor.assign(columns.size(), 1);
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    const bool full = is_full(columns[j]);
+    const double size = full ? columns[j].deviation : std::max(unit, peak(columns[j]));
+    if (full) offset[j] = columns[j].mean;
+    if (size > 1 / largest_input) factor[j] = 1 / size;
+  }
+}
+
 }  // namespace
 
 // A column in another unit shows as a jump in the deviations, and shared scaling would silence or
@@ -88,6 +110,10 @@ double handy_mean(const Summary& column) {
 
 void fit_scale(const std::vector<Summary>& columns, Scale scale, std::vector<double>& offset,
                std::vector<double>& factor) {
+  if (scale == Scale::sparse) {
+    fit_sparse_scale(columns, offset, factor);
+    return;
+  }
   double variance = 0;
   double count = 0;
   for (const Summary& column : columns) {

@@ -45,29 +45,61 @@ Match match_names(const Schema& schema, const Table& table) {
   return match;
 }
 
+// These three give places among all of a table's columns, which `held` turns into its own.
+
 Match match_positions(const Schema& schema, std::size_t width) {
   const std::size_t inputs = schema.inputs.size();
   const std::size_t outputs = schema.target_names.size();
-  if (width == schema.fields.size()) return {schema.inputs, schema.targets};
-  if (width + schema.targets.size() == schema.fields.size()) {
-    Match match{.inputs = schema.inputs};
-    for (std::size_t& place : match.inputs) {
-      place -= static_cast<std::size_t>(std::ranges::count_if(
-          schema.targets, [&](std::size_t target) { return target < place; }));
-    }
-    return match;
+  Match match{schema.inputs, schema.targets};
+  for (Positions* fields : {&match.inputs, &match.targets}) {
+    for (std::size_t& field : *fields) field = schema.place_of(field);
   }
-  if (width == inputs) return {.inputs = sequence(0, inputs)};
-  if (width == inputs + outputs) return {sequence(0, inputs), sequence(inputs, outputs)};
+  if (width == schema.width()) return match;
+  if (width + schema.targets.size() == schema.width()) {
+    for (std::size_t& place : match.inputs) {
+      place -= static_cast<std::size_t>(
+          std::ranges::count_if(match.targets, [&](std::size_t target) { return target < place; }));
+    }
+    return {.inputs = match.inputs};
+  }
+  // The columns that a sparse table happened to use are no layout that a user would give.
+  if (schema.places.empty() && width == inputs) return {.inputs = sequence(0, inputs)};
+  if (schema.places.empty() && width == inputs + outputs)
+    return {sequence(0, inputs), sequence(inputs, outputs)};
   return {.inputs = Positions(inputs, absent)};
 }
 
 // A LIBSVM file for a network that was trained on another format: indices count the inputs.
 Match match_indices(const Schema& schema, const Table& table) {
-  const std::size_t features = table.columns.size() - 1;
-  Match match{.inputs = sequence(0, std::min(features, schema.inputs.size()))};
-  match.inputs.resize(schema.inputs.size(), absent);
+  const std::size_t features = table.width() - 1;
+  Match match{.inputs =
+                  schema.places.empty()
+                      ? sequence(0, schema.inputs.size())
+                      : match_positions(schema, schema.width() - schema.targets.size()).inputs};
+  for (std::size_t& place : match.inputs) place = place < features ? place : absent;
   if (schema.target_names.size() == 1) match.targets = {features};
+  return match;
+}
+
+// Both are from LIBSVM, so their names are their places, counted from 0 or from 1.
+Match match_libsvm(const Schema& schema, const Table& table) {
+  const std::size_t ours = schema.fields[0].name == "0" ? 0 : 1;
+  const std::size_t theirs = table.columns[0].name == "0" ? 0 : 1;
+  Match match{.targets = {table.width() - 1}};
+  for (const std::size_t field : schema.inputs) {
+    const std::size_t place = schema.place_of(field) + ours - theirs;
+    match.inputs.push_back(place < table.width() - 1 ? place : absent);
+  }
+  return match;
+}
+
+Match held(const Table& table, Match match, std::size_t shift = 0) {
+  for (Positions* places : {&match.inputs, &match.targets}) {
+    for (std::size_t& place : *places) {
+      if (place != absent) place = table.column_at(place + shift).value_or(absent);
+    }
+  }
+  if (std::ranges::count(match.targets, absent) > 0) match.targets.clear();
   return match;
 }
 
@@ -76,9 +108,33 @@ bool came_from_libsvm(const Schema& schema) {
          (schema.fields[0].name == "0" || schema.fields[0].name == "1");
 }
 
+// A CSV file may have such a first and last name too, and others in between.
+bool is_plain_libsvm(const Schema& schema) {
+  const std::size_t label = schema.fields.size() - 1;
+  const std::size_t first = schema.fields[0].name == "0" ? 0 : 1;
+  for (std::size_t field = 0; field < label; ++field) {
+    if (schema.fields[field].name != std::to_string(schema.place_of(field) + first)) return false;
+  }
+  return schema.targets == Positions{label};
+}
+
 std::optional<std::size_t> column_number(std::string_view text, std::size_t width) {
   const std::size_t number = take_count(text).value_or(0);
   return text.empty() && number >= 1 && number <= width ? std::optional(number - 1) : std::nullopt;
+}
+
+Positions held_between(const Table& table, std::size_t first, std::size_t last,
+                       const Message& option) {
+  if (table.places.empty()) return sequence(first, last - first + 1);
+  Positions found;
+  for (std::size_t j = 0; j < table.columns.size(); ++j) {
+    if (table.place_of(j) >= first && table.place_of(j) <= last) found.push_back(j);
+  }
+  if (found.empty()) {
+    refuse("{}: no row has an entry in column {}. Leave it out of {}.", table.source, first + 1,
+           option);
+  }
+  return found;
 }
 
 Positions find_item(const Table& table, std::string_view item, const Message& option) {
@@ -96,10 +152,11 @@ Positions find_item(const Table& table, std::string_view item, const Message& op
   }
   item = trim(item);
   const std::size_t dash = std::min(item.find('-'), item.size());
-  const auto first = column_number(item.substr(0, dash), table.columns.size());
+  const auto first = column_number(item.substr(0, dash), table.width());
   const auto last =
-      dash < item.size() ? column_number(item.substr(dash + 1), table.columns.size()) : first;
-  return first && last && *first <= *last ? sequence(*first, *last - *first + 1) : Positions{};
+      dash < item.size() ? column_number(item.substr(dash + 1), table.width()) : first;
+  return first && last && *first <= *last ? held_between(table, *first, *last, option)
+                                          : Positions{};
 }
 
 std::string name_list(const Table& table) {
@@ -112,20 +169,19 @@ std::string name_list(const Table& table) {
 }  // namespace
 
 std::string Schema::field_name(std::size_t field) const {
-  return fields[field].name.empty() ? fmt::format("column {}", field + 1) : fields[field].name;
+  return fields[field].name.empty() ? fmt::format("column {}", place_of(field) + 1)
+                                    : fields[field].name;
 }
 
 Match match_columns(const Schema& schema, const Table& table) {
-  if (table.open_ended && !came_from_libsvm(schema)) return match_indices(schema, table);
+  if (table.open_ended && !came_from_libsvm(schema))
+    return held(table, match_indices(schema, table));
+  if (table.open_ended && is_plain_libsvm(schema)) return held(table, match_libsvm(schema, table));
   if (schema.named && table.named) return match_names(schema, table);
   // pandas writes its index as a first column without a name.
   const std::size_t index =
       table.named && table.columns.size() > 1 && table.columns[0].name.empty() ? 1 : 0;
-  Match match = match_positions(schema, table.columns.size() - index);
-  for (Positions* places : {&match.inputs, &match.targets}) {
-    for (std::size_t& place : *places) place += place == absent ? 0 : index;
-  }
-  return match;
+  return held(table, match_positions(schema, table.width() - index), index);
 }
 
 void require_inputs(const Schema& schema, const Table& table, const Match& match) {
@@ -135,12 +191,15 @@ void require_inputs(const Schema& schema, const Table& table, const Match& match
         "{}: counts its features from 0, but the training file counted from 1. Write both alike.",
         table.source);
   }
+  const bool fits =
+      !table.places.empty() && match_positions(schema, table.width()).inputs[0] != absent;
   std::vector<std::string> lacking;
   for (std::size_t i = 0; i < match.inputs.size(); ++i) {
     const Field& field = schema.fields[schema.inputs[i]];
     const std::size_t place = match.inputs[i];
     if (place == absent) {
-      if (!table.open_ended) lacking.push_back(in_quotes(schema.field_name(schema.inputs[i])));
+      if (!table.open_ended && !fits)
+        lacking.push_back(in_quotes(schema.field_name(schema.inputs[i])));
     } else if (!table.columns[place].problem.text.empty()) {
       refuse("{}", table.columns[place].problem);
     } else if ((table.columns[place].kind == Kind::text) != (field.kind == Kind::text)) {
@@ -157,25 +216,28 @@ void require_inputs(const Schema& schema, const Table& table, const Match& match
   refuse(
       "{}: has {}, but the model takes {} and was trained on a table of {}. Give the same columns "
       "in the same order, with or without the target.",
-      table.source, counted(table.columns.size(), "column"), counted(schema.inputs.size(), "input"),
-      counted(schema.fields.size(), "column"));
+      table.source, counted(table.width(), "column"),
+      counted(schema.inputs.size() + schema.width() - schema.fields.size(), "input"),
+      counted(schema.width(), "column"));
 }
 
 void warn_of_index_base(const Schema& schema, const Table& table, Warnings& warnings) {
+  const std::size_t inputs = schema.inputs.size() + schema.width() - schema.fields.size();
   if (table.open_ended && !came_from_libsvm(schema) && table.columns[0].name != "0" &&
-      table.columns.size() <= schema.inputs.size()) {
+      table.width() <= inputs) {
     warnings.add(
         "{}: uses neither index 0 nor {}, and is taken to count from 1. If it counts from 0, add "
         "0:0 to a row.",
-        table.source, schema.inputs.size());
+        table.source, inputs);
   }
 }
 
 Positions find_columns(const Table& table, const std::string& choice, const Message& option) {
   if (choice.starts_with('\0')) {
-    if (const auto place = column_number(choice.substr(1), table.columns.size())) return {*place};
-    refuse("{}: has only {}. Give {} one of them.", table.source,
-           counted(table.columns.size(), "column"), option);
+    if (const auto place = column_number(choice.substr(1), table.width()))
+      return held_between(table, *place, *place, option);
+    refuse("{}: has only {}. Give {} one of them.", table.source, counted(table.width(), "column"),
+           option);
   }
   Positions all = find_item(table, choice, option);  // A name may itself contain commas.
   if (!all.empty()) return all;
@@ -186,7 +248,7 @@ Positions find_columns(const Table& table, const std::string& choice, const Mess
     const Positions found = find_item(table, item, option);
     if (found.empty()) {
       refuse("{}: has no column {} for {}. Give a number from 1 to {}{}.", table.source,
-             in_quotes(item), option, table.columns.size(),
+             in_quotes(item), option, table.width(),
              table.named ? message(", or one of {}", name_list(table))
                          : Message("; if the first row holds names, add `header=true`"));
     }

@@ -37,6 +37,14 @@ struct Schema {
   std::vector<std::string> target_names = {};  ///< One for each target, wherever it came from.
   Kind target_kind = Kind::number;
   Dialect spelling = {};  ///< The `decimal`, `date_order` and `missing` that the user gave.
+  std::vector<std::size_t> places = {};  ///< Of the fields, as in Table::places.
+
+  [[nodiscard]] std::size_t place_of(std::size_t field) const {
+    return places.empty() ? field : places[field];
+  }
+  [[nodiscard]] std::size_t width() const {
+    return places.empty() ? fields.size() : places.back() + 1;
+  }
 
   /// The field's name, or "column 3".
   [[nodiscard]] std::string field_name(std::size_t field) const;

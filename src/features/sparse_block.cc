@@ -1,109 +1,166 @@
 #include "features/sparse_block.h"
 
+#include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
+
+#include "table/row_reader.h"
 
 namespace rankstream::features {
 namespace {
 
-void add_multiple(float weight, const float* from, std::span<float> to) {
-  for (std::size_t k = 0; k < to.size(); ++k) to[k] += weight * from[k];
-}
+using kernels::Entry;
+
+// An entry costs about what ten cells of a dense row do, and narrow rows are cheap in any form.
+constexpr std::size_t cells_per_entry = 10;
+constexpr std::size_t narrowest_sparse = 500;
 
 class SparseBlock final : public RowBlock {
  public:
   SparseBlock(const TableSource& source, const SparseLayout& layout, std::size_t capacity)
-      : source_(source), layout_(layout), ones_(capacity, 1) {}
+      : source_(source), layout_(layout), reader_(source.table()), ones_(capacity, 1) {}
 
   void read(Rows rows) override {
-    rows_ = rows;
+    const Table& table = source_.table();
+    chosen_.resize(rows.count);
+    for (std::size_t i = 0; i < rows.count; ++i) chosen_[i] = source_.table_rows()[rows[i]];
+    reader_.load(chosen_);
     entries_.clear();
     starts_.assign(1, 0);
     for (std::size_t i = 0; i < rows.count; ++i) {
-      const std::size_t row = source_.table_rows()[rows[i]];
-      for (const auto& [column, cell] : layout_.cells.row(row, scratch_)) {
-        const std::size_t j = layout_.features[column];
-        if (j == absent) continue;
-        const double value = std::isnan(cell) ? layout_.encoding.fill[j] : cell;
-        entries_.push_back({j, static_cast<float>(value * layout_.encoding.factor[j])});
+      entries_.insert(entries_.end(), layout_.listed.begin(), layout_.listed.end());
+      if (table.sparse) {
+        for (const auto& [column, cell] : table.sparse->row(chosen_[i], scratch_))
+          add(column, cell);
+      } else {
+        const ArrayView::Pointer cells = reader_.cells(i, unused_);
+        kernels::find_nonzero(cells, table.columns.size(), places_);
+        for (const std::size_t column : places_) add(column, table::cell_at(cells, column));
       }
       starts_.push_back(entries_.size());
     }
   }
 
   void multiply(ConstView m, View out, const kernels::Epilogue& epilogue) const override {
-    FloatMatrix sums(rows_.count, m.columns);
-    if (epilogue.addend.data != nullptr) blend(0, sums, epilogue.addend_scale, epilogue.addend);
-    for (std::size_t i = 0; i < rows_.count; ++i) {
-      for (const Entry& entry : row(i))
-        add_multiple(entry.value, m.row(entry.feature), {sums.view().row(i), m.columns});
-    }
+    FloatMatrix sums = FloatMatrix::for_overwrite(chosen_.size(), m.columns);
+    for (std::size_t i = 0; i < sums.rows(); ++i)
+      kernels::combine_rows(entries(i), m, sums.view().row(i));
+    if (epilogue.addend.data != nullptr) blend(1, sums, epilogue.addend_scale, epilogue.addend);
     FloatMatrix common(1, m.columns);
     if (layout_.zeros_length > 0) kernels::multiply(layout_.zeros, m, common);
     kernels::Epilogue rest = epilogue;
     rest.addend = sums;
     rest.addend_scale = 1;
-    kernels::multiply({ones_.data(), rows_.count, 1, 1}, common, out, rest);
+    kernels::multiply({ones_.data(), sums.rows(), 1, 1}, common, out, rest);
   }
 
   void multiply_transposed(ConstView delta, View out, bool add) const override {
-    if (layout_.zeros_length > 0 || !add) {
+    if (layout_.zeros_length > 0) {
       FloatMatrix total(1, delta.columns);
       kernels::sum_rows(delta, total.view().data, false);
       kernels::multiply_transposed(layout_.zeros, total, out, kernels::onto(out, add));
+    } else if (!add) {
+      fill(out, 0);
     }
-    for (std::size_t i = 0; i < rows_.count; ++i) {
-      for (const Entry& entry : row(i))
-        add_multiple(entry.value, delta.row(i), {out.row(entry.feature), out.columns});
+    for (std::size_t i = 0; i < chosen_.size(); ++i) {
+      for (const auto& [j, value] : entries(i))
+        kernels::blend_row(1, out.row(j), value, delta.row(i), out.columns);
     }
   }
 
   [[nodiscard]] float squared_length(std::size_t i) const override {
     float sum = layout_.zeros_length;
-    for (const auto& [j, value] : row(i)) sum += value * (value + 2 * layout_.zeros(0, j));
+    for (const auto& [j, value] : entries(i)) sum += value * (value + 2 * zero(j));
     return std::max(sum, 0.0F);
   }
 
- private:
-  struct Entry {
-    std::size_t feature;
-    float value;
-  };
+  void add_squares(float* sums) const override {
+    for (std::size_t j = 0; j < layout_.zeros.columns(); ++j)
+      sums[j] += static_cast<float>(chosen_.size()) * zero(j) * zero(j);
+    for (const auto& [j, value] : entries_) sums[j] += value * (value + 2 * zero(j));
+  }
 
-  [[nodiscard]] std::span<const Entry> row(std::size_t i) const {
+  [[nodiscard]] std::span<const Entry> entries(std::size_t i) const override {
     return std::span(entries_).subspan(starts_[i], starts_[i + 1] - starts_[i]);
+  }
+
+ private:
+  [[nodiscard]] float zero(std::size_t j) const {
+    return layout_.zeros.empty() ? 0 : layout_.zeros(0, j);
+  }
+
+  void add(std::size_t column, double cell) {
+    const std::size_t j = layout_.features[column];
+    if (j == absent) return;
+    const InputEncoding& encoding = layout_.encoding;
+    if (std::isnan(cell)) cell = encoding.fill[j];
+    if (layout_.listed.empty() || encoding.offset[j] == 0) {
+      entries_.push_back(
+          {static_cast<std::uint32_t>(j), static_cast<float>(cell * encoding.factor[j])});
+      return;
+    }
+    const auto place = std::ranges::lower_bound(layout_.listed, j, {}, &Entry::index);
+    entries_[starts_.back() + static_cast<std::size_t>(place - layout_.listed.begin())].value =
+        static_cast<float>((cell - encoding.offset[j]) * encoding.factor[j]);
   }
 
   const TableSource& source_;
   const SparseLayout& layout_;
+  table::RowReader reader_;
   std::vector<float> ones_;
-  Rows rows_;
+  RowList chosen_;
   std::vector<Entry> entries_;
   std::vector<std::size_t> starts_;
   std::vector<table::SparseCells::Entry> scratch_;
+  std::vector<std::uint32_t> places_;
+  std::vector<double> unused_;
 };
 
 }  // namespace
 
 bool is_mostly_empty(const Table& table) {
-  constexpr std::size_t wide = 1000;
-  constexpr std::size_t cells_per_entry = 20;
-  return table.sparse && table.columns.size() >= wide &&
-         table.sparse->count() * cells_per_entry < table.rows() * table.columns.size();
+  return table.sparse && table.width() >= narrowest_sparse &&
+         table.sparse->count() * cells_per_entry < table.rows() * table.width();
+}
+
+bool is_mostly_zero(const Subset& training, Communicator& processes) {
+  const Table& table = training.table;
+  if (table.sparse) return is_mostly_empty(table);
+  if (table.images || table.width() < narrowest_sparse) return false;
+  const std::size_t sampled = std::min<std::size_t>(training.rows.size(), 256);
+  table::RowReader reader(table);
+  std::vector<double> unused;
+  std::vector<std::uint32_t> places;
+  std::size_t entries = 0;
+  for (std::size_t i = 0; i < sampled; ++i) {
+    const auto row = std::span(training.rows).subspan(i * training.rows.size() / sampled, 1);
+    if (!processes.own(table.rows()).contains(row[0])) continue;
+    reader.load(row);
+    kernels::find_nonzero(reader.cells(0, unused), table.width(), places);
+    entries += places.size();
+  }
+  return processes.total(entries) * cells_per_entry < sampled * table.width();
 }
 
 std::shared_ptr<const SparseLayout> sparse_layout(const Table& table,
                                                   const std::vector<std::size_t>& columns,
                                                   const InputEncoding& encoding) {
   const auto layout = std::make_shared<SparseLayout>(
-      SparseLayout{*table.sparse, encoding, std::vector<std::size_t>(table.columns.size(), absent),
-                   FloatMatrix(1, columns.size())});
+      SparseLayout{encoding, std::vector<std::size_t>(table.columns.size(), absent)});
   for (std::size_t j = 0; j < columns.size(); ++j) {
-    const auto zero = static_cast<float>(-encoding.offset[j] * encoding.factor[j]);
+    if (columns[j] != absent) layout->features[columns[j]] = j;
+    if (encoding.offset[j] == 0) continue;
+    layout->listed.push_back({static_cast<std::uint32_t>(j),
+                              static_cast<float>(-encoding.offset[j] * encoding.factor[j])});
+  }
+  if (encoding.scale == Scale::sparse || layout->listed.size() * cells_per_entry < columns.size())
+    return layout;
+  layout->zeros = FloatMatrix(1, columns.size());
+  for (const auto& [j, zero] : std::exchange(layout->listed, {})) {
     if (std::abs(zero) > 100) return nullptr;
     layout->zeros(0, j) = zero;
     layout->zeros_length += zero * zero;
-    if (columns[j] != absent) layout->features[columns[j]] = j;
   }
   return layout;
 }

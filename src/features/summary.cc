@@ -1,7 +1,6 @@
 #include "features/summary.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -19,20 +18,17 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 // These two return the weight of the rows.
 
 double add_rows(const Subset& subset, Range range, const kernels::Totals& totals) {
-  constexpr std::size_t at_once = 12;
-  std::array<std::vector<double>, at_once> scratch;
-  std::array<kernels::WeightedRow, at_once> rows{};
-  constexpr std::size_t loaded = 8 * at_once;
+  const std::size_t at_once = subset.table.sparse ? 12 : 96;  // Sparse rows are spelled out.
+  std::vector<std::vector<double>> scratch(at_once);
+  std::vector<kernels::WeightedRow> rows(at_once);
   table::RowReader reader(subset.table);
   double total = 0;
   for (std::size_t first = range.first; first < range.end(); first += at_once) {
     Interrupt::poll();
-    const std::size_t place = (first - range.first) % loaded;
-    if (place == 0)
-      reader.load(std::span(subset.rows).subspan(first, std::min(loaded, range.end() - first)));
     const std::size_t count = std::min(at_once, range.end() - first);
+    reader.load(std::span(subset.rows).subspan(first, count));
     for (std::size_t i = 0; i < count; ++i) {
-      rows[i] = {reader.cells(place + i, scratch[i]), subset.weight(subset.rows[first + i])};
+      rows[i] = {reader.cells(i, scratch[i]), subset.weight(subset.rows[first + i])};
       total += rows[i].weight;
     }
     kernels::add_cells(std::span(rows).first(count), subset.table.columns.size(), totals);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "features/sparse_block.h"
+#include "kernels/bytes.h"
 #include "table/row_reader.h"
 
 namespace rankstream::features {
@@ -33,7 +34,8 @@ class TableBlock final : public FloatBlock {
 
 }  // namespace
 
-TableSource::TableSource(const Table& table, RowList rows, const Preprocessing& preprocessing)
+TableSource::TableSource(const Table& table, RowList rows, const Preprocessing& preprocessing,
+                         bool mostly_zero)
     : table_(table), rows_(std::move(rows)), encoding_(preprocessing.inputs) {
   const Schema& schema = preprocessing.schema;
   const Match match = match_columns(schema, table);
@@ -59,7 +61,8 @@ TableSource::TableSource(const Table& table, RowList rows, const Preprocessing& 
     if (text) ++categories;
   }
   point_at_constants();
-  if (is_mostly_empty(table) && encoding_.categories.empty())
+  if ((mostly_zero || encoding_.scale == Scale::sparse || is_mostly_empty(table)) &&
+      encoding_.categories.empty())
     sparse_ = sparse_layout(table, columns_, encoding_);
 }
 
@@ -95,6 +98,49 @@ void TableSource::add_lookup(std::size_t column, std::size_t feature,
 std::unique_ptr<RowBlock> TableSource::open(std::size_t capacity) const {
   if (sparse_) return open_sparse(*this, *sparse_, capacity);
   return std::make_unique<TableBlock>(*this, capacity);
+}
+
+bool TableSource::has_entries() const { return sparse_ && sparse_->zeros_length == 0; }
+
+// A column of integers has one scale, so a far larger factor would leave the others too few bits.
+bool TableSource::has_bytes() const {
+  if (table_.sparse || sparse_ || !lookups_.empty() || features() == 0 ||
+      !std::holds_alternative<const std::uint8_t*>(table_.cells.data)) {
+    return false;
+  }
+  constexpr double widest_ratio = 128;
+  const auto [least, most] = std::ranges::minmax(encoding_.factor);
+  return most <= widest_ratio * least;
+}
+
+RowProduct TableSource::integer_product(ConstView m) const {
+  const std::size_t width = table_.columns.size();
+  FloatMatrix scaled(width, m.columns);
+  for (std::size_t j = 0; j < features(); ++j) {
+    blend(0, scaled.view().row_range(columns_[j], 1), static_cast<float>(encoding_.factor[j]),
+          m.row_range(j, 1));
+  }
+  kernels::IntegerMatrix whole(scaled);
+  std::vector<double> offsets(width);
+  for (std::size_t j = 0; j < features(); ++j) offsets[columns_[j]] = -encoding_.offset[j];
+  FloatMatrix bias = whole.times(offsets);
+  return [this, width, whole = std::move(whole), bias = std::move(bias)](Rows all, View out) {
+    table::RowReader reader(table_);
+    FloatMatrix pairs = FloatMatrix::for_overwrite(block_rows(), divide_up(width, 2));
+    RowList chosen;
+    std::vector<double> unused;
+    in_blocks(all, block_rows(), [&](Rows some) {
+      chosen.resize(some.count);
+      for (std::size_t i = 0; i < some.count; ++i) chosen[i] = rows_[some[i]];
+      reader.load(chosen);
+      for (std::size_t i = 0; i < some.count; ++i) {
+        kernels::widen_bytes(std::get<const std::uint8_t*>(reader.cells(i, unused)), width,
+                             pairs.view().row(i));
+      }
+      kernels::multiply_bytes(pairs, whole, bias.view().data,
+                              out.row_range(some.first - all.first, some.count));
+    });
+  };
 }
 
 void TableSource::encode(ArrayView::Pointer cells, float* features) const {

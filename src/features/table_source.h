@@ -27,12 +27,18 @@ class TableSource final : public RowSource {
     std::vector<std::size_t> slots;  ///< Or `absent`.
   };
 
-  /// Refuses a table that does not have the preprocessing's inputs.
-  TableSource(const Table& table, RowList rows, const Preprocessing& preprocessing);
+  /// Refuses a table that does not have the preprocessing's inputs. `mostly_zero` says that its
+  /// cells are, even if it lists them all.
+  TableSource(const Table& table, RowList rows, const Preprocessing& preprocessing,
+              bool mostly_zero = false);
 
   [[nodiscard]] std::size_t rows() const override { return rows_.size(); }
   [[nodiscard]] std::size_t features() const override { return encoding_.offset.size(); }
   [[nodiscard]] std::unique_ptr<RowBlock> open(std::size_t capacity) const override;
+  [[nodiscard]] bool is_dense() const override { return !sparse_; }
+  [[nodiscard]] bool has_entries() const override;
+  [[nodiscard]] bool has_bytes() const override;
+  [[nodiscard]] RowProduct integer_product(ConstView m) const override;
 
   /// Takes other rows of the table. No block may be open.
   void select(RowList rows) { rows_ = std::move(rows); }

@@ -16,6 +16,8 @@ inline constexpr std::size_t max_file_bytes = 65536 * mebibyte;  ///< In memory,
 #endif
 inline constexpr std::size_t max_rows = 4'000'000'000;  ///< Row numbers have 32 bits.
 inline constexpr std::size_t max_columns = 1'000'000;
+inline constexpr std::size_t max_sparse_columns = 4'000'000'000;  ///< Of which few are seen.
+inline constexpr std::size_t max_held_columns = std::size_t{1} << 25U;
 inline constexpr std::size_t max_record_bytes = 64 * mebibyte;
 inline constexpr std::size_t max_axes = 32;
 

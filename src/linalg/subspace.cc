@@ -85,9 +85,14 @@ Directions leading_directions(ConstView matrix, std::size_t count) {
   const std::size_t found = std::min(count, side);
   std::vector<double> vectors(matrix.rows * count);
   const double unit = values[0] > 0 ? 1 / values[0] : 0;
+  // Down to this size, the vectors are orthogonal to single precision as they are.
+  const bool clear = count == found && count > 0 && values[count - 1] > 1e-4 * values[0];
+  for (std::size_t k = 0; clear && k < count; ++k)
+    cblas_dscal(n, values[0] / values[k], &gram[k * side], 1);
   cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, size(found), n, unit, a.data(), m,
               gram.data(), n, 0.0, vectors.data(), m);
-  return {orthonormalize(row_major(vectors, matrix.rows, count)), values};
+  FloatMatrix directions = row_major(vectors, matrix.rows, count);
+  return {clear ? std::move(directions) : orthonormalize(directions), values};
 }
 
 std::size_t rank_for(const std::vector<double>& singular_values, double tolerance) {

@@ -5,12 +5,15 @@
 namespace rankstream::model {
 
 Forward::Forward(const features::RowSource& rows, const Parameters& shape,
-                 std::span<const Activation> activations, ConstView offsets)
+                 std::span<const Activation> activations, ConstView offsets,
+                 StepPrecision precision, std::size_t capacity)
     : activations_(activations.begin(), activations.end()),
-      block_(rows.open(rows.block_rows())),
+      precision_(precision),
       offsets_(offsets) {
-  for (const FloatMatrix& layer : shape.layers)
-    values_.emplace_back(rows.block_rows(), layer.columns());
+  if (capacity == 0) capacity = rows.block_rows();
+  block_ = rows.open(capacity);
+  block_->multiply_in(precision);
+  for (const FloatMatrix& layer : shape.layers) values_.emplace_back(capacity, layer.columns());
 }
 
 View Forward::scores(const Parameters& parameters, features::Rows rows, float offset_scale,
@@ -23,7 +26,8 @@ View Forward::scores(const Parameters& parameters, features::Rows rows, float of
     kernels::Epilogue epilogue{.bias = parameters.bias(layer)};
     if (activation == Activation::relu) epilogue.finish = kernels::Finish::relu;
     if (layer > 0) {
-      kernels::multiply(values(layer - 1, rows), parameters.weights(layer), out, epilogue);
+      kernels::multiply(values(layer - 1, rows), parameters.weights(layer), out, epilogue,
+                        precision_);
     } else {
       if (offsets_.data != nullptr) {
         epilogue.addend = features::gather(offsets_, rows, out);

@@ -13,9 +13,11 @@ namespace rankstream::model {
 /// the cache.
 class Forward {
  public:
-  /// If `offsets` is set, its row i is added to the first layer's sums for row i.
+  /// If `offsets` is set, its row i is added to the first layer's sums for row i. A `capacity` of 0
+  /// is the source's own size of block.
   Forward(const features::RowSource& rows, const Parameters& shape,
-          std::span<const Activation> activations, ConstView offsets = {});
+          std::span<const Activation> activations, ConstView offsets = {},
+          StepPrecision precision = StepPrecision::float32, std::size_t capacity = 0);
 
   [[nodiscard]] std::size_t block_rows() const { return values_[0].rows(); }
 
@@ -29,8 +31,12 @@ class Forward {
   [[nodiscard]] View values(std::size_t layer, features::Rows rows) {
     return values_[layer].view().row_range(0, rows.count);
   }
+  [[nodiscard]] ConstView values(std::size_t layer, features::Rows rows) const {
+    return values_[layer].view().row_range(0, rows.count);
+  }
 
   std::vector<Activation> activations_;
+  StepPrecision precision_;
   std::unique_ptr<features::RowBlock> block_;
 
  private:

@@ -6,6 +6,7 @@
 
 #include "core/names.h"
 #include "io/envelope.h"
+#include "io/limits.h"
 
 namespace rankstream::model {
 namespace {
@@ -32,6 +33,7 @@ Json describe_columns(const features::Schema& schema) {
     columns["names"].push_back(field.name);
     columns["kinds"].push_back(name_of(field.kind));
   }
+  if (!schema.places.empty()) columns["places"] = schema.places;
   const Dialect& spelling = schema.spelling;
   if (spelling.missing) columns["missing"] = *spelling.missing;
   if (spelling.decimal) columns["decimal"] = std::string(1, *spelling.decimal);
@@ -46,6 +48,8 @@ Json describe_preprocessing(const features::Preprocessing& preprocessing) {
     categories.push_back({{"levels", column.levels}, {"pooled", column.pooled}});
   }
   io::Json json = RANKSTREAM_JSON(inputs.scale, inputs.fill, inputs.offset, inputs.factor);
+  // The constants say all that prediction needs, so a reader that knows no "sparse" can use them.
+  if (inputs.scale == Scale::sparse) json.update({{"scale", "shared"}, {"sparse", true}});
   json.update({{"categories", categories},
                {"target_offset", preprocessing.targets.offset},
                {"target_factor", preprocessing.targets.factor}});
@@ -109,6 +113,15 @@ class DescriptionReader {
         positions.push_back(position);
       }
     };
+    for (const Json& place : columns.value("places", Json::array())) {
+      schema.places.push_back(io::count_from(place));
+      require(schema.places.back() <= io::max_sparse_columns, "the columns");
+    }
+    require(
+        schema.places.empty() || (schema.places.size() == names.size() &&
+                                  std::ranges::adjacent_find(schema.places, std::greater_equal()) ==
+                                      schema.places.end()),
+        "the columns");
     take(columns.at("inputs"), schema.inputs);
     take(columns.at("targets"), schema.targets);
     columns.at("target_names").get_to(schema.target_names);
@@ -124,6 +137,7 @@ class DescriptionReader {
   void read_preprocessing(const Json& preprocessing) {
     features::InputEncoding& inputs = plan_.inputs;
     inputs.scale = word<Scale>(preprocessing.at("scale"));
+    if (preprocessing.value("sparse", false)) inputs.scale = Scale::sparse;
     for (const Json& column : preprocessing.at("categories")) {
       inputs.categories.push_back(
           {column.at("levels").get<std::vector<std::string>>(), column.at("pooled").get<bool>()});

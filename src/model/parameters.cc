@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/crc.h"
+#include "core/pages.h"
 #include "core/random.h"
 #include "kernels/product.h"
 
@@ -69,15 +70,23 @@ Parameters random_parameters(std::span<const std::size_t> widths, std::uint64_t 
   return random_parameters(widths, {[&](std::size_t layer) { return streams[layer].symmetric(); }});
 }
 
+// Both go a few inputs at a time, so that a large layer is neither copied twice nor read across.
+constexpr std::size_t inputs_at_once = 128;
+
 Parameters from_layers(const std::vector<Layer>& layers) {
   Parameters parameters;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const Layer& layer = layers[i];
     parameters.layers.emplace_back(layer.inputs + 1, layer.outputs);
     std::ranges::copy(layer.bias, parameters.bias(i));
-    const std::vector<float> weights(layer.weight.begin(), layer.weight.end());
-    kernels::transpose({weights.data(), layer.outputs, layer.inputs, layer.inputs},
-                       parameters.weights(i));
+    FloatMatrix turned(layer.outputs, std::min(inputs_at_once, layer.inputs));
+    for (std::size_t first = 0; first < layer.inputs; first += inputs_at_once) {
+      const std::size_t count = std::min(inputs_at_once, layer.inputs - first);
+      for (std::size_t j = 0; j < layer.outputs; ++j)
+        std::copy_n(&layer.weight[j * layer.inputs + first], count, turned.view().row(j));
+      kernels::transpose(turned.view().column_range(0, count),
+                         parameters.weights(i).row_range(first, count));
+    }
   }
   return parameters;
 }
@@ -87,13 +96,19 @@ std::vector<Layer> to_layers(const Parameters& parameters,
   std::vector<Layer> layers;
   for (std::size_t i = 0; i < activations.size(); ++i) {
     const ConstView weights = parameters.weights(i);
-    std::vector<float> turned(weights.rows * weights.columns);
-    kernels::transpose(weights, {turned.data(), weights.columns, weights.rows, weights.rows});
-    layers.push_back({weights.rows,
-                      weights.columns,
-                      {turned.begin(), turned.end()},
-                      {parameters.bias(i), parameters.bias(i) + weights.columns},
-                      activations[i]});
+    Layer layer{weights.rows,
+                weights.columns,
+                huge_vector(weights.rows * weights.columns),
+                {parameters.bias(i), parameters.bias(i) + weights.columns},
+                activations[i]};
+    FloatMatrix turned(layer.outputs, std::min(inputs_at_once, layer.inputs));
+    for (std::size_t first = 0; first < layer.inputs; first += inputs_at_once) {
+      const std::size_t count = std::min(inputs_at_once, layer.inputs - first);
+      kernels::transpose(weights.row_range(first, count), turned.view().column_range(0, count));
+      for (std::size_t j = 0; j < layer.outputs; ++j)
+        std::copy_n(turned.view().row(j), count, &layer.weight[j * layer.inputs + first]);
+    }
+    layers.push_back(std::move(layer));
   }
   return layers;
 }

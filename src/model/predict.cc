@@ -35,9 +35,11 @@ void store(ConstView outputs, features::Rows rows, const features::TargetEncodin
   }
 }
 
-void evaluate_floats(const Network& network, const features::TableSource& source, ThreadPool& pool,
+// `parameters` are the network's, converted for the first run of rows and kept for the others.
+void evaluate_floats(const Network& network, Parameters& parameters,
+                     const features::TableSource& source, ThreadPool& pool,
                      Predictions& predictions) {
-  const Parameters parameters = from_layers(network.layers());
+  if (parameters.empty()) parameters = from_layers(network.layers());
   const std::vector<Activation> activations = activations_of(network.layers());
   const std::size_t parts =
       pool.parts_for(static_cast<double>(source.rows() * parameters.count()), source.rows());
@@ -84,8 +86,8 @@ bool warn_outside_domain(const Network& network, const features::TableSource& so
   return false;
 }
 
-Predictions evaluate(const Network& network, const features::TableSource& source,
-                     ThreadPool& pool) {
+Predictions evaluate(const Network& network, Parameters& parameters,
+                     const features::TableSource& source, ThreadPool& pool) {
   const features::Table& table = source.table();
   const features::TargetEncoding& encoding = network.contents().preprocessing.targets;
   Predictions predictions{.rows = source.rows(), .columns = encoding.outputs()};
@@ -96,7 +98,7 @@ Predictions evaluate(const Network& network, const features::TableSource& source
       network.contents().preprocessing.inputs.categories.empty()) {
     predictions.values = evaluate_exactly(network.contents(), raw_inputs(source)).values;
   } else {
-    evaluate_floats(network, source, pool, predictions);
+    evaluate_floats(network, parameters, source, pool, predictions);
   }
   const auto bad =
       std::ranges::find_if(predictions.values, [](double v) { return !std::isfinite(v); });
@@ -119,12 +121,13 @@ Score score_rows(const Network& network, const features::Table& table,
   const features::Preprocessing& preprocessing = network.contents().preprocessing;
   features::TableSource source(table, {}, preprocessing);
   Scorer scorer(targets, preprocessing.targets);
-  features::in_blocks({0, rows.size()}, run_rows(preprocessing.targets.outputs()),
-                      [&](features::Rows run) {
-                        const auto some = std::span(rows).subspan(run.first, run.count);
-                        source.select({some.begin(), some.end()});
-                        scorer.add(evaluate(network, source, pool), source.table_rows());
-                      });
+  Parameters parameters;
+  features::in_blocks(
+      {0, rows.size()}, run_rows(preprocessing.targets.outputs()), [&](features::Rows run) {
+        const auto some = std::span(rows).subspan(run.first, run.count);
+        source.select({some.begin(), some.end()});
+        scorer.add(evaluate(network, parameters, source, pool), source.table_rows());
+      });
   return scorer.finish(processes, warnings);
 }
 
@@ -189,11 +192,12 @@ std::optional<Score> Query::answer(const Network& network, Warnings& warnings,
                                    const Listener& listener) {
   const features::TargetEncoding& encoding = network.contents().preprocessing.targets;
   Scorer scorer(targets_, encoding);
+  Parameters parameters;
   bool watch_domain = !network.domain().empty();
   const bool exact = network.precision() == Precision::float64;
   for_each_run(encoding.outputs() + (exact ? source_.features() : 0), [&] {
     watch_domain = watch_domain && !warn_outside_domain(network, source_, warnings);
-    const Predictions predictions = evaluate(network, source_, pool_);
+    const Predictions predictions = evaluate(network, parameters, source_, pool_);
     if (scored_ > 0) scorer.add(predictions, source_.table_rows());
     if (listener) listener(predictions);
   });

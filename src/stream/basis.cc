@@ -81,25 +81,31 @@ FloatMatrix split_off(ConstView basis, View weights) {
   return coefficients;
 }
 
-void for_each_block(const TrainContext& context, std::size_t columns,
-                    const std::function<void(features::Rows, const features::RowBlock&)>& action) {
+features::RowProduct row_product(const TrainContext& context, ConstView m) {
   const features::RowSource& source = context.source();
-  const std::size_t parts = context.pool.parts_for(
-      static_cast<double>(source.rows()) * context.costs.product(columns), source.rows());
-  context.pool.run(parts, [&](std::size_t part) {
+  if (context.costs.in_integers()) return source.integer_product(m);
+  return [&source, m](features::Rows all, View out) {
     const auto block = source.open(source.block_rows());
-    features::in_blocks(source.all().slice(share(source.rows(), parts, part)), source.block_rows(),
-                        [&](features::Rows rows) {
-                          block->load(rows);
-                          action(rows, *block);
-                        });
-  });
+    features::in_blocks(all, source.block_rows(), [&](features::Rows rows) {
+      block->load(rows);
+      block->multiply(m, out.row_range(rows.first - all.first, rows.count), {});
+    });
+  };
+}
+
+void for_each_part(const TrainContext& context, std::size_t columns,
+                   const std::function<void(features::Rows)>& action) {
+  const features::Rows all = context.source().all();
+  const std::size_t parts = context.pool.parts_for(
+      static_cast<double>(all.count) * context.costs.product(columns), all.count);
+  context.pool.run(parts,
+                   [&](std::size_t part) { action(all.slice(share(all.count, parts, part))); });
 }
 
 void project_rows(const TrainContext& context, ConstView m, View out) {
-  for_each_block(context, m.columns, [&](features::Rows rows, const features::RowBlock& block) {
-    block.multiply(m, out.row_range(rows.first, rows.count), {});
-  });
+  const features::RowProduct product = row_product(context, m);
+  for_each_part(context, m.columns,
+                [&](features::Rows rows) { product(rows, out.row_range(rows.first, rows.count)); });
 }
 
 FloatMatrix project_rows(const TrainContext& context, ConstView m) {
@@ -114,14 +120,21 @@ Principal principal_directions(const TrainContext& context, std::size_t rank, st
   for (std::size_t i = 0; i < q.rows(); ++i) {
     for (std::size_t j = 0; j < q.columns(); ++j) q(i, j) = random.symmetric();
   }
-  std::vector<std::uint32_t> sample =
+  const std::vector<std::uint32_t> order =
       Random(context.settings.seed, Stream::basis, 1).permutation(context.total_rows);
-  sample = context.data.own_among(std::span(sample).first(sample_size(context, rank)));
+  std::vector<std::uint32_t> sample =
+      context.data.own_among(std::span(order).first(sample_size(context, rank)));
+  // The early passes only find the neighbourhood, for which a part of the sample is enough.
+  std::vector<std::uint32_t> rough = context.data.own_among(
+      std::span(order).first(std::min(order.size(), std::max<std::size_t>(8 * rank, 1024))));
   std::ranges::sort(sample);
+  std::ranges::sort(rough);
+  const features::Rows rough_rows{0, rough.size(), rough.data()};
   const features::Rows rows{0, sample.size(), sample.data()};
 
   for (std::size_t pass = 1; pass < passes; ++pass) {
-    q = context.processes.from_root(linalg::orthonormalize(apply_gram(context, rows, q).product));
+    const Image image = apply_gram(context, context.settings.rank ? rows : rough_rows, q);
+    q = context.processes.from_root(linalg::orthonormalize(image.product));
   }
   linalg::Directions found = linalg::leading_directions(apply_gram(context, rows, q).product, rank);
   Principal principal{context.processes.from_root(std::move(found.vectors)), {1}};

@@ -18,9 +18,11 @@ void add_expansion(ConstView basis, ConstView coefficients, float scale, View we
 /// Takes the part inside the basis out of W, and returns its coordinates.
 FloatMatrix split_off(ConstView basis, View weights);
 
-/// Loads all of this process's rows, on as many threads as a product with `columns` is worth.
-void for_each_block(const TrainContext& context, std::size_t columns,
-                    const std::function<void(features::Rows, const features::RowBlock&)>& action);
+/// The product of this process's rows with `m`, which must outlive it.
+[[nodiscard]] features::RowProduct row_product(const TrainContext& context, ConstView m);
+/// Shares this process's rows out among as many threads as a product with `columns` is worth.
+void for_each_part(const TrainContext& context, std::size_t columns,
+                   const std::function<void(features::Rows)>& action);
 /// out = X m for this process's rows.
 void project_rows(const TrainContext& context, ConstView m, View out);
 [[nodiscard]] FloatMatrix project_rows(const TrainContext& context, ConstView m);

@@ -1,9 +1,9 @@
 #include "stream/projection.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
+#include "kernels/bfloat16.h"
 #include "stream/basis.h"
 
 namespace rankstream::stream {
@@ -15,18 +15,16 @@ BasicView<std::uint16_t> ProjectedRows::halves() {
 
 void ProjectedRows::round_columns(ConstView columns, std::size_t first) {
   const auto out = halves().column_range(first, columns.columns);
-  for_each_block(
-      context_, columns.columns, [&](features::Rows rows, const features::RowBlock& block) {
-        FloatMatrix exact = FloatMatrix::for_overwrite(rows.count, columns.columns);
-        block.multiply(columns, exact, {});
-        for (std::size_t i = 0; i < rows.count; ++i) {
-          const float* from = exact.view().row(i);
-          std::transform(from, from + out.columns, out.row(rows[i]), [](float value) {
-            return static_cast<std::uint16_t>((std::bit_cast<std::uint32_t>(value) + 0x8000U) >>
-                                              16U);
-          });
-        }
-      });
+  const features::RowProduct product = row_product(context_, columns);
+  for_each_part(context_, columns.columns, [&](features::Rows own) {
+    constexpr std::size_t at_once = 416;
+    FloatMatrix exact = FloatMatrix::for_overwrite(at_once, columns.columns);
+    features::in_blocks(own, at_once, [&](features::Rows rows) {
+      product(rows, exact);
+      for (std::size_t i = 0; i < rows.count; ++i)
+        kernels::narrow_to_bfloat16(exact.view().row(i), out.columns, out.row(rows[i]));
+    });
+  });
 }
 
 bool ProjectedRows::borrow(ConstView basis) {

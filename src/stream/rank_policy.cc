@@ -4,37 +4,51 @@
 #include <cmath>
 
 #include "stream/basis.h"
+#include "stream/gain_search.h"
 
 namespace rankstream::stream {
 namespace {
 
-double dense_work(const Workload& run) {
-  return static_cast<double>(run.settings.epochs * run.total_rows) * run.costs.dense_step();
-}
+double dense_work(const Workload& run) { return run.visits() * run.costs.dense_step(); }
 
 }  // namespace
 
 double GrowthPolicy::check_cost(const Workload& run) const {
-  return static_cast<double>(check_rows(run)) * run.costs.dense_step() * check_work;
+  return (static_cast<double>(check_rows(run)) + check_overhead) * run.costs.dense_step() *
+         check_work;
 }
 
 bool GrowthPolicy::pays_from_start(const Workload& run, std::size_t rank) const {
   if (rank >= run.features()) return false;
   const double offsets = run.given_start ? run.costs.dense_step() / 2 : 0;
-  const double setup = principal_cost(run, rank, basis_passes) +
-                       static_cast<double>(run.total_rows) * (run.costs.product(rank) + offsets);
+  const double setup =
+      principal_cost(run, rank, basis_passes) +
+      static_cast<double>(run.total_rows) * (run.costs.projection(rank) + offsets) +
+      static_cast<double>(search_rows(run)) * search_cost(run, rank) + check_cost(run);
   const double dense = dense_work(run);
-  return setup + check_cost(run) <= largest_waste * dense &&
-         run.costs.share(rank) + (setup + expected_checks * check_cost(run)) / dense <=
-             largest_share;
+  return setup <= largest_waste * dense &&
+         run.costs.share(rank) * (1 + checking_share) + setup / dense <=
+             (wide_ratio * rank <= run.features() ? largest_share : largest_narrow_share);
 }
 
 std::size_t GrowthPolicy::wanted_rank(const Workload& run) const {
-  const double looseness = run.tolerance() / usual_tolerance;
-  if (looseness > 1.25) return looseness >= 2 ? usual_rank / 2 : usual_rank * 3 / 4;
   const bool memorises =
       run.settings.schedule == Schedule::constant && run.settings.epochs >= memorising_epochs;
-  return memorises && pays_from_start(run, 2 * usual_rank) ? 2 * usual_rank : usual_rank;
+  if (memorises && run.tolerance() <= usual_tolerance && pays_from_start(run, 2 * usual_rank))
+    return 2 * usual_rank;
+  const std::size_t wide = usual_rank + usual_rank / 4;
+  const bool cheap = run.costs.step(wide) <= (1 + cheap_widening) * run.costs.step(usual_rank);
+  return cheap && pays_from_start(run, wide) ? wide : usual_rank;
+}
+
+std::size_t GrowthPolicy::trimmed_rank(const Workload& run, std::span<const double> outside) const {
+  std::size_t rank = outside.size() - 1;
+  if (run.settings.rank || rank > usual_rank || run.tolerance() < 2 * usual_tolerance) return rank;
+  const double allowed =
+      outside[rank] * std::pow(run.tolerance() / usual_tolerance, trimming_power);
+  while (rank >= usual_rank / 2 + vector_floats && outside[rank - vector_floats] < allowed)
+    rank -= vector_floats;
+  return rank;
 }
 
 std::size_t GrowthPolicy::first_rank(const Workload& run) const {
@@ -54,8 +68,7 @@ std::string GrowthPolicy::objection(const Workload& run, std::span<const double>
 }
 
 std::size_t GrowthPolicy::check_rows(const Workload& run) const {
-  const auto share = static_cast<std::size_t>(
-      check_share * static_cast<double>(run.settings.epochs * run.total_rows));
+  const auto share = static_cast<std::size_t>(check_share * run.visits());
   return std::min(std::clamp(share, fewest_check_rows, most_check_rows), run.total_rows);
 }
 
@@ -63,12 +76,30 @@ std::size_t GrowthPolicy::next_check(const Workload& run, std::size_t step, bool
   const std::size_t steps = run.steps();
   const bool fixed = run.settings.rank.has_value();
   if (step == 0 && !fixed) return std::max(steps / first_check_divisor, earliest_check);
+  const double step_work =
+      static_cast<double>(run.settings.batch_size) *
+      run.costs.step(std::min(run.settings.rank.value_or(usual_rank), run.features()));
   const std::size_t shortest =
-      std::max(steps / shortest_gap_divisor, divide_up(check_rows(run), run.settings.batch_size));
+      std::max(steps / shortest_gap_divisor,
+               static_cast<std::size_t>(std::ceil(check_cost(run) / (checking_share * step_work))));
   const std::size_t longest = std::max(steps * (fixed ? 2 : 1) / longest_gap_divisor, shortest);
-  const std::size_t next = step + (grew ? shortest : std::clamp(2 * step, shortest, longest));
+  const std::size_t next =
+      step + (grew ? std::min(shortest, steps / shortest_gap_divisor + earliest_check)
+                   : std::clamp(2 * step, shortest, longest));
   const std::size_t last = steps - steps / last_check_divisor;
-  return !fixed && step + shortest <= last && next + shortest > last ? last : next;
+  if (!fixed && step + shortest <= last && next + shortest > last) return last;
+  return next > last && !grew ? steps : next;
+}
+
+std::size_t GrowthPolicy::next_search(const Workload& run, std::size_t step) const {
+  return step == 0
+             ? std::max(run.steps() / search_divisor, std::min(earliest_search, run.steps() / 4))
+             : 0;
+}
+
+std::size_t GrowthPolicy::search_rows(const Workload& run) const {
+  const auto share = static_cast<std::size_t>(search_share * run.visits());
+  return std::clamp(share, fewest_search_rows, most_search_rows);
 }
 
 RankDecision GrowthPolicy::decide(const Workload& run, const RemainderEstimate& estimate,
@@ -76,7 +107,7 @@ RankDecision GrowthPolicy::decide(const Workload& run, const RemainderEstimate& 
   const bool late = step >= run.steps() - run.steps() / last_check_divisor;
   const double excess = estimate.error / ((late ? last_check_margin : 1) * run.tolerance());
   const double drift =
-      estimate.drift / (run.tolerance() > usual_tolerance ? loose_drift_limit : drift_limit);
+      estimate.drift / (run.tolerance() > loose_tolerance ? loose_drift_limit : drift_limit);
   const double slack = step == next_check(run, 0, false) ? first_check_slack : 1;
   if (run.settings.rank || (excess <= slack && drift <= slack)) return {rank};
 
@@ -89,7 +120,7 @@ RankDecision GrowthPolicy::decide(const Workload& run, const RemainderEstimate& 
   const double left =
       dense_work(run) * (1 - static_cast<double>(step) / static_cast<double>(run.steps()));
   const double extra =
-      static_cast<double>(run.total_rows) * run.costs.product(next - rank) + 2 * check_cost(run);
+      static_cast<double>(run.total_rows) * run.costs.projection(next - rank) + 2 * check_cost(run);
   const double share = run.costs.share(next);
   if (next >= run.features() || share > largest_share || share + extra / left > 1) return {};
   return {next, drift > 1};

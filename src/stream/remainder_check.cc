@@ -46,14 +46,16 @@ RemainderCheck::RemainderCheck(const TrainContext& context, const StreamedNetwor
 
 void RemainderCheck::add_rows(features::Rows rows, Group& group) const {
   const std::size_t units = network_.reduced.weights(0).columns;
-  group.fresh = FloatMatrix(context_.features(), units);
+  // The processes add their sums up, so only one of them may start from the old sum.
+  if (group.outside.empty() || !context_.processes.is_root())
+    group.outside = FloatMatrix(context_.features(), units);
   backprop::Pass pass(network_.projected, network_.reduced, context_.activations(), context_.loss);
   pass.use(network_.reduced);
   const auto block = context_.source().open(pass.block_rows());
   features::in_blocks(rows, pass.block_rows(), [&](features::Rows some) {
     const ConstView deltas = pass.first_deltas(some);
     block->load(some);
-    block->multiply_transposed(deltas, group.fresh, true);
+    block->multiply_transposed(deltas, group.outside, true);
     for (std::size_t i = 0; i < some.count; ++i) {
       group.squares +=
           double{kernels::squared_length(deltas.row(i), units)} * block->squared_length(i);
@@ -71,28 +73,17 @@ RemainderEstimate RemainderCheck::sample(std::size_t rows) {
     add_rows({0, own.size(), own.data()}, groups_[g]);
     groups_[g].rows += static_cast<double>(range.count);
   });
-  for (Group& group : groups_) context_.processes.sum_matrices({&group.fresh, 1});
+  for (Group& group : groups_) context_.processes.sum_matrices({&group.outside, 1});
   context_.pool.run(groups_.size(), [&](std::size_t g) {
     Group& group = groups_[g];
-    FloatMatrix inside = split_off(network_.basis, group.fresh);
-    if (!group.inside.empty()) {
-      blend(1, inside, 1, group.inside);
-      blend(1, group.fresh, 1, group.outside);
-    }
+    FloatMatrix inside = split_off(network_.basis, group.outside);
+    if (!group.inside.empty()) blend(1, inside, 1, group.inside);
     group.inside = std::move(inside);
-    group.outside = std::move(group.fresh);
   });
   RemainderEstimate estimate = judge();
   for (double* value : {&estimate.error, &estimate.lower, &estimate.upper, &estimate.drift})
     *value = context_.processes.from_root(*value);
   return estimate;
-}
-
-FloatMatrix RemainderCheck::deviation(const Group& group, ConstView mean) {
-  FloatMatrix difference(mean);
-  blend(group.rows > 0 ? -1 : 0, difference, static_cast<float>(1 / std::max(group.rows, 1.0)),
-        group.outside);
-  return difference;
 }
 
 // The mean square of a batch's gradient is that of the mean plus the batch's noise. The sample's
@@ -117,7 +108,8 @@ RemainderEstimate RemainderCheck::judge() const {
   for (const Group& group : groups_) {
     blend(1, estimate.mean, static_cast<float>(1 / rows), group.outside);
   }
-  const FloatMatrix data_mean = estimate.mean;
+  const FloatMatrix without_l2 = context_.given_start ? estimate.mean : FloatMatrix();
+  const ConstView data_mean = context_.given_start ? without_l2 : estimate.mean;
   // A given start has weights outside the basis, and their L2 term is left out of the steps too.
   if (context_.given_start) {
     blend(1, estimate.mean, static_cast<float>(context_.settings.l2), network_.fixed);
@@ -127,10 +119,14 @@ RemainderEstimate RemainderCheck::judge() const {
   std::vector<double> along(count);
   std::vector<std::vector<double>> by_feature(count, estimate.variance);
   context_.pool.run(count, [&](std::size_t g) {
-    const FloatMatrix difference = deviation(groups_[g], data_mean);
-    along[g] = dot(difference, estimate.mean);
-    for (std::size_t i = 0; i < difference.rows(); ++i) {
-      by_feature[g][i] = kernels::squared_length(difference.view().row(i), difference.columns());
+    const Group& group = groups_[g];
+    FloatMatrix difference(1, data_mean.columns);
+    for (std::size_t i = 0; i < data_mean.rows && group.rows > 0; ++i) {
+      copy(data_mean.row_range(i, 1), difference);
+      blend(-1, difference, static_cast<float>(1 / group.rows),
+            group.outside.view().row_range(i, 1));
+      along[g] += dot(difference, estimate.mean.view().row_range(i, 1));
+      by_feature[g][i] = kernels::squared_length(difference.view().data, difference.columns());
     }
   });
   std::vector<double> squares(count);

@@ -47,13 +47,11 @@ class RemainderCheck {
   struct Group {
     FloatMatrix outside;  ///< Sums over the group's rows.
     FloatMatrix inside;
-    FloatMatrix fresh;
     double squares = 0;  ///< Of the rows' whole gradients.
     double rows = 0;
   };
 
   void add_rows(features::Rows rows, Group& group) const;
-  [[nodiscard]] static FloatMatrix deviation(const Group& group, ConstView mean);
   [[nodiscard]] double batch_norm(ConstView mean, double rows) const;
   [[nodiscard]] RemainderEstimate judge() const;
 

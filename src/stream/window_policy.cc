@@ -9,7 +9,7 @@ namespace rankstream::stream {
 
 double WindowPolicy::basis_cost(const Workload& run, std::size_t rank) const {
   const auto rows = static_cast<double>(run.total_rows);
-  return (principal_cost(run, rank, basis_passes) + rows * run.costs.product(rank)) /
+  return (principal_cost(run, rank, basis_passes) + rows * run.costs.projection(rank)) /
          (rows * run.costs.dense_step());
 }
 
@@ -53,7 +53,8 @@ void WindowPolicy::plan(const Workload& run, Windows& windows, std::size_t step)
 std::size_t WindowPolicy::settle(const Workload& run, Windows& windows, std::size_t step,
                                  std::size_t rank, std::size_t steps, double error) const {
   if (has_fixed_windows(run)) return rank;
-  const bool kept = error <= run.tolerance();
+  const double tolerance = window_tolerance(run, windows);
+  const bool kept = error <= tolerance;
   // A rank that the user fixed is honoured even where it saves nothing, so a step counts as at most
   // half.
   const double work = overhead + static_cast<double>(steps) * std::min(run.costs.share(rank), 0.5);
@@ -64,7 +65,7 @@ std::size_t WindowPolicy::settle(const Workload& run, Windows& windows, std::siz
   windows.debt += work - gain;
 
   // The error grows about in proportion to the length, as for a first-order ODE solver.
-  const double ideal = error > 0 ? safety * run.tolerance() / error : 1e9;
+  const double ideal = error > 0 ? safety * tolerance / error : 1e9;
   const double factor = kept ? std::clamp(ideal, 0.8, windows.retried ? 1.0 : largest_growth)
                              : std::clamp(ideal, 0.2, 0.5);
   // ReLUs that switch on or off cause error that shorter windows cannot remove.
@@ -79,7 +80,11 @@ std::size_t WindowPolicy::settle(const Workload& run, Windows& windows, std::siz
     windows.length = std::max(windows.length, first_length);
     rank *= 2;
   } else if (stuck || windows.spent > windows.gained) {
-    pause(run, windows, step);
+    if (run.may_loosen && error <= loosest && tolerance < loosest) {
+      windows.tolerance = loosest;
+    } else {
+      pause(run, windows, step);
+    }
   }
   windows.tried = 0;
   windows.spent = windows.gained = 0;

@@ -15,8 +15,13 @@ struct Windows {
   std::size_t tried = 0;        ///< Windows since the last review, with their work and gain.
   double spent = 0;
   double gained = 0;
-  double debt = 0;  ///< All work so far, less the steps gained.
+  double debt = 0;       ///< All work so far, less the steps gained.
+  double tolerance = 0;  ///< 0 until the default has been loosened.
 };
+
+[[nodiscard]] inline double window_tolerance(const Workload& run, const Windows& windows) {
+  return std::max(run.tolerance(), windows.tolerance);
+}
 
 /// With the remainder dropped at a fixed rank no window can lower the error, so none is rejected.
 [[nodiscard]] inline bool has_fixed_windows(const Workload& run) {
@@ -37,6 +42,12 @@ struct WindowPolicy {
   double overhead = 1.7;         ///< In dense steps: a window's check, and its offsets.
   double largest_share = 0.45;   ///< Of a dense step. Above it, the saving cannot cover the checks.
   double largest_debt = 0.06;    ///< Of the dense run's work. Windows that lose more are given up.
+  /// Where windows would be given up at the default tolerance, it rises to this instead. ReLUs that
+  /// switch on or off make the remainder jitter, which is error but holds nothing to gain.
+  double loosest = 0.4;
+  /// A window past the default tolerance stands only if what it missed could not have gained this
+  /// share of the objective.
+  double largest_gain = 0.005;
   double safety = 0.85;  ///< A window aims at this share of the tolerance, to be seldom retried.
   double largest_growth = 2.5;  ///< Of the length. The error is only roughly in proportion to it.
 

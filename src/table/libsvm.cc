@@ -40,9 +40,9 @@ void parse_entries(std::string_view line, std::string_view source, std::size_t n
       refuse("{}, line {}: {} is not a LIBSVM pair of an index and a finite number. Correct it.",
              source, number, in_quotes(word));
     }
-    if (entry->column >= io::max_columns - 1) {
+    if (entry->column >= io::max_sparse_columns) {
       refuse("{}, line {}: index {} is past the limit of {} columns. Renumber the features.",
-             source, number, entry->column, io::max_columns);
+             source, number, entry->column, io::max_sparse_columns);
     }
     entries.push_back(*entry);
   }
@@ -97,18 +97,19 @@ Table read_libsvm(const io::Bytes& file, const std::string& source) {
       lowest = std::min(lowest, entries.front().column);
       highest = std::max(highest, entries.back().column);
     }
-    entries.push_back({io::max_columns, *label});  // The label's place is not known until the end.
+    entries.push_back(
+        {io::max_sparse_columns, *label});  // The label's place is not known until the end.
     cells.append(entries);
     lines.push_back(number);
   }
 
-  Table table = numeric_table(source, {.rows = lines.size(), .columns = highest + 2 - lowest});
+  Table table = sparse_table(source, std::move(cells).finish(lowest, highest), lines.size(),
+                             highest + 2 - lowest);
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
-    table.columns[j].name = std::to_string(j + lowest);
+    table.columns[j].name = std::to_string(table.place_of(j) + lowest);
   }
   table.columns.back() = std::move(labels);
   table.named = true;
-  table.sparse = std::make_shared<const SparseCells>(std::move(cells).finish(lowest, highest));
   table.open_ended = true;
   table.lines = std::move(lines);
   table.description = "LIBSVM";

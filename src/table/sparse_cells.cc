@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_set>
 #include <utility>
+
+#include "io/limits.h"
 
 namespace rankstream::table {
 namespace {
@@ -55,6 +58,30 @@ std::span<const SparseCells::Entry> SparseCells::row(std::size_t row,
                 {reinterpret_cast<char*>(scratch.data()), scratch.size() * sizeof(Entry)});
   renumber(scratch);
   return scratch;
+}
+
+std::vector<std::size_t> SparseCells::columns_seen(std::size_t rows, std::size_t width) const {
+  std::unordered_set<std::size_t> seen{0, width - 1};
+  std::vector<Entry> scratch;
+  for (std::size_t i = 0; i < rows; ++i) {
+    for (const Entry& entry : row(i, scratch)) seen.insert(entry.column);
+  }
+  std::vector<std::size_t> columns(seen.begin(), seen.end());
+  std::ranges::sort(columns);
+  return columns;
+}
+
+SparseCells SparseCells::renumbered(std::size_t rows,
+                                    const std::function<std::size_t(std::size_t)>& number) const {
+  Builder builder(entries_.in_memory() ? unlimited : mebibyte);
+  std::vector<Entry> scratch;
+  std::vector<Entry> entries;
+  for (std::size_t i = 0; i < rows; ++i) {
+    entries.clear();
+    for (const auto& [column, value] : row(i, scratch)) entries.push_back({number(column), value});
+    builder.append(entries);
+  }
+  return std::move(builder).finish(0, io::max_sparse_columns);
 }
 
 }  // namespace rankstream::table

@@ -18,6 +18,13 @@ double Table::at(std::size_t row, std::size_t column) const {
   return found != entries.end() && found->column == column ? found->value : 0;
 }
 
+std::optional<std::size_t> Table::column_at(std::size_t place) const {
+  if (place >= width()) return std::nullopt;
+  if (places.empty()) return place;
+  const auto found = std::ranges::lower_bound(places, place);
+  return *found == place ? std::optional<std::size_t>(found - places.begin()) : std::nullopt;
+}
+
 std::size_t Table::cell_bytes() const {
   if (sparse)
     return sparse->count() * sizeof(SparseCells::Entry) + (rows() + 1) * sizeof(std::size_t);
@@ -36,7 +43,8 @@ std::string Table::row_name(std::size_t row) const {
 
 std::string Table::column_name(std::size_t column) const {
   const std::string& name = columns[column].name;
-  return name.empty() ? fmt::format("column {}", column + 1) : "column " + in_quotes(name);
+  return name.empty() ? fmt::format("column {}", place_of(column) + 1)
+                      : "column " + in_quotes(name);
 }
 
 std::string Table::place(std::size_t row, std::size_t column) const {
@@ -51,6 +59,54 @@ Table numeric_table(std::string source, ArrayView cells, std::shared_ptr<const v
   table.cells = cells;
   table.owner = std::move(owner);
   return table;
+}
+
+Table sparse_table(std::string source, SparseCells cells, std::size_t rows, std::size_t width) {
+  require_shape(rows, std::min(width, io::max_columns), source);
+  if (width > io::max_sparse_columns + 1) {
+    refuse("{}: has {} columns, past the limit of {} for sparse rows. Use fewer.", source, width,
+           io::max_sparse_columns);
+  }
+  // A model takes every column unless that would waste much, since its users may count on that.
+  constexpr std::size_t most_unseen = 16384;
+  std::vector<std::size_t> seen;
+  if (width > most_unseen) seen = cells.columns_seen(rows, width);
+  if (width - seen.size() <= std::max(seen.size(), most_unseen)) seen.clear();
+  const std::size_t held = seen.empty() ? width : seen.size();
+  if (held > io::max_held_columns) {
+    refuse("{}: uses over {} of its columns, which is past the limit. Hash them into fewer.",
+           source, io::max_held_columns / 2);
+  }
+  if (!seen.empty()) {
+    cells = cells.renumbered(rows, [&](std::size_t place) {
+      return static_cast<std::size_t>(std::ranges::lower_bound(seen, place) - seen.begin());
+    });
+  }
+  Table table;
+  table.source = std::move(source);
+  table.columns.resize(held);
+  table.cells = {.rows = rows, .columns = held};
+  table.sparse = std::make_shared<const SparseCells>(std::move(cells));
+  table.places = std::move(seen);
+  return table;
+}
+
+Table with_every_column(const Table& table) {
+  Table whole = table;
+  if (table.places.empty()) return whole;
+  require_shape(table.rows(), table.width(), table.source);
+  whole.columns.assign(table.width(), {});
+  for (std::size_t j = 0; j < table.width() && table.open_ended; ++j)
+    whole.columns[j].name = std::to_string(j + (table.columns[0].name == "0" ? 0 : 1));
+  whole.pinned.clear();
+  for (std::size_t j = 0; j < table.columns.size(); ++j)
+    whole.columns[table.places[j]] = table.columns[j];
+  for (const auto& [j, values] : table.pinned) whole.pinned[table.places[j]] = values;
+  whole.cells.columns = whole.cells.stride = table.width();
+  whole.sparse = std::make_shared<const SparseCells>(
+      table.sparse->renumbered(table.rows(), [&](std::size_t j) { return table.places[j]; }));
+  whole.places.clear();
+  return whole;
 }
 
 void require_shape(std::size_t rows, std::size_t columns, std::string_view source) {

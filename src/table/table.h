@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +50,9 @@ struct Table {
   /// Whole columns of a stored table that are kept in memory.
   std::map<std::size_t, std::vector<double>> pinned;
   std::shared_ptr<const SparseCells> sparse;
+  /// If most columns of a sparse table have no entry, it holds only the others, with the first and
+  /// the last. This gives their places among all.
+  std::vector<std::size_t> places;
   /// It is from a LIBSVM file: the label is last, and columns that it never mentions are zero.
   bool open_ended = false;
   Lines lines;              ///< Empty unless it is from a text file.
@@ -57,6 +61,15 @@ struct Table {
   std::vector<std::string> warnings;
 
   [[nodiscard]] std::size_t rows() const { return cells.rows; }
+  /// Its columns, with those that it does not hold.
+  [[nodiscard]] std::size_t width() const {
+    return places.empty() ? columns.size() : places.back() + 1;
+  }
+  /// The column at a place among all, if it is held.
+  [[nodiscard]] std::optional<std::size_t> column_at(std::size_t place) const;
+  [[nodiscard]] std::size_t place_of(std::size_t column) const {
+    return places.empty() ? column : places[column];
+  }
   [[nodiscard]] double at(std::size_t row, std::size_t column) const;
   /// What the cells would take in memory, and what they do.
   [[nodiscard]] std::size_t cell_bytes() const;
@@ -73,6 +86,12 @@ struct Table {
 /// Unnamed columns of numbers over `cells`, which `owner` keeps alive.
 [[nodiscard]] Table numeric_table(std::string source, ArrayView cells,
                                   std::shared_ptr<const void> owner = {});
+
+/// Unnamed columns of numbers, of which `cells` may use few.
+[[nodiscard]] Table sparse_table(std::string source, SparseCells cells, std::size_t rows,
+                                 std::size_t width);
+/// The same table, with a column for every place.
+[[nodiscard]] Table with_every_column(const Table& table);
 
 /// Refuses a table that is empty or past the limits.
 void require_shape(std::size_t rows, std::size_t columns, std::string_view source);

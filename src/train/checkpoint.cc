@@ -27,6 +27,12 @@ void for_each_counter(AnyState& state, const Visit& visit) {
   visit("/worst_error", state.counters.worst_error);
   visit("/note", state.counters.note);
   visit("/next_check", state.counters.next_check);
+  visit("/next_search", state.counters.next_search);
+  visit("/searches", state.counters.searches);
+  visit("/gain", state.counters.gain);
+  visit("/rounding", state.counters.rounding);
+  visit("/unrounded", state.counters.unrounded);
+  visit("/decay_clock", state.counters.decay_clock);
   visit("/judged_epoch", state.plateau.epoch);
   visit("/best_epoch", state.plateau.gain_epoch);
   if (!state.best.empty()) visit("/best_loss", state.plateau.best);
@@ -40,6 +46,7 @@ void for_each_counter(AnyState& state, const Visit& visit) {
   visit("/windows/spent", state.windows.spent);
   visit("/windows/gained", state.windows.gained);
   visit("/windows/debt", state.windows.debt);
+  visit("/windows/tolerance", state.windows.tolerance);
 }
 
 template <class AnyState, class Visit>
@@ -62,6 +69,23 @@ std::string checksum_of(const io::TensorFile& file, const Json& counters) {
 
 io::StoredTensor pack(const FloatMatrix& matrix) {
   return {{matrix.rows(), matrix.columns()}, matrix.flat()};
+}
+
+io::StoredTensor pack(const std::vector<optim::RowHistory>& rows) {
+  std::vector<double> values;
+  for (const auto& [step, clock, speed, second] : rows)
+    values.insert(values.end(), {step, clock, speed, second});
+  return {{rows.size(), 4}, std::move(values)};
+}
+
+std::vector<optim::RowHistory> unpack_histories(const io::TensorFile& file) {
+  std::vector<optim::RowHistory> rows;
+  const auto found = file.tensors.find("sparse_rows");
+  if (found == file.tensors.end()) return rows;
+  const auto* values = std::get_if<std::vector<double>>(&found->second.values);
+  for (std::size_t i = 0; values != nullptr && i + 4 <= values->size(); i += 4)
+    rows.push_back({(*values)[i], (*values)[i + 1], (*values)[i + 2], (*values)[i + 3]});
+  return rows;
 }
 
 FloatMatrix unpack(const io::TensorFile& file, const std::string& name) {
@@ -87,8 +111,12 @@ std::vector<std::string> differences(const Json& saved, const io::Json& identity
   for (const auto& [key, value] : identity["settings"].items()) {
     // These follow the number of rows unless they are given.
     const bool derived = key == "epochs" || key == "batch_size" || key == "l2" ||
-                         key == "learning_rate" || key == "patience";
+                         key == "learning_rate" || key == "patience" || key == "tolerance";
     if (saved.at("settings").value(key, unset[key]) == value || (other_size && derived)) continue;
+    if (key == "auto_precision") {
+      found.push_back(message("`precision` is {}automatic", value == true ? "" : "not ").text);
+      continue;
+    }
     const Message flag(("`" + key + "`").c_str());
     found.push_back(fmt::format("{} is {}, not {}", flag, value.dump(),
                                 printable(saved["settings"].value(key, unset[key]).dump())));
@@ -106,7 +134,8 @@ bool is_consistent(const State& state, const TrainContext& context, std::size_t 
   widths.push_back(outputs);
   const std::size_t features = context.features();
   const bool streamed = !state.reduced.empty();
-  const std::size_t trained = streamed ? state.basis.columns() : features;
+  const bool sparse = !state.sparse.empty();
+  const std::size_t trained = streamed || sparse ? state.basis.columns() : features;
   const auto fits = [&](const Parameters& part, bool needed, std::size_t inputs) {
     if (!needed || part.layers.size() != widths.size()) return !needed && part.empty();
     return std::ranges::equal(
@@ -127,6 +156,9 @@ bool is_consistent(const State& state, const TrainContext& context, std::size_t 
          fits(state.reduced, streamed, trained) &&
          fits(state.moments.first, adam || context.settings.momentum > 0, trained) &&
          fits(state.moments.second, adam, trained) &&
+         (!sparse ||
+          (context.sparse_steps && state.basis.empty() && state.sparse.size() == features)) &&
+         (state.rates.empty() || (streamed && state.rates.size() == trained)) &&
          fits(state.best, !state.best.empty(), features) && !state.is_new() &&
          counters.step <= context.steps() &&
          (windows.done == 0
@@ -160,6 +192,8 @@ io::TensorFile pack_checkpoint(const io::Json& identity, const State& state,
     counters[Json::json_pointer(name)] = value;
   });
   if (!state.basis.empty()) file.tensors["basis"] = pack(state.basis);
+  if (!state.rates.empty()) file.tensors["rates"] = {{1, state.rates.size()}, state.rates};
+  if (!state.sparse.empty()) file.tensors["sparse_rows"] = pack(state.sparse);
   Json all{{"parts", context.pool.parts()},
            {"workers", context.processes.count()},
            {"finished", finished},
@@ -185,6 +219,30 @@ Checkpoint::Checkpoint(io::TensorFile file, std::string source)
              source_);
     }
     finished_ = saved.value("finished", false);
+    settings_ = saved.at("settings");
+  });
+}
+
+void Checkpoint::complete(TrainOptions& options) const {
+  io::reading_metadata(source_, [&] {
+    if (!is_first_release()) return;
+    const auto keep = [&]<class T>(const char* key, std::optional<T>& option) {
+      if (!option && settings_.at(key).is_number()) option = settings_[key].get<T>();
+    };
+    keep("epochs", options.epochs);
+    keep("learning_rate", options.learning_rate);
+    keep("l2", options.l2);
+    if (options.optimizer != Optimizer::gd) keep("batch_size", options.batch_size);
+    if (!options.dense) keep("tolerance", options.tolerance);
+    if (!options.scale) options.scale = io::word_from<Scale>(settings_.at("scale"), source_);
+    if (!options.precision) options.precision = StepPrecision::float32;
+  });
+}
+
+void Checkpoint::keep_precision(TrainSettings& settings) const {
+  io::reading_metadata(source_, [&] {
+    if (settings.auto_precision && settings_.value("auto_precision", false))
+      settings.precision = io::word_from<StepPrecision>(settings_.at("precision"), source_);
   });
 }
 
@@ -207,6 +265,8 @@ State Checkpoint::restore(const TrainContext& context, const io::Json& identity)
     });
   });
   state.basis = unpack(file_, "basis");
+  state.rates = unpack(file_, "rates").flat();
+  state.sparse = unpack_histories(file_);
   if (!is_consistent(state, context, identity["data"]["outputs"])) {
     refuse("{}: is corrupt: its tensors do not fit the run. Start again without `resume=true`.",
            source_);

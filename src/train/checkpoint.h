@@ -31,12 +31,20 @@ class Checkpoint {
 
   [[nodiscard]] bool is_finished() const { return finished_; }
 
+  /// That release had other defaults, and held every column of a sparse table.
+  [[nodiscard]] bool is_first_release() const { return !settings_.contains("precision"); }
+  /// Sets what `options` leave open to what the first release chose, if it made this file.
+  void complete(TrainOptions& options) const;
+  /// Automatic precision stays as it began, even on another processor.
+  void keep_precision(TrainSettings& settings) const;
+
   /// Refuses, saying what differs, unless the checkpoint was made by the run that `job` describes.
   [[nodiscard]] State restore(const TrainContext& context, const io::Json& identity) const;
 
  private:
   io::TensorFile file_;
   std::string source_;
+  io::Json settings_;
   std::size_t parts_ = 0;
   std::size_t processes_ = 1;
   bool finished_ = false;

@@ -19,10 +19,8 @@ class Checkpointer {
   Checkpointer(std::optional<CheckpointOptions> options, Communicator& processes,
                Warnings& warnings);
 
-  /// For the Team: the parts of the resumed run, or 0.
-  [[nodiscard]] std::size_t parts() const {
-    return resumed_ ? resumed_->parts(processes_.count()) : 0;
-  }
+  /// The checkpoint to go on from, until `open`.
+  [[nodiscard]] const std::optional<Checkpoint>& resumed() const { return resumed_; }
   /// The state to go on from: the checkpoint's, or a new one with the weights `start`.
   [[nodiscard]] State open(const TrainContext& context, const features::EncodedRows& prepared,
                            model::Parameters start);

@@ -1,45 +1,37 @@
 #include "train/descent.h"
 
+#include <numeric>
+
+#include "train/split_descent.h"
+
 namespace rankstream::training {
-namespace {
 
 using model::Parameters;
-
-float* numbers_of(Parameters& parameters, std::size_t layer) {
-  return parameters.empty() ? nullptr : parameters.layers[layer].storage().data();
-}
-
-}  // namespace
 
 Descent::Descent(const TrainContext& context, const backprop::Examples& examples,
                  const Parameters& shape, std::size_t batch_rows)
     : context_(context), parts_(shape.layers.size()) {
-  // Each shard keeps a whole gradient, which the update must read. Few rows do not repay that.
-  constexpr std::size_t fewest_rows = 24;
-  const std::size_t rows = batch_rows / context.processes.count();
-  const std::size_t shards = context.pool.parts_for(
-      static_cast<double>(rows) * context.costs.step(examples.rows->features()),
-      rows / fewest_rows);
+  const std::size_t shards =
+      shard_count(context, batch_rows / context.processes.count(), examples.rows->features());
   for (std::size_t i = 0; i < shards; ++i) {
     shards_.push_back(std::make_unique<Shard>(Shard{
         backprop::Pass(examples, shape, context.activations(), context.loss), shape.zeros_like()}));
-    for (std::size_t layer = 0; layer < parts_.size(); ++layer) {
-      parts_[layer].push_back(numbers_of(shards_.back()->gradient, layer));
-    }
+    for (std::size_t layer = 0; layer < parts_.size(); ++layer)
+      parts_[layer].push_back(shards_.back()->gradient.bias(layer));
   }
   constexpr double work_per_weight = 150;
   update_parts_ =
       context.pool.parts_for(work_per_weight * static_cast<double>(shape.count()), shards);
 }
 
-double Descent::differentiate(const Parameters& parameters, features::Rows rows, float offset_scale,
-                              bool backward) {
-  summed_ = summed_ && !backward;
+double Descent::differentiate(const Parameters& parameters, features::Rows rows,
+                              float offset_scale) {
+  summed_ = false;
   context_.pool.run(shards_.size(), [&](std::size_t i) {
     Shard& shard = *shards_[i];
-    const features::Rows own = rows.slice(share(rows.count, shards_.size(), i));
     shard.pass.use(parameters, offset_scale);
-    shard.loss = backward ? shard.pass.differentiate(own, shard.gradient) : shard.pass.loss(own);
+    shard.loss =
+        shard.pass.differentiate(rows.slice(share(rows.count, shards_.size(), i)), shard.gradient);
   });
   double total = 0;
   for (const auto& shard : shards_) total += shard->loss;
@@ -58,20 +50,64 @@ const Parameters& Descent::gradient() {
   return total;
 }
 
-void Descent::update(const kernels::Update& rule, Parameters& parameters, optim::Moments& moments) {
+void Descent::update(const kernels::Update& rule, double /*rate*/, Parameters& parameters,
+                     State& state) {
   if (context_.processes.count() > 1) static_cast<void>(gradient());
   context_.pool.run(update_parts_, [&](std::size_t part) {
     for (std::size_t layer = 0; layer < parts_.size(); ++layer) {
-      const std::size_t vectors = parameters.layers[layer].storage().size() / vector_floats;
-      const Range own = share(vectors, update_parts_, part);
-      kernels::update(rule,
-                      {numbers_of(parameters, layer), numbers_of(moments.first, layer),
-                       numbers_of(moments.second, layer),
-                       std::span(parts_[layer]).first(summed_ ? 1 : shards_.size()),
-                       parameters.layers[layer].view().stride},
-                      own.first * vector_floats, own.end() * vector_floats);
+      update_rows(rule, parameters, state, layer,
+                  share(shards_[0]->gradient.layers[layer].rows(), update_parts_, part),
+                  std::span(parts_[layer]).first(summed_ ? 1 : shards_.size()), 0);
     }
   });
+}
+
+std::unique_ptr<Stepper> stepper_for(const TrainContext& context,
+                                     const backprop::Examples& examples, const Parameters& shape) {
+  if (splitting_pays(context, examples, shape))
+    return std::make_unique<SplitDescent>(context, examples, shape);
+  return std::make_unique<Descent>(context, examples, shape, context.settings.batch_size);
+}
+
+std::size_t shard_count(const TrainContext& context, std::size_t rows, std::size_t inputs) {
+  constexpr std::size_t fewest_rows = 24;  // Each shard reads all the weights.
+  return context.pool.parts_for(static_cast<double>(rows) * context.costs.step(inputs),
+                                rows / fewest_rows);
+}
+
+void update_rows(kernels::Update rule, Parameters& parameters, State& state, std::size_t layer,
+                 Range rows, std::span<const float* const> gradients, std::size_t gradient_row) {
+  const std::size_t stride = parameters.layers[layer].view().stride;
+  const auto numbers = [&](Parameters& all) {
+    return all.empty() ? nullptr : all.layers[layer].view().row(gradient_row);
+  };
+  const kernels::UpdateArrays arrays{numbers(parameters), numbers(state.moments.first),
+                                     numbers(state.moments.second), gradients,
+                                     gradient_row == 0 ? stride : 0};
+  const auto apply = [&](std::size_t first, std::size_t end) {
+    kernels::update(rule, arrays, (first - gradient_row) * stride, (end - gradient_row) * stride);
+  };
+  if (layer > 0 || state.rates.empty()) {
+    apply(rows.first, rows.end());
+    return;
+  }
+  const float rate = rule.rate;
+  for (std::size_t row = rows.first; row < rows.end(); ++row) {
+    rule.rate = row == 0 ? rate : rate * state.rates[row - 1];
+    apply(row, row + 1);
+  }
+}
+
+double total_loss(const TrainContext& context, const backprop::Examples& examples,
+                  const Parameters& parameters) {
+  const features::Rows rows = examples.rows->all();
+  std::vector<double> losses(shard_count(context, rows.count, examples.rows->features()));
+  context.pool.run(losses.size(), [&](std::size_t i) {
+    backprop::Pass pass(examples, parameters, context.activations(), context.loss);
+    pass.use(parameters);
+    losses[i] = pass.loss(rows.slice(share(rows.count, losses.size(), i)));
+  });
+  return context.processes.total(std::accumulate(losses.begin(), losses.end(), 0.0));
 }
 
 }  // namespace rankstream::training

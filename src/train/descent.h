@@ -8,24 +8,35 @@
 
 namespace rankstream::training {
 
-/// Gradients and updates for one shape of network on one source of rows, shared out among the
-/// threads. Dense and streamed steps both go through it.
-class Descent {
+/// A way of sharing a step's gradient and update out among the threads.
+class Stepper {
  public:
-  /// `batch_rows` is the usual number of rows in a call, over all processes.
+  virtual ~Stepper() = default;
+
+  /// Returns the sum of the losses of `rows` and of the other processes' rows, and keeps what
+  /// `update` needs of its gradient.
+  virtual double differentiate(const model::Parameters& parameters, features::Rows rows) = 0;
+  /// Applies that gradient to `parameters` and to the state's moments.
+  virtual void update(const kernels::Update& rule, double rate, model::Parameters& parameters,
+                      State& state) = 0;
+};
+
+/// Each thread takes some rows and makes a whole gradient, which the update adds up.
+class Descent final : public Stepper {
+ public:
+  /// `batch_rows` is the usual number of rows in a call, over all processes. Only as many rows of
+  /// each layer as `shape` has are updated.
   Descent(const TrainContext& context, const backprop::Examples& examples,
           const model::Parameters& shape, std::size_t batch_rows);
 
-  /// The sum of the losses of `rows` and of the other processes' rows.
-  [[nodiscard]] double loss(const model::Parameters& parameters, features::Rows rows) {
-    return differentiate(parameters, rows, 1, false);
+  double differentiate(const model::Parameters& parameters, features::Rows rows) override {
+    return differentiate(parameters, rows, 1);
   }
-  /// The same, keeping its gradient for `gradient` and `update`.
   double differentiate(const model::Parameters& parameters, features::Rows rows,
-                       float offset_scale = 1, bool backward = true);
+                       float offset_scale);
   [[nodiscard]] const model::Parameters& gradient();
-  /// Applies the gradient to `parameters` and to their moments.
-  void update(const kernels::Update& rule, model::Parameters& parameters, optim::Moments& moments);
+  void update(const kernels::Update& rule, double rate, model::Parameters& parameters,
+              State& state) override;
 
  private:
   struct Shard {
@@ -40,5 +51,24 @@ class Descent {
   std::size_t update_parts_;
   bool summed_ = false;
 };
+
+/// The stepper for mini-batches of a network of this shape.
+[[nodiscard]] std::unique_ptr<Stepper> stepper_for(const TrainContext& context,
+                                                   const backprop::Examples& examples,
+                                                   const model::Parameters& shape);
+
+/// Into how many shards a batch of this process's `rows` is cut.
+[[nodiscard]] std::size_t shard_count(const TrainContext& context, std::size_t rows,
+                                      std::size_t inputs);
+
+/// Updates `rows` of a layer's matrix, whose first holds the biases. `gradients` start at the row
+/// `gradient_row`.
+void update_rows(kernels::Update rule, model::Parameters& parameters, State& state,
+                 std::size_t layer, Range rows, std::span<const float* const> gradients,
+                 std::size_t gradient_row);
+
+/// The sum of the losses of all the rows of all processes.
+[[nodiscard]] double total_loss(const TrainContext& context, const backprop::Examples& examples,
+                                const model::Parameters& parameters);
 
 }  // namespace rankstream::training

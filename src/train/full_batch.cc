@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "linalg/subspace.h"
 #include "stream/basis.h"
+#include "stream/rounding_check.h"
 #include "train/descent.h"
 #include "train/divergence.h"
 #include "train/scheme.h"
@@ -41,12 +42,25 @@ class FullBatch final : public Scheme {
     }
   }
 
+  void finish() override {
+    if (rank() || context_.settings.auto_precision ||
+        context_.settings.precision == StepPrecision::float32)
+      return;
+    const double size = step_norm(here(), state_.dense);
+    const double rounding = stream::rounding_norm(
+        context_, {state_.dense, rounded_examples(), context_.data.examples()});
+    ++counters_.checks;
+    counters_.error = counters_.rounding = rounding == 0 ? 0 : rounding / size;
+    counters_.worst_error = std::max(counters_.worst_error, counters_.error);
+  }
+
   [[nodiscard]] std::size_t provisional_steps() const override { return window_.done; }
 
   [[nodiscard]] Parameters weights() const override { return state_.dense; }
 
   [[nodiscard]] double loss() override {
-    return here_ ? here_->loss : exact_.loss(state_.dense, context_.source().all()) / rows();
+    return here_ ? here_->loss
+                 : total_loss(context_, context_.data.examples(), state_.dense) / rows();
   }
 
   [[nodiscard]] std::optional<std::size_t> rank() const override {
@@ -103,12 +117,26 @@ class FullBatch final : public Scheme {
                                     counters_.step, context_.settings.learning_rate);
   }
 
+  [[nodiscard]] backprop::Examples rounded_examples() const {
+    return {&context_.source(), context_.data.targets, {}, StepPrecision::bfloat16};
+  }
+
+  [[nodiscard]] backprop::Examples streamed_examples(StepPrecision precision) const {
+    return {&projection_.source(), context_.data.targets, offsets_, precision};
+  }
+
+  // Dense steps are in float32, unless bfloat16 was asked for by name.
   void exact_step() {
+    const bool rounded =
+        context_.settings.precision == StepPrecision::bfloat16 && !context_.settings.auto_precision;
+    if (rounded && !rounded_)
+      rounded_.emplace(context_, rounded_examples(), state_.dense, context_.total_rows);
+    Descent& descent = rounded ? *rounded_ : exact_;
     count_step(context_, counters_,
-               exact_.differentiate(state_.dense, context_.source().all()) / rows());
-    exact_.update(update(), state_.dense, state_.moments);
+               descent.differentiate(state_.dense, context_.source().all()) / rows());
+    descent.update(update(), 0, state_.dense, state_);
     here_.reset();
-    counters_.error = 0;
+    counters_.error = counters_.rounding = counters_.gain = 0;
     if (counters_.note.empty() && context_.settings.tolerance) {
       counters_.note = fmt::format(
           "Took dense steps from step {}, wherever windows could not both meet the tolerance and "
@@ -174,8 +202,7 @@ class FullBatch final : public Scheme {
     project_rows(context_, base_, offsets_);
     if (streamed_) return;
     projection_.follow(state_.basis);
-    streamed_.emplace(context_,
-                      backprop::Examples{&projection_.source(), context_.data.targets, offsets_},
+    streamed_.emplace(context_, streamed_examples(step_precision(context_, counters_)),
                       state_.reduced, context_.total_rows);
   }
 
@@ -190,8 +217,30 @@ class FullBatch final : public Scheme {
       return;
     }
     count_step(context_, counters_, loss);
-    streamed_->update(update(), state_.reduced, state_.moments);
+    streamed_->update(update(), 0, state_.reduced, state_);
     if (++window_.done == window_.length) close_window();
+  }
+
+  [[nodiscard]] double objective(const Measurement& at, const Parameters& parameters) const {
+    return at.loss + context_.settings.l2 / 2 * parameters.squared_norm();
+  }
+
+  // The share of the objective that the window gave away: what the missed half of the remainder's
+  // change would gain at the slope that is left, and any rise.
+  [[nodiscard]] double forgone(const Measurement& there, const Parameters& reached,
+                               ConstView missed) {
+    const double now = objective(there, reached);
+    const double gain = std::max(-kick() * dot(there.gradient, missed), 0.0);
+    const double rise = std::max(now - objective(here(), state_.dense), 0.0);
+    return context_.processes.from_root(now > 0 ? (gain + rise) / now : 0);
+  }
+
+  [[nodiscard]] double rounding_norm() const {
+    if (step_precision(context_, counters_) == StepPrecision::float32) return 0;
+    return stream::rounding_norm(
+        context_,
+        {state_.reduced, streamed_examples(StepPrecision::bfloat16),
+         streamed_examples(StepPrecision::float32), static_cast<float>(decay(window_.length))});
   }
 
   void close_window() {
@@ -205,17 +254,30 @@ class FullBatch final : public Scheme {
     stream::split_off(state_.basis, missed);
     if (carries()) blend(1, missed, -1, remainder_);
     const double size = carries() ? step_norm(there, reached) : norm(there.gradient);
-    double error = norm(missed);
-    if (error != 0) error /= std::max(size, 1e-4 * window_.first_norm);
-    error = context_.processes.from_root(error);
+    const double least = 1e-4 * window_.first_norm;
+    const auto relative = [&](double part) {
+      return context_.processes.from_root(part == 0 ? 0 : part / std::max(size, least));
+    };
+    const double rounding = relative(rounding_norm());
+    double error = std::hypot(relative(norm(missed)), rounding);
+    if (context_.settings.auto_precision && rounding > rounding_share * context_.tolerance() &&
+        !counters_.unrounded) {
+      counters_.unrounded = true;
+      streamed_.reset();
+    }
     if (std::isnan(error) || has_exploded(context_, counters_, there.loss)) error = infinity;
     if (error == infinity && has_fixed_windows(context_)) {
       diverged(context_, counters_, counters_.step, there.loss);
     }
-    const bool kept = error <= context_.tolerance() || has_fixed_windows(context_);
+    const double gain = carries() ? forgone(there, reached, missed) : 0;
+    if (error > context_.tolerance() && window_.tolerance > 0)
+      error = std::max(error, window_.tolerance * std::sqrt(gain / policy_.largest_gain));
+    const bool kept = error <= window_tolerance(context_, window_) || has_fixed_windows(context_);
     if (kept) {
       state_.dense = std::move(reached);
       here_ = std::move(there);
+      counters_.rounding = rounding;
+      counters_.gain = gain;
     }
     settle(error, kept);
   }
@@ -242,6 +304,7 @@ class FullBatch final : public Scheme {
   const stream::WindowPolicy& policy_;
   stream::Windows& window_;
   Descent exact_;
+  std::optional<Descent> rounded_;
   std::optional<Measurement> here_;  // At the state's dense weights.
   FloatMatrix remainder_;
   FloatMatrix base_;

@@ -51,8 +51,10 @@ std::size_t network_bytes(const TrainContext& context, const features::Table& ta
   }
   if (!features::is_mostly_empty(table))
     blocks += block * (context.features() * sizeof(float) + table.columns.size() * sizeof(double));
-  const std::size_t copies = 14 + 3 * parts;
-  const std::size_t check = 16 * FloatMatrix::bytes_for(context.features(), widths[0]);
+  // Sparse steps keep no moments or gradients for the first layer, which is nearly all the weights.
+  const std::size_t copies = context.sparse_steps ? 12 : 14 + 3 * parts;
+  const std::size_t check = std::max(16 * FloatMatrix::bytes_for(context.features(), widths[0]),
+                                     (4 + parts) * FloatMatrix::bytes_for(context.features(), 48));
   const std::size_t basis = (8 + parts) * FloatMatrix::bytes_for(context.features(), 2 * rank + 16);
   return copies * weights + 3 * parts * blocks + (rank > 0 ? check + basis : 0);
 }

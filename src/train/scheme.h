@@ -23,6 +23,9 @@ struct Strategy {
   std::optional<double> alpha;
 };
 
+/// Under automatic precision, bfloat16 is given up once it errs by this share of the tolerance.
+inline constexpr double rounding_share = 0.5;
+
 /// The objectives of some steps before their updates, each counted once for every row of its batch.
 struct StepTotals {
   double loss = 0;

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/names.h"
 #include "core/require.h"
 #include "core/thread_pool.h"
 #include "io/bytes.h"
 #include "io/limits.h"
+#include "kernels/bfloat16.h"
 #include "model/network.h"
+#include "stream/rounding_check.h"
 
 namespace rankstream::training {
 namespace {
@@ -58,8 +61,30 @@ void take_shape_of_init(const TrainOptions& options, TrainSettings& settings) {
   }
 }
 
-// Small tables want many passes in small batches; large ones a few in batches of 200.
-void choose_length(const TrainOptions& options, std::size_t rows, TrainSettings& settings) {
+// The size and the kind of the training rows, from which the defaults follow.
+struct Shape {
+  std::size_t rows;
+  bool wide;  // With at least `wide_features`.
+  bool mostly_zero;
+};
+
+constexpr std::size_t wide_features = 256;
+
+// Small tables want many passes in small batches; large ones a few in batches of 200. Adam fits
+// wide rows in fewer passes, and sparse ones in fewer still. After that it only memorises them.
+std::size_t default_epochs(const TrainSettings& settings, const Shape& data) {
+  constexpr std::size_t fewest = 10;
+  const auto epochs_for = [&](std::size_t steps) {
+    return std::max(divide_up(steps, divide_up(data.rows, settings.batch_size)), fewest);
+  };
+  const std::size_t usual = epochs_for(std::clamp<std::size_t>(data.rows * 3 / 2, 2000, 12000));
+  if (settings.optimizer != Optimizer::adam || !data.wide) return usual;
+  if (data.mostly_zero) return epochs_for(500);
+  return std::min({usual, epochs_for(6000), std::max<std::size_t>(epochs_for(2000), 80)});
+}
+
+void choose_length(const TrainOptions& options, const Shape& data, TrainSettings& settings) {
+  const std::size_t rows = data.rows;
   if (options.optimizer == Optimizer::gd) {
     settings.batch_size = rows;
     settings.epochs = options.epochs.value_or(2000);
@@ -68,18 +93,17 @@ void choose_length(const TrainOptions& options, std::size_t rows, TrainSettings&
   const std::size_t usual = std::clamp<std::size_t>(rows / 50, 32, 200);
   const std::size_t even = divide_up(rows, divide_up(rows, usual));  // Leaves no tiny last batch.
   settings.batch_size = std::min(options.batch_size.value_or(even), rows);
-  const std::size_t steps = std::clamp<std::size_t>(rows + rows / 2, 2000, 12000);
-  settings.epochs = options.epochs.value_or(
-      std::max<std::size_t>(divide_up(steps, divide_up(rows, settings.batch_size)), 10));
+  settings.epochs = options.epochs.value_or(default_epochs(settings, data));
 }
 
 // Larger batches allow longer steps. Adam moves every weight by about its rate, which adds up to
-// more in a wide layer.
-double default_rate(const TrainSettings& settings) {
+// more in a wide layer, and to less where a row has few entries.
+double default_rate(const TrainSettings& settings, const Shape& data) {
   if (settings.optimizer != Optimizer::adam)
     return settings.optimizer == Optimizer::sgd ? 0.01 : 0.05;
   const std::size_t widest = settings.hidden.empty() ? 0 : std::ranges::max(settings.hidden);
-  return (settings.batch_size >= 64 ? 0.004 : 0.002) / (widest > 256 ? 2 : 1);
+  const double dense = settings.batch_size >= 64 ? 0.004 : 0.002;
+  return (data.mostly_zero ? 0.01 : dense) / (widest > 256 ? 2 : 1);
 }
 
 // A fixed prior on the weights counts for less as the evidence grows. Classifiers can always lower
@@ -87,6 +111,29 @@ double default_rate(const TrainSettings& settings) {
 double default_l2(Task task, double rows) {
   const double prior = std::min(0.01, 2 / rows);
   return task == Task::classify ? std::clamp(3e-4, prior, 20 / rows) : prior;
+}
+
+// A random weight of a column that is seldom seen would stay as noise, so the first layer starts at
+// zero. Small biases let its units' gradients through, and the next layer tells the units apart.
+model::Parameters sparse_start(std::vector<std::size_t> widths, std::uint64_t seed) {
+  const std::size_t features = std::exchange(widths[0], 0);
+  model::Parameters start = model::random_parameters(widths, seed);
+  start.layers[0] = FloatMatrix(features + 1, widths[1]);
+  if (widths.size() > 2) std::fill_n(start.bias(0), widths[1], 0.01F);
+  return start;
+}
+
+// A bias of e times a batch's noise adds up to more than that noise only after 1 / e^2 steps, so a
+// shorter run can allow more. Narrow rows have nothing to buy with it. A network that memorises its
+// rows, because they are few or the rate never falls, needs the quiet directions too.
+double default_tolerance(const TrainSettings& settings, const Shape& data) {
+  constexpr std::size_t many_rows = 20000;
+  if (settings.optimizer == Optimizer::gd) return 0.1;
+  if (!data.wide || data.rows < many_rows || settings.rank ||
+      settings.schedule == Schedule::constant)
+    return 0.02;
+  const double batches = static_cast<double>(settings.epochs * data.rows) / 200;
+  return std::clamp(std::round(200 / std::sqrt(batches)) / 200, 0.025, 0.05);
 }
 
 }  // namespace
@@ -178,8 +225,10 @@ TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& 
       .validation = validation_share(options),
       .seed = options.seed};
   if (options.init) take_shape_of_init(options, settings);
-  choose_length(options, rows, settings);
-  settings.learning_rate = options.learning_rate.value_or(default_rate(settings));
+  const Shape shape{rows, data.mostly_zero || data.preprocessing->features() >= wide_features,
+                    data.mostly_zero};
+  choose_length(options, shape, settings);
+  settings.learning_rate = options.learning_rate.value_or(default_rate(settings, shape));
   const double evidence = std::max(static_cast<double>(rows), data.training_weight);
   settings.l2 = options.l2.value_or(default_l2(settings.task, evidence));
   if (stops_early(options)) {
@@ -187,9 +236,9 @@ TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& 
   }
   if (options.dense) return settings;
 
-  settings.tolerance = options.tolerance.value_or(full_batch ? 0.1 : 0.02);
   if (full_batch) settings.remainder = options.remainder.value_or(Remainder::carry);
   settings.rank = options.rank;
+  settings.tolerance = options.tolerance.value_or(default_tolerance(settings, shape));
   if (const std::size_t features = data.preprocessing->features(); options.rank > features) {
     warnings.add("`rank` {} is more than the {}, so the rank is {}.", *options.rank,
                  counted(features, "feature"), features);
@@ -198,8 +247,28 @@ TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& 
   return settings;
 }
 
+bool takes_sparse_steps(const TrainSettings& settings, bool mostly_zero,
+                        const features::RowSource& rows) {
+  return mostly_zero && rows.has_entries() && settings.tolerance && !settings.rank &&
+         settings.optimizer != Optimizer::gd;
+}
+
+// Rounding takes about 0.005 of the tolerance. It saves nothing in a small network, whose time goes
+// into the loss and the update, and a short run would not repay the checks.
+void choose_precision(const TrainOptions& options, std::size_t rows, std::size_t weights,
+                      Communicator& processes, TrainSettings& settings) {
+  constexpr double tightest = 0.01;
+  constexpr std::size_t fewest_weights = 10000;
+  settings.auto_precision = !options.precision && settings.tolerance;
+  const bool pays = processes.least(kernels::has_bfloat16() ? 1 : 0) > 0 &&
+                    settings.tolerance >= tightest && weights >= fewest_weights &&
+                    settings.epochs * rows >= 32 * stream::rounding_rows;
+  settings.precision =
+      options.precision.value_or(pays ? StepPrecision::bfloat16 : StepPrecision::float32);
+}
+
 model::Parameters starting_weights(const TrainOptions& options, const TrainSettings& settings,
-                                   const features::Preprocessing& preprocessing) {
+                                   const features::Preprocessing& preprocessing, bool sparse) {
   std::vector<std::size_t> widths{preprocessing.features()};
   widths.insert(widths.end(), settings.hidden.begin(), settings.hidden.end());
   widths.push_back(preprocessing.targets.outputs());
@@ -208,7 +277,9 @@ model::Parameters starting_weights(const TrainOptions& options, const TrainSetti
   constexpr std::size_t copies = 6;  // The weights, two moments, gradients and the saved file.
   io::require_room(count * copies * sizeof(float),
                    message("A network of {} units (see `hidden`)", fmt::join(widths, "-")).text);
-  if (!options.init) return model::random_parameters(widths, settings.seed);
+  if (!options.init)
+    return sparse ? sparse_start(widths, settings.seed)
+                  : model::random_parameters(widths, settings.seed);
 
   const std::vector<Layer>& layers = options.init->layers();
   if (layers[0].inputs != widths[0] || layers.back().outputs != widths.back()) {

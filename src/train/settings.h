@@ -21,9 +21,18 @@ void check_options(const TrainOptions& options, Warnings& warnings);
 [[nodiscard]] TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& data,
                                     std::size_t rows, Warnings& warnings);
 
+/// Whether a run with these settings touches only the weights of each batch's entries.
+[[nodiscard]] bool takes_sparse_steps(const TrainSettings& settings, bool mostly_zero,
+                                      const features::RowSource& rows);
+
+/// Sets the precision. A row of a step multiplies `weights` weights.
+void choose_precision(const TrainOptions& options, std::size_t rows, std::size_t weights,
+                      Communicator& processes, TrainSettings& settings);
+
 /// The dense weights that training starts from: those of `options.init`, or random ones.
 [[nodiscard]] model::Parameters starting_weights(const TrainOptions& options,
                                                  const TrainSettings& settings,
-                                                 const features::Preprocessing& preprocessing);
+                                                 const features::Preprocessing& preprocessing,
+                                                 bool sparse);
 
 }  // namespace rankstream::training

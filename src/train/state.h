@@ -5,6 +5,7 @@
 
 #include "core/matrix.h"
 #include "optim/early_stopping.h"
+#include "optim/sparse_update.h"
 #include "optim/update_rule.h"
 #include "stream/window_policy.h"
 
@@ -22,7 +23,18 @@ struct Counters {
   double worst_error = 0;
   std::string note = {};  ///< Why steps were dense.
   std::size_t next_check = 0;
+  std::size_t next_search = 0;  ///< 0 if no more is planned.
+  std::size_t searches = 0;
+  double gain = 0;         ///< What the last search found.
+  double rounding = 0;     ///< The part of `error` that is due to it.
+  bool unrounded = false;  ///< bfloat16 cost too much of the tolerance, and has been given up.
+  double decay_clock = 0;  ///< For sparse steps: the sum of rate * l2 so far.
 };
+
+[[nodiscard]] inline StepPrecision step_precision(const TrainContext& context,
+                                                  const Counters& counters) {
+  return counters.unrounded ? StepPrecision::float32 : context.settings.precision;
+}
 
 /// All that a run changes, and all that a checkpoint holds. The projected rows, the offsets and the
 /// order of the rows are caches that follow from it, bit for bit.
@@ -39,6 +51,10 @@ struct State {
   Counters counters = {};
   stream::Windows windows = {};
   optim::Plateau plateau = {};
+  /// For each direction of the basis, a factor on the rate. Empty if all are 1.
+  std::vector<float> rates = {};
+  /// For each feature, if steps are sparse. `moments` then leave out the first layer's weights.
+  std::vector<optim::RowHistory> sparse = {};
 
   [[nodiscard]] bool is_new() const { return counters.step + counters.checks == 0; }
 };

@@ -87,13 +87,19 @@ void require_same_run(const TrainContext& context, const features::EncodedRows& 
 
 }  // namespace
 
-TrainReport train(const Dataset& data, const TrainOptions& options, Communicator& processes,
+TrainReport train(const Dataset& given_data, const TrainOptions& given, Communicator& processes,
                   const Observer& observer) {
   const auto began = Clock::now();
-  Warnings warnings(options.on_warning);
-  check_options(options, warnings);
-  Checkpointer checkpointer(options.checkpoint, processes, warnings);
-  ThreadPool pool(options.threads, checkpointer.parts());
+  Warnings warnings(given.on_warning);
+  check_options(given, warnings);
+  Checkpointer checkpointer(given.checkpoint, processes, warnings);
+  const std::optional<Checkpoint>& resumed = checkpointer.resumed();
+  TrainOptions options = given;
+  if (resumed) resumed->complete(options);
+  const bool needs_every_column =
+      (resumed && resumed->is_first_release()) || (options.init && options.init->contents().bare);
+  const Dataset data = needs_every_column ? features::with_every_column(given_data) : given_data;
+  ThreadPool pool(options.threads, resumed ? resumed->parts(processes.count()) : 0);
   const features::EncodedRows prepared =
       features::prepare(data.contents(), prepare_options(options), pool, processes, warnings);
   std::optional<model::Query> test;
@@ -103,10 +109,15 @@ TrainReport train(const Dataset& data, const TrainOptions& options, Communicator
   }
 
   const std::size_t rows = prepared.training.total;
-  const TrainSettings settings = resolve(options, prepared, rows, warnings);
-  model::Parameters start = starting_weights(options, settings, *prepared.preprocessing);
+  TrainSettings settings = resolve(options, prepared, rows, warnings);
+  const bool sparse = takes_sparse_steps(settings, prepared.mostly_zero, *prepared.training.rows);
+  model::Parameters start = starting_weights(options, settings, *prepared.preprocessing, sparse);
+  choose_precision(options, rows, sparse ? 0 : start.count(), processes, settings);
+  if (resumed) resumed->keep_precision(settings);
   TrainContext context(pool, processes, prepared_data(prepared.training), settings, start);
   context.given_start = options.init.has_value();
+  context.sparse_steps = sparse;
+  context.may_loosen = !options.tolerance && settings.remainder == Remainder::carry;
   require_same_run(context, prepared, start);
   const Strategy strategy(settings);
   State state = checkpointer.open(context, prepared, std::move(start));

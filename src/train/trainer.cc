@@ -15,6 +15,7 @@ Strategy::Strategy(const TrainSettings& settings) : stopping{settings.patience} 
 std::size_t opening_rank(const TrainContext& context, const Strategy& strategy,
                          const State& state) {
   if (!state.is_new() || !context.settings.tolerance) return state.basis.columns();
+  if (context.sparse_steps) return 0;
   return context.settings.optimizer == Optimizer::gd ? strategy.windows.first_rank(context)
                                                      : strategy.ranks->first_rank(context);
 }
@@ -34,9 +35,7 @@ StepTotals Trainer::advance(std::size_t steps, const BatchSchedule& batches) {
 
 double Trainer::mean_loss(const model::Parameters& weights,
                           const stream::PreparedData& data) const {
-  return Descent(context_, data.examples(), weights, data.total_rows)
-             .loss(weights, data.rows->all()) /
-         static_cast<double>(data.total_rows);
+  return total_loss(context_, data.examples(), weights) / static_cast<double>(data.total_rows);
 }
 
 bool Trainer::has_new_epoch() const {
@@ -64,7 +63,8 @@ double Trainer::best_loss() {
 TrainReport Trainer::finish(Network network) {
   scheme_->finish();
   const Counters& counters = state_.counters;
-  const std::optional<double> tolerance = context_.settings.tolerance;
+  std::optional<double> tolerance = context_.settings.tolerance;
+  if (tolerance) tolerance = window_tolerance(context_, state_.windows);
   return {.network = std::move(network),
           .settings = context_.settings,
           .rows = context_.total_rows,
@@ -77,7 +77,11 @@ TrainReport Trainer::finish(Network network) {
           .error = counters.error,
           .worst_error = counters.worst_error,
           .tolerance_met = tolerance ? std::optional(counters.error <= *tolerance) : std::nullopt,
-          .checks = counters.checks};
+          .checks = counters.checks,
+          .sparse_steps = state_.sparse.empty() ? 0 : steps(),
+          .precision = step_precision(context_, counters),
+          .rounding_error = counters.rounding,
+          .remainder_gain = counters.gain};
 }
 
 }  // namespace rankstream::training

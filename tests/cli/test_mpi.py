@@ -171,3 +171,13 @@ def test_a_stale_copy_of_a_text_is_refused(run):
         ("-np", 1, *run.command("train", name, "-o", "m")) for name in ("new.csv", "old.csv")
     )
     assert "other cells" in launch(*new, ":", *old, status=2).stderr
+
+
+def test_sparse_steps_are_those_of_one_process(run):
+    random = np.random.default_rng(4)
+    x = random.random((900, 600)) * (random.random((900, 600)) < 0.02)
+    np.save("sparse.npy", np.column_stack([x, x[:, :300].sum(axis=1) > x[:, 300:].sum(axis=1)]))
+    alone = run.json("train", "sparse.npy", "--epochs", 5, "-o", "m")
+    shared = train(run, 3, "sparse.npy", "--epochs", 5)
+    assert shared["sparse_steps"] == alone["steps"]
+    assert shared["objective"] == pytest.approx(alone["objective"], rel=1e-3)

@@ -24,7 +24,7 @@ def test_fashion_mnist_is_streamed_to_its_accuracy(run):
     assert (report["rows"], report["features"], report["scale"]) == (60000, 784, "shared")
     assert report["test"]["accuracy"] >= 0.885
     assert report["rank"] <= 256
-    assert 0 < report["error"] <= report["tolerance"] == 0.02
+    assert 0 < report["error"] <= report["tolerance"] == 0.025
     assert (report["tolerance_met"], report["evidence"]) == (True, "measured")
 
 

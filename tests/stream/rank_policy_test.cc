@@ -1,5 +1,7 @@
 #include "stream/rank_policy.h"
 
+#include <cmath>
+
 #include "stream/window_policy.h"
 #include "support/support.h"
 
@@ -20,13 +22,25 @@ RemainderEstimate estimate(double error, double drift = 0) {
   return {.error = error, .lower = 0.95 * error, .upper = 1.05 * error, .drift = drift};
 }
 
-TEST(GrowthPolicy, StreamsOnlyWhereThatHalvesTheWork) {
+TEST(GrowthPolicy, StreamsOnlyWhereThatSavesEnough) {
   const GrowthPolicy policy;
   EXPECT_EQ(policy.first_rank(workload(784, 20)), 128);
-  EXPECT_EQ(policy.first_rank(workload(784, 20, {.tolerance = 0.05})), 64);
+  EXPECT_EQ(policy.first_rank(workload(784, 3)), 128);
   EXPECT_EQ(policy.first_rank(workload(200, 20)), 0);
   EXPECT_EQ(policy.first_rank(workload(784, 1)), 0);
   EXPECT_EQ(policy.first_rank(workload(200, 1, {.rank = 7})), 7);
+}
+
+TEST(GrowthPolicy, TrimsTheBasisAtLooseTolerancesAsFarAsTheSpectrumAllows) {
+  const auto trimmed = [](double tolerance, double decay) {
+    std::vector<double> outside;
+    for (int k = 0; k <= 128; ++k) outside.push_back(std::pow(1 + k, -decay));
+    return GrowthPolicy().trimmed_rank(workload(784, 20, {.tolerance = tolerance}), outside);
+  };
+  EXPECT_EQ(trimmed(0.02, 0.2), 128);
+  EXPECT_EQ(trimmed(0.05, 0.2), 64);
+  EXPECT_EQ(trimmed(0.05, 1), 96);
+  EXPECT_EQ(trimmed(0.05, 4), 128);
 }
 
 TEST(GrowthPolicy, FollowsItsOptions) {

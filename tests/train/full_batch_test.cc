@@ -141,6 +141,21 @@ TEST_F(FullBatch, TakesExactStepsWhenNoWindowPassesAndSaysSo) {
   EXPECT_EQ(test::distance(report.network, run({.learning_rate = 0.5, .dense = true}).network), 0);
 }
 
+TEST_F(FullBatch, LoosensOnlyTheDefaultToleranceWhereReLUsMakeTheRemainderJitter) {
+  sample_ = test::smooth_targets(500, 100, 1, 12);
+  TrainOptions options{.epochs = 2000, .learning_rate = 0.01, .rank = 10};
+  const TrainReport loosened = run(options);
+  EXPECT_EQ(loosened.tolerance, 0.4);
+  EXPECT_GT(loosened.streamed_steps, 1900);
+  EXPECT_LE(loosened.worst_error, 0.4);
+  options.tolerance = 0.1;
+  const TrainReport given = run(options);
+  EXPECT_EQ(given.tolerance, 0.1);
+  EXPECT_LT(given.streamed_steps, 1500);
+  EXPECT_LT(loosened.objective,
+            1.003 * run({.epochs = 2000, .learning_rate = 0.01, .dense = true}).objective);
+}
+
 TEST_F(FullBatch, RaisesTheRankWhenWindowsStayShort) {
   sample_ = test::low_rank_classes(500, 400, 28, 4, 0.01, 11);
   const TrainReport report = run({.epochs = 1200, .tolerance = 0.01});

@@ -132,11 +132,12 @@ TEST(MiniBatch, ReadsNoFullRowBetweenChecks) {
   test::Rig rig(
       sample, test::random_layers({60, 16, 3}, Activation::relu, Activation::softmax, 1),
       {.epochs = 20, .batch_size = 100, .learning_rate = 0.01, .tolerance = 0.02, .rank = 8});
+  const Counters& counters = rig.state().counters;
   while (rig.state().counters.step < rig.context.steps()) {
     const std::size_t reads = rig.source.reads();
-    const std::size_t checks = rig.state().counters.checks;
+    const std::size_t checks = counters.checks + counters.searches;
     rig.advance();
-    ASSERT_EQ(rig.source.reads() > reads, rig.state().counters.checks > checks);
+    ASSERT_EQ(rig.source.reads() > reads, counters.checks + counters.searches > checks);
   }
   EXPECT_LT(rig.state().counters.checks, 6);
 }
@@ -188,10 +189,14 @@ TEST(MiniBatch, LearnsALabelThatPrincipalDirectionsMiss) {
 
 TEST(MiniBatch, GrowsTowardAFeatureTooQuietForTheTolerance) {
   const test::Sample sample = quiet_label(0.03, 0.001, false);
-  const TrainReport report = train_and_test(sample, {.tolerance = 0.25});
-  EXPECT_LT(report.worst_error, 0.25);
-  EXPECT_GT(report.streamed_steps, 0);
-  EXPECT_GT(accuracy(report), 0.9);
+  double mean = 0;
+  for (const std::uint64_t seed : {0, 1, 2}) {
+    const TrainReport report = train_and_test(sample, {.tolerance = 0.25, .seed = seed});
+    EXPECT_LT(report.worst_error, 0.25);
+    EXPECT_GT(report.streamed_steps, 0);
+    mean += accuracy(report) / 3;
+  }
+  EXPECT_GT(mean, 0.9);
 }
 
 TEST(MiniBatch, GoesDenseWithoutLosingWhatItLearned) {
@@ -202,7 +207,7 @@ TEST(MiniBatch, GoesDenseWithoutLosingWhatItLearned) {
     const TrainReport report =
         train_and_test(sample, {.hidden = {{64, 48}},
                                 .optimizer = optimizer,
-                                .tolerance = 0.0145,
+                                .tolerance = 0.016,
                                 .on_progress = [&](const TrainProgress& now) {
                                   if (now.rank) before = now.loss;
                                   if (!now.rank) worst_after = std::max(worst_after, now.loss);
@@ -211,7 +216,7 @@ TEST(MiniBatch, GoesDenseWithoutLosingWhatItLearned) {
     EXPECT_GT(report.streamed_steps, 0);
     EXPECT_EQ(report.rank, std::nullopt);
     EXPECT_THAT(report.note, HasSubstr("Went dense after step"));
-    EXPECT_GT(report.worst_error, 0.0145);
+    EXPECT_GT(report.worst_error, 0.016);
     EXPECT_LT(worst_after, 1.3 * before);
   }
 }

@@ -44,11 +44,11 @@ TEST_F(Resume, RepeatsMiniBatchRunsFromAnyStep) {
 }
 
 TEST_F(Resume, RepeatsARunWhoseBasisGrows) {
-  sample_ = test::low_rank_classes(4000, 800, 72, 3, 0.002, 31);
+  sample_ = test::low_rank_classes(4000, 800, 140, 3, 0.002, 31);
   const TrainReport report = expect_same_bytes(
-      {.hidden = {{64}}, .epochs = 40, .batch_size = 100, .l2 = 0.01, .tolerance = 0.045}, 370);
+      {.hidden = {{64}}, .epochs = 40, .batch_size = 100, .l2 = 0.01, .tolerance = 0.02}, 370);
   EXPECT_GT(report.checks, 3) << report.note;
-  EXPECT_NE(report.rank, 64);
+  EXPECT_GT(report.rank, 128) << report.note;
 }
 
 TEST_F(Resume, RepeatsWindowsRetriesAndDenseSpells) {

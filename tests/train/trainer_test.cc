@@ -47,7 +47,11 @@ TEST_F(SharedData, ServesTrainersOnSubsetsFromManyThreadsWithoutProjectingAgain)
     for (std::size_t k = 0; k < folds; ++k)
       threads.emplace_back([&, k] { together.at(k) = trained(shared.subset(rows.at(k))); });
   }
-  EXPECT_EQ(rig_.source.reads() - reads, 2 * sample_.rows);  // Two checks each, and no projection.
+  const std::size_t shared_reads = rig_.source.reads() - reads;
+  const stream::PreparedData& plain = rig_.context.data;
+  for (const auto& fold : rows) static_cast<void>(trained(plain.subset(fold)));
+  // Alone, each also goes through its rows twice for a basis and once to project them.
+  EXPECT_EQ(rig_.source.reads() - reads - shared_reads, shared_reads + 3 * sample_.rows);
 
   for (std::size_t k = 0; k < folds; ++k) {
     // The same rows copied out, with the same basis.
@@ -107,11 +111,11 @@ TEST_F(SharedData, TrainsWithAnotherRuleLossOrPolicy) {
 
   const auto narrow = std::make_shared<stream::GrowthPolicy>();
   narrow->usual_rank = 16;
-  narrow->largest_share = narrow->largest_waste = 100;
+  narrow->largest_narrow_share = narrow->largest_waste = 100;
   const model::Parameters weights = trained(data, [&](auto& context, auto& strategy) {
     context.settings.rank.reset();
     strategy.ranks = narrow;
-    EXPECT_EQ(opening_rank(context, strategy, {}), 8);
+    EXPECT_EQ(opening_rank(context, strategy, {}), 20);
   });
   EXPECT_NE(weights.checksum(),
             trained(data, [&](auto& context, auto&) { dense(context); }).checksum());

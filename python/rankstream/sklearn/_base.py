@@ -23,6 +23,7 @@ from rankstream._arrays import Doubles
 from rankstream._errors import DivergedError, InputError, ToleranceWarning, warn
 from rankstream._network import Network
 from rankstream._result import Report
+from rankstream._train import remedy_for_error
 from rankstream.sklearn._parameters import Parameters, layer_sizes
 
 Array = NDArray[Any]
@@ -332,7 +333,7 @@ class StreamedMLP(Parameters, ABC):
         self.rank_ = report["rank"]
         if report["tolerance_met"] is False and self.tolerance != type(self)().tolerance:
             message = f"The error of the steps, {report['error']:.3g}, is above the tolerance."
-            warn([f"{message} Raise `rank` or leave it out, or set dense=True."], ToleranceWarning)
+            warn([f"{message} {remedy_for_error(report, self.rank)}"], ToleranceWarning)
 
     def _raw_layers(self) -> Layers:
         return [

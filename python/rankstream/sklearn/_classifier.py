@@ -24,21 +24,24 @@ class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
 
     Its parameters and attributes have the same names, defaults and meanings. Only solver="lbfgs",
     with `max_fun`, is refused. Inputs are scaled inside, so `alpha` acts on the weights for scaled
-    inputs, while `coefs_` and `intercepts_` act on the raw ones. Arithmetic is float32.
+    inputs, while `coefs_` and `intercepts_` act on the raw ones. Weights are float32.
 
     Parameters
     ----------
     tolerance : float, default=0.02
-        The relative error allowed in the first layer's gradient. `tol` is the stopping rule.
+        The relative error allowed in the gradient. `tol` is the stopping rule.
     rank : int, default=None
         Fixes the rank of the steps, which else follows `tolerance`.
     dense : bool, default=False
         Take exact steps.
-    scale : {"auto", "standard", "shared", "none"}, default="auto"
-        Divide each centred column by its own deviation, or all by one. With "none" and
-        dense=True, a fit is scikit-learn's to within rounding.
+    scale : {"auto", "standard", "shared", "sparse", "none"}, default="auto"
+        Divide each centred column by its own deviation, or all by one, or keep the zeros. With
+        "none" and dense=True, a fit is scikit-learn's to within rounding.
     threads : int, default=None
         None is OMP_NUM_THREADS if that is set, as in joblib's workers, and else every core.
+    precision : {"auto", "float32", "bfloat16"}, default="auto"
+        Of the steps' products. "auto" takes bfloat16 where the processor is quicker at it and the
+        tolerance allows it, but never with dense=True.
 
     Attributes
     ----------

@@ -51,7 +51,8 @@ _RULES: dict[str, Rule] = {
     "batch_size": ("'auto', or 1 or more", lambda x: _is_count(x) or _one_of("auto")[1](x)),
     "max_iter": ("1 or more", _is_count),
     "rank": ("None, or 1 or more", lambda x: x is None or _is_count(x)),
-    "scale": _one_of("auto", "standard", "shared", "none"),
+    "scale": _one_of("auto", "standard", "shared", "sparse", "none"),
+    "precision": _one_of("auto", "float32", "bfloat16"),
     "loss": _one_of("squared_error", "poisson"),
     "activation": _one_of("identity", "logistic", "tanh", "relu", "gelu"),
     "solver": ("'adam' or 'sgd': L-BFGS is not supported", _one_of("adam", "sgd")[1]),
@@ -103,6 +104,7 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
     dense: bool = False
     scale: str = "auto"
     threads: int | None = None
+    precision: str = "auto"
 
     def _threads(self) -> int:
         return thread_count(self.threads)
@@ -131,6 +133,7 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
             "l2": self.alpha,
             "validation": self.validation_fraction,
             "scale": None if self.scale == "auto" else self.scale,
+            "precision": None if self.precision == "auto" else self.precision,
             "threads": self._threads(),
             "velocity_decay": self.momentum,
             "nesterov": self.nesterovs_momentum,

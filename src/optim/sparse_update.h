@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cmath>
+
+#include "kernels/update.h"
+
+namespace rankstream::optim {
+
+/// What a row of weights remembers of the last step that touched it.
+struct RowHistory {
+  double step = 0;
+  double clock = 0;  ///< The run's decay clock after that step.
+  double speed = 0;  ///< Since then the row has owed a factor of exp(-speed * the clock's advance).
+  double second = 0;  ///< Adam's second moment, as one mean for the whole row.
+
+  [[nodiscard]] float owed(double now) const {
+    const auto x = static_cast<float>(speed * (clock - now));
+    // Nearly every entry of a step asks for this, and owes so little that a short series is exact.
+    if (x < -0.09F) return std::exp(x);
+    return 1 + x * (1 + x * (0.5F + x * (1.0F / 6 + x * (1.0F / 24))));
+  }
+};
+
+/// An optimizer's step for the rows that a batch touches. It has the same stationary points as the
+/// dense step. Momentum would spread a gradient over later steps, so all of it is applied at once,
+/// and the L2 term's pull on a row is caught up when the row is next used.
+class SparseUpdate {
+ public:
+  /// `dense` is what the other weights get. `rate` is without Adam's corrections for bias.
+  SparseUpdate(const kernels::Update& dense, bool adaptive, double rate, std::size_t step,
+               double clock);
+
+  /// The decay clock after this step.
+  [[nodiscard]] double clock() const { return clock_ + tick_; }
+  /// Updates a padded row, whose gradient has the squared length `square`.
+  void apply(float* row, RowHistory& history, const float* gradient, float square,
+             std::size_t columns) const;
+
+ private:
+  kernels::Update dense_;
+  bool adaptive_;
+  double rate_;
+  double step_;
+  double clock_;
+  double tick_;
+  float log_decay_;
+};
+
+}  // namespace rankstream::optim
