@@ -29,6 +29,17 @@ template <class Enum>
   return *value;
 }
 
+/// The same, but unset for "auto".
+template <class Enum>
+[[nodiscard]] std::optional<Enum> parse_word_or_auto(std::string_view flag, std::string_view text) {
+  const auto value = value_named<Enum>(text);
+  if (!value && text != "auto") {
+    refuse("{} is {}, but must be one of auto, {}.", flag, in_quotes(text),
+           fmt::join(names<Enum>, ", "));
+  }
+  return value;
+}
+
 /// Declares a command's arguments. It keeps CLI11, which is slow to compile, in one file, and
 /// parses values strictly: CLI11 would read 010 as eight and wrap -1 around.
 class Flags {

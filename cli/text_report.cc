@@ -31,8 +31,7 @@ std::string precision_entry(const Json& report) {
   if (report.at("settings").value("precision", "float32") == "float32") return {};
   return entry("Precision", report.at("precision") == "float32"
                                 ? "float32 at the end, as bfloat16 took too much of the tolerance"
-                                : fmt::format("bfloat16 products, which account for {:.2g} of the "
-                                              "error",
+                                : fmt::format("bfloat16 products, whose own error is {:.2g}",
                                               real(report, "rounding_error")));
 }
 

@@ -58,7 +58,7 @@ void add_scoring_and_streaming_flags(Flags& flags, TrainArguments& arguments) {
   flags.custom(
       "--precision", "auto|float32|bfloat16",
       [&](const std::string& text) {
-        if (text != "auto") training.precision = parse_word<StepPrecision>("--precision", text);
+        training.precision = parse_word_or_auto<StepPrecision>("--precision", text);
       },
       "Of the steps' products. Default: auto");
   flags.toggle("--dense", training.dense, "Train exactly");
@@ -85,9 +85,7 @@ void add_column_flags(Flags& flags, TrainArguments& arguments) {
   flags.value("--task", "classify|regress", training.task, "Default: inferred from the target");
   flags.custom(
       "--scale", "auto|standard|shared|sparse|none",
-      [&](const std::string& text) {
-        if (text != "auto") training.scale = parse_word<Scale>("--scale", text);
-      },
+      [&](const std::string& text) { training.scale = parse_word_or_auto<Scale>("--scale", text); },
       "Each column's deviation, or one. Default: auto");
 }
 

@@ -14,7 +14,8 @@ namespace rankstream::python {
 namespace {
 
 // A pickle holds these plain values, and nothing of this module. The scale is its name, the weight
-// so far, and a row of mean, deviation and indicator for each input and each target.
+// so far, and a row of mean, deviation, indicator, lowest and highest for each input and each
+// target. The first release kept only the first three.
 using ScaleState = std::tuple<std::optional<std::string>, double, Grid, Grid>;
 using FloatLayers = std::vector<Input<float, nb::ndim<2>>>;
 using MomentState = std::tuple<FloatLayers, FloatLayers, std::size_t>;
@@ -22,16 +23,22 @@ using Labels = std::vector<std::pair<std::string, std::optional<double>>>;
 
 std::vector<features::Summary> summaries_of(const Grid& rows) {
   std::vector<features::Summary> summaries;
-  for (const double* row = rows.data(); row + 3 <= rows.data() + rows.size(); row += 3)
-    summaries.push_back({.mean = row[0], .deviation = row[1], .indicator = row[2] != 0});
+  for (std::size_t i = 0; i < rows.shape(0); ++i) {
+    std::array<double, 5> row{};
+    std::copy_n(rows.data() + i * rows.shape(1), std::min(rows.shape(1), row.size()), row.begin());
+    features::Summary& column = summaries.emplace_back();
+    std::tie(column.mean, column.deviation, column.indicator, column.lowest, column.highest) =
+        std::tuple(row[0], row[1], row[2] != 0, row[3], row[4]);
+  }
   return summaries;
 }
 
 nb::object summary_rows(const std::vector<features::Summary>& summaries) {
   std::vector<double> rows;
   for (const features::Summary& column : summaries)
-    rows.insert(rows.end(), {column.mean, column.deviation, column.indicator ? 1.0 : 0.0});
-  return to_array(std::move(rows), {summaries.size(), 3});
+    rows.insert(rows.end(), {column.mean, column.deviation, column.indicator ? 1.0 : 0.0,
+                             column.lowest, column.highest});
+  return to_array(std::move(rows), {summaries.size(), 5});
 }
 
 model::Parameters parameters_of(const FloatLayers& arrays) {

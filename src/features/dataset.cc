@@ -14,11 +14,16 @@ namespace {
 using Positions = std::vector<std::size_t>;
 
 Positions find_all(const Table& table, const std::vector<std::string>& choices,
-                   const Message& option) {
+                   const Message& option, bool may_be_empty = true) {
   Positions all;
   std::vector<bool> seen(table.columns.size());
   for (const std::string& choice : choices) {
     for (const std::size_t column : find_columns(table, choice, option)) {
+      if (column == absent && may_be_empty) continue;
+      if (column == absent) {
+        refuse("{}: no row has an entry in the column {} of {}. Name another.", table.source,
+               in_quotes(choice.substr(choice.starts_with('\0') ? 1 : 0)), option);
+      }
       if (!seen[column]) all.push_back(column);
       seen[column] = true;
     }
@@ -75,11 +80,11 @@ Roles assign_roles(const Table& table, const ReadOptions& options, bool labelled
     refuse("`labels` and `target` both say where the targets are. Give one of them.");
   }
 
-  Roles roles{find_all(table, options.targets, "`target`"),
+  Roles roles{find_all(table, options.targets, "`target`", false),
               find_all(table, options.ignore, "`ignore`"), find_all(table, options.keep, "`keep`"),
               find_all(table, options.categorical, "`categorical`")};
   if (options.weights) {
-    const Positions found = find_columns(table, *options.weights, "`weights`");
+    const Positions found = find_all(table, {*options.weights}, "`weights`", false);
     if (found.size() != 1) refuse("`weights` names {} columns. Give one.", found.size());
     roles.weights = found[0];
     roles.ignored.push_back(found[0]);

@@ -135,7 +135,8 @@ class Preparer {
     std::vector<bool> unused(table.columns.size());
     for (const std::size_t column : data_.schema.inputs) unused[column] = true;
     for (const std::size_t column : match_columns(given, table).inputs) {
-      if (column == absent) return;
+      if (column == absent && table.places.empty()) return;
+      if (column == absent) continue;
       if (!unused[column]) {
         refuse(
             "{}, {}: is the target or is ignored here, but is an input of the model of `init`. "

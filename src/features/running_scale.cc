@@ -1,5 +1,6 @@
 #include "features/running_scale.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "features/scaling.h"
@@ -20,6 +21,8 @@ void merge_summaries(std::vector<Summary>& old, const std::vector<Summary>& adde
         std::sqrt((1 - part) * std::pow(old[j].deviation, 2) +
                   part * std::pow(added[j].deviation, 2) + part * (1 - part) * gap * gap);
     old[j].mean += part * gap;
+    old[j].lowest = std::min(old[j].lowest, added[j].lowest);
+    old[j].highest = std::max(old[j].highest, added[j].highest);
     old[j].indicator = old[j].indicator && added[j].indicator;
   }
 }
@@ -69,10 +72,8 @@ void RunningScale::apply(Preprocessing& preprocessing) const {
   InputEncoding& encoding = preprocessing.inputs;
   encoding.scale = scale.value_or(Scale::none);
   std::vector<Summary> columns = inputs;
-  for (std::size_t j = 0; j < columns.size(); ++j) {
+  for (std::size_t j = 0; j < columns.size(); ++j)
     encoding.fill[j] = columns[j].mean = handy_mean(columns[j]);
-    columns[j].lowest = columns[j].highest = 0;  // Neither a merge nor a pickle keeps these.
-  }
   fit_scale(columns, encoding.scale, encoding.offset, encoding.factor);
   if (targets.empty()) return;
   fit_scale(targets, encoding.scale == Scale::none ? Scale::none : Scale::standard,

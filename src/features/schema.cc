@@ -123,18 +123,13 @@ std::optional<std::size_t> column_number(std::string_view text, std::size_t widt
   return text.empty() && number >= 1 && number <= width ? std::optional(number - 1) : std::nullopt;
 }
 
-Positions held_between(const Table& table, std::size_t first, std::size_t last,
-                       const Message& option) {
+Positions held_between(const Table& table, std::size_t first, std::size_t last) {
   if (table.places.empty()) return sequence(first, last - first + 1);
   Positions found;
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
     if (table.place_of(j) >= first && table.place_of(j) <= last) found.push_back(j);
   }
-  if (found.empty()) {
-    refuse("{}: no row has an entry in column {}. Leave it out of {}.", table.source, first + 1,
-           option);
-  }
-  return found;
+  return found.empty() ? Positions{absent} : found;
 }
 
 Positions find_item(const Table& table, std::string_view item, const Message& option) {
@@ -155,8 +150,7 @@ Positions find_item(const Table& table, std::string_view item, const Message& op
   const auto first = column_number(item.substr(0, dash), table.width());
   const auto last =
       dash < item.size() ? column_number(item.substr(dash + 1), table.width()) : first;
-  return first && last && *first <= *last ? held_between(table, *first, *last, option)
-                                          : Positions{};
+  return first && last && *first <= *last ? held_between(table, *first, *last) : Positions{};
 }
 
 std::string name_list(const Table& table) {
@@ -235,7 +229,7 @@ void warn_of_index_base(const Schema& schema, const Table& table, Warnings& warn
 Positions find_columns(const Table& table, const std::string& choice, const Message& option) {
   if (choice.starts_with('\0')) {
     if (const auto place = column_number(choice.substr(1), table.width()))
-      return held_between(table, *place, *place, option);
+      return held_between(table, *place, *place);
     refuse("{}: has only {}. Give {} one of them.", table.source, counted(table.width(), "column"),
            option);
   }

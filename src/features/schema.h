@@ -69,7 +69,8 @@ void require_inputs(const Schema& schema, const Table& table, const Match& match
 void warn_of_index_base(const Schema& schema, const Table& table, Warnings& warnings);
 
 /// The columns that `choice` names: by header, by number from 1, or as a list or range of those.
-/// After a NUL, a number is never taken for a header.
+/// After a NUL, a number is never taken for a header. Columns of a sparse table that have no entry
+/// may be `absent`.
 [[nodiscard]] std::vector<std::size_t> find_columns(const Table& table, const std::string& choice,
                                                     const Message& option);
 

@@ -115,7 +115,7 @@ class GainSearch {
     std::vector<double> sizes = {};  // Of their coordinates.
   };
 
-  Verdict judge(std::size_t rows);
+  Verdict judge(std::size_t count);
 
   [[nodiscard]] FloatMatrix directions(const Verdict& verdict) const {
     FloatMatrix found(probes_.rows(), verdict.clear.size());
@@ -155,10 +155,9 @@ class GainSearch {
   [[nodiscard]] std::size_t judges() const { return divide_up(order_.size(), 3); }
 
   std::vector<std::uint32_t> next_batch() {
-    std::vector<std::uint32_t> rows;
     const std::size_t others = order_.size() - judges();
-    for (std::size_t i = 0; i < std::min(search_batch, others); ++i)
-      rows.push_back(order_[judges() + searched_++ % others]);
+    std::vector<std::uint32_t> rows(std::min(search_batch, others));
+    for (std::uint32_t& row : rows) row = order_[judges() + searched_++ % others];
     return rows;
   }
 
@@ -242,6 +241,10 @@ class GainSearch {
   }
 
   void climb_once(float step);
+  // Returns the mean square of a feature.
+  double set_linear_probes();
+  void tally(std::span<const std::uint32_t> listed);
+  Agreement total_agreement(std::size_t probe);
 
   const TrainContext& context_;
   StreamedNetwork network_;
@@ -295,7 +298,7 @@ void GainSearch::climb_once(float step) {
   normalize_columns(even());
 }
 
-GainSearch::Verdict GainSearch::judge(std::size_t count) {
+double GainSearch::set_linear_probes() {
   FloatMatrix linear = total([](Worker& worker) {
     return worker.gradients.view().column_range(even_probes, error_count);
   });
@@ -315,9 +318,10 @@ GainSearch::Verdict GainSearch::judge(std::size_t count) {
   copy(linear, probes_.view().column_range(even_probes, error_count));
   // Where the rows lie inside the basis, a probe is only rounding errors that have been scaled up.
   split_off(network_.basis, probes_);
+  return floor;
+}
 
-  std::vector<std::uint32_t> listed(std::min(count, judges()));
-  for (std::uint32_t& row : listed) row = order_[judged_++ % judges()];
+void GainSearch::tally(std::span<const std::uint32_t> listed) {
   for (const auto& worker : workers_) worker->agreements = {};
   visit(listed, [&](Worker& worker, features::Rows rows, View weights, View values) {
     weigh(worker, weights, values);
@@ -337,6 +341,23 @@ GainSearch::Verdict GainSearch::judge(std::size_t count) {
       worker.totals[2] += joint * joint;
     }
   });
+}
+
+Agreement GainSearch::total_agreement(std::size_t probe) {
+  std::array<double, 7> sums{};
+  for (const auto& worker : workers_) {
+    const auto own = std::bit_cast<std::array<double, 7>>(worker->agreements[probe]);
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += own[i];
+  }
+  context_.processes.sum(sums);
+  return std::bit_cast<Agreement>(sums);
+}
+
+GainSearch::Verdict GainSearch::judge(std::size_t count) {
+  const double feature_square = set_linear_probes();
+  std::vector<std::uint32_t> listed(std::min(count, judges()));
+  for (std::uint32_t& row : listed) row = order_[judged_++ % judges()];
+  tally(listed);
 
   const auto rows = static_cast<double>(listed.size());
   const double residual = take_total(0) / rows;
@@ -356,16 +377,10 @@ GainSearch::Verdict GainSearch::judge(std::size_t count) {
     return score;
   };
   // Values this small are the rounding errors of directions inside the basis.
-  const double faintest = 1e-8 * floor * rows;
+  const double faintest = 1e-8 * feature_square * rows;
   double linear_squares = 0;
   for (std::size_t k = 0; k < probe_count; ++k) {
-    std::array<double, 7> sums{};
-    for (const auto& worker : workers_) {
-      const auto own = std::bit_cast<std::array<double, 7>>(worker->agreements[k]);
-      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += own[i];
-    }
-    context_.processes.sum(sums);
-    const auto [w, f, ww, ff, wf, wwf, wwff] = sums;
+    const auto [w, f, ww, ff, wf, wwf, wwff] = total_agreement(k);
     if (k >= even_probes) linear_squares += ff / error_count;
     if (ff <= faintest) continue;
     const double mean = f / rows;

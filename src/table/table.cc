@@ -94,7 +94,12 @@ Table sparse_table(std::string source, SparseCells cells, std::size_t rows, std:
 Table with_every_column(const Table& table) {
   Table whole = table;
   if (table.places.empty()) return whole;
-  require_shape(table.rows(), table.width(), table.source);
+  if (table.width() > io::max_held_columns) {
+    refuse(
+        "{}: has {} columns, past the limit of {} for a model that holds them all. Hash them "
+        "into fewer.",
+        table.source, table.width(), io::max_held_columns);
+  }
   whole.columns.assign(table.width(), {});
   for (std::size_t j = 0; j < table.width() && table.open_ended; ++j)
     whole.columns[j].name = std::to_string(j + (table.columns[0].name == "0" ? 0 : 1));

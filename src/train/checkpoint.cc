@@ -114,6 +114,9 @@ std::vector<std::string> differences(const Json& saved, const io::Json& identity
                          key == "learning_rate" || key == "patience" || key == "tolerance";
     if (saved.at("settings").value(key, unset[key]) == value || (other_size && derived)) continue;
     if (key == "auto_precision") {
+      if (saved["settings"].value("precision", unset["precision"]) !=
+          identity["settings"]["precision"])
+        continue;
       found.push_back(message("`precision` is {}automatic", value == true ? "" : "not ").text);
       continue;
     }

@@ -10,7 +10,7 @@ namespace rankstream::training {
 using Observer = std::function<void(const Trainer&)>;
 
 /// rankstream::train for one of several processes, which all have the same data and options.
-[[nodiscard]] TrainReport train(const Dataset& data, const TrainOptions& options,
+[[nodiscard]] TrainReport train(const Dataset& given_data, const TrainOptions& given,
                                 Communicator& processes, const Observer& observer = {});
 
 }  // namespace rankstream::training

@@ -137,6 +137,7 @@ def test_a_bad_cell_and_divergence_are_each_reported_once(run, wide):
 def test_a_run_goes_on_after_a_process_is_killed(run, wide, optimizer):
     epochs = 3000 if optimizer == "gd" else 150
     flags = [wide, "--optimizer", optimizer, "--epochs", epochs, "--rank", 12, "--hidden", 32]
+    flags += ["--precision", "float32"]  # bfloat16 would magnify the other order of the sums.
     whole = run.json("train", *flags, "-o", "whole")
     flags += ["--checkpoint", "c"]
     words = [*MPIRUN, "-np", "3", *run.command("train", *flags, "-o", "m")]

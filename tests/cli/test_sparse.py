@@ -1,5 +1,6 @@
 """Rows that are nearly all zeros."""
 
+import pickle
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 import scipy.sparse
 
 import rankstream
-from rankstream.sklearn import StreamedMLPClassifier
+from rankstream.sklearn import StreamedMLPClassifier, StreamedMLPRegressor
 
 
 def documents(rows, seed, spread=1):
@@ -87,6 +88,37 @@ def test_an_estimator_takes_sparse_steps_and_keeps_every_column(as_array):
     by_hand = (hidden @ model.coefs_[1] + model.intercepts_[1]).argmax(axis=1)
     assert (by_hand == model.predict(new)).all()
     assert model.partial_fit(x, y).score(new, new_y) > 0.85
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_estimator_brings_large_entries_within_one_and_pickles_that():
+    x, y = documents(1000, 8)
+    x = x.toarray() * np.geomspace(1, 1e5, 900)
+    model = StreamedMLPRegressor(learning_rate_init=0.02, max_iter=30, random_state=0)
+    assert model.fit(x[200:], y[200:]).score(x[:200], y[:200]) > 0.5
+    twin = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(*(m.partial_fit(x, y).predict(x) for m in (model, twin)))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_estimator_takes_as_many_columns_as_a_hashing_vectorizer_makes():
+    x, y = documents(500, 9, 1200)
+    model = StreamedMLPClassifier((3,), learning_rate_init=0.05, max_iter=20, random_state=0)
+    assert model.fit(x, y).score(x, y) > 0.9
+    assert model.coefs_[0].shape == (1_080_000, 3)
+
+
+def test_a_column_without_entries_can_be_ignored_but_is_no_target(run):
+    file = write_libsvm("train.svm", *documents(200, 10, 100))
+    assert run.model_bytes(file, "--ignore", 7) == run.model_bytes(file)
+    assert "no row has an entry" in run("train", file, "--target", 7, "-o", "m", status=2).stderr
+
+
+def test_init_warns_of_columns_that_its_model_does_not_hold():
+    x, y = documents(300, 11, 100)
+    shifted = scipy.sparse.csr_array((x.data, x.indices - 1, x.indptr), x.shape)
+    with pytest.warns(rankstream.DataWarning, match="has no input for"):
+        rankstream.train(shifted, y, init=rankstream.train(x, y))
 
 
 def test_an_index_past_the_limit_is_refused(run):

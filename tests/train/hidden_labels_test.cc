@@ -2,6 +2,7 @@
 // zero. Each generator is tried with several seeds, as it is and after a rotation.
 
 #include <cmath>
+#include <numbers>
 
 #include "support/support.h"
 
@@ -57,8 +58,8 @@ test::Sample generate(Shape shape, bool rotated, std::uint64_t seed) {
     for (std::size_t gap = 1; gap < width && rotated; gap *= 2) {
       for (std::size_t j = 0; j + gap < width; ++j) {
         if ((j & gap) != 0) continue;
-        const double sum = (x[j] + x[j + gap]) / std::sqrt(2.0);
-        x[j + gap] = (x[j] - x[j + gap]) / std::sqrt(2.0);
+        const double sum = (x[j] + x[j + gap]) / std::numbers::sqrt2;
+        x[j + gap] = (x[j] - x[j + gap]) / std::numbers::sqrt2;
         x[j] = sum;
       }
     }
