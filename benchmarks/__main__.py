@@ -1,17 +1,32 @@
 """Prints a Markdown table of every target beside what was measured. Exits with 1 on a miss."""
 
 import argparse
+import os
 import platform
 import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import approximation, estimators, low_rank, optimizers, reading, scale, training
-from benchmarks.harness import Bench
+from benchmarks import (
+    approximation,
+    estimators,
+    hidden_labels,
+    low_rank,
+    optimizers,
+    reading,
+    scale,
+    time_to_accuracy,
+    training,
+    workloads,
+)
+from benchmarks.harness import THREADS, Bench
 
 CASES = {
+    **time_to_accuracy.CASES,
     **training.CASES,
+    **hidden_labels.CASES,
+    **workloads.CASES,
     **reading.CASES,
     **scale.CASES,
     **low_rank.CASES,
@@ -33,15 +48,28 @@ def main() -> int:
     parser.add_argument("--program", type=Path, default=Path("build/rankstream"))
     parser.add_argument("--fashion", type=Path, required=True, help="the Fashion-MNIST folder")
     parser.add_argument("--amino", type=Path, help="Bro's amino acids, 5 x 201 x 61")
+    parser.add_argument("--data", type=Path, help="a folder with Banking77 and HIV")
+    parser.add_argument("--release", type=Path, help="the program of the first release")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
 
-    print(f"{processor()}; PyTorch {version('torch')}; scikit-learn {version('scikit-learn')}\n")
+    # JAX has no setting for its threads.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
+    peers = (f"{name} {version(name)}" for name in ("torch", "jax", "scikit-learn", "catboost"))
+    bfloat16 = "with" if time_to_accuracy.has_bfloat16() else "without"
+    print(f"{processor()}, {bfloat16} bfloat16; {', '.join(peers)}\n")
     print("| Work | Measured | Target | Met |\n|---|---|---|---|", flush=True)
     missed = False
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(arguments.program, Path(folder), arguments.fashion, arguments.amino)
+        bench = Bench(
+            arguments.program,
+            Path(folder),
+            arguments.fashion,
+            arguments.amino,
+            arguments.data,
+            arguments.release,
+        )
         for name in arguments.cases or CASES:
             for line in CASES[name](bench):
                 verdict = {True: "yes", False: "**no**", None: ""}[line.met]

@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,20 @@ class Run:
     objective: float = float("nan")
     rank: int | None = None
     said_dense: bool = False
+    steps: str = ""  # Whether they were streamed, sparse or dense.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    hidden: tuple[int, ...]
+    epochs: int
+    rate: float
+    rank: int | None = None  # For a rival that projects its rows first.
+
+    def __str__(self) -> str:
+        rank = f", PCA to {self.rank}" if self.rank else ""
+        units = ",".join(map(str, self.hidden))
+        return f"{units} units, {self.epochs} epochs at {self.rate:g}{rank}"
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,9 @@ class Line:
     target: str = ""
     met: bool | None = None
 
+    def also(self, target: str, met: bool) -> "Line":
+        return replace(self, target=f"{self.target}, {target}", met=bool(self.met and met))
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -38,6 +55,11 @@ class Bench:
     folder: Path
     fashion: Path = Path()
     amino: Path | None = None
+    data: Path | None = None  # A folder with the sets that no package holds.
+    release: Path | None = None  # The program of the first release.
+
+    def released(self) -> "Bench":
+        return replace(self, program=self.release or self.program)
 
     def save(self, name: str, array: NDArray[np.generic]) -> Path:
         path = self.folder / f"{name}.npy"
@@ -61,14 +83,18 @@ class Bench:
         path.write_text(json.dumps({"format": 1, **contents}, default=str))
         return path
 
+    def seeded(self, flags: list[object], seed: int) -> Run:
+        return self.train(*flags, "--seed", seed)
+
     def train(self, *flags: object, threads: int = THREADS) -> Run:
         done = subprocess.run(self.command(*flags, threads=threads), capture_output=True, text=True)
         if done.returncode != 0:
             raise RuntimeError(f"{' '.join(done.args)} failed:\n{done.stderr}")
         report = json.loads(done.stdout)
+        score = report["test"] or report["training"]
         return Run(
             report["seconds"],
-            (report["test"] or report["training"])["accuracy"],
+            score.get("accuracy", score.get("r2")),
             report["objective"],
             report["rank"],
             said_dense=report["note"] is not None,

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from itertools import pairwise
 
 import torch
 from sklearn.exceptions import ConvergenceWarning
@@ -9,24 +10,26 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import Labelled
-from benchmarks.harness import THREADS, Run
+from benchmarks.harness import THREADS, Recipe, Run
 
 BATCH = 200
 
 
-def network(data: Labelled, seed: int) -> torch.nn.Module:
+def network(data: Labelled, hidden: tuple[int, ...], seed: int) -> torch.nn.Module:
     torch.set_num_threads(THREADS)
     torch.manual_seed(seed)
-    return torch.nn.Sequential(
-        torch.nn.Linear(data.x.shape[1], 100),
-        torch.nn.ReLU(),
-        torch.nn.Linear(100, int(data.y.max()) + 1),
-    )
+    layers: list[torch.nn.Module] = []
+    for inputs, outputs in pairwise((data.x.shape[1], *hidden, int(data.y.max()) + 1)):
+        layers += [torch.nn.Linear(inputs, outputs), torch.nn.ReLU()]
+    return torch.nn.Sequential(*layers[:-1])
 
 
-def torch_adam(train: Labelled, test: Labelled, epochs: int, rate: float, seed: int) -> Run:
+def torch_adam(
+    train: Labelled, test: Labelled, recipe: Recipe, seed: int, *, autocast: bool = False
+) -> Run:
     """Fused Adam, with our linear schedule."""
-    model = network(train, seed)
+    epochs, rate = recipe.epochs, recipe.rate
+    model = network(train, recipe.hidden, seed)
     x, y = torch.from_numpy(train.x), torch.from_numpy(train.y)
     optimizer = torch.optim.Adam(model.parameters(), lr=rate, fused=True)
     steps = epochs * -(-len(x) // BATCH)
@@ -37,8 +40,10 @@ def torch_adam(train: Labelled, test: Labelled, epochs: int, rate: float, seed: 
             optimizer.param_groups[0]["lr"] = rate * (1 - step / steps)
             optimizer.zero_grad()
             # index_select is quicker than x[rows].
-            scores = model(x.index_select(0, rows))
-            torch.nn.functional.cross_entropy(scores, y.index_select(0, rows)).backward()
+            with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+                scores = model(x.index_select(0, rows))
+                loss = torch.nn.functional.cross_entropy(scores, y.index_select(0, rows))
+            loss.backward()
             optimizer.step()
             step += 1
     seconds = time.perf_counter() - began
@@ -48,7 +53,7 @@ def torch_adam(train: Labelled, test: Labelled, epochs: int, rate: float, seed: 
 
 
 def torch_gd(data: Labelled, steps: int, rate: float, l2: float, seed: int) -> Run:
-    model = network(data, seed)
+    model = network(data, (100,), seed)
     x, y = torch.from_numpy(data.x), torch.from_numpy(data.y)
     optimizer = torch.optim.SGD(model.parameters(), lr=rate, weight_decay=l2, fused=True)
     began = time.perf_counter()

@@ -100,6 +100,10 @@ class Study:
             for remainder in ("drop", "carry"):
                 run = self.train("--rank", rank, "--remainder", remainder)
                 results[f"`train`, {remainder}"] = (run["worst_error"], run["loss"], run["seconds"])
+            for tolerance in (0.1, 0.4) if rank == 10 else ():
+                run = self.train("--rank", rank, "--tolerance", tolerance)
+                name = f"`train`, carry, `--tolerance {tolerance}`"
+                results[name] = (run["worst_error"], run["loss"], run["seconds"])
             for name, (error, loss, seconds) in results.items():
                 yield (name, rank, float(error), f"{loss:.4f}", f"{dense['seconds'] / seconds:.2g}")
 

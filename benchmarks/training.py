@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,13 +12,16 @@ from benchmarks import datasets, peers
 from benchmarks.harness import (
     Bench,
     Line,
+    Recipe,
     Run,
     accuracy,
     no_slower,
     peak_megabytes,
+    seconds,
     sooner,
     take_turns,
 )
+from benchmarks.time_to_accuracy import by_processor
 
 GD_STEPS, GD_RATE, GD_L2 = 3000, 0.01, 0.001
 
@@ -40,50 +44,31 @@ def gd_flags(bench: Bench, rate: float = GD_RATE, steps: int = GD_STEPS) -> list
 
 def fashion(bench: Bench) -> Iterator[Line]:
     train, test = datasets.fashion(bench.fashion)
-    peers.torch_adam(train, test, 1, 0.002, 0)  # The first call pays for PyTorch's own set-up.
-    ours, dense, torch, sklearn = take_turns(
-        3,
-        trainer(bench, *fashion_flags(bench)),
-        trainer(bench, *fashion_flags(bench), "--dense"),
-        partial(peers.torch_adam, train, test, 20, 0.002),
-        partial(peers.sklearn_adam, train, test, 20, 0.001),
-    )
-    ranks = ", ".join(str(run.rank) for run in ours)
-    yield Line(
-        "Fashion-MNIST: test accuracy",
-        f"{accuracy(ours):.2%} at ranks {ranks} (dense {accuracy(dense):.2%}, "
-        f"PyTorch {accuracy(torch):.2%}, scikit-learn {accuracy(sklearn):.2%})",
-        "at least 88.5% for each seed",
-        min(run.accuracy for run in ours) >= 0.885,
-    )
-    yield sooner("Fashion-MNIST: sooner than PyTorch", ours, torch, 4)
-    yield sooner("Fashion-MNIST: sooner than scikit-learn", ours, sklearn, 8)
-    yield sooner("Fashion-MNIST: `--dense` sooner than PyTorch", dense, torch, 1)
-
-
-def first_to_88(bench: Bench) -> Iterator[Line]:
-    """The same search for each: ever more epochs at three rates, until a run reaches 88%."""
-    train, test = datasets.fashion(bench.fashion)
-    sides: dict[str, Callable[[int, float], Run]] = {
-        "rankstream": lambda epochs, rate: bench.train(
-            *fashion_flags(bench, epochs), "--learning-rate", rate
-        ),
-        "PyTorch": partial(peers.torch_adam, train, test, seed=0),
-        "scikit-learn": partial(peers.sklearn_adam, train, test, seed=0),
+    peers.torch_adam(train, test, Recipe((100,), 1, 0.002), 0)  # PyTorch sets itself up.
+    sides: dict[str, Callable[[int], Run]] = {
+        "rankstream": trainer(bench, *fashion_flags(bench)),
+        "rankstream `--dense`": trainer(bench, *fashion_flags(bench), "--dense"),
+        "PyTorch": partial(peers.torch_adam, train, test, Recipe((100,), 20, 0.002)),
+        "scikit-learn": partial(peers.sklearn_adam, train, test, 20, 0.001),
     }
-    for name, side in sides.items():
-        best = "not within 20 epochs"
-        for epochs in (1, 2, 3, 4, 5, 6, 8, 10, 14, 20):
-            runs = [(side(epochs, rate), rate) for rate in (0.001, 0.002, 0.005)]
-            if reached := [(run.seconds, rate) for run, rate in runs if run.accuracy >= 0.88]:
-                best = "{:.2f} s ({epochs} epochs at rate {})".format(*min(reached), epochs=epochs)
-                break
-        yield Line(f"Fashion-MNIST: shortest time to 88%, {name}", best)
+    work = "Fashion-MNIST, 100 units, 20 epochs"
+    for name, runs in zip(sides, take_turns(3, *sides.values()), strict=True):
+        yield Line(f"{work}: {name}", f"{seconds(runs):.2f} s, {accuracy(runs):.2%}")
+    if not bench.release:
+        return
+    now, before = take_turns(
+        15, sides["rankstream"], trainer(bench.released(), *fashion_flags(bench))
+    )
+    line = sooner(f"{work}: sooner than the first release", now, before, by_processor(1.7, 1.15))
+    line = replace(
+        line, measured=f"{line.measured}, {accuracy(now):.2%} against {accuracy(before):.2%}"
+    )
+    yield line.also("within 0.2 points", accuracy(now) >= accuracy(before) - 0.002)
 
 
 def full_batch(bench: Bench) -> Iterator[Line]:
     flags = gd_flags(bench)
-    targets = {10: 12, 20: 10, 50: 6}
+    targets = {10: by_processor(20, 15), 20: 10, 50: 6}
     dense, *streamed = take_turns(
         3,
         trainer(bench, *flags, "--dense"),
@@ -177,7 +162,6 @@ def share_of_peak(bench: Bench) -> Iterator[Line]:
 
 CASES: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "fashion": fashion,
-    "first-to-88": first_to_88,
     "gd": full_batch,
     "peak": share_of_peak,
     "pines": indian_pines,
