@@ -140,7 +140,7 @@ struct TrainReport {
   std::size_t sparse_steps = 0;  ///< Those that touched only the weights of their rows' entries.
   StepPrecision precision = StepPrecision::float32;  ///< Of the last step.
   double rounding_error = 0;  ///< The part of `error` that is due to rounding.
-  /// What the last search found that directions outside the basis could still explain: a share of
+  /// What a search found that directions outside the basis could still explain: a share of
   /// the rows' errors, or of the targets' variance. For `gd`, the share of the objective that the
   /// last window gave away.
   double remainder_gain = 0;

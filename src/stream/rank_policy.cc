@@ -92,9 +92,10 @@ std::size_t GrowthPolicy::next_check(const Workload& run, std::size_t step, bool
 }
 
 std::size_t GrowthPolicy::next_search(const Workload& run, std::size_t step) const {
-  return step == 0
-             ? std::max(run.steps() / search_divisor, std::min(earliest_search, run.steps() / 4))
-             : 0;
+  const std::size_t first =
+      std::max(run.steps() / search_divisor, std::min(earliest_search, run.steps() / 4));
+  if (step == 0) return first;
+  return step == first && run.steps() >= twice_searched_steps ? first + first / 2 : 0;
 }
 
 std::size_t GrowthPolicy::search_rows(const Workload& run) const {

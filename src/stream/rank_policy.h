@@ -114,6 +114,10 @@ struct GrowthPolicy final : RankPolicy {
   /// cannot mend. Most of the run then remains for dense steps.
   std::size_t search_divisor = 10;
   std::size_t earliest_search = 100;
+  /// Weak effects can draw all the probes away from a strong one, in as many as one search of
+  /// eight. A run that is long enough to learn such a label therefore searches again, from new
+  /// starts.
+  std::size_t twice_searched_steps = 2000;
 
   [[nodiscard]] std::size_t first_rank(const Workload& run) const override;
   [[nodiscard]] std::string objection(const Workload& run,

@@ -249,7 +249,7 @@ class MiniBatch final : public Scheme {
     stream::Gain gain = stream::search_for_gain(context_, network(), policy_.search_rows(context_),
                                                 context_.tolerance() / policy_.error_per_gain,
                                                 counters_.searches++);
-    counters_.gain = gain.share;
+    counters_.gain = std::max(counters_.gain, gain.share);
     return gain;
   }
 

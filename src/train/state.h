@@ -25,7 +25,7 @@ struct Counters {
   std::size_t next_check = 0;
   std::size_t next_search = 0;  ///< 0 if no more is planned.
   std::size_t searches = 0;
-  double gain = 0;         ///< What the last search found.
+  double gain = 0;         ///< The most that a search has found.
   double rounding = 0;     ///< The part of `error` that is due to it.
   bool unrounded = false;  ///< bfloat16 cost too much of the tolerance, and has been given up.
   double decay_clock = 0;  ///< For sparse steps: the sum of rate * l2 so far.

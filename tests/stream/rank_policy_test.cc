@@ -75,6 +75,15 @@ TEST(GrowthPolicy, ChecksEarlyAndLeavesTimeAfterTheLastCheck) {
   }
 }
 
+TEST(GrowthPolicy, SearchesTwiceEarlyInALongRunAndOnceInAShortOne) {
+  const GrowthPolicy policy;
+  EXPECT_EQ(policy.next_search(workload(784, 20), 0), 600);
+  EXPECT_EQ(policy.next_search(workload(784, 20), 600), 900);
+  EXPECT_EQ(policy.next_search(workload(784, 20), 900), 0);
+  EXPECT_EQ(policy.next_search(workload(784, 2), 0), 100);
+  EXPECT_EQ(policy.next_search(workload(784, 2), 100), 0);
+}
+
 TEST(WindowPolicy, LengthensKeptWindowsAndShortensRejectedOnes) {
   const WindowPolicy policy;
   const Workload run = workload(784, 3000, {.optimizer = Optimizer::gd, .tolerance = 0.1}, 5000);
