@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks import (
     approximation,
+    ensembles,
     estimators,
     hidden_labels,
     low_rank,
@@ -27,6 +28,7 @@ CASES = {
     **training.CASES,
     **hidden_labels.CASES,
     **workloads.CASES,
+    **ensembles.CASES,
     **reading.CASES,
     **scale.CASES,
     **low_rank.CASES,

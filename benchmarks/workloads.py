@@ -126,13 +126,17 @@ def embeddings(bench: Bench) -> Iterator[Line]:
     yield line.also("at least 92.4%", accuracy(own) >= 0.924)
 
 
+def as_entries(split: Split) -> Split:
+    x, held_x = (scipy.sparse.csr_matrix(rows, dtype="f4") for rows in (split.x, split.held_x))
+    return replace(split, x=x, held_x=held_x)
+
+
 def fingerprints(bench: Bench) -> Iterator[Line]:
     yield from (absent := lacking(bench, suite.HIV))
     if absent or not bench.data:
         return
     split = suite.hiv_fingerprints(bench.data)
-    x, held_x = (scipy.sparse.csr_matrix(rows, dtype="f4") for rows in (split.x, split.held_x))
-    entries = replace(split, x=x, held_x=held_x)
+    entries = as_entries(split)
     own, boosted = take_turns(
         3,
         partial(ours, split, "AUC"),
@@ -155,29 +159,44 @@ def fingerprints(bench: Bench) -> Iterator[Line]:
     yield line.also("no lower AUC", accuracy(now) >= accuracy(before))
 
 
-def tables(bench: Bench) -> Iterator[Line]:
+def as_files(bench: Bench, split: Split) -> Split:
     """We read CSV files, so that dates are dates. The time of that is counted."""
+    paths = bench.folder / "rows.csv", bench.folder / "held.csv"
+    split.x.assign(target=split.y).to_csv(paths[0], index=False)
+    split.held_x.to_csv(paths[1], index=False)
+    return Split(*paths, None, split.held_y)
+
+
+def loss_of(split: Split) -> str:
+    return "RMSE" if split.y.dtype.kind in "if" and split.y.nunique() > 2 else "log loss"
+
+
+def catboost(split: Split) -> Run:
+    """With its defaults, and with text columns as categories."""
+    text = list(split.x.select_dtypes(exclude="number"))
+    x, held_x = (
+        rows.assign(**{column: rows[column].fillna("").astype(str) for column in text})
+        for rows in (split.x, split.held_x)
+    )
+    trees = (CatBoostRegressor if loss_of(split) == "RMSE" else CatBoostClassifier)(
+        cat_features=text, thread_count=THREADS, verbose=False, allow_writing_files=False
+    )
+    return theirs(trees, replace(split, x=x, held_x=held_x), loss_of(split), 0)
+
+
+def partial_least_squares(split: Split) -> Run:
+    pls = GridSearchCV(PLSRegression(), {"n_components": np.arange(1, 31)})
+    return theirs(pls, split, "RMSE", 0)
+
+
+def tables(bench: Bench) -> Iterator[Line]:
+    """`benchmarks.ensembles` has `fit` and CatBoost on the same tables."""
     for name, split in suite.tables().items():
-        classes = split.y.nunique() == 2
-        measure = "log loss" if classes else "RMSE"
-        paths = bench.folder / "rows.csv", bench.folder / "held.csv"
-        split.x.assign(target=split.y).to_csv(paths[0], index=False)
-        split.held_x.to_csv(paths[1], index=False)
-        own = [ours(Split(*paths, None, split.held_y), measure, seed) for seed in range(3)]
-        text = list(split.x.select_dtypes(exclude="number"))
-        x, held_x = (
-            rows.assign(**{column: rows[column].fillna("").astype(str) for column in text})
-            for rows in (split.x, split.held_x)
-        )
-        trees = (CatBoostClassifier if classes else CatBoostRegressor)(
-            cat_features=text, thread_count=THREADS, verbose=False, allow_writing_files=False
-        )
-        rival = [theirs(trees, replace(split, x=x, held_x=held_x), measure, 0)]
-        yield against(name, measure, rankstream=own, CatBoost=rival)
+        own = [ours(as_files(bench, split), loss_of(split), seed) for seed in range(3)]
+        yield against(name, loss_of(split), rankstream=own)
     split = suite.meat_spectra()
     own = [ours(split, "RMSE", seed) for seed in range(3)]
-    pls = GridSearchCV(PLSRegression(), {"n_components": np.arange(1, 31)})
-    yield against("Meat spectra", "RMSE", rankstream=own, PLS=[theirs(pls, split, "RMSE", 0)])
+    yield against("Meat spectra", "RMSE", rankstream=own, PLS=[partial_least_squares(split)])
 
 
 CASES = {"words": words, "embeddings": embeddings, "fingerprints": fingerprints, "tables": tables}

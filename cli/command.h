@@ -16,6 +16,7 @@ using Action = std::function<Exit()>;
 // Each of these describes its command's arguments to `app`.
 
 [[nodiscard]] Action train_command(CLI::App& app);
+[[nodiscard]] Action fit_command(CLI::App& app);
 [[nodiscard]] Action predict_command(CLI::App& app);
 [[nodiscard]] Action inspect_command(CLI::App& app);
 [[nodiscard]] Action export_command(CLI::App& app);

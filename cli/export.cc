@@ -2,10 +2,9 @@
 
 #include <memory>
 
+#include "any_model.h"
 #include "export/export.h"
 #include "flags.h"
-#include "io/envelope.h"
-#include "model/network.h"
 #include "outputs.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -20,38 +19,42 @@ struct ExportArguments {
   ExportOptions options;
 };
 
+void explain_inputs(const features::Schema& schema, bool as_columns) {
+  const auto has = [&](features::Kind kind) {
+    return std::ranges::any_of(
+        schema.inputs, [&](std::size_t field) { return schema.fields[field].kind == kind; });
+  };
+  if (has(features::Kind::text)) {
+    say("note", as_columns
+                    ? "A text column goes in as strings, with an empty one for a gap."
+                    : "A text column goes in as indicators: 1 for its level and 0 for the others. "
+                      "With --inputs columns, ONNX takes the texts themselves.");
+  }
+  if (has(features::Kind::date)) say("note", "A date goes in as days since 1970-01-01.");
+}
+
 Exit run_export(const ExportArguments& arguments) {
   require_output(arguments.output, {arguments.model});
-  const Network network = exporting::as_exported(Network::load(arguments.model));
-  const ExportReport report = export_network(network, arguments.output, arguments.options);
-
-  const features::Preprocessing& preprocessing = network.contents().preprocessing;
-  const std::vector<std::string> inputs = features::feature_names(preprocessing);
-  const bool classes = network.task() == Task::classify;
-  if (!preprocessing.inputs.categories.empty()) {
-    say("note", "A text column goes in as indicators: 1 for its level and 0 for the others.");
-  }
-  if (std::ranges::any_of(preprocessing.schema.inputs, [&](std::size_t field) {
-        return preprocessing.schema.fields[field].kind == features::Kind::date;
-      })) {
-    say("note", "A date goes in as days since 1970-01-01.");
-  }
-  for (const std::string& warning :
-       exporting::export_warnings(network.contents(), arguments.output))
+  const AnyModel model(arguments.model);
+  const io::Json report = std::visit(
+      [&](const auto& held) {
+        return exporting::export_described(held, arguments.output, arguments.options);
+      },
+      model.held);
+  explain_inputs(model.schema(), !model.network() || arguments.options.inputs == Inputs::columns);
+  for (const std::string& warning : report["warnings"].get<std::vector<std::string>>())
     warn(warning);
   if (arguments.json) {
-    print(json_text({{"inputs", inputs},
-                     {"outputs", features::output_names(preprocessing)},
-                     {"error", io::json_of(report.error)},
-                     {"added_error", report.added_error},
-                     {"statement", report.statement}}));
+    print(json_text(report));
     return done;
   }
-  print(entry("Wrote", arguments.output) + entry("Inputs", list_text(inputs)) +
-        entry("Outputs", classes
-                             ? "the probabilities of " + list_text(network.classes())
-                             : counted(network.target_names().size(), "target") + ", unscaled") +
-        (report.statement.empty() ? "" : entry("Bound", report.statement)));
+  const auto outputs = report["outputs"].get<std::vector<std::string>>();
+  const auto statement = report["statement"].get<std::string>();
+  print(entry("Wrote", arguments.output) + entry("Inputs", list_text(report["inputs"])) +
+        entry("Outputs", model.targets().task == Task::regress
+                             ? counted(outputs.size(), "target") + ", unscaled"
+                             : "the probabilities of " + list_text(outputs)) +
+        (statement.empty() ? "" : entry("Bound", statement)));
   return done;
 }
 
@@ -61,9 +64,11 @@ Action export_command(CLI::App& app) {
   const auto arguments = std::make_shared<ExportArguments>();
   Flags flags(app);
   flags.example("rankstream export model.safetensors -o model.onnx");
-  flags.required("MODEL", arguments->model, "A network that rankstream wrote");
+  flags.required("MODEL", arguments->model, "A model that rankstream wrote");
   flags.required("-o,--output", arguments->output,
                  "The format: .onnx, .c, .csv (breakpoints) or .lp");
+  flags.value("--inputs", "columns|matrix", arguments->options.inputs,
+              "For .onnx. Default: columns after fit, else matrix");
   flags.value("--lookup", "float32|fixed16", arguments->options.lookup,
               "For .c: a table of pieces");
   flags.value("--outside", "clamp|extend", arguments->options.outside,

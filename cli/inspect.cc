@@ -3,6 +3,7 @@
 #include "flags.h"
 #include "io/bytes.h"
 #include "io/envelope.h"
+#include "model/ensemble.h"
 #include "model/model_file.h"
 #include "operators/low_rank.h"
 #include "saved_reports.h"
@@ -69,6 +70,27 @@ std::string inspect_network(io::TensorFile file, const std::string& source, bool
   return json ? json_text(metadata) : network_text(network, metadata);
 }
 
+std::string inspect_ensemble(io::TensorFile file, const std::string& source, bool json) {
+  const Ensemble ensemble = model::ensemble_from_file(std::move(file), source);
+  const Ensemble::Contents& contents = ensemble.contents();
+  Json metadata = model::describe(contents);
+  std::size_t parameters = 0;
+  for (const model::Member& member : contents.members) parameters += member.parameters.count();
+  metadata["parameters"] = parameters;
+  if (json) return json_text(metadata);
+  std::vector<std::string> inputs;
+  inputs.reserve(contents.schema.inputs.size());
+  for (const std::size_t field : contents.schema.inputs)
+    inputs.push_back(contents.schema.field_name(field));
+  return entry("Kind", fmt::format("ensemble, format {}", metadata["format"].dump())) +
+         entry("Task",
+               task_text(ensemble.task(), contents.targets.outputs(), ensemble.target_names())) +
+         (ensemble.task() == Task::classify ? entry("Classes", list_text(ensemble.classes()))
+                                            : "") +
+         entry("Inputs", list_text(inputs)) + entry("Parameters", std::to_string(parameters)) +
+         ensemble_text(metadata["report"]);
+}
+
 std::string inspect_checkpoint(io::TensorFile file, const Json& metadata, const std::string& source,
                                bool json) {
   const training::Checkpoint verified(std::move(file), source);
@@ -102,6 +124,8 @@ Exit run_inspect(const InspectArguments& arguments) {
   print(io::reading_metadata(source, [&] {
     if (!file.metadata.empty()) {
       const Json metadata = io::open_envelope(file, "", source);
+      if (metadata["kind"] == "ensemble")
+        return inspect_ensemble(std::move(file), source, arguments.json);
       if (metadata["kind"] == "checkpoint") {
         return inspect_checkpoint(std::move(file), metadata, source, arguments.json);
       }

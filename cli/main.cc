@@ -22,10 +22,11 @@ struct Command {
 };
 
 constexpr std::array commands{
-    Command{"train", "Train a network on a table or on images", train_command},
-    Command{"predict", "Apply a network to new rows", predict_command},
+    Command{"fit", "Find a good model of a table, texts or images", fit_command},
+    Command{"train", "Train the one network that you describe", train_command},
+    Command{"predict", "Apply a model to new rows", predict_command},
     Command{"inspect", "Show what a saved file holds", inspect_command},
-    Command{"export", "Write a network as ONNX, C, a table or a MILP model", export_command},
+    Command{"export", "Write a model as ONNX, C, a table or a MILP model", export_command},
     Command{"decompose", "Fit a CP model to a tensor", decompose_command},
     Command{"solve", "Find the fixed point of an averaged operator", solve_command},
     Command{"convert", "Turn an operator into one of low rank", convert_command},
@@ -64,7 +65,7 @@ Exit run(int count, char** arguments) {
                "rankstream");
   app.set_version_flag("--version", "rankstream " RANKSTREAM_VERSION);
   app.footer(
-      "Example:\n  rankstream train table.csv -o model.safetensors\n\n"
+      "Example:\n  rankstream fit table.csv -o model.safetensors\n\n"
       "Exit status: 0 done, 1 failed on the way, 2 bad usage or input, 3 a tolerance that\n"
       "you gave was not met, 130 interrupted.");
   app.require_subcommand(0, 1);
@@ -102,6 +103,7 @@ int main(int count, char** arguments) {
   fit_address_limit(arguments);
   rankstream::spell_options_with(spell_as_flag);
   rankstream::linalg::end_blas_threads();
-  const bool trains = count > 1 && std::string_view(arguments[1]) == "train";
-  return run_processes(trains, [&] { return run(count, arguments); });
+  const std::string_view command = count > 1 ? arguments[1] : "";
+  return run_processes(command == "train" || command == "fit",
+                       [&] { return run(count, arguments); });
 }

@@ -2,12 +2,13 @@
 #include <memory>
 #include <utility>
 
+#include "any_model.h"
 #include "core/monitor.h"
 #include "flags.h"
 #include "io/atomic_file.h"
 #include "io/csv_writer.h"
-#include "model/model_file.h"
 #include "model/predict.h"
+#include "model/shared_metadata.h"
 #include "outputs.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -25,57 +26,86 @@ struct PredictArguments {
   bool json = false;
   std::size_t threads = 0;
   ReadOptions reading;
+  features::CopiedColumns copied;
 };
-
-std::vector<std::string> header(const Network& network, bool probabilities) {
-  std::vector<std::string> names = network.target_names();
-  for (std::size_t k = 0; k < names.size(); ++k) {
-    if (!names[k].empty()) continue;
-    names[k] = names.size() == 1 ? "prediction" : fmt::format("prediction_{}", k + 1);
-  }
-  if (probabilities) {
-    for (const std::string& label : network.classes()) names.push_back("p_" + label);
-  }
-  return names;
-}
 
 std::vector<std::string> csv_cells(std::vector<std::string> texts) {
   for (std::string& text : texts) text = io::csv_cell(text);
   return texts;
 }
 
-std::string csv_rows(const Network& network, const Predictions& predictions, bool probabilities) {
-  const std::vector<std::string> labels = csv_cells(network.classes());
-  std::string text;
-  const bool classes = network.task() == Task::classify;
-  for (std::size_t i = 0; i < predictions.rows; ++i) {
-    const auto values =
-        std::span(predictions.values).subspan(i * predictions.columns, predictions.columns);
-    if (classes) text += labels[predictions.classes[i]];
-    if (classes && probabilities) {
-      for (const double p : values)
-        fmt::format_to(std::back_inserter(text), ",{}", static_cast<float>(p));
-    }
-    // A target far from zero needs more digits than a float has, and a proved one needs all.
-    const char* pattern = network.domain().empty() ? "{:.12g}" : "{}";
-    if (!classes)
-      fmt::format_to(std::back_inserter(text), fmt::runtime(pattern), fmt::join(values, ","));
-    text += '\n';
-  }
-  return text;
+std::string copied_name(const features::CopiedColumns& copied, std::size_t column) {
+  const std::string& name = copied.table.columns[column].name;
+  return name.empty() ? copied.table.column_name(column) : name;
 }
 
-// Items for a JSON list: the labels, if any are given, or else each row's values.
-std::string json_items(const Predictions& predictions, const Json& labels) {
+// Predictions as CSV, after the columns that are copied.
+class CsvWriter {
+ public:
+  CsvWriter(const AnyModel& model, const features::CopiedColumns& copied, bool probabilities)
+      : schema_(model.schema()),
+        targets_(model.targets()),
+        copied_(copied),
+        probabilities_(probabilities),
+        labels_(csv_cells(features::output_names(schema_, targets_))),
+        // A target far from zero needs more digits than a float has, and a proved one needs all.
+        pattern_(model.network() && !model.network()->domain().empty() ? "{}" : "{:.12g}") {}
+
+  [[nodiscard]] std::string header() const {
+    std::vector<std::string> targets = schema_.target_names;
+    for (std::size_t k = 0; k < targets.size(); ++k) {
+      if (targets[k].empty())
+        targets[k] = targets.size() == 1 ? "prediction" : fmt::format("prediction_{}", k + 1);
+    }
+    std::vector<std::string> names;
+    for (const std::size_t column : copied_.columns) {
+      const std::string name = copied_name(copied_, column);
+      names.push_back(std::ranges::count(targets, name) > 0 ? "true_" + name : name);
+    }
+    names.insert(names.end(), targets.begin(), targets.end());
+    if (targets_.task == Task::classify) targets = features::output_names(schema_, targets_);
+    for (std::size_t k = 0; k < targets.size() && probabilities_; ++k)
+      names.push_back("p_" + targets[k]);
+    return fmt::format("{}\n", fmt::join(csv_cells(names), ","));
+  }
+
+  // The runs come in order.
+  void append(const Predictions& run, std::string& text) {
+    const auto out = std::back_inserter(text);
+    for (std::size_t i = 0; i < run.rows; ++i, ++row_) {
+      for (std::size_t k = 0; k < copied_.columns.size(); ++k)
+        text += io::csv_cell(copied_.cell(row_, k)) + ",";
+      const auto values = std::span(run.values).subspan(i * run.columns, run.columns);
+      if (targets_.task == Task::regress)
+        fmt::format_to(out, fmt::runtime(pattern_), fmt::join(values, ","));
+      if (targets_.task == Task::classify) text += labels_[run.classes[i]];
+      for (std::size_t k = 0; k < targets_.answers.size(); ++k)
+        text += (k > 0 ? "," : "") + io::csv_cell(targets_.answers[k][values[k] > 0.5 ? 1 : 0]);
+      for (std::size_t k = 0; k < values.size() && probabilities_; ++k)
+        fmt::format_to(out, ",{}", static_cast<float>(values[k]));
+      text += '\n';
+    }
+  }
+
+ private:
+  const features::Schema& schema_;
+  const features::TargetEncoding& targets_;
+  const features::CopiedColumns& copied_;
+  bool probabilities_;
+  std::vector<std::string> labels_;
+  const char* pattern_;
+  std::size_t row_ = 0;
+};
+
+// Items for a JSON list: the labels, if any are given, or else each row's values. With `decide`,
+// those become 0 and 1.
+std::string json_items(const Predictions& predictions, const Json& labels, bool decide) {
   Json items = Json::array();
   for (std::size_t i = 0; i < predictions.rows; ++i) {
-    const auto values =
-        std::span(predictions.values).subspan(i * predictions.columns, predictions.columns);
-    if (labels.is_null()) {
-      items.push_back(values.size() == 1 ? Json(values[0]) : Json(values));
-    } else {
-      items.push_back(labels[predictions.classes[i]]);
-    }
+    Json row(std::span(predictions.values).subspan(i * predictions.columns, predictions.columns));
+    for (std::size_t k = 0; k < row.size() && decide; ++k) row[k] = row[k] > 0.5 ? 1 : 0;
+    if (!labels.is_null()) row = labels[predictions.classes[i]];
+    items.push_back(row.is_array() && row.size() == 1 ? row[0] : row);
   }
   const std::string list = json_text(items);
   return list.substr(1, list.rfind(']') - 1);
@@ -84,47 +114,61 @@ std::string json_items(const Predictions& predictions, const Json& labels) {
 // Each output takes a pass over the rows, and none is held whole.
 class Answers {
  public:
-  Answers(const Network& network, const Dataset& data, const PredictArguments& arguments)
-      : network_(network),
-        arguments_(arguments),
-        rows_(data.rows()),
-        pool_(arguments.threads),
-        query_(data.contents(), network.contents().preprocessing, false, pool_, alone_, warnings_) {
+  Answers(const AnyModel& model, const Dataset& data, const PredictArguments& arguments)
+      : model_(model), arguments_(arguments), rows_(data.rows()), pool_(arguments.threads) {
+    if (const Network* network = model.network()) {
+      answer_ = std::bind_front(
+          &model::NetworkQuery::answer,
+          std::make_shared<model::NetworkQuery>(data.contents(), network->contents().preprocessing,
+                                                false, pool_, alone_, warnings_),
+          *network);
+    } else {
+      answer_ = std::bind_front(&model::EnsembleQuery::answer,
+                                std::make_shared<model::EnsembleQuery>(
+                                    data.contents(), model.ensemble(), false, pool_, warnings_));
+    }
   }
 
   void write_csv(const io::Write& write) {
-    std::string text =
-        fmt::format("{}\n", fmt::join(csv_cells(header(network_, arguments_.probabilities)), ","));
+    CsvWriter writer(model_, arguments_.copied, arguments_.probabilities);
+    std::string text = writer.header();
     pass([&](const Predictions& run) {
-      write(std::exchange(text, {}) + csv_rows(network_, run, arguments_.probabilities));
+      writer.append(run, text);
+      write(std::exchange(text, {}));
     });
   }
 
   void print_json() {
-    const bool classes = network_.task() == Task::classify;
-    const Json labels = classes ? model::describe(network_.contents())["classes"] : Json();
-    print_list(R"({"predictions":[)", labels);
-    if (arguments_.probabilities) print_list(R"(],"probabilities":[)", {});
+    Json described;
+    model::describe_labels(model_.targets(), described);
+    const Json& labels = described["classes"];
+    print_list(R"({"predictions":[)", labels, model_.targets().task == Task::multilabel);
+    if (arguments_.probabilities) print_list(R"(],"probabilities":[)", {}, false);
     Json rest{
         {"rows", rows_}, {"score", score()}, {"warnings", warnings_.all()}, {"seconds", seconds_}};
-    if (classes) rest["classes"] = labels;
+    if (!labels.is_null()) rest["classes"] = labels;
+    const features::CopiedColumns& copied = arguments_.copied;
+    for (std::size_t k = 0; k < copied.columns.size(); ++k) {
+      Json& cells = rest["copied"][copied_name(copied, copied.columns[k])] = Json::array();
+      for (std::size_t row = 0; row < rows_; ++row) cells.push_back(copied.cell(row, k));
+    }
     print("]," + json_text(rest).substr(1));
   }
 
   [[nodiscard]] Json score() const { return score_ ? model::to_json(*score_) : Json(); }
 
  private:
-  void print_list(std::string before, const Json& labels) {
+  void print_list(std::string before, const Json& labels, bool decide) {
     pass([&](const Predictions& run) {
-      print(std::exchange(before, ",") + json_items(run, labels));
+      print(std::exchange(before, ",") + json_items(run, labels, decide));
     });
   }
 
-  void pass(const model::Query::Listener& listener) {
+  void pass(const model::Listener& listener) {
     const bool first = std::exchange(fresh_, false);
     Warnings repeated;
     double writing = 0;
-    score_ = query_.answer(network_, first ? warnings_ : repeated, [&](const Predictions& run) {
+    score_ = answer_(first ? warnings_ : repeated, [&](const Predictions& run) {
       const Stopwatch watch;
       listener(run);
       writing += watch.seconds();
@@ -132,14 +176,14 @@ class Answers {
     if (first) seconds_ = watch_.seconds() - writing;
   }
 
-  const Network& network_;
+  const AnyModel& model_;
   const PredictArguments& arguments_;
   std::size_t rows_;
   Stopwatch watch_;
   ThreadPool pool_;
   Communicator alone_;
   Warnings warnings_{[](const std::string& warning) { warn(warning); }};
-  model::Query query_;
+  model::Answerer answer_;
   std::optional<Score> score_;
   bool fresh_ = true;
   double seconds_ = 0;
@@ -150,14 +194,20 @@ Exit run_predict(PredictArguments& arguments) {
   if (arguments.output) {
     require_output(*arguments.output, {arguments.model, arguments.data, arguments.reading.labels});
   }
-  const Network network = Network::load(arguments.model);
+  const AnyModel model(arguments.model);
   arguments.reading.memory_limit = idle_bytes;  // With any limit, rows to predict stay in files.
-  const Dataset data = read_dataset(arguments.data, network, arguments.reading);
-  if (arguments.probabilities && network.task() != Task::classify) {
+  const features::Schema schema =
+      model.network() ? features::schema_with_sizes(model.network()->contents().preprocessing)
+                      : encodings::schema_with_sizes(model.schema(), model.ensemble().encoder);
+  Communicator alone;
+  const Dataset data =
+      features::read_like(arguments.data, schema, arguments.reading, true, alone,
+                          arguments.copied.choices.empty() ? nullptr : &arguments.copied);
+  if (arguments.probabilities && model.targets().task == Task::regress) {
     refuse("{}: predicts numbers, not classes. Leave --probabilities out.", arguments.model);
   }
   announce(data);
-  Answers answers(network, data, arguments);
+  Answers answers(model, data, arguments);
   if (arguments.output) {
     io::write_pieces(*arguments.output, [&](const io::Write& write) { answers.write_csv(write); });
   }
@@ -176,10 +226,11 @@ Action predict_command(CLI::App& app) {
   const auto arguments = std::make_shared<PredictArguments>();
   Flags flags(app);
   flags.example("rankstream predict model.safetensors new.csv -o answers.csv");
-  flags.required("MODEL", arguments->model, "A network that rankstream wrote");
+  flags.required("MODEL", arguments->model, "A model that rankstream wrote");
   flags.required("DATA", arguments->data, "Rows, with or without the target; - for stdin");
   flags.value("-o,--output", "FILE", arguments->output, "Write the CSV here, not to stdout");
   flags.toggle("--probabilities", arguments->probabilities, "Add a column for each class");
+  flags.repeated("--copy", "COLUMN", arguments->copied.choices, "Pass it through, as for an id");
   flags.value("--labels", "FILE", arguments->reading.labels, "Targets to score against");
   flags.toggle("--json", arguments->json, "Print one JSON object");
   add_threads_flag(flags, arguments->threads);

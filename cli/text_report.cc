@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "core/names.h"
 #include "terminal.h"
 
 namespace rankstream::cli {
@@ -58,6 +59,12 @@ std::string list_text(std::vector<std::string> items) {
   return some_of(items);
 }
 
+std::string task_text(Task task, std::size_t outputs, const std::vector<std::string>& targets) {
+  return fmt::format("{}, {}{}", name_of(task),
+                     counted(outputs, task == Task::classify ? "class" : "target"),
+                     targets[0].empty() ? "" : fmt::format(" ({})", list_text(targets)));
+}
+
 std::string rounded_up(double bound) {
   std::string nearest = fmt::format("{:.4g}", bound);
   const double shown = std::strtod(nearest.c_str(), nullptr);
@@ -82,10 +89,16 @@ void print_report(const Json& report, bool as_json, const std::string& text) {
 }
 
 std::string settings_text(const Json& settings) {
-  return fmt::format("{}, {} of batch {}, rate {:g} ({}), l2 {:.3g}, seed {}",
+  std::string extras;
+  for (const auto& [key, name] :
+       {std::pair{"weight_decay", "weight decay"}, {"dropout", "dropout"}}) {
+    if (settings.value(key, 0.0) > 0) extras += fmt::format(", {} {:g}", name, real(settings, key));
+  }
+  return fmt::format("{}, {} of batch {}, rate {:g} ({}), l2 {:.3g}{}, seed {}",
                      word(settings, "optimizer"), counted(count(settings, "epochs"), "epoch"),
                      count(settings, "batch_size"), real(settings, "learning_rate"),
-                     word(settings, "schedule"), real(settings, "l2"), count(settings, "seed"));
+                     word(settings, "schedule"), real(settings, "l2"), extras,
+                     count(settings, "seed"));
 }
 
 std::string outcome_text(const Json& report) {
@@ -109,17 +122,22 @@ std::string outcome_text(const Json& report) {
 
 std::string score_text(const Json& score) {
   const std::string rows = counted(count(score, "rows"), "row");
+  const auto shown = [&](const char* key, const char* pattern) {
+    return score.at(key).is_null() ? "undefined"
+                                   : fmt::format(fmt::runtime(pattern), real(score, key));
+  };
   if (score.contains("accuracy")) {
-    return fmt::format("accuracy {:.2f}% on {}", 100 * real(score, "accuracy"), rows);
+    return fmt::format("accuracy {:.2f}% on {}; log loss {}, AUC {}, F1 {}",
+                       100 * real(score, "accuracy"), rows, shown("log_loss", "{:.4g}"),
+                       shown("auc", "{:.4f}"), shown("f1", "{:.4f}"));
   }
-  const bool has_r2 = !score.at("r2").is_null();
-  return fmt::format("RMSE {:.5g}, R² {} on {}", real(score, "rmse"),
-                     has_r2 ? fmt::format("{:.4f}", real(score, "r2")) : "undefined", rows);
+  return fmt::format("RMSE {:.5g}, R² {} on {}; MAE {:.5g}", real(score, "rmse"),
+                     shown("r2", "{:.4f}"), rows, real(score, "mae"));
 }
 
 std::string confusion_text(const Json& score, const std::vector<std::string>& classes) {
   constexpr std::size_t most_classes = 30;
-  if (!score.contains("confusion") || classes.size() > most_classes) return {};
+  if (!score.contains("confusion") || classes.empty() || classes.size() > most_classes) return {};
   const auto matrix = score["confusion"].get<std::vector<std::vector<std::size_t>>>();
   std::vector<std::string> labels(classes.size());
   std::ranges::transform(classes, labels.begin(),

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "io/json.h"
+#include "rankstream/dataset.h"
 
 /// Reports as text. They are made from the JSON, so that the two cannot disagree.
 namespace rankstream::cli {
@@ -14,6 +15,10 @@ namespace rankstream::cli {
 
 /// The first few of a user's names, made safe for a terminal.
 [[nodiscard]] std::string list_text(std::vector<std::string> items);
+
+/// Such as "classify, 3 classes (species)".
+[[nodiscard]] std::string task_text(Task task, std::size_t outputs,
+                                    const std::vector<std::string>& targets);
 
 /// To four digits, and never below `bound`.
 [[nodiscard]] std::string rounded_up(double bound);

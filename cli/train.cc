@@ -1,9 +1,6 @@
 #include <memory>
-#include <thread>
 
-#include "features/dataset.h"
 #include "flags.h"
-#include "outputs.h"
 #include "pages/pages.h"
 #include "processes.h"
 #include "progress.h"
@@ -11,7 +8,7 @@
 #include "text_report.h"
 #include "train/report.h"
 #include "train/train.h"
-#include "train_flags.h"
+#include "train_files.h"
 
 namespace rankstream::cli {
 namespace {
@@ -25,30 +22,8 @@ fs::path checkpoint_path(const TrainArguments& arguments) {
 }
 
 void check_paths(const TrainArguments& arguments) {
-  Paths inputs{arguments.data, arguments.reading.labels, arguments.test, arguments.test_labels};
-  if (std::ranges::count(inputs, fs::path("-")) > 1) {
-    refuse("Standard input can be read only once. Give the other data as files.");
-  }
-  for (const auto& input : inputs) {
-    std::error_code ignored;
-    if (processes().count() > 1 && input && (*input == "-" || fs::is_other(*input, ignored)))
-      refuse("Standard input or a pipe reaches only the first process. Give the data as a file.");
-  }
-  if (arguments.test_labels && !arguments.test) {
-    refuse("--test-labels needs the rows that they belong to. Add --test.");
-  }
   if (arguments.stop_after == 0U) refuse("--stop-after is 0, but must be at least 1.");
-  if (!processes().is_root()) return;
-  require_output(arguments.output, inputs);
-  require_safetensors_name(arguments.output);
-  inputs.insert(inputs.end(), {arguments.output, arguments.init});
-  require_outputs({arguments.checkpoint, arguments.page}, inputs);
-}
-
-// A launcher may have bound each process to its own cores, or have left all of them to all.
-std::size_t share_of_cores() {
-  return std::clamp<std::size_t>(std::thread::hardware_concurrency() / processes().local_count(), 1,
-                                 available_cores());
+  check_data_paths(arguments);
 }
 
 TrainedRun run_training(const Dataset& data, TrainOptions options, const std::string& label,
@@ -98,15 +73,9 @@ std::string report_text(const TrainReport& report, const Json& json) {
   const std::size_t outputs = layers.back().outputs;
   std::string widths = std::to_string(report.features);
   for (const Layer& layer : layers) widths += fmt::format("-{}", layer.outputs);
-  const std::string& target = report.network.target_names()[0];
 
   std::string text =
-      entry("Task",
-            fmt::format("{}, {}{}", name_of(settings.task),
-                        counted(outputs, settings.task == Task::classify ? "class" : "target"),
-                        target.empty()
-                            ? ""
-                            : fmt::format(" ({})", list_text(report.network.target_names())))) +
+      entry("Task", task_text(settings.task, outputs, report.network.target_names())) +
       entry("Data", fmt::format("{}, {}, scale {}", counted(report.rows, "row"),
                                 counted(report.features, "feature"), name_of(settings.scale))) +
       entry("Network", layers.size() > 1 ? widths + ", " + name_of(settings.activation) : widths) +
@@ -153,27 +122,12 @@ Exit report_pause(const TrainArguments& arguments, const TrainReport& report) {
   return done;
 }
 
-// The test rows go into the options.
-Dataset read_inputs(TrainArguments& arguments) {
-  Dataset data = features::read_training(arguments.data, arguments.reading, processes());
-  announce(data);
-  if (arguments.test) {
-    arguments.training.test = features::read_like(*arguments.test, data.contents().schema,
-                                                  {.labels = arguments.test_labels,
-                                                   .dialect = arguments.reading.dialect,
-                                                   .memory_limit = arguments.reading.memory_limit},
-                                                  false, processes());
-    announce(*arguments.training.test);
-  }
-  return data;
-}
-
 Exit run_train(TrainArguments& arguments) {
   check_paths(arguments);
   TrainOptions& options = arguments.training;
-  if (options.threads == 0 && processes().local_count() > 1) options.threads = share_of_cores();
+  options.threads = threads_for(options.threads);
   if (arguments.init) options.init = Network::load(*arguments.init);
-  const Dataset data = read_inputs(arguments);
+  const Dataset data = read_inputs(arguments, processes());
   options.checkpoint = {checkpoint_path(arguments), arguments.resume,
                         arguments.checkpoint || arguments.resume};
   options.on_warning = warn;
@@ -189,9 +143,7 @@ Exit run_train(TrainArguments& arguments) {
   Json json = training::full_report(report);
   const std::optional<std::size_t> sent = bytes_sent();
   if (sent) json.update({{"processes", processes().count()}, {"bytes_sent", *sent}});
-  json["detected"] = data.notes();
-  json["warnings"].insert(json["warnings"].begin(), data.warnings().size(), Json());
-  std::ranges::copy(data.warnings(), json["warnings"].begin());
+  add_notes(data, json);
   if (arguments.compare && options.dense) warn("--compare has no effect with --dense.");
   auto dense = arguments.compare && !options.dense ? run_dense(data, options) : std::nullopt;
   const bool cut_short = dense && dense->report.stop == Stop::cancelled;

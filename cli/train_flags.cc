@@ -42,8 +42,6 @@ void parse_class_weights(const std::string& text, TrainOptions& options) {
 void add_scoring_and_streaming_flags(Flags& flags, TrainArguments& arguments) {
   TrainOptions& training = arguments.training;
   flags.group("Held-out rows");
-  flags.value("--test", "DATA", arguments.test, "Rows to score the model on");
-  flags.value("--test-labels", "FILE", arguments.test_labels, "Their targets, in a second file");
   flags.value("--validation", "SHARE", training.validation, "Hold out this share of the rows");
   flags.toggle("--early-stopping", training.early_stopping,
                "Keep the weights that do best on held-out rows");
@@ -82,7 +80,8 @@ void add_column_flags(Flags& flags, TrainArguments& arguments) {
       "--class-weights", "balanced|LABEL=X,...",
       [&](const std::string& text) { parse_class_weights(text, training); },
       "Weigh the rows by their class");
-  flags.value("--task", "classify|regress", training.task, "Default: inferred from the target");
+  flags.value("--task", "classify|regress|multilabel", training.task,
+              "Default: inferred from the target");
   flags.custom(
       "--scale", "auto|standard|shared|sparse|none",
       [&](const std::string& text) { training.scale = parse_word_or_auto<Scale>("--scale", text); },
@@ -107,13 +106,15 @@ void add_network_flags(Flags& flags, TrainArguments& arguments) {
               "How the rate falls. Default: linear");
   flags.value("--momentum", "X", training.momentum, "For sgd. Default: 0.9");
   flags.value("--l2", "X", training.l2, "Default: 0.01, falling with the rows");
+  flags.value("--weight-decay", "X", training.weight_decay, "Decoupled, as in AdamW. Default: 0");
+  flags.value("--dropout", "SHARE", training.dropout, "Of the hidden units. Default: 0");
 }
 
-void add_train_flags(CLI::App& app, TrainArguments& arguments) {
-  Flags flags(app);
-  flags.example("rankstream train table.csv --target price --validation 0.2 -o model.safetensors");
+void add_file_flags(Flags& flags, TrainArguments& arguments) {
   flags.required("DATA", arguments.data, "CSV, LIBSVM, npy or IDX, compressed or not; - for stdin");
   flags.required("-o,--output", arguments.output, "The model to write, a safetensors file");
+  flags.value("--test", "DATA", arguments.test, "Rows to score the model on");
+  flags.value("--test-labels", "FILE", arguments.test_labels, "Their targets, in a second file");
   add_run_flags(flags, arguments.json, arguments.training.seed, arguments.training.threads);
   add_report_flag(flags, arguments.page);
   flags.custom(
@@ -122,6 +123,12 @@ void add_train_flags(CLI::App& app, TrainArguments& arguments) {
         arguments.reading.memory_limit = require_size("--memory-limit", text);
       },
       "Such as 500M or 2G. Default: the machine's");
+}
+
+void add_train_flags(CLI::App& app, TrainArguments& arguments) {
+  Flags flags(app);
+  flags.example("rankstream train table.csv --target price --validation 0.2 -o model.safetensors");
+  add_file_flags(flags, arguments);
   add_column_flags(flags, arguments);
   add_network_flags(flags, arguments);
   add_scoring_and_streaming_flags(flags, arguments);

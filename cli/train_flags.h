@@ -28,6 +28,8 @@ struct TrainArguments {
 
 void add_column_flags(Flags& flags, TrainArguments& arguments);
 void add_network_flags(Flags& flags, TrainArguments& arguments);
+/// The data, the output, --test, and how the command runs.
+void add_file_flags(Flags& flags, TrainArguments& arguments);
 /// Those, and all the others of `train`.
 void add_train_flags(CLI::App& app, TrainArguments& arguments);
 

@@ -194,6 +194,26 @@ std::string figure(const Chart& chart) {
   return framed(chart, svg, legend);
 }
 
+std::string bar_figure(const std::string& title, const std::string& caption,
+                       const std::vector<Bar>& bars) {
+  constexpr double start = 190;
+  constexpr double widest = canvas_width - start - 70;
+  const double longest = std::ranges::max(bars, {}, &Bar::length).length;
+  const double step = std::min(canvas_height / static_cast<double>(bars.size()), 30.0);
+  std::string svg;
+  double y = step / 2;
+  for (const auto& [name, length] : bars) {
+    const double width = widest * length / longest;
+    svg += fmt::format(R"(<text x="{0}" y="{1:.1f}" text-anchor="end">{2}</text>)"
+                       R"(<path d="M{3} {4:.1f}h{5:.1f}v12H{3}" fill="{6}"/>)"
+                       R"(<text x="{7:.1f}" y="{1:.1f}">{8:.3g}</text>)",
+                       start - 8, y + 4, escaped(printable(name, 26)), start, y - 6, width,
+                       code_of(Colour::blue), start + width + 6, length);
+    y += step;
+  }
+  return framed({title, caption}, svg, {});
+}
+
 std::string colour_map(const Chart& chart, const std::vector<double>& values) {
   const Frame frame(chart, canvas_width - 100, 0);
   double low = INFINITY;

@@ -50,6 +50,15 @@ struct Chart {
 /// Long lines are thinned to their highs and lows, so that no spike is lost.
 [[nodiscard]] std::string figure(const Chart& chart);
 
+struct Bar {
+  std::string name;
+  double length;  ///< Above 0.
+};
+
+/// Named bars, one below the other.
+[[nodiscard]] std::string bar_figure(const std::string& title, const std::string& caption,
+                                     const std::vector<Bar>& bars);
+
 /// The chart's one series is the corners of a square grid, with `values` as colours, x running
 /// first.
 [[nodiscard]] std::string colour_map(const Chart& chart, const std::vector<double>& values);

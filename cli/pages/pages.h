@@ -8,6 +8,7 @@
 #include "rankstream/approximate.h"
 #include "rankstream/convert.h"
 #include "rankstream/decompose.h"
+#include "rankstream/fit.h"
 #include "rankstream/train.h"
 #include "rankstream/ulra.h"
 
@@ -36,6 +37,7 @@ struct TrainedRun {
 };
 
 [[nodiscard]] Page train_page(const TrainedRun& run, const std::optional<TrainedRun>& dense);
+[[nodiscard]] Page fit_page(const FitReport& report);
 [[nodiscard]] Page ulra_page(const UlraReport& report);
 [[nodiscard]] Page decompose_page(const DecomposeReport& report, const DecomposeOptions& options);
 [[nodiscard]] Page convert_page(const LowRankOperator& converted);

@@ -13,7 +13,12 @@
 
 namespace rankstream {
 
-enum class Task { classify, regress };
+enum class Task {
+  classify,
+  regress,
+  multilabel,  ///< Each target is a label that a row has or lacks. `classify` with several means
+               ///< it.
+};
 
 /// What is done to the columns before they reach a network. All but `none` standardise regression
 /// targets and leave columns of zeros and ones alone. The first two subtract each column's mean.

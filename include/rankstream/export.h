@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "rankstream/ensemble.h"
 #include "rankstream/network.h"
 
 namespace rankstream {
@@ -14,9 +15,16 @@ enum class Lookup { float32, fixed16 };
 /// What a look-up function does beyond the ends of its domain.
 enum class Outside { clamp, extend };
 
+/// How an ONNX model takes its rows.
+enum class Inputs {
+  matrix,   ///< As one matrix of numbers. A network's text columns go in as indicators.
+  columns,  ///< Each column under its name, as rows x 1: floats, or strings for categories.
+};
+
 struct ExportOptions {
   std::optional<Lookup> lookup = {};    ///< Write a table of pieces, not the layers.
   std::optional<Outside> outside = {};  ///< Unset, it clamps.
+  std::optional<Inputs> inputs = {};    ///< Unset: a matrix for a network, columns for an ensemble.
 };
 
 struct ExportReport {
@@ -32,5 +40,9 @@ struct ExportReport {
 /// be .csv, for its breakpoints, or .lp, for a MILP model.
 ExportReport export_network(const Network& network, const std::filesystem::path& path,
                             const ExportOptions& options = {});
+
+/// Writes `ensemble`, with its encodings, as .onnx. One that reads free text is refused.
+ExportReport export_ensemble(const Ensemble& ensemble, const std::filesystem::path& path,
+                             const ExportOptions& options = {});
 
 }  // namespace rankstream

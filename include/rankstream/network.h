@@ -68,10 +68,22 @@ class Network {
 /// How well a network did on the rows that have a target. Every row counts once.
 struct Score {
   std::size_t rows = 0;
-  std::optional<double> accuracy = {};  ///< A share. An unknown label counts as wrong.
+  std::optional<double> accuracy = {};  ///< A share of rows, or of labels. Unknown ones are wrong.
   std::vector<std::vector<std::size_t>> confusion = {};  ///< [true class][predicted class].
   std::optional<double> rmse = {};                       ///< Over all targets, in their own units.
   std::optional<double> r2 = {};  ///< The mean over targets; unset if one of them is constant.
+  std::optional<double> mae = {};
+  /// The mean of -ln(the probability of the true label), which is taken as at least 1e-15.
+  std::optional<double> log_loss = {};
+  /// Both are for the second of two classes, or else the mean over classes or labels. The area
+  /// under the ROC curve is unset if no class has rows both in and outside it.
+  std::optional<double> auc = {};
+  std::optional<double> f1 = {};
+  /// The log loss or RMSE of the best answer that is the same for all these rows.
+  double constant_loss = 0;
+
+  /// The log loss, or the RMSE.
+  [[nodiscard]] double loss() const { return log_loss ? *log_loss : rmse.value_or(0); }
 };
 
 struct Predictions {

@@ -84,6 +84,10 @@ struct TrainOptions {
   std::function<void(const std::string&)> on_warning = {};     ///< Hears each one as it arises.
   /// Unset, it is bfloat16 where that is quicker and the tolerance allows it, but never if `dense`.
   std::optional<StepPrecision> precision = {};
+  /// Each step takes the share learning rate * weight_decay off every weight but the biases, as in
+  /// AdamW. If it is above 0, `l2` is 0 unless it is given too.
+  double weight_decay = 0;
+  double dropout = 0;  ///< The share of the hidden units that each row of a step goes without.
 };
 
 /// The options as they were used.
@@ -107,6 +111,8 @@ struct TrainSettings {
   std::uint64_t seed = 0;
   StepPrecision precision = StepPrecision::float32;  ///< Of the first step.
   bool auto_precision = false;  ///< The run may round less, or more, as its tolerance allows.
+  double weight_decay = 0;
+  double dropout = 0;
 };
 
 struct TrainReport {

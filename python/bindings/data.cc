@@ -76,14 +76,11 @@ ReadOptions read_options(const Options& given) {
   return options;
 }
 
-Dataset read_file(const std::filesystem::path& path, const Dataset* training,
-                  const Network* network, const nb::dict& given) {
+// `like` is nothing for training data, or else what says which columns to expect.
+template <class... Like>
+Dataset read_file(const std::filesystem::path& path, const nb::dict& given, const Like&... like) {
   const ReadOptions options = read_options(Options(given));
-  return Call().run([&] {
-    if (network != nullptr) return read_dataset(path, *network, options);
-    return training != nullptr ? read_dataset(path, *training, options)
-                               : read_dataset(path, options);
-  });
+  return Call().run([&] { return read_dataset(path, like..., options); });
 }
 
 }  // namespace
@@ -98,7 +95,10 @@ void bind_data(nb::module_& module) {
                    [](const Table& table) { return std::pair(table.rows(), table.width()); });
 
   nb::class_<Dataset>(module, "Dataset")
-      .def_static("read", read_file, arg(), arg().none(), arg().none(), arg())
+      .def_static("read", read_file<>)
+      .def_static("read", read_file<Dataset>)
+      .def_static("read", read_file<Network>)
+      .def_static("read", read_file<Ensemble>)
       .def_static(
           "join",
           [](const Table& table, std::optional<Table> labels, const std::optional<Vector>& weights,

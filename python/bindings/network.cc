@@ -10,11 +10,12 @@
 namespace rankstream::python {
 namespace {
 
-nb::tuple predict_rows(const Network& network, const Dataset& data, const nb::dict& given) {
+template <class Model>
+nb::tuple predict_rows(const Model& model, const Dataset& data, const nb::dict& given) {
   std::size_t threads = 0;
   Options(given).read("threads", threads);
 
-  Predictions found = Call().run([&] { return predict(network, data, threads); });
+  Predictions found = Call().run([&] { return predict(model, data, threads); });
   const std::size_t labelled = found.classes.size();
   return nb::make_tuple(to_array(std::move(found.values), {found.rows, found.columns}),
                         to_array(std::move(found.classes), {labelled}),
@@ -22,20 +23,13 @@ nb::tuple predict_rows(const Network& network, const Dataset& data, const nb::di
                         to_python(io::Json(found.warnings)));
 }
 
-nb::object export_to(const Network& held, const std::filesystem::path& path,
+template <class Model>
+nb::object export_to(const Model& model, const std::filesystem::path& path,
                      const nb::dict& keywords) {
   const Options given(keywords);
   ExportOptions options;
-  RANKSTREAM_READ(given, options.lookup, options.outside);
-  const Network network = exporting::as_exported(held);
-  const ExportReport report = Call().run([&] { return export_network(network, path, options); });
-  const features::Preprocessing& preprocessing = network.contents().preprocessing;
-  return to_python(io::Json{{"inputs", features::feature_names(preprocessing)},
-                            {"outputs", features::output_names(preprocessing)},
-                            {"error", io::json_of(report.error)},
-                            {"added_error", report.added_error},
-                            {"statement", report.statement},
-                            {"warnings", exporting::export_warnings(network.contents(), path)}});
+  RANKSTREAM_READ(given, options.lookup, options.outside, options.inputs);
+  return to_python(Call().run([&] { return exporting::export_described(model, path, options); }));
 }
 
 }  // namespace
@@ -47,7 +41,7 @@ void bind_network(nb::module_& module) {
                     return Network(layers_of(layers), named<Precision>("precision", precision));
                   })
       .def_static("from_file", model::from_file)
-      .def("to_file", model::to_file)
+      .def("to_file", nb::overload_cast<const Network&>(model::to_file))
       .def("layers", [](const Network& network) { return to_python(network.layers()); })
       .def("metadata",
            [](const Network& network) {
@@ -65,8 +59,20 @@ void bind_network(nb::module_& module) {
                    [](const Network& network) {
                      return features::feature_names(network.contents().preprocessing);
                    })
-      .def("predict", predict_rows)
-      .def("export", export_to);
+      .def_prop_ro("outputs",
+                   [](const Network& network) { return network.layers().back().outputs; })
+      .def("predict", predict_rows<Network>)
+      .def("export", export_to<Network>);
+
+  nb::class_<Ensemble>(module, "Ensemble")
+      .def_static("from_file", model::ensemble_from_file)
+      .def("to_file", nb::overload_cast<const Ensemble&>(model::to_file))
+      .def("metadata",
+           [](const Ensemble& ensemble) { return to_python(model::describe(ensemble.contents())); })
+      .def_prop_ro("outputs",
+                   [](const Ensemble& ensemble) { return ensemble.contents().bias.size(); })
+      .def("predict", predict_rows<Ensemble>)
+      .def("export", export_to<Ensemble>);
 }
 
 }  // namespace rankstream::python

@@ -1,5 +1,6 @@
 #include "areas.h"
 #include "call.h"
+#include "fit/fit.h"
 #include "train/report.h"
 
 namespace rankstream::python {
@@ -16,6 +17,19 @@ nb::tuple train_network(const Dataset& data, const nb::dict& keywords) {
   return nb::make_tuple(report.network, to_python(training::full_report(report)), call.history());
 }
 
+nb::tuple fit_ensemble(const Dataset& data, const std::optional<Vector>& groups,
+                       const nb::dict& keywords) {
+  const Options given(keywords);
+  FitOptions options;
+  RANKSTREAM_READ(given, options.task, options.scale, options.effort, options.folds, options.groups,
+                  options.time_order, options.balance_classes, options.class_weights, options.test,
+                  options.seed, options.threads);
+  if (groups) options.group_values = values_of(*groups);
+  Call call(given["progress"], options.on_progress);
+  const FitReport report = call.run([&] { return fit(data, options); });
+  return nb::make_tuple(report.ensemble, to_python(fitting::full_report(report)));
+}
+
 }  // namespace
 
 TrainOptions train_options(const Options& given) {
@@ -26,7 +40,7 @@ TrainOptions train_options(const Options& given) {
                   options.tolerance, options.rank, options.remainder, options.dense,
                   options.validation, options.early_stopping, options.patience,
                   options.balance_classes, options.class_weights, options.test, options.seed,
-                  options.threads, options.precision);
+                  options.threads, options.precision, options.weight_decay, options.dropout);
   if (!given["checkpoint"].is_none()) {
     given.read("checkpoint", options.checkpoint.emplace().path);
     given.read("resume", options.checkpoint->resume);
@@ -34,6 +48,9 @@ TrainOptions train_options(const Options& given) {
   return options;
 }
 
-void bind_training(nb::module_& module) { module.def("train", train_network); }
+void bind_training(nb::module_& module) {
+  module.def("train", train_network);
+  module.def("fit", fit_ensemble, nb::arg(), nb::arg().none(), nb::arg());
+}
 
 }  // namespace rankstream::python

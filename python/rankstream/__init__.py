@@ -15,6 +15,7 @@ from rankstream._approximate import Verification, approximate, circuit, separate
 from rankstream._convert import LowRankOperator, convert
 from rankstream._decompose import Decomposition, decompose, read_tensor
 from rankstream._domains import Box, Samples, Trajectory
+from rankstream._ensemble import Ensemble
 from rankstream._errors import (
     CancelledError,
     DataWarning,
@@ -25,6 +26,7 @@ from rankstream._errors import (
     ToleranceWarning,
 )
 from rankstream._files import export, load, save
+from rankstream._fit import fit
 from rankstream._network import Layer, Network
 from rankstream._operators import (
     Operator,
@@ -64,12 +66,13 @@ from rankstream._ulra import Streamability, ulra
 __version__ = _core.version
 __all__ = [
     "Averagedness", "Box", "CancelledError", "DataWarning", "Decomposition", "Dialect",
-    "DivergedError", "InputError", "Layer", "LowRankOperator", "MissingFileError", "Network",
-    "Operator", "Problem",
+    "DivergedError", "Ensemble", "InputError", "Layer", "LowRankOperator", "MissingFileError",
+    "Network", "Operator", "Problem",
     "Progress", "ResidualDistance", "RunError", "Samples", "Solution", "Streamability", "Term",
     "ToleranceWarning", "Trajectory", "Verification", "approximate", "averagedness",
     "ball_constraint", "bilinear", "box_constraint", "circuit", "compose", "convert", "decompose",
-    "douglas_rachford", "export", "forward_backward", "gradient_step", "l1_norm", "least_squares",
+    "douglas_rachford", "export", "fit", "forward_backward", "gradient_step", "l1_norm",
+    "least_squares",
     "load", "logistic", "masked_entries", "nuclear_norm", "proximal_step", "read_tensor",
     "relu_network", "relu_network_start", "residual_distance", "save", "separate", "solve", "train",
     "ulra", "verify",

@@ -52,7 +52,7 @@ class Dataset:
     text_columns: list[str]
     @staticmethod
     def read(
-        path: PathLike, training: Dataset | None, network: Network | None, options: _Options, /
+        path: PathLike, options: _Options, /, *like: Dataset | Network | Ensemble
     ) -> Dataset: ...
     @staticmethod
     def join(
@@ -61,6 +61,7 @@ class Dataset:
 
 class Network:
     precision: str
+    outputs: int
     widths: list[int]
     features: list[str]
     @staticmethod
@@ -75,6 +76,20 @@ class Network:
     ) -> tuple[Doubles, NDArray[np.uintp], _Report | None, list[str]]: ...
     def export(self, path: PathLike, options: _Options, /) -> _Report: ...
 
+class Ensemble:
+    outputs: int
+    @staticmethod
+    def from_file(file: File, source: str, /) -> Ensemble: ...
+    def to_file(self) -> File: ...
+    def metadata(self) -> _Report: ...
+    def predict(
+        self, data: Dataset, options: _Options, /
+    ) -> tuple[Doubles, NDArray[np.uintp], _Report | None, list[str]]: ...
+    def export(self, path: PathLike, options: _Options, /) -> _Report: ...
+
+def fit(
+    data: Dataset, groups: Doubles | None, options: _Options, /
+) -> tuple[Ensemble, _Report]: ...
 def train(data: Dataset, options: _Options, /) -> tuple[Network, _Report, Doubles]: ...
 def check_estimator_options(options: _Options, /) -> None: ...
 

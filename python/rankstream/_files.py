@@ -7,7 +7,9 @@ from rankstream import _arrays, _core
 from rankstream._arrays import PathLike
 from rankstream._convert import LowRankOperator
 from rankstream._decompose import Decomposition
+from rankstream._ensemble import Ensemble
 from rankstream._errors import InputError
+from rankstream._model import Inputs, Model
 from rankstream._network import Network
 from rankstream._operators import Operator, Step
 from rankstream._result import Report
@@ -15,8 +17,8 @@ from rankstream._result import Report
 
 def load(
     path: PathLike, *, original: Operator | Step | None = None
-) -> Network | Decomposition | LowRankOperator:
-    """Reads a network, a CP model or a converted operator.
+) -> Network | Ensemble | Decomposition | LowRankOperator:
+    """Reads a network, an ensemble, a CP model or a converted operator.
 
     An operator of the projected form needs the `original` that it was converted from.
 
@@ -31,6 +33,8 @@ def load(
         return LowRankOperator._open(file, source, original)
     if original is not None:
         raise InputError(f"{source}: is no converted operator. Leave `original` out.")
+    if kind == "ensemble":
+        return Ensemble._wrap(_core.Ensemble.from_file(file, source), {})
     if kind == "cp":
         return Decomposition._open(file, source, {})
     return Network._wrap(_core.Network.from_file(file, source), {})
@@ -46,26 +50,29 @@ def as_network(network: Network | PathLike, checksum: bool = True) -> Network:
     return Network._wrap(_core.Network.from_file(file, os.fspath(network)), {})
 
 
-def save(result: Network | Decomposition | LowRankOperator, path: PathLike) -> None:
+def save(result: Network | Ensemble | Decomposition | LowRankOperator, path: PathLike) -> None:
     """The same as `result.save(path)`. A failure leaves an older file whole.
 
     >>> save(Network([([[2.0]], [1.0], "identity")]), "line.safetensors")
     """
-    if not isinstance(result, Network | Decomposition | LowRankOperator):
+    if not isinstance(result, Network | Ensemble | Decomposition | LowRankOperator):
         raise TypeError(f"A {type(result).__name__} cannot be saved. Give a result, then a path.")
     result.save(path)
 
 
 def export(
-    network: Network | PathLike,
+    network: Network | Ensemble | PathLike,
     path: PathLike,
     *,
     lookup: Literal["float32", "fixed16"] | None = None,
     outside: Literal["clamp", "extend"] | None = None,
+    inputs: Inputs | None = None,
 ) -> Report:
-    """The same as `Network.export`, for a network or the path of one.
+    """The same as the method `export`, for a network, an ensemble or the path of one.
 
     >>> export(Network([([[2.0]], [1.0], "identity")]), "line.c")["inputs"]
     ['column 1']
     """
-    return as_network(network).export(path, lookup=lookup, outside=outside)
+    model = load(network) if isinstance(network, str | os.PathLike) else network
+    chosen = model if isinstance(model, Model) else as_network(network)  # type: ignore[arg-type]
+    return chosen._export(path, lookup=lookup, outside=outside, inputs=inputs)

@@ -1,17 +1,15 @@
-"""The one kind of network, whether it was trained, constructed or loaded."""
+"""A network, whether it was trained, constructed or loaded."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-from rankstream import _arrays, _core, _plots, _tables
+from rankstream import _arrays, _core, _plots
 from rankstream._arrays import Doubles, PathLike
-from rankstream._errors import InputError, warn
-from rankstream._result import Report, Result, thread_count
-from rankstream._tables import Dialect
+from rankstream._errors import InputError
+from rankstream._model import Inputs, Model
+from rankstream._result import Report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,13 +23,7 @@ class Layer(NamedTuple):
     activation: str = "identity"
 
 
-def _unheld(columns: Report) -> int:
-    """The columns of sparse training rows that had no entry, and so have no weights."""
-    places = columns.get("places")
-    return int(places[-1]) + 1 - len(places) if places else 0
-
-
-class Network(Result):
+class Network(Model):
     """Dense layers, with the preprocessing that their inputs need and a report.
 
     `train`, `approximate`, `separate`, `circuit` and `load` return one. To make your own, give a
@@ -42,6 +34,7 @@ class Network(Result):
     [2.0, 0.5]
     """
 
+    _core: _core.Network
     # From `train`.
     rank: int | None
     loss: float
@@ -123,174 +116,9 @@ class Network(Result):
         return self._core.precision
 
     @property
-    def task(self) -> Literal["classify", "regress"]:
-        return "regress" if self.classes is None else "classify"
-
-    @property
-    def classes(self) -> NDArray[Any] | None:
-        """The labels, in the order of the outputs."""
-        return np.array(self._metadata["classes"]) if "classes" in self._metadata else None
-
-    @property
     def feature_names(self) -> list[str]:
         """One for each input of the first layer, such as "width" or "site=north"."""
         return self._core.features
-
-    @property
-    def domain(self) -> dict[str, tuple[float, float]]:
-        """The range of each variable on which an approximation holds; else empty."""
-        return {v["name"]: (v["lower"], v["upper"]) for v in self._metadata.get("domain", ())}
-
-    def _dataset(self, data: Any, y: Any, dialect: Dialect | None) -> _core.Dataset:
-        if _arrays.is_path(data):
-            return _tables.read_file(data, y, dialect, self._core)
-        columns = self._metadata.get("columns")
-        if columns is None:
-            return _core.Dataset.join(_tables.to_table(data, "X"), None, None, {})
-        names, inputs = columns["names"], columns["inputs"]
-        width = data.shape[1] if _tables.is_frame(data) else None
-        by_name = columns["named"] and (
-            _tables.named_columns(data) is not None
-            or (width and any(isinstance(n, str) for n in data.columns))
-        )
-        text: list[Any] = [j for j, kind in enumerate(columns["kinds"]) if kind == "text"]
-        if by_name:
-            text = [names[j] for j in text]
-        elif text and np.shape(data)[1:] != (len(names),):
-            kept = [j for j in range(len(names)) if j not in columns["targets"]]
-            kept = kept if np.shape(data)[1:] == (len(kept),) else inputs
-            text = [kept.index(j) for j in text if j in kept]
-        table = _tables.to_table(data, "X", text)
-        # The command would take extra columns for targets, which an array of inputs never holds.
-        if not by_name and table.shape[1] > len(names) + _unheld(columns):
-            raise InputError(
-                f"X: has {table.shape[1]} columns, but the network takes "
-                f"{len(inputs) + _unheld(columns)}. Give the columns that it was made with."
-            )
-        labels = _tables.labels_table(y, columns["target_kind"] == "text")
-        return _core.Dataset.join(table, labels, None, {})
-
-    def _answer(
-        self, data: Any, y: Any, dialect: Dialect | None, threads: int | None
-    ) -> tuple[Doubles, NDArray[np.uintp], Report | None]:
-        values, picks, score, warnings = self._core.predict(
-            self._dataset(data, y, dialect), {"threads": thread_count(threads)}
-        )
-        warn(warnings)
-        return values, picks, score
-
-    def _evaluate(
-        self, data: Any, dialect: Dialect | None, threads: int | None
-    ) -> tuple[Doubles, NDArray[np.uintp]]:
-        """Outputs and class indices, with the leading axes of `data`."""
-        columns = self._metadata.get("columns", {})
-        width = len(columns.get("inputs", ())) + _unheld(columns)
-        if hasattr(data, "detach"):
-            data = _arrays.plain(data, "X")
-        if hasattr(data, "iloc") and data.ndim == 1:
-            is_row = columns.get("named") and all(isinstance(key, str) for key in data.index)
-            is_row = is_row and (width > 1 or columns["names"][columns["inputs"][0]] in data.index)
-            data = data.to_dict() if is_row else data.to_numpy()
-        if (named := _tables.named_columns(data)) is not None:
-            values, picks, _ = self._answer(data, None, dialect, threads)
-            single = all(np.ndim(column) == 0 for column in named.values())
-            return (values[0], picks.reshape(-1)[:1].squeeze()) if single else (values, picks)
-        if _arrays.is_path(data) or _arrays.is_sparse(data):
-            return self._answer(data, None, dialect, threads)[:2]
-        shape = np.shape(data)
-        lead = shape[:1]
-        is_array = not _tables.is_frame(data)
-        if width == 1 and is_array and (len(shape) < 2 or (self.domain and shape[-1] != 1)):
-            lead, data = shape, _arrays.plain(data, "X").reshape(-1)
-        elif len(shape) == 1 and shape[0]:
-            lead, data = (), [list(data)]
-        elif len(shape) > 2 and shape[-1] == width:
-            lead, data = shape[:-1], _arrays.plain(data, "X").reshape(-1, width)
-        elif (
-            is_array
-            and shape[1:] != (width,)
-            and min(shape, default=0) > 1
-            and np.prod(shape) == width
-        ):
-            lead, data = (), _arrays.plain(data, "X").reshape(1, width)  # One image.
-        outputs = self._core.widths[-1]
-        if 0 in lead:
-            return np.empty((*lead, outputs)), np.empty(lead, np.uintp)
-        gaps = np.zeros(0, bool)
-        if self.domain and is_array:  # A function has no mean to fill a gap with.
-            data = _arrays.numbers(data, "X").reshape(math.prod(lead), -1)
-            gaps = np.isnan(data).any(axis=1)
-            if gaps.any() and data.shape[1] == width:
-                data = np.where(gaps[:, None], [low for low, _ in self.domain.values()], data)
-        values, picks, _ = self._answer(data, None, dialect, threads)
-        values[gaps.nonzero()] = np.nan
-        return values.reshape(*lead, outputs), picks.reshape(lead) if picks.size else picks
-
-    def __call__(
-        self,
-        points: Any,
-        /,
-        *more: ArrayLike,
-        dialect: Dialect | None = None,
-        threads: int | None = None,
-    ) -> Doubles:
-        """The outputs: probabilities, or values in their own units.
-
-        `points` has a row for each point, or is one point, or for one variable a number or vector.
-        It may be a data frame, a sparse matrix or a path. One output has no axis of its own.
-        Or give an argument for each variable, as from `np.meshgrid`.
-        """
-        if more:
-            points = np.stack(np.broadcast_arrays(points, *more), axis=-1)
-        values = self._evaluate(points, dialect, threads)[0]
-        return values[..., 0][()] if values.shape[-1] == 1 else values
-
-    def predict(
-        self, data: Any, /, *, dialect: Dialect | None = None, threads: int | None = None
-    ) -> NDArray[Any]:
-        """A classifier's labels, or else the outputs. Named columns may come in any order."""
-        if self.classes is None:
-            return self(data, dialect=dialect, threads=threads)
-        return self.classes[self._evaluate(data, dialect, threads)[1]]
-
-    def predict_proba(
-        self, data: Any, /, *, dialect: Dialect | None = None, threads: int | None = None
-    ) -> Doubles:
-        """A column of probabilities for each of `classes`."""
-        if self.classes is None:
-            raise InputError("This network is no classifier, so it has no probabilities. Call it.")
-        return self._evaluate(data, dialect, threads)[0]
-
-    def evaluate(
-        self,
-        data: Any,
-        y: Any = None,
-        *,
-        dialect: Dialect | None = None,
-        threads: int | None = None,
-    ) -> Report:
-        """`accuracy` and `confusion`, or `rmse` and `r2`. Without `y`, the data has the target."""
-        score = self._answer(data, y, dialect, threads)[2]
-        if score is None:
-            raise InputError("The data has no targets to score against. Give `y`.")
-        return score
-
-    def score(
-        self,
-        data: Any,
-        y: Any = None,
-        *,
-        dialect: Dialect | None = None,
-        threads: int | None = None,
-    ) -> float:
-        """Accuracy, or R² (NaN if a target is constant)."""
-        found = self.evaluate(data, y, dialect=dialect, threads=threads)
-        value = found.get("accuracy", found.get("r2"))
-        return np.nan if value is None else float(value)
-
-    def save(self, path: PathLike) -> None:
-        """Writes a safetensors file, which `load` and the command read."""
-        self._core.to_file().write(path)
 
     def export(
         self,
@@ -298,15 +126,15 @@ class Network(Result):
         *,
         lookup: Literal["float32", "fixed16"] | None = None,
         outside: Literal["clamp", "extend"] | None = None,
+        inputs: Inputs | None = None,
     ) -> Report:
         """Writes .onnx or .c, or for a piecewise-linear approximation also .csv or .lp.
 
         `lookup` makes the C a table of pieces, and `outside` says what it does beyond the domain.
+        With inputs="columns", ONNX takes each column under its name, and categories as strings.
         The result has the `inputs`, the `outputs`, and the `error` in the export's own arithmetic.
         """
-        report = self._core.export(path, {"lookup": lookup, "outside": outside})
-        warn(report.pop("warnings"))
-        return report
+        return self._export(path, lookup=lookup, outside=outside, inputs=inputs)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draws an approximation in one variable with its error band, or a run's loss."""

@@ -88,7 +88,7 @@ def _days(moment: datetime.date) -> float:
     return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp() / 86400
 
 
-def _encode(column: Any, name: str, as_text: bool) -> tuple[NDArray[Any], str, list[str]]:
+def encode(column: Any, name: str, as_text: bool) -> tuple[NDArray[Any], str, list[str]]:
     """The column as numbers, with its kind and, for text, the levels that they stand for."""
     values = _arrays.plain(column, name)
     if values.dtype.kind in "Mm":
@@ -114,7 +114,7 @@ def _column_table(
     source: str, names: Sequence[str | None], columns: Iterable[Any], text: Collection[int]
 ) -> _core.Table:
     encoded = [
-        _encode(column, f"{source}, column {names[j] or j + 1!r}", j in text)
+        encode(column, f"{source}, column {names[j] or j + 1!r}", j in text)
         for j, column in enumerate(columns)
     ]
     if not encoded:
@@ -199,7 +199,7 @@ def listed(columns: Columns | None) -> list[Column]:
     return [columns] if isinstance(columns, str | int | np.integer) else list(columns)
 
 
-def _choices(columns: Columns | None, width: int | None) -> list[str]:
+def choices(columns: Columns | None, width: int | None) -> list[str]:
     """Python counts columns from 0, and the core from 1. No name begins with a NUL."""
 
     def choice(column: Column) -> str:
@@ -218,7 +218,7 @@ def read_file(
     path: _arrays.PathLike,
     y: Any,
     dialect: Dialect | None,
-    like: _core.Dataset | _core.Network | None = None,
+    like: _core.Dataset | _core.Network | _core.Ensemble | None = None,
     memory_limit: int | str | None = None,
     **roles: object,
 ) -> _core.Dataset:
@@ -226,14 +226,13 @@ def read_file(
         raise InputError(f"{path}: is a file, so its labels must be one too. Or load both first.")
     data = _core.Dataset.read(
         path,
-        like if isinstance(like, _core.Dataset) else None,
-        like if isinstance(like, _core.Network) else None,
         {
             "labels": y,
             "memory_limit": None if memory_limit is None else str(memory_limit),
             **asdict(dialect or Dialect()),
             **roles,
         },
+        *([] if like is None else [like]),
     )
     warn(data.warnings)
     return data
@@ -269,14 +268,14 @@ def training_data(
             raise InputError("`memory_limit` is for a file, but X is in memory. Give its path.")
         table = to_table(data, "X", from_left(data, columns.get("categorical")))
     width = table.shape[1] if table else None
-    roles: dict[str, object] = {role: _choices(given, width) for role, given in columns.items()}
-    roles["weights"] = _choices(weights, width)[0] if in_column else None
+    roles: dict[str, object] = {role: choices(given, width) for role, given in columns.items()}
+    roles["weights"] = choices(weights, width)[0] if in_column else None
     if table is None:
         if weights is not None and not in_column:
             raise InputError(f"{data}: is a file, so `weights` must name one of its columns.")
         return read_file(data, y, dialect, None, memory_limit, **roles)
     if y is None and not roles.get("target"):
-        roles["target"] = _choices(-1, width)
+        roles["target"] = choices(-1, width)
     row_weights = None if in_column or weights is None else _arrays.doubles(weights, "weights")
     if row_weights is not None and (row_weights.ndim != 1 or not row_weights.size):
         raise InputError(f"weights: has the shape {row_weights.shape}. Give one for each row.")

@@ -14,7 +14,8 @@ from rankstream._tables import Column, Columns, Dialect
 
 Scale = Literal["auto", "standard", "shared", "sparse", "none"]
 Activation = Literal["relu", "tanh", "sigmoid", "gelu"]
-Task = Literal["classify", "regress"]
+ClassWeights = Mapping[Any, float] | Literal["balanced"]
+Task = Literal["classify", "regress", "multilabel"]
 
 
 def network_options(
@@ -33,13 +34,29 @@ def remedy_for_error(report: Report, rank: int | None) -> str:
     return "Raise `rank` or leave it out." if rank else "Use `dense=True`."
 
 
-def _test_data(
+def class_options(weights: ClassWeights | None) -> dict[str, object]:
+    balanced = isinstance(weights, str) and weights == "balanced"
+    if weights is not None and not balanced and not isinstance(weights, Mapping):
+        raise InputError(f'class_weights is {weights!r}. Give "balanced", or a dict by label.')
+    by_label = weights.items() if isinstance(weights, Mapping) else ()
+    return {
+        "balance_classes": balanced,
+        "class_weights": {
+            str(int(label) if isinstance(label, bool | np.bool_) else label): weight
+            for label, weight in by_label
+        },
+    }
+
+
+def scored_data(
     test: Any,
     training: _core.Dataset,
     dialect: Dialect | None,
     text: Sequence[Column],
     limit: int | str | None,
-) -> _core.Dataset:
+) -> _core.Dataset | None:
+    if test is None:
+        return None
     data, y = test if _tables.is_pair(test) else (test, None)
     if _arrays.is_path(data):
         return _tables.read_file(data, y, dialect, training, limit)
@@ -70,6 +87,8 @@ def train(
     schedule: Literal["constant", "linear", "cosine"] | None = None,
     momentum: float | None = None,
     l2: float | None = None,
+    weight_decay: float = 0,
+    dropout: float = 0,
     tolerance: float | None = None,
     rank: int | None = None,
     remainder: Literal["carry", "drop"] | None = None,
@@ -78,7 +97,7 @@ def train(
     validation: float | None = None,
     early_stopping: bool = False,
     patience: int | None = None,
-    class_weights: Mapping[Any, float] | Literal["balanced"] | None = None,
+    class_weights: ClassWeights | None = None,
     checkpoint: PathLike | None = None,
     resume: bool = False,
     memory_limit: int | str | None = None,
@@ -98,11 +117,15 @@ def train(
         weights: One for each row, or a column that holds them.
         test: Data to score: `(X, y)`, or anything that `data` may be if it holds the target.
         dialect: How a text file is spelled, where that is not to be detected.
-        task: If None, text and a few whole numbers are classes.
+        task: If None, text and a few whole numbers are classes. To classify several target
+            columns of 0 and 1 is "multilabel". A gap in one of several targets is masked.
         scale: Divide each centred column by its own deviation, or all by one, or keep the zeros.
         hidden: Units in each hidden layer; 100. Give [] for a linear model.
         init: A network to go on from, with its preprocessing.
         l2: The objective adds l2 / 2 times the squared norm of all weights and biases.
+        weight_decay: Each step takes the share learning_rate * weight_decay off the weights, as in
+            AdamW. With it, `l2` is 0 unless it is given too.
+        dropout: The share of the hidden units that each row of a step goes without.
         tolerance: On the relative error of the gradient: about 0.02, or 0.1 for "gd".
             It bounds the error of the steps, not the accuracy of the model.
         rank: Fixes the rank, which else follows the tolerance.
@@ -126,11 +149,6 @@ def train(
     """
     if resume and checkpoint is None:
         raise InputError("`resume` needs the file to go on from. Give `checkpoint` too.")
-    balanced = isinstance(class_weights, str) and class_weights == "balanced"
-    if class_weights is not None and not balanced and not isinstance(class_weights, Mapping):
-        raise InputError(
-            f'class_weights is {class_weights!r}. Give "balanced", or a dict by label.'
-        )
     rows = _tables.training_data(
         data,
         y,
@@ -142,19 +160,14 @@ def train(
         keep=keep,
         categorical=categorical,
     )
-    by_label = class_weights.items() if isinstance(class_weights, Mapping) else ()
     options = {
         **run_options(locals()),
         **network_options(scale, hidden, init),
-        "test": None
-        if test is None
-        else _test_data(test, rows, dialect, _tables.from_left(data, categorical), memory_limit),
+        "test": scored_data(
+            test, rows, dialect, _tables.from_left(data, categorical), memory_limit
+        ),
         "precision": None if precision == "auto" else precision,
-        "balance_classes": balanced,
-        "class_weights": {
-            str(int(label) if isinstance(label, bool | np.bool_) else label): weight
-            for label, weight in by_label
-        },
+        **class_options(class_weights),
     }
     core, report, history = _core.train(rows, options)
     network = Network._wrap(core, report | {"detected": rows.notes}, history)

@@ -29,6 +29,7 @@ Pass::Pass(const Examples& examples, const model::Parameters& shape,
       labels_(block_rows()),
       weights_(block_rows()),
       targets_(block_rows(), shape.layers.back().columns()) {
+  dropout_ = examples.dropout;
   for (const FloatMatrix& layer : shape.layers) {
     slopes_.emplace_back(block_rows(), layer.columns());
     const bool apart = recorded_rows > 0 && slopes_.size() < shape.layers.size();
@@ -111,7 +112,7 @@ void Pass::backward(features::Rows rows, model::Parameters* gradient, bool add) 
   for (std::size_t layer = slopes_.size() - 1; layer > 0; --layer) {
     if (gradient != nullptr) add_gradient(layer, rows, *gradient, add);
     kernels::Epilogue epilogue;
-    if (activations_[layer - 1] == Activation::relu) {
+    if (activations_[layer - 1] == Activation::relu && dropout_ == nullptr) {
       epilogue = {.finish = Finish::gate, .factor = values(layer - 1, rows)};
     } else if (activations_[layer - 1] != Activation::identity) {
       epilogue = {.finish = Finish::scale, .factor = slopes_[layer - 1].view()};

@@ -19,6 +19,7 @@ struct Examples {
   const features::Targets* targets = nullptr;
   ConstView offsets = {};  ///< If set, row i is added to the first layer's sums for row i.
   StepPrecision precision = StepPrecision::float32;
+  const model::Dropout* dropout = nullptr;
 };
 
 /// One thread's forward and backward pass. It works on a block of rows small enough that every

@@ -10,6 +10,7 @@
 #include "rankstream/convert.h"
 #include "rankstream/decompose.h"
 #include "rankstream/export.h"
+#include "rankstream/fit.h"
 #include "rankstream/step_precision.h"
 #include "rankstream/ulra.h"
 
@@ -26,11 +27,12 @@ inline constexpr std::nullptr_t names = nullptr;
 
 RANKSTREAM_NAMES(Activation, "identity", "relu", "tanh", "sigmoid", "gelu", "softmax", "exp",
                  "threshold");
-RANKSTREAM_NAMES(Task, "classify", "regress");
+RANKSTREAM_NAMES(Task, "classify", "regress", "multilabel");
 RANKSTREAM_NAMES(Scale, "standard", "shared", "none", "sparse");
 RANKSTREAM_NAMES(StepPrecision, "float32", "bfloat16");
 RANKSTREAM_NAMES(Optimizer, "adam", "sgd", "gd");
 RANKSTREAM_NAMES(Schedule, "constant", "linear", "cosine");
+RANKSTREAM_NAMES(Effort, "quick", "normal", "thorough");
 RANKSTREAM_NAMES(Remainder, "carry", "drop");
 RANKSTREAM_NAMES(Evidence, "proved", "conditional", "measured");
 RANKSTREAM_NAMES(Stop, "finished", "stalled", "cancelled", "converged", "iteration-limit");
@@ -46,6 +48,7 @@ RANKSTREAM_NAMES(Method, "optimal", "uniform", "boxes", "fitted");
 RANKSTREAM_NAMES(Norm, "sup", "l1");
 RANKSTREAM_NAMES(Side, "both", "above", "below");
 RANKSTREAM_NAMES(Lookup, "float32", "fixed16");
+RANKSTREAM_NAMES(Inputs, "matrix", "columns");
 RANKSTREAM_NAMES(Outside, "clamp", "extend");
 
 template <class Enum>

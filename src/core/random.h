@@ -20,8 +20,22 @@ enum class Stream : std::uint32_t {
   starts = 8,
   probes = 9,
   gains = 10,
-  rounding = 11
+  rounding = 11,
+  dropout = 12,
+  folds = 13,
+  members = 14,
+  shuffles = 15,
+  samples = 16
 };
+
+/// A number that looks random and follows from `key` and `position` alone (SplitMix64). It is for
+/// places where a block of Philox would cost too much.
+constexpr std::uint64_t scramble(std::uint64_t key, std::uint64_t position) {
+  std::uint64_t x = key + (position + 1) * 0x9E3779B97F4A7C15U;
+  x = (x ^ x >> 30U) * 0xBF58476D1CE4E5B9U;
+  x = (x ^ x >> 27U) * 0x94D049BB133111EBU;
+  return x ^ x >> 31U;
+}
 
 /// Philox counter-based numbers: a sequence depends on the seed, the stream and the round (an
 /// epoch, a layer), and on nothing that happened before. It is the same on every platform.

@@ -110,8 +110,25 @@ ExportReport export_pieces(const Network::Contents& network, const std::filesyst
   return report;
 }
 
-}  // namespace
+// A float32 input is good to 6e-8 of its size, which must be small beside its deviation.
+void warn_of_blur(const std::string& input, double deviations_from_zero, const char* other_remedy,
+                  Warnings& warnings) {
+  if (std::abs(deviations_from_zero) < 1e4) return;
+  warnings.add(
+      "The input {} varies so little beside its size that ONNX's float32 will blur "
+      "it. Subtract a constant from it before training, or {}.",
+      in_quotes(input), other_remedy);
+}
 
+io::Json describe_export(const ExportReport& report, const std::vector<std::string>& inputs,
+                         const std::vector<std::string>& outputs,
+                         const std::vector<std::string>& warnings) {
+  io::Json json = RANKSTREAM_JSON(report.error, report.added_error, report.statement);
+  json.update({{"inputs", inputs}, {"outputs", outputs}, {"warnings", warnings}});
+  return json;
+}
+
+// What an export to `path` will not do well.
 std::vector<std::string> export_warnings(const Network::Contents& network,
                                          const std::filesystem::path& path) {
   Warnings warnings;
@@ -125,15 +142,34 @@ std::vector<std::string> export_warnings(const Network::Contents& network,
     return warnings.all();
   const std::vector<std::string> inputs = features::feature_names(network.preprocessing);
   const features::InputEncoding& encoding = network.preprocessing.inputs;
-  for (std::size_t j = 0; j < inputs.size(); ++j) {
-    // A float32 input is good to 6e-8 of its size, which must be small beside its deviation.
-    if (std::abs(encoding.offset[j] * encoding.factor[j]) < 1e4) continue;
-    warnings.add(
-        "The input {} varies so little beside its size that ONNX's float32 will blur "
-        "it. Subtract a constant from it before training, or export C.",
-        in_quotes(inputs[j]));
-  }
+  for (std::size_t j = 0; j < inputs.size(); ++j)
+    warn_of_blur(inputs[j], encoding.offset[j] * encoding.factor[j], "export C", warnings);
   return warnings.all();
+}
+
+}  // namespace
+
+io::Json export_described(const Network& network, const std::filesystem::path& path,
+                          const ExportOptions& options) {
+  const Network whole = as_exported(network);
+  const ExportReport report = export_network(whole, path, options);
+  return describe_export(report,
+                         input_names(whole.contents(), options.inputs.value_or(Inputs::matrix)),
+                         features::output_names(whole.contents().preprocessing),
+                         export_warnings(whole.contents(), path));
+}
+
+io::Json export_described(const Ensemble& ensemble, const std::filesystem::path& path,
+                          const ExportOptions& options) {
+  const ExportReport report = export_ensemble(ensemble, path, options);
+  const Ensemble::Contents& contents = ensemble.contents();
+  const std::vector<std::string> inputs = column_names(contents.schema);
+  Warnings warnings;
+  for (const encodings::NumberCode& code : contents.encoder.numbers)
+    warn_of_blur(inputs[code.input], code.center * code.factor, "apply the model with predict",
+                 warnings);
+  return describe_export(report, inputs, features::output_names(contents.schema, contents.targets),
+                         warnings.all());
 }
 
 }  // namespace exporting
@@ -146,6 +182,8 @@ ExportReport export_network(const Network& network, const std::filesystem::path&
   const std::string extension = io::fold(path.extension().string());
   if (options.lookup && extension != ".c")
     refuse("{}: `lookup` writes C. End the name in .c.", path.string());
+  if (options.inputs == Inputs::columns && extension != ".onnx")
+    refuse("{}: `inputs=columns` is for ONNX. End the name in .onnx.", path.string());
   if (options.outside && !options.lookup)
     refuse("`outside` describes a look-up function. Add `lookup=float32` or fixed16.");
   return io::reading_metadata(contents.source, [&] {
@@ -163,11 +201,26 @@ ExportReport export_network(const Network& network, const std::filesystem::path&
             : model::rounding_bound(contents, contents.domain, contents.precision);
     ExportReport report = exporting::restate(
         contents, rounding, fmt::format("in {} arithmetic", name_of(contents.precision)), true);
-    io::write_file(path, extension == ".c" ? exporting::to_c(contents, exporting::c_prefix(path),
-                                                             report.statement)
-                                           : exporting::to_onnx(contents, report.statement));
+    io::write_file(path,
+                   extension == ".c"
+                       ? exporting::to_c(contents, exporting::c_prefix(path), report.statement)
+                       : exporting::to_onnx(contents, options.inputs.value_or(Inputs::matrix),
+                                            report.statement));
     return report;
   });
+}
+
+ExportReport export_ensemble(const Ensemble& ensemble, const std::filesystem::path& path,
+                             const ExportOptions& options) {
+  if (io::fold(path.extension().string()) != ".onnx" || options.lookup || options.outside) {
+    refuse(
+        "{}: an ensemble can be exported only as ONNX. End the name in .onnx and give no `lookup`, "
+        "or make one network with train.",
+        path.string());
+  }
+  io::write_file(path,
+                 exporting::to_onnx(ensemble.contents(), options.inputs.value_or(Inputs::columns)));
+  return {};
 }
 
 }  // namespace rankstream

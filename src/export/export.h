@@ -5,16 +5,23 @@
 #include <string_view>
 #include <vector>
 
+#include "model/ensemble.h"
 #include "model/network.h"
+#include "rankstream/export.h"
 
 namespace rankstream::exporting {
 
-// Both forms take one number for each feature, as it was before scaling, with NaN for a missing
-// one. They give probabilities, or targets in their own units, in the network's precision. The
-// `statement` of a bound goes into the file.
+// A matrix, or C, takes one number for each feature, as it was before scaling, with NaN for a
+// missing one. They give probabilities, or targets in their own units, in the network's precision.
+// The `statement` of a bound goes into the file.
 
-[[nodiscard]] std::string to_onnx(const Network::Contents& network,
-                                  const std::string& statement = {});
+[[nodiscard]] std::string to_onnx(const Network::Contents& network, Inputs inputs,
+                                  const std::string& statement);
+[[nodiscard]] std::string to_onnx(const Ensemble::Contents& ensemble, Inputs inputs);
+
+/// The names of an export's inputs: its features, or the table's own columns made distinct.
+[[nodiscard]] std::vector<std::string> input_names(const Network::Contents& network, Inputs inputs);
+[[nodiscard]] std::vector<std::string> column_names(const features::Schema& schema);
 
 /// Every name that the file defines starts with `prefix`, a C identifier.
 [[nodiscard]] std::string to_c(const Network::Contents& network, std::string_view prefix,
@@ -24,8 +31,10 @@ namespace rankstream::exporting {
 /// all the same, unless they are wider than any dense table may be.
 [[nodiscard]] Network as_exported(const Network& network);
 
-/// What an export to `path` will not do well.
-[[nodiscard]] std::vector<std::string> export_warnings(const Network::Contents& network,
-                                                       const std::filesystem::path& path);
+/// Exports, and describes what was written: its inputs, outputs, bound and warnings.
+[[nodiscard]] io::Json export_described(const Network& network, const std::filesystem::path& path,
+                                        const ExportOptions& options);
+[[nodiscard]] io::Json export_described(const Ensemble& ensemble, const std::filesystem::path& path,
+                                        const ExportOptions& options);
 
 }  // namespace rankstream::exporting

@@ -63,10 +63,21 @@ struct Roles {
 [[nodiscard]] Dataset read_training(const std::filesystem::path& path, const ReadOptions& options,
                                     Communicator& processes);
 
+/// Columns that are passed through beside the answers.
+struct CopiedColumns {
+  std::vector<std::string> choices = {};
+  Table table =
+      {};  ///< A second reading of the rows, in which those columns are as they were written.
+  std::vector<std::size_t> columns = {};
+
+  [[nodiscard]] std::string cell(std::size_t row, std::size_t k) const;
+};
+
 /// Reads a file whose columns should be those of `schema`. With `answered`, each row is owed an
-/// answer.
+/// answer. `copied` comes with its choices, and is filled in.
 [[nodiscard]] Dataset read_like(const std::filesystem::path& path, const Schema& schema,
-                                const ReadOptions& options, bool answered, Communicator& processes);
+                                const ReadOptions& options, bool answered, Communicator& processes,
+                                CopiedColumns* copied = nullptr);
 
 }  // namespace features
 }  // namespace rankstream

@@ -1,56 +1,14 @@
 #include "features/fit_inputs.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 
-#include "features/levels.h"
-#include "features/placement.h"
+#include "features/admission.h"
 #include "features/scaling.h"
-#include "io/unicode.h"
 
 namespace rankstream::features {
 namespace {
-
-// A column is taken for an identifier only if it has at least this many values.
-constexpr std::size_t fewest_identifiers = 6;
-
-bool has_identifier_name(const std::string& name) {
-  const std::string key = io::fold(name);
-  constexpr std::array whole{"", "id", "index", "idx", "row", "no", "no.", "#", "unnamed: 0"};
-  constexpr std::array endings{"_id", " id", "-id", ".id"};
-  return std::ranges::count(whole, key) > 0 || name.ends_with("Id") || key.starts_with("id_") ||
-         (name.ends_with("ID") && name.size() > 2 && name[name.size() - 3] > 'Z') ||
-         std::ranges::any_of(endings, [&](const char* ending) { return key.ends_with(ending); });
-}
-
-// Whole numbers that count the rows of a text file, or that are named and varied like identifiers.
-bool is_numeric_identifier(const Table& table, std::size_t column) {
-  if (table.lines.empty() || table.sparse || table.columns[column].kind != Kind::number ||
-      table.rows() < fewest_identifiers) {
-    return false;
-  }
-  const double first = table.at(0, column);
-  std::size_t run = 0;
-  while (run < table.rows() && table.at(run, column) == first + static_cast<double>(run)) ++run;
-  const std::string& name = table.columns[column].name;
-  if (run == table.rows() && (first == 0 || first == 1 || io::fold(name).ends_with("id")))
-    return true;
-  if (!table.named || !has_identifier_name(name)) return false;
-
-  std::vector<double> values;
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    const double value = table.at(row, column);
-    if (std::isnan(value)) continue;
-    if (value != std::floor(value)) return false;
-    values.push_back(value);
-  }
-  std::ranges::sort(values);
-  const std::size_t distinct = values.size() - std::ranges::unique(values).size();
-  const bool index = column == 0 && name.empty();  // It repeats where tables were joined.
-  return distinct >= fewest_identifiers && (index || distinct * 2 > values.size());
-}
 
 // An indicator that is set in a row or two can only memorise those rows.
 Categories pool_rare(const std::vector<Level>& levels, std::size_t rows, std::size_t& commonest) {
@@ -79,6 +37,8 @@ Categories pool_rare(const std::vector<Level>& levels, std::size_t rows, std::si
     if (level.weight > most) commonest = categories.levels.size();
     most = std::max(most, level.weight);
     categories.levels.push_back(level.spelling);
+    categories.variants.insert(categories.variants.end(), level.variants.begin(),
+                               level.variants.end());
   }
   return categories;
 }
@@ -90,19 +50,8 @@ class InputFitter {
 
   // Returns whether the column is used.
   bool add(std::size_t column, const Summary& summary, bool kept) {
-    const table::Column& about = table_.columns[column];
-    about.require_usable();
-    if (!about.doubt.text.empty()) warnings_.add("{}", about.doubt);
-    if (summary.empty) {
-      warnings_.add("{}, {}: has no values, so it is left out.", table_.source,
-                    table_.column_name(column));
-      return false;
-    }
-    if (about.kind == Kind::text) return add_text(column, kept);
-    if (!kept && is_numeric_identifier(table_, column)) {
-      return leave_out(column, "its whole numbers tell the rows apart");
-    }
-    require_within(training_, column, summary, largest_input);
+    if (!admit_column(training_, column, summary, kept, warnings_)) return false;
+    if (table_.columns[column].kind == Kind::text) return add_text(column, kept);
     features_.push_back(summary);
     if (!summary.indicator && summary.deviation > 0) measures_.push_back({column, summary});
     features_.back().mean = handy_mean(summary);
@@ -116,35 +65,25 @@ class InputFitter {
     return std::move(encoding_);
   }
 
- private:
-  bool leave_out(std::size_t column, std::string_view reason) {
-    warnings_.add("{}, {}: looks like an identifier ({}), so it is left out. `keep` would use it.",
-                  table_.source, table_.column_name(column), reason);
-    return false;
-  }
+  bool had_free_text = false;
 
+ private:
   bool add_text(std::size_t column, bool kept) {
     const std::vector<Level> levels = find_levels(training_, column);
     std::size_t rows = 0;
     for (const Level& level : levels) rows += level.rows;
-    const std::size_t unlisted = table_.columns[column].unlisted;
-    const std::size_t distinct = levels.size() + table_.columns[column].unlisted_levels;
-    // An estimate must be clear of the line, or the limit would decide what the model is.
-    const std::size_t doubt = table_.columns[column].unlisted_levels / 4;
-    if (!kept && distinct >= fewest_identifiers && distinct * 2 > rows + unlisted + doubt) {
-      return leave_out(column,
-                       fmt::format("{}{} distinct texts in {} rows", unlisted > 0 ? "about " : "",
-                                   distinct, rows + unlisted));
+    if (!kept && is_text_identifier(table_, column, levels)) {
+      if (is_free_text(table_, column, levels)) {
+        warnings_.add(
+            "{}, {}: holds free text, so it is left out. The command fit learns from its words.",
+            table_.source, table_.column_name(column));
+        had_free_text = true;
+      } else {
+        warn_of_text_identifier(table_, column, levels, warnings_);
+      }
+      return false;
     }
-    if (unlisted > 0) {
-      std::size_t bytes = 0;
-      for (const table::Column& each : table_.columns) bytes += each.level_bytes;
-      refuse(
-          "{}, {}: has about {} distinct texts, more than the memory limit leaves room for. Give "
-          "`memory_limit={}M`, or give the column to `ignore`.",
-          table_.source, table_.column_name(column), distinct,
-          memory_for_levels(bytes + bytes / 8) / mebibyte + 1);
-    }
+    require_listed(table_, column);
     std::size_t commonest = 0;
     const Categories categories = pool_rare(levels, rows, commonest);
     if (categories.pooled) {
@@ -175,17 +114,13 @@ InputEncoding fit_inputs(const Subset& training, const std::vector<Summary>& sum
   InputFitter fitter(training, warnings);
   std::vector<std::size_t> used;
   for (const std::size_t column : schema.inputs) {
-    // A lone column of 1, 2, 3, ... is the variable of a curve.
-    const bool keep = std::ranges::count(kept, column) > 0 ||
-                      (schema.inputs.size() == 1 && schema.fields[column].kind != Kind::text);
-    if (fitter.add(column, summaries[column], keep)) used.push_back(column);
+    if (fitter.add(column, summaries[column], is_kept(schema, kept, column)))
+      used.push_back(column);
   }
-  if (used.empty()) {
-    refuse(
-        "{}: no column is left to learn from. If the file has several, name the separator with "
-        "`separator`; if its labels are elsewhere, give `labels`.",
-        training.table.source);
-  }
+  if (used.empty() && fitter.had_free_text)
+    refuse("{}: has only free text, which train cannot learn from. Use fit.",
+           training.table.source);
+  if (used.empty()) refuse_for_no_columns(training.table);
   schema.inputs = std::move(used);
   return fitter.finish(scale, processes);
 }

@@ -32,7 +32,8 @@ std::vector<Level> find_levels(const Subset& subset, std::size_t column) {
     for (const std::size_t code : codes) {
       level.rows += rows[code];
       level.weight += weights[code];
-      if (codes.size() > 1 && written[code] != level.spelling) level.variant = written[code];
+      if (written[code] != level.spelling) level.variants.push_back(written[code]);
+      level.merged = codes.size() > 1;
     }
     levels.push_back(std::move(level));
   }

@@ -10,8 +10,9 @@ namespace rankstream::features {
 
 /// The cells of a text column that differ at most in case and in the spaces around them.
 struct Level {
-  std::string spelling = {};  ///< The commonest, trimmed.
-  std::string variant = {};   ///< Another spelling that occurred, if any did.
+  std::string spelling = {};               ///< The commonest, trimmed.
+  std::vector<std::string> variants = {};  ///< The other spellings that occurred.
+  bool merged = false;                     ///< More than one spelling did.
   std::size_t rows = 0;
   double weight = 0;
 };

@@ -22,6 +22,22 @@ std::size_t side_room(std::optional<std::size_t> limit, const Communicator& proc
   return limit ? 4 * mebibyte : main_room(memory_for(limit, processes)) / 4;
 }
 
+std::size_t side_bytes(const Dataset::Contents& data) {
+  constexpr std::size_t per_column = 640;  // Its name, statistics, scaling and their saved text.
+  constexpr std::size_t per_level = 256;
+  std::size_t bytes = data.weights.size() * sizeof(double);
+  for (const Table* table : {&data.table, data.labels ? &*data.labels : nullptr}) {
+    if (table == nullptr) continue;
+    if (table != &data.table) bytes += table->bytes_in_memory();
+    bytes += table->pinned.size() * table->rows() * sizeof(double);
+    for (const table::Column& column : table->columns) {
+      bytes += per_column;
+      for (const std::string& level : column.levels) bytes += per_level + 3 * level.size();
+    }
+  }
+  return bytes;
+}
+
 void pin_columns(Table& table, std::span<const std::size_t> columns, Communicator& processes) {
   if (processes.most(std::size_t{table.stored || table.sparse ? 1U : 0U}) == 0) return;
   io::require_room(table.rows() * columns.size() * sizeof(double), table.source);

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "core/communicator.h"
-#include "features/schema.h"
+#include "features/dataset.h"
 
 /// Which tables are held in memory, and which stay in files.
 namespace rankstream::features {
@@ -21,6 +21,9 @@ namespace rankstream::features {
 /// The room for labels, for test data and for rows to predict.
 [[nodiscard]] std::size_t side_room(std::optional<std::size_t> limit,
                                     const Communicator& processes);
+
+/// What a data set holds, apart from the cells of its main table.
+[[nodiscard]] std::size_t side_bytes(const Dataset::Contents& data);
 
 /// Keeps whole columns of a table in memory, if its rows are not. Each process reads its own rows.
 void pin_columns(Table& table, std::span<const std::size_t> columns, Communicator& processes);

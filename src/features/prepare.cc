@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "core/crc.h"
@@ -12,6 +11,7 @@
 #include "features/scaling.h"
 #include "features/sparse_block.h"
 #include "features/split.h"
+#include "features/task.h"
 
 namespace rankstream::features {
 namespace {
@@ -28,11 +28,18 @@ class Preparer {
         targets_(target_columns(data, data.schema.targets)) {}
 
   EncodedRows run() && {
-    RowList rows = usable_rows();
+    RowList rows = usable_rows(data_, warnings_);
     if (options_.given != nullptr) {
       adopt(*options_.given, rows);
     } else {
-      choose_task(rows);
+      plan_->schema = data_.schema;
+      plan_->targets = choose_task(data_, rows, options_.task, warnings_);
+      if (!options_.task && plan_->targets.task == Task::regress && are_labels(targets_, rows)) {
+        warnings_.add(
+            "{}: the targets are all 0 or 1, and are fitted as numbers. For labels with "
+            "probabilities, give `task=classify`.",
+            targets_.table->source);
+      }
     }
     const Split split = hold_out(std::move(rows));
     const Subset training{data_.table, split.training, data_.weights};
@@ -42,9 +49,13 @@ class Preparer {
       const auto scale = mostly_zero_ ? options_.scale.value_or(Scale::sparse) : options_.scale;
       plan_->inputs =
           fit_inputs(training, summaries, data_.kept, scale, plan_->schema, processes_, warnings_);
-      if (!classifies()) fit_target_scale(split.training);
+      if (plan_->targets.task == Task::regress) {
+        fit_target_scale(data_, own_among(split.training), plan_->inputs.scale, pool_, processes_,
+                         plan_->targets);
+      }
     }
-    weigh_classes(split.training);
+    class_weights_ = weigh_classes(data_, split.training, plan_->targets, options_.balance_classes,
+                                   options_.class_weights);
 
     EncodedRows prepared;
     for (const std::size_t row : split.training) prepared.training_weight += training.weight(row);
@@ -76,56 +87,6 @@ class Preparer {
 
   std::vector<Summary> summarize_own(const RowList& rows, std::span<const double> weights) {
     return summarize({data_.table, own_among(rows), weights}, pool_, processes_);
-  }
-
-  RowList usable_rows() {
-    if (targets_.columns.empty()) {
-      refuse("{}: has no targets. Give `target` or `labels`.", data_.table.source);
-    }
-    const Table& table = *targets_.table;
-    if (data_.schema.inputs.empty()) {
-      refuse(
-          "{}: has no column besides the target. If it has several, name the separator with "
-          "`separator`; if its labels are elsewhere, give `labels`.",
-          data_.table.source);
-    }
-    RowList rows = rows_with_targets(targets_, every_row(table));
-    if (rows.empty()) {
-      refuse("{}, {}: no row has a target. Name the target with `target`.", table.source,
-             table.column_name(targets_.columns[0]));
-    }
-    if (table.named && table.columns[targets_.columns[0]].name.empty() &&
-        rows.size() * 2 < table.rows()) {
-      refuse(
-          "{}, {}: has no name and is mostly empty, so it looks like notes and not like the "
-          "target. Name the target with `target`, or give this column to `ignore`.",
-          table.source, table.column_name(targets_.columns[0]));
-    }
-    if (rows.size() < table.rows()) {
-      std::size_t first = 0;
-      while (first < rows.size() && rows[first] == first) ++first;
-      warnings_.add("{}: skipped {} without a target, the first on {}.", table.source,
-                    counted(table.rows() - rows.size(), "row"), table.row_name(first));
-    }
-    if (!data_.weights.empty()) {
-      std::erase_if(rows, [&](std::size_t row) { return data_.weights[row] == 0; });
-      if (rows.empty()) refuse("{}: every weight is 0. Give some rows more.", data_.table.source);
-    }
-    return rows;
-  }
-
-  void choose_task(const RowList& rows) {
-    plan_->schema = data_.schema;
-    if (data_.schema.target_kind == Kind::date) {
-      refuse("{}, {}: holds dates, which cannot be predicted. Name the target with `target`.",
-             targets_.table->source, targets_.table->column_name(targets_.columns.back()));
-    }
-    plan_->targets.task = options_.task ? *options_.task : infer_task(targets_, rows);
-    if (classifies()) {
-      plan_->targets.classes = find_classes(targets_, rows, warnings_);
-    } else {
-      require_numbers(targets_);
-    }
   }
 
   // The model's weights fix its inputs, whatever the flags say.
@@ -161,10 +122,8 @@ class Preparer {
              counted(targets_.columns.size(), "target"), given.schema.target_names.size());
     }
     match_inputs(given.schema);
-    if (!classifies()) {
-      require_numbers(targets_);
-      return;
-    }
+    if (given.targets.task == Task::regress) require_numbers(targets_);
+    if (!classifies()) return;
     const std::vector<std::uint32_t> labels = class_indices(targets_, rows, given.targets.classes);
     if (const auto unknown = std::ranges::find(labels, unknown_class); unknown != labels.end()) {
       refuse("{}: this label is not a class of the model of `init`. Drop such rows, or train anew.",
@@ -181,7 +140,7 @@ class Preparer {
       strata.assign(labels.begin(), labels.end());
     } else {
       for (const std::size_t row : rows)
-        strata.push_back(targets_.table->at(row, targets_.columns[0]));
+        strata.push_back(std::fmin(targets_.table->at(row, targets_.columns[0]), largest_input));
     }
     // However few the rows, one is held out if any can be spared.
     const double share = std::max(options_.validation, 1 / static_cast<double>(rows.size()));
@@ -195,48 +154,6 @@ class Preparer {
     return split;
   }
 
-  // A copy of the targets alone spares a second pass over a wide table.
-  void fit_target_scale(const RowList& rows) {
-    const std::size_t width = targets_.columns.size();
-    std::vector<double> values(targets_.table->rows() * width);
-    for (const std::size_t row : rows) {
-      for (std::size_t k = 0; k < width; ++k) {
-        values[row * width + k] = targets_.table->at(row, targets_.columns[k]);
-      }
-    }
-    const Table table =
-        table::numeric_table("targets", {values.data(), targets_.table->rows(), width});
-    std::vector<Summary> summaries =
-        summarize({table, own_among(rows), data_.weights}, pool_, processes_);
-    for (Summary& summary : summaries) summary.indicator = false;
-    fit_scale(summaries, plan_->inputs.scale == Scale::none ? Scale::none : Scale::standard,
-              plan_->targets.offset, plan_->targets.factor);
-  }
-
-  void weigh_classes(const RowList& rows) {
-    if (!options_.balance_classes && options_.class_weights.empty()) return;
-    if (!classifies()) refuse("`class_weights` needs classes, but the task is regression.");
-    const std::vector<Label>& classes = plan_->targets.classes;
-    class_weights_.assign(classes.size(), options_.balance_classes ? 0 : 1);
-    if (options_.balance_classes) {
-      const Subset subset{data_.table, rows, data_.weights};
-      const auto labels = class_indices(targets_, rows, classes);
-      for (std::size_t i = 0; i < rows.size(); ++i)
-        class_weights_[labels[i]] += subset.weight(rows[i]);
-      for (double& weight : class_weights_) weight = weight > 0 ? 1 / weight : 0;
-    }
-    for (const auto& [label, weight] : options_.class_weights) {
-      const std::uint32_t index = find_class(classes, label);
-      if (index == unknown_class) {
-        std::vector<std::string> known(classes.size());
-        std::ranges::transform(classes, known.begin(), [](auto& c) { return in_quotes(c.text); });
-        refuse("`class_weights` names {}, which is no class. The classes are {}.", in_quotes(label),
-               some_of(known));
-      }
-      class_weights_[index] *= weight;
-    }
-  }
-
   LabelledRows label(const RowList& all) {
     const auto first = std::ranges::lower_bound(all, processes_.own(data_.table.rows()).first);
     LabelledRows labelled{
@@ -246,24 +163,7 @@ class Preparer {
         all.size()};
     const RowList& rows = labelled.rows->table_rows();
     Targets& targets = labelled.targets = encode_targets(targets_, rows, plan_->targets);
-    if (data_.weights.empty() && class_weights_.empty()) return labelled;
-
-    const Subset subset{data_.table, rows, data_.weights};
-    std::vector<double> weights(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      weights[i] =
-          subset.weight(rows[i]) * (class_weights_.empty() ? 1 : class_weights_[targets.labels[i]]);
-    }
-    const double mean = processes_.total(std::accumulate(weights.begin(), weights.end(), 0.0)) /
-                        static_cast<double>(all.size());
-    if (mean <= 0 || !std::isfinite(mean)) {
-      refuse(
-          "The rows' weights have a mean of {}. Give `weights` and `class_weights` ordinary "
-          "positive numbers.",
-          mean);
-    }
-    for (const double weight : weights)
-      targets.weights.push_back(static_cast<float>(weight / mean));
+    targets.weights = row_weights(data_, rows, targets.labels, class_weights_, processes_);
     return labelled;
   }
 

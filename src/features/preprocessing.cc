@@ -81,10 +81,10 @@ Schema schema_with_sizes(const Preprocessing& preprocessing) {
   return schema;
 }
 
-std::vector<std::string> output_names(const Preprocessing& preprocessing) {
-  std::vector<std::string> names(preprocessing.targets.classes.size());
-  std::ranges::transform(preprocessing.targets.classes, names.begin(), &Label::text);
-  return names.empty() ? preprocessing.schema.target_names : names;
+std::vector<std::string> output_names(const Schema& schema, const TargetEncoding& targets) {
+  std::vector<std::string> names(targets.classes.size());
+  std::ranges::transform(targets.classes, names.begin(), &Label::text);
+  return names.empty() ? schema.target_names : names;
 }
 
 RowList rows_in(Range range) {

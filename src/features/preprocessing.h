@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -21,6 +22,9 @@ using RowList = std::vector<std::uint32_t>;
 struct Categories {
   std::vector<std::string> levels = {};
   bool pooled = false;  ///< One more indicator follows, for rare and unseen levels.
+  /// Other spellings of the levels that training met. An export cannot fold texts, so it lists
+  /// them.
+  std::vector<std::string> variants = {};
 
   [[nodiscard]] std::size_t width() const { return levels.size() + (pooled ? 1 : 0); }
 };
@@ -53,12 +57,15 @@ struct Label {
   std::optional<double> number = {};
 };
 
-/// From targets to a network's outputs: a class's index, or (y - offset) * factor.
+/// From targets to a network's outputs: a class's index, or (y - offset) * factor. Several labels
+/// are 0 or 1, with an offset of 0 and a factor of 1.
 struct TargetEncoding {
   Task task = Task::regress;
   std::vector<Label> classes = {};
   std::vector<double> offset = {};
   std::vector<double> factor = {};
+  /// For each of several labels, how its "no" and its "yes" were spelled.
+  std::vector<std::array<std::string, 2>> answers = {};
 
   [[nodiscard]] std::size_t outputs() const {
     return task == Task::classify ? classes.size() : offset.size();
@@ -80,7 +87,11 @@ struct Preprocessing {
 [[nodiscard]] std::vector<std::string> feature_names(const Preprocessing& preprocessing);
 
 /// The labels of the classes, or a name for each target.
-[[nodiscard]] std::vector<std::string> output_names(const Preprocessing& preprocessing);
+[[nodiscard]] std::vector<std::string> output_names(const Schema& schema,
+                                                    const TargetEncoding& targets);
+[[nodiscard]] inline std::vector<std::string> output_names(const Preprocessing& preprocessing) {
+  return output_names(preprocessing.schema, preprocessing.targets);
+}
 
 [[nodiscard]] RowList rows_in(Range range);
 [[nodiscard]] inline RowList every_row(const Table& table) { return rows_in({0, table.rows()}); }

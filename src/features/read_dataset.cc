@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "core/text.h"
 #include "features/dataset.h"
 #include "features/placement.h"
 #include "table/read_table.h"
@@ -38,19 +41,62 @@ Table read_labels(const std::filesystem::path& path, const ReadOptions& options,
   return labels;
 }
 
+// The first reading takes 007 for a number and NA for a gap, as the model needs.
+void read_copied(io::Bytes bytes, table::Request request, const Table& first,
+                 CopiedColumns& copied) {
+  for (const std::string& choice : copied.choices) {
+    for (const std::size_t column : find_columns(first, choice, "`copy`")) {
+      if (column == absent)
+        refuse("{}: has no entries in the column {} of `copy`.", first.source, in_quotes(choice));
+      copied.columns.push_back(column);
+    }
+  }
+  copied.table = first;
+  if (first.lines.empty() || first.sparse) return;
+  request.dialect.header = first.named;
+  request.dialect.missing.emplace();
+  request.hints = [&](const Table& table) {
+    std::vector<ColumnHint> hints(table.columns.size());
+    for (const std::size_t column : copied.columns)
+      hints.at(column) = {.kind = Kind::text, .must_list = true};
+    return hints;
+  };
+  copied.table = table::parse_table(std::move(bytes), request, first.source);
+  if (copied.table.rows() != first.rows()) {
+    refuse(
+        "{}: has lines that are rows in one reading and not in another, so `copy` cannot pair its "
+        "cells with the answers. Remove the lines that are not data.",
+        first.source);
+  }
+}
+
 Dataset::Contents read_contents(const std::filesystem::path& path, const table::Request& request,
-                                const ReadOptions& options, Communicator& processes) {
-  Dataset::Contents data{.table = table::read_table(path, request),
-                         .from_file = true,
-                         .memory_limit = options.memory_limit};
+                                const ReadOptions& options, Communicator& processes,
+                                CopiedColumns* copied = nullptr) {
+  io::Bytes bytes = io::open_file(path, request.room);
+  io::Bytes again = copied != nullptr ? bytes.clone() : io::Bytes();
+  Dataset::Contents data{
+      .table = table::parse_table(std::move(bytes), request, io::source_name(path)),
+      .from_file = true,
+      .memory_limit = options.memory_limit};
   require_same_shape(data.table, processes);
+  if (copied != nullptr) read_copied(std::move(again), request, data.table, *copied);
   return data;
 }
 
 }  // namespace
 
+std::string CopiedColumns::cell(std::size_t row, std::size_t k) const {
+  const double value = table.at(row, columns[k]);
+  if (std::isnan(value)) return {};
+  const table::Column& column = table.columns[columns[k]];
+  return column.kind == Kind::text ? column.levels[static_cast<std::size_t>(value)]
+                                   : fmt::format("{}", value);
+}
+
 Dataset read_like(const std::filesystem::path& path, const Schema& schema,
-                  const ReadOptions& options, bool answered, Communicator& processes) {
+                  const ReadOptions& options, bool answered, Communicator& processes,
+                  CopiedColumns* copied) {
   table::Request request = request_for(side_room(options.memory_limit, processes), processes);
   request.dialect = options.dialect;
   request.answered = answered;
@@ -79,7 +125,7 @@ Dataset read_like(const std::filesystem::path& path, const Schema& schema,
                        .must_list = true};
     return hints;
   };
-  Dataset::Contents data = read_contents(path, request, options, processes);
+  Dataset::Contents data = read_contents(path, request, options, processes, copied);
   Roles roles;
   if (options.labels) {
     data.labels = read_labels(*options.labels, options, &schema, data.table.rows(), processes);

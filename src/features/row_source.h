@@ -87,6 +87,9 @@ class RowSource : Immovable {
   [[nodiscard]] virtual bool is_dense() const { return true; }
   /// Whether a row is zero but for a few entries, even after scaling.
   [[nodiscard]] virtual bool has_entries() const { return false; }
+  /// The first features of such rows, which `entries` leaves out. A block's products take a matrix
+  /// with only this many rows to mean those features alone.
+  [[nodiscard]] virtual std::size_t dense_features() const { return 0; }
   /// Whether the rows are scaled bytes, which `integer_product` can multiply.
   [[nodiscard]] virtual bool has_bytes() const { return false; }
   /// The product with `m` rounded to 16 bits, taken in integers.
@@ -94,7 +97,7 @@ class RowSource : Immovable {
 
   [[nodiscard]] Rows all() const { return {0, rows()}; }
   /// As many rows as stay in the cache beside the weights that multiply them.
-  [[nodiscard]] std::size_t block_rows() const;
+  [[nodiscard]] virtual std::size_t block_rows() const;
 };
 
 /// A block whose rows are plain floats once loaded.
@@ -144,6 +147,8 @@ class SubsetSource final : public RowSource {
   }
   [[nodiscard]] bool is_dense() const override { return all_.is_dense(); }
   [[nodiscard]] bool has_entries() const override { return all_.has_entries(); }
+  [[nodiscard]] std::size_t dense_features() const override { return all_.dense_features(); }
+  [[nodiscard]] std::size_t block_rows() const override { return all_.block_rows(); }
 
  private:
   const RowSource& all_;

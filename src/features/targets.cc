@@ -1,6 +1,7 @@
 #include "features/targets.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <tuple>
@@ -76,7 +77,71 @@ std::string spell(const Table& table, std::size_t column, double value) {
              : fmt::format("{}", value);
 }
 
+// 0 or 1, NaN for a gap, and unset for any other cell.
+std::optional<double> truth_value(const TargetColumns& targets, std::size_t row, std::size_t k) {
+  const table::Column& column = targets.table->columns[targets.columns[k]];
+  const double cell = targets.table->at(row, targets.columns[k]);
+  if (std::isnan(cell)) return cell;
+  if (column.kind != Kind::text) return cell == 0 || cell == 1 ? std::optional(cell) : std::nullopt;
+  constexpr std::array words{"0",  "1",   "0.0", "1.0", "false", "true",
+                             "no", "yes", "n",   "y",   "f",     "t"};
+  const std::string_view text = trim(column.levels[static_cast<std::size_t>(cell)]);
+  const auto* found =
+      std::ranges::find_if(words, [&](const char* word) { return same_word(text, word); });
+  return found != words.end() ? std::optional<double>((found - words.begin()) % 2) : std::nullopt;
+}
+
 }  // namespace
+
+Targets Targets::subset(std::span<const std::uint32_t> rows) const {
+  Targets chosen{.values = FloatMatrix(rows.size(), values.columns())};
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (!labels.empty()) chosen.labels.push_back(labels[rows[i]]);
+    if (!weights.empty()) chosen.weights.push_back(weights[rows[i]]);
+    if (!values.empty())
+      copy(values.view().row_range(rows[i], 1), chosen.values.view().row_range(i, 1));
+  }
+  return chosen;
+}
+
+bool are_labels(const TargetColumns& targets, const RowList& rows) {
+  for (std::size_t k = 0; k < targets.columns.size(); ++k) {
+    if (!std::ranges::all_of(
+            rows, [&](std::size_t row) { return truth_value(targets, row, k).has_value(); }))
+      return false;
+  }
+  return targets.columns.size() > 1;
+}
+
+double target_value(const TargetColumns& targets, std::size_t row, std::size_t k, bool labels) {
+  if (!labels) return targets.table->at(row, targets.columns[k]);
+  const std::optional<double> value = truth_value(targets, row, k);
+  if (!value) {
+    refuse(
+        "{}: is neither 0 nor 1, as each of several labels must be. Correct it, classify this "
+        "column alone, or give `task=regress`.",
+        targets.table->place(row, targets.columns[k]));
+  }
+  return *value;
+}
+
+TargetEncoding find_labels(const TargetColumns& targets, const RowList& rows) {
+  const std::size_t count = targets.columns.size();
+  TargetEncoding encoding{.task = Task::multilabel,
+                          .offset = std::vector<double>(count, 0),
+                          .factor = std::vector<double>(count, 1)};
+  encoding.answers.assign(count, {"0", "1"});
+  for (std::size_t k = 0; k < count; ++k) {
+    const table::Column& column = targets.table->columns[targets.columns[k]];
+    for (const std::size_t row : rows) {
+      const double value = target_value(targets, row, k, true);
+      if (std::isnan(value) || column.kind != Kind::text) continue;
+      const auto code = static_cast<std::size_t>(targets.table->at(row, targets.columns[k]));
+      encoding.answers[k][static_cast<std::size_t>(value)] = trim(column.levels[code]);
+    }
+  }
+  return encoding;
+}
 
 RowList rows_with_targets(const TargetColumns& targets, RowList rows) {
   const Table& table = *targets.table;
@@ -84,22 +149,25 @@ RowList rows_with_targets(const TargetColumns& targets, RowList rows) {
     table.columns[column].require_usable();
   }
   std::erase_if(rows, [&](std::size_t row) {
-    bool complete = true;
+    bool any = false;
     for (const std::size_t column : targets.columns) {
       const double value = table.at(row, column);
       if (std::abs(value) >= largest_input) {
         refuse("{}: the target {} is infinite or too large. Correct it, or drop the row.",
                table.place(row, column), value);
       }
-      complete = complete && !std::isnan(value);
+      any = any || !std::isnan(value);
     }
-    return !complete;
+    return !any;
   });
   return rows;
 }
 
 Task infer_task(const TargetColumns& targets, const RowList& rows) {
-  if (targets.columns.size() > 1) return Task::regress;
+  if (targets.columns.size() > 1) {
+    const bool words = targets.table->columns[targets.columns[0]].kind == Kind::text;
+    return words && are_labels(targets, rows) ? Task::multilabel : Task::regress;
+  }
   if (targets.table->columns[targets.columns[0]].kind == Kind::text) return Task::classify;
   const std::map<double, std::size_t> counts = count_values(targets, rows);
   std::size_t rarest = rows.size();
@@ -121,12 +189,6 @@ Task infer_task(const TargetColumns& targets, const RowList& rows) {
 std::vector<Label> find_classes(const TargetColumns& targets, const RowList& rows,
                                 Warnings& warnings) {
   const Table& table = *targets.table;
-  if (targets.columns.size() > 1) {
-    refuse(
-        "{}: has {} target columns, but a classifier takes one. Give `task=regress`, or one "
-        "column of labels.",
-        table.source, targets.columns.size());
-  }
   const std::size_t column = targets.columns[0];
   const std::string where = fmt::format("{}, {}", table.source, table.column_name(column));
   std::vector<Label> classes;
@@ -134,9 +196,9 @@ std::vector<Label> find_classes(const TargetColumns& targets, const RowList& row
     if (!table.columns[column].doubt.text.empty()) warnings.add("{}", table.columns[column].doubt);
     for (const Level& level : find_levels({table, rows}, column)) {
       classes.push_back({.text = level.spelling});
-      if (level.variant.empty()) continue;
+      if (!level.merged) continue;
       warnings.add("{}: the labels {} and {} differ only in case or spaces, so they are one class.",
-                   where, in_quotes(level.spelling), in_quotes(level.variant));
+                   where, in_quotes(level.spelling), in_quotes(level.variants.back()));
     }
     if (classes.size() <= most_classes) std::ranges::sort(classes, {}, sort_key);
   } else {
@@ -199,7 +261,7 @@ Targets encode_targets(const TargetColumns& targets, const RowList& rows,
   FloatMatrix values(rows.size(), targets.columns.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     for (std::size_t k = 0; k < values.columns(); ++k) {
-      const double value = targets.table->at(rows[i], targets.columns[k]);
+      const double value = target_value(targets, rows[i], k, encoding.task == Task::multilabel);
       values(i, k) = static_cast<float>((value - encoding.offset[k]) * encoding.factor[k]);
     }
   }

@@ -15,13 +15,15 @@ namespace rankstream::features {
 /// What a network is to produce for each row of a source.
 struct Targets {
   std::vector<std::uint32_t> labels = {};  ///< For classes.
-  FloatMatrix values = {};                 ///< For regression, scaled.
+  FloatMatrix values = {};                 ///< Else: scaled, or 0 and 1; NaN where masked.
   std::vector<float> weights = {};         ///< With a mean of 1; empty if all are equal.
+
+  [[nodiscard]] Targets subset(std::span<const std::uint32_t> rows) const;
 };
 
 inline constexpr std::uint32_t unknown_class = std::numeric_limits<std::uint32_t>::max();
 
-/// Those of `rows` that have every target. Cells that cannot be targets are refused.
+/// Those of `rows` that have at least one target. Cells that cannot be targets are refused.
 [[nodiscard]] RowList rows_with_targets(const TargetColumns& targets, RowList rows);
 
 /// Text is a class, and so are a few whole numbers, or many that count up from 0 or 1 and recur.
@@ -41,6 +43,17 @@ inline constexpr std::uint32_t unknown_class = std::numeric_limits<std::uint32_t
 
 /// Refuses targets that are not numbers.
 void require_numbers(const TargetColumns& targets);
+
+/// Whether there are several targets, and each holds only 0 and 1, or words for no and yes.
+[[nodiscard]] bool are_labels(const TargetColumns& targets, const RowList& rows);
+
+/// The encoding of such targets. Any other cell is refused.
+[[nodiscard]] TargetEncoding find_labels(const TargetColumns& targets, const RowList& rows);
+
+/// Target `k` of a row as a number, or NaN. For `labels`, words count as 0 and 1, and any other
+/// value is refused.
+[[nodiscard]] double target_value(const TargetColumns& targets, std::size_t row, std::size_t k,
+                                  bool labels);
 
 /// The labels or scaled values of `rows`, without weights.
 [[nodiscard]] Targets encode_targets(const TargetColumns& targets, const RowList& rows,

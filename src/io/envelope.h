@@ -8,8 +8,9 @@
 
 namespace rankstream::io {
 
-/// The version of everything that this program saves.
-inline constexpr std::size_t current_format = 1;
+/// A file is written in the oldest format that can hold it. Only an ensemble needs the second.
+inline constexpr std::size_t first_format = 1;
+inline constexpr std::size_t current_format = 2;
 
 /// Parses a saved file's metadata, and refuses another `kind` (unless that is empty) or a format
 /// that is newer than this program, or contents that do not match their checksum.
@@ -20,7 +21,8 @@ inline Json open_envelope(const TensorFile& file, std::string_view kind, std::st
   const std::size_t format = count_from(envelope.at("format"));
   if (format == 0 || format > current_format) {
     refuse(
-        "{}: is in format {}, but this version of rankstream reads format {}. Upgrade rankstream.",
+        "{}: is in format {}, but this version of rankstream reads formats up to {}. Upgrade "
+        "rankstream.",
         source, format, current_format);
   }
   if (file.altered) {
@@ -40,7 +42,7 @@ inline Json open_envelope(const TensorFile& file, std::string_view kind, std::st
 
 /// The metadata for a file of `kind`.
 inline std::string seal_envelope(std::string_view kind, Json contents) {
-  contents.update({{"format", current_format}, {"kind", kind}});
+  contents.update({{"format", first_format}, {"kind", kind}});
   return contents.dump();
 }
 

@@ -189,6 +189,28 @@ void require_utf8(std::string_view name, std::size_t place, const Message& names
 
 std::string fold(std::string_view text) { return normalize(text, true); }
 
+std::vector<std::string> split_words(std::string_view text) {
+  const std::string folded = fold(text);
+  std::vector<std::string> words;
+  bool open = false;
+  for (std::string_view rest = folded; !rest.empty();) {
+    utf8proc_int32_t point = 0;
+    const auto length = static_cast<std::size_t>(std::max<utf8proc_ssize_t>(
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(rest.data()), std::ssize(rest),
+                         &point),
+        1));
+    const utf8proc_category_t category = utf8proc_category(point);
+    const bool letter = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
+    const bool wide =
+        utf8proc_charwidth(point) == 2 && (letter || category == UTF8PROC_CATEGORY_SO);
+    if (wide || (letter && !open)) words.emplace_back();
+    if (wide || letter) words.back() += rest.substr(0, length);
+    open = letter && !wide;
+    rest.remove_prefix(length);
+  }
+  return words;
+}
+
 std::string tidy(std::string_view text) { return normalize(text, false); }
 
 }  // namespace rankstream::io

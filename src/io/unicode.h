@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/message.h"
 #include "io/bytes.h"
@@ -26,6 +27,10 @@ void require_utf8(std::string_view name, std::size_t place, const Message& names
 
 /// The key under which names and labels are compared: trimmed, case-folded and composed (NFC).
 [[nodiscard]] std::string fold(std::string_view text);
+
+/// The runs of letters, digits and marks in a text, folded. A wide character, as in Chinese, where
+/// no spaces part the words, is a word by itself.
+[[nodiscard]] std::vector<std::string> split_words(std::string_view text);
 
 /// Trimmed and composed, with its case kept.
 [[nodiscard]] std::string tidy(std::string_view text);

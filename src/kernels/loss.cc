@@ -144,11 +144,13 @@ double entrywise(View outputs, ConstView targets, const float* weights) {
   const Floats d;
   Vector sum = hn::Zero(d);
   for (std::size_t j = 0; j < outputs.columns; j += lanes) {
-    const auto real = hn::FirstN(d, std::min(lanes, outputs.columns - j));
+    const auto columns = hn::FirstN(d, std::min(lanes, outputs.columns - j));
     for (std::size_t i = 0; i < outputs.rows; ++i) {
+      const Vector target = hn::LoadU(d, &targets(i, j));
+      const auto real = hn::AndNot(hn::IsNaN(target), columns);
       const Vector weight = constant(weights != nullptr ? weights[i] : 1.0F);
       Vector slope = hn::Zero(d);
-      const Vector loss = Loss(hn::LoadU(d, &outputs(i, j)), hn::LoadU(d, &targets(i, j)), slope);
+      const Vector loss = Loss(hn::LoadU(d, &outputs(i, j)), target, slope);
       sum = hn::MulAdd(weight, hn::IfThenElseZero(real, loss), sum);
       hn::StoreU(hn::IfThenElseZero(real, hn::Mul(slope, weight)), d, &outputs(i, j));
     }

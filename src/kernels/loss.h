@@ -16,7 +16,8 @@ void softmax(View scores);
 [[nodiscard]] double cross_entropy(View scores, const std::uint32_t* labels, const float* weights);
 
 /// Summed over the columns. For a sigmoid `output`, cross-entropy with targets of 0 or 1. For exp,
-/// half the Poisson deviance of counts. Else half the squared error.
+/// half the Poisson deviance of counts. Else half the squared error. A target of NaN is masked: it
+/// adds nothing to the loss or the gradient.
 [[nodiscard]] double entrywise_loss(Activation output, View scores, ConstView targets,
                                     const float* weights);
 

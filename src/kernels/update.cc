@@ -51,7 +51,8 @@ void update(Update rule, UpdateArrays arrays, std::size_t begin, std::size_t end
       hn::StoreU(first, d, arrays.first + i);
       step = rule.nesterov ? hn::MulAdd(constant(rule.first_decay), first, step) : first;
     }
-    hn::StoreU(hn::NegMulAdd(constant(rule.rate), step, weight), d, arrays.weights + i);
+    const Vector kept = hn::NegMulAdd(constant(i < arrays.biases ? 0 : rule.decay), weight, weight);
+    hn::StoreU(hn::NegMulAdd(constant(rule.rate), step, kept), d, arrays.weights + i);
   }
 }
 

@@ -10,6 +10,7 @@ namespace rankstream::kernels {
 ///   first alone    m = first_decay * m + g;  w -= rate * m, or for Nesterov's rule
 ///                  w -= rate * (first_decay * m + g)
 ///   both           Adam's running means m and v;  w -= rate * m / (root_scale * sqrt(v) + epsilon)
+/// Each weight but the biases also loses the share `decay` of its old value.
 struct Update {
   float gradient_scale = 1;
   float l2 = 0;
@@ -20,6 +21,7 @@ struct Update {
   float epsilon = 1e-8F;
   bool nesterov = false;
   bool spare_biases = false;  ///< From the L2 term.
+  float decay = 0;
 };
 
 /// Arrays of one layout. A moment that the optimizer does not keep is null.

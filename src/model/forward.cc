@@ -1,6 +1,8 @@
 #include "model/forward.h"
 
+#include "core/random.h"
 #include "kernels/activation.h"
+#include "kernels/dropout.h"
 
 namespace rankstream::model {
 
@@ -37,8 +39,19 @@ View Forward::scores(const Parameters& parameters, features::Rows rows, float of
     }
     if (activation != Activation::relu && activation != Activation::identity)
       kernels::activate(activation, out, slopes.empty() ? View{} : slopes[layer].view());
+    if (dropout_ != nullptr && layer < last && !slopes.empty())
+      drop_out(layer, rows, slopes[layer]);
   }
   return values(last, rows);
+}
+
+void Forward::drop_out(std::size_t layer, features::Rows rows, View slopes) {
+  const std::uint64_t key = scramble(dropout_->key, layer);
+  keys_.resize(rows.count);
+  for (std::size_t i = 0; i < rows.count; ++i)
+    keys_[i] = static_cast<std::uint32_t>(scramble(key, dropout_->first_row + rows[i]));
+  kernels::drop_out(values(layer, rows), slopes, activations_[layer] == Activation::relu,
+                    keys_.data(), dropout_->rate);
 }
 
 ConstView Forward::outputs(const Parameters& parameters, features::Rows rows) {

@@ -9,6 +9,14 @@
 
 namespace rankstream::model {
 
+/// Which hidden units a training step leaves out. A mask follows from the key, the layer and the
+/// row's place among all, so it is the same on any thread or process, and after a resume.
+struct Dropout {
+  float rate = 0;
+  std::uint64_t key = 0;      ///< New for each step.
+  std::size_t first_row = 0;  ///< The place of the source's first row.
+};
+
 /// One thread's forward pass, on a block of rows small enough that every layer's values stay in
 /// the cache.
 class Forward {
@@ -38,8 +46,12 @@ class Forward {
   std::vector<Activation> activations_;
   StepPrecision precision_;
   std::unique_ptr<features::RowBlock> block_;
+  const Dropout* dropout_ = nullptr;  ///< It acts only where slopes are taken.
 
  private:
+  void drop_out(std::size_t layer, features::Rows rows, View slopes);
+
+  std::vector<std::uint32_t> keys_;
   ConstView offsets_;
   std::vector<FloatMatrix> values_;
 };

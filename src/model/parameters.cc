@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/crc.h"
 #include "core/pages.h"
@@ -68,6 +69,17 @@ Parameters random_parameters(std::span<const std::size_t> widths, std::uint64_t 
   for (std::size_t layer = 0; layer < widths.size(); ++layer)
     streams.emplace_back(seed, Stream::weights, layer);
   return random_parameters(widths, {[&](std::size_t layer) { return streams[layer].symmetric(); }});
+}
+
+// Small biases let the units' gradients through, and the next layer tells the units apart.
+Parameters sparse_parameters(std::vector<std::size_t> widths, std::size_t random_inputs,
+                             std::uint64_t seed) {
+  FloatMatrix first(std::exchange(widths[0], random_inputs) + 1, widths[1]);
+  Parameters start = random_parameters(widths, seed);
+  copy(start.layers[0], first);
+  start.layers[0] = std::move(first);
+  if (widths.size() > 2) std::fill_n(start.bias(0), widths[1], 0.01F);
+  return start;
 }
 
 // Both go a few inputs at a time, so that a large layer is neither copied twice nor read across.

@@ -49,6 +49,17 @@ struct Initializer {
                                            const Initializer& rule);
 [[nodiscard]] Parameters random_parameters(std::span<const std::size_t> widths, std::uint64_t seed);
 
+/// The same for sparse rows, in which only the first `random_inputs` are common. A random weight of
+/// an input that is seldom seen would stay as noise, so those start at zero.
+[[nodiscard]] Parameters sparse_parameters(std::vector<std::size_t> widths,
+                                           std::size_t random_inputs, std::uint64_t seed);
+
+/// What turns the last layer's scores into predictions.
+constexpr Activation output_for(Task task) {
+  if (task == Task::classify) return Activation::softmax;
+  return task == Task::multilabel ? Activation::sigmoid : Activation::identity;
+}
+
 [[nodiscard]] Parameters from_layers(const std::vector<Layer>& layers);
 [[nodiscard]] std::vector<Layer> to_layers(const Parameters& parameters,
                                            std::span<const Activation> activations);

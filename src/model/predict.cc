@@ -13,28 +13,6 @@ namespace rankstream {
 namespace model {
 namespace {
 
-// As many rows as keep their numbers to a few megabytes, and all the threads busy.
-std::size_t run_rows(std::size_t numbers_per_row) {
-  return std::clamp<std::size_t>((std::size_t{1} << 17U) / numbers_per_row, 512, 16384);
-}
-
-void store(ConstView outputs, features::Rows rows, const features::TargetEncoding& encoding,
-           Predictions& predictions) {
-  for (std::size_t i = 0; i < rows.count; ++i) {
-    const float* out = outputs.row(i);
-    double* values = &predictions.values[rows[i] * outputs.columns];
-    if (encoding.task == Task::classify) {
-      std::copy_n(out, outputs.columns, values);
-      predictions.classes[rows[i]] =
-          static_cast<std::size_t>(std::max_element(out, out + outputs.columns) - out);
-      continue;
-    }
-    for (std::size_t k = 0; k < outputs.columns; ++k) {
-      values[k] = out[k] / encoding.factor[k] + encoding.offset[k];
-    }
-  }
-}
-
 // `parameters` are the network's, converted for the first run of rows and kept for the others.
 void evaluate_floats(const Network& network, Parameters& parameters,
                      const features::TableSource& source, ThreadPool& pool,
@@ -47,7 +25,7 @@ void evaluate_floats(const Network& network, Parameters& parameters,
     Forward pass(source, parameters, activations);
     features::in_blocks(source.all().slice(share(source.rows(), parts, part)), pass.block_rows(),
                         [&](features::Rows rows) {
-                          store(pass.outputs(parameters, rows), rows,
+                          store(pass.outputs(parameters, rows), rows.first,
                                 network.contents().preprocessing.targets, predictions);
                         });
   });
@@ -88,28 +66,15 @@ bool warn_outside_domain(const Network& network, const features::TableSource& so
 
 Predictions evaluate(const Network& network, Parameters& parameters,
                      const features::TableSource& source, ThreadPool& pool) {
-  const features::Table& table = source.table();
   const features::TargetEncoding& encoding = network.contents().preprocessing.targets;
-  Predictions predictions{.rows = source.rows(), .columns = encoding.outputs()};
-  predictions.values.resize(predictions.rows * predictions.columns);
-  if (encoding.task == Task::classify) predictions.classes.resize(predictions.rows);
-
+  Predictions predictions = blank_predictions(source.rows(), encoding);
   if (network.precision() == Precision::float64 && encoding.task == Task::regress &&
       network.contents().preprocessing.inputs.categories.empty()) {
     predictions.values = evaluate_exactly(network.contents(), raw_inputs(source)).values;
   } else {
     evaluate_floats(network, parameters, source, pool, predictions);
   }
-  const auto bad =
-      std::ranges::find_if(predictions.values, [](double v) { return !std::isfinite(v); });
-  if (bad != predictions.values.end()) {
-    const auto row =
-        static_cast<std::size_t>(bad - predictions.values.begin()) / predictions.columns;
-    refuse(
-        "{}, {}: the network overflows on this row, whose values lie far outside those it was "
-        "made for. Check their units.",
-        table.source, table.row_name(source.table_rows()[row]));
-  }
+  require_finite(predictions, source.table(), source.table_rows());
   return predictions;
 }
 
@@ -120,7 +85,7 @@ Score score_rows(const Network& network, const features::Table& table,
                  ThreadPool& pool, Communicator& processes, Warnings& warnings) {
   const features::Preprocessing& preprocessing = network.contents().preprocessing;
   features::TableSource source(table, {}, preprocessing);
-  Scorer scorer(targets, preprocessing.targets);
+  Scorer scorer(targets, preprocessing.targets, processes.total(rows.size()));
   Parameters parameters;
   features::in_blocks(
       {0, rows.size()}, run_rows(preprocessing.targets.outputs()), [&](features::Rows run) {
@@ -131,77 +96,35 @@ Score score_rows(const Network& network, const features::Table& table,
   return scorer.finish(processes, warnings);
 }
 
-void Query::for_each_run(std::size_t numbers_per_row, const std::function<void()>& action) {
-  const Range own = processes_.own(table_.rows());
-  features::in_blocks({own.first, own.count}, run_rows(numbers_per_row), [&](features::Rows run) {
-    source_.select(features::rows_in({run.first, run.count}));
-    action();
-  });
-}
-
-Query::Query(const Dataset::Contents& data, const features::Preprocessing& preprocessing,
-             bool need_targets, ThreadPool& pool, Communicator& processes, Warnings& warnings)
-    : table_(data.table),
-      pool_(pool),
-      processes_(processes),
-      source_(data.table, {}, preprocessing) {
+NetworkQuery::NetworkQuery(const Dataset::Contents& data,
+                           const features::Preprocessing& preprocessing, bool need_targets,
+                           ThreadPool& pool, Communicator& processes, Warnings& warnings)
+    : pool_(pool), source_(data.table, {}, preprocessing), query_(data, processes) {
   features::CellAudit audit(source_);
-  for_each_run(1, [&] {
+  query_.for_each_run(1, [&](const features::RowList& rows) {
     Communicator alone;
-    audit.add(source_.table_rows(),
-              features::summarize({table_, source_.table_rows()}, pool, alone));
+    source_.select(rows);
+    audit.add(rows, features::summarize({data.table, rows}, pool, alone));
     audit.add_unseen();
   });
   audit.warn(processes, warnings);
-  features::warn_of_index_base(preprocessing.schema, table_, warnings);
-  try {
-    scored_ = processes.total(find_targets(data, preprocessing));
-  } catch (const InputError& problem) {
-    if (need_targets || data.labels) throw;
-    warnings.add("There is no score. {}", problem.what());
-  }
-  if (need_targets && scored_ == 0) {
-    refuse("{}: has no targets to test against. Add the target column, or give `test_labels`.",
-           table_.source);
-  }
-  if (scored_ > 0 && scored_ < table_.rows()) {
-    warnings.add("{}: the score leaves out {} without a target.", targets_.table->source,
-                 counted(table_.rows() - scored_, "row"));
-  }
+  features::warn_of_index_base(preprocessing.schema, data.table, warnings);
+  query_.find_targets(preprocessing.schema, preprocessing.targets, need_targets, warnings);
 }
 
-// Returns how many of this process's rows have them.
-std::size_t Query::find_targets(const Dataset::Contents& data,
-                                const features::Preprocessing& preprocessing) {
-  const features::Schema& schema = preprocessing.schema;
-  targets_ = features::target_columns(data, features::match_columns(schema, table_).targets);
-  if (targets_.columns.empty()) return 0;
-  if (targets_.columns.size() != schema.target_names.size()) {
-    refuse("{}: has {}, but the model has {}. Give labels of the kind it was trained on.",
-           targets_.table->source, counted(targets_.columns.size(), "column"),
-           counted(schema.target_names.size(), "target"));
-  }
-  if (preprocessing.targets.task == Task::regress) features::require_numbers(targets_);
-  std::size_t count = 0;
-  for_each_run(
-      1, [&] { count += features::rows_with_targets(targets_, source_.table_rows()).size(); });
-  return count;
-}
-
-std::optional<Score> Query::answer(const Network& network, Warnings& warnings,
-                                   const Listener& listener) {
+std::optional<Score> NetworkQuery::answer(const Network& network, Warnings& warnings,
+                                          const Listener& listener) {
   const features::TargetEncoding& encoding = network.contents().preprocessing.targets;
-  Scorer scorer(targets_, encoding);
   Parameters parameters;
   bool watch_domain = !network.domain().empty();
   const bool exact = network.precision() == Precision::float64;
-  for_each_run(encoding.outputs() + (exact ? source_.features() : 0), [&] {
+  const auto evaluate_run = [&](const features::RowList& rows) {
+    source_.select(rows);
     watch_domain = watch_domain && !warn_outside_domain(network, source_, warnings);
-    const Predictions predictions = evaluate(network, parameters, source_, pool_);
-    if (scored_ > 0) scorer.add(predictions, source_.table_rows());
-    if (listener) listener(predictions);
-  });
-  return scored_ > 0 ? std::optional(scorer.finish(processes_, warnings)) : std::nullopt;
+    return evaluate(network, parameters, source_, pool_);
+  };
+  return query_.answer(encoding, encoding.outputs() + (exact ? source_.features() : 0),
+                       evaluate_run, warnings, listener);
 }
 
 }  // namespace model
@@ -211,17 +134,10 @@ Predictions predict(const Network& network, const Dataset& data, std::size_t thr
   ThreadPool pool(threads);
   Warnings warnings;
   Communicator alone;
-  model::Query query(data.contents(), network.contents().preprocessing, false, pool, alone,
-                     warnings);
-  Predictions predictions{.rows = data.rows(),
-                          .columns = network.contents().preprocessing.targets.outputs()};
-  predictions.values.reserve(predictions.rows * predictions.columns);
-  predictions.score = query.answer(network, warnings, [&](const Predictions& run) {
-    predictions.values.insert(predictions.values.end(), run.values.begin(), run.values.end());
-    predictions.classes.insert(predictions.classes.end(), run.classes.begin(), run.classes.end());
-  });
-  predictions.warnings = warnings.all();
-  return predictions;
+  const features::Preprocessing& preprocessing = network.contents().preprocessing;
+  model::NetworkQuery query(data.contents(), preprocessing, false, pool, alone, warnings);
+  return model::collect(data.rows(), preprocessing.targets.outputs(),
+                        std::bind_front(&model::NetworkQuery::answer, &query, network), warnings);
 }
 
 }  // namespace rankstream

@@ -20,10 +20,10 @@ class ProblemBuilder {
   void read(const Entry& root) {
     root.allow({"format", "description", "loss", "penalty", "method", "step", "compose", "start",
                 "domain"});
-    if (const std::size_t format = root["format"].count(); format != io::current_format) {
+    if (const std::size_t format = root["format"].count(); format != io::first_format) {
       root.fail(fmt::format(
           "is in format {}, but this version of rankstream reads format {}. Upgrade rankstream.",
-          format, io::current_format));
+          format, io::first_format));
     }
     const Operator& op = problem_.op = read_operator(root);
     Matrix& start = problem_.start;

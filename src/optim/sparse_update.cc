@@ -11,13 +11,14 @@ namespace rankstream::optim {
 // Momentum adds a gradient up 1 / (1 - decay) times. At a decay of 1 it never ends, so that is cut
 // off.
 SparseUpdate::SparseUpdate(const kernels::Update& dense, bool adaptive, double rate,
-                           std::size_t step, double clock)
+                           std::size_t step, DecayClock clock)
     : dense_(dense),
       adaptive_(adaptive),
       rate_(adaptive ? rate : dense.rate / std::max(1.0 - dense.first_decay, 1e-3)),
       step_(static_cast<double>(step)),
       clock_(clock),
-      tick_(adaptive ? rate_ * dense.l2 : -std::log1p(-std::min(rate_ * dense.l2, 1 - 1e-9))),
+      tick_{adaptive ? rate_ * dense.l2 : -std::log1p(-std::min(rate_ * dense.l2, 1 - 1e-9)),
+            -std::log1p(-double{dense.decay})},
       log_decay_(std::log(std::max(dense.second_decay, 1e-30F))) {}
 
 void SparseUpdate::apply(float* row, RowHistory& history, const float* gradient, float square,

@@ -6,15 +6,22 @@
 
 namespace rankstream::optim {
 
+/// How far a run has pulled its weights towards zero.
+struct DecayClock {
+  double l2 = 0;     ///< The sum of rate * l2 so far. Each row follows it at its own speed.
+  double decay = 0;  ///< The same for decoupled weight decay, which is alike for all rows.
+};
+
 /// What a row of weights remembers of the last step that touched it.
 struct RowHistory {
   double step = 0;
-  double clock = 0;  ///< The run's decay clock after that step.
-  double speed = 0;  ///< Since then the row has owed a factor of exp(-speed * the clock's advance).
+  DecayClock clock = {};  ///< The run's, after that step.
+  double speed = 0;
   double second = 0;  ///< Adam's second moment, as one mean for the whole row.
 
-  [[nodiscard]] float owed(double now) const {
-    const auto x = static_cast<float>(speed * (clock - now));
+  /// The factor by which the row should have shrunk since.
+  [[nodiscard]] float owed(DecayClock now) const {
+    const auto x = static_cast<float>(speed * (clock.l2 - now.l2) + (clock.decay - now.decay));
     // Nearly every entry of a step asks for this, and owes so little that a short series is exact.
     if (x < -0.09F) return std::exp(x);
     return 1 + x * (1 + x * (0.5F + x * (1.0F / 6 + x * (1.0F / 24))));
@@ -28,10 +35,12 @@ class SparseUpdate {
  public:
   /// `dense` is what the other weights get. `rate` is without Adam's corrections for bias.
   SparseUpdate(const kernels::Update& dense, bool adaptive, double rate, std::size_t step,
-               double clock);
+               DecayClock clock);
 
   /// The decay clock after this step.
-  [[nodiscard]] double clock() const { return clock_ + tick_; }
+  [[nodiscard]] DecayClock clock() const {
+    return {clock_.l2 + tick_.l2, clock_.decay + tick_.decay};
+  }
   /// Updates a padded row, whose gradient has the squared length `square`.
   void apply(float* row, RowHistory& history, const float* gradient, float square,
              std::size_t columns) const;
@@ -41,8 +50,8 @@ class SparseUpdate {
   bool adaptive_;
   double rate_;
   double step_;
-  double clock_;
-  double tick_;
+  DecayClock clock_;
+  DecayClock tick_;
   float log_decay_;
 };
 

@@ -46,8 +46,7 @@ struct TrainContext : Workload {
         pool(threads),
         processes(group),
         data(std::move(rows)),
-        loss(backprop::loss_for(chosen.task == Task::classify ? Activation::softmax
-                                                              : Activation::identity)) {}
+        loss(backprop::loss_for(model::output_for(chosen.task))) {}
 
   [[nodiscard]] const features::RowSource& source() const { return *data.rows; }
   [[nodiscard]] std::vector<Activation> activations() const {

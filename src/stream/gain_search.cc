@@ -58,18 +58,20 @@ FloatMatrix random_matrix(std::size_t rows, std::size_t columns, Random& random)
 // Summed over the outputs.
 double target_variance(const TrainContext& context) {
   const ConstView targets = context.data.targets->values;
-  std::vector<double> sums(2 * targets.columns);
+  std::vector<double> sums(3 * targets.columns);
   for (std::size_t i = 0; i < targets.rows; ++i) {
     for (std::size_t j = 0; j < targets.columns; ++j) {
-      sums[2 * j] += targets(i, j);
-      sums[2 * j + 1] += double{targets(i, j)} * targets(i, j);
+      if (std::isnan(targets(i, j))) continue;
+      sums[3 * j] += targets(i, j);
+      sums[3 * j + 1] += double{targets(i, j)} * targets(i, j);
+      ++sums[3 * j + 2];
     }
   }
   context.processes.sum(sums);
   const auto rows = static_cast<double>(context.total_rows);
   double variance = 0;
-  for (std::size_t j = 0; j < sums.size(); j += 2)
-    variance += sums[j + 1] / rows - std::pow(sums[j] / rows, 2);
+  for (std::size_t j = 0; j < sums.size(); j += 3)
+    variance += (sums[j + 1] - sums[j] * sums[j] / std::max(sums[j + 2], 1.0)) / rows;
   return variance;
 }
 

@@ -10,16 +10,9 @@ PreparedData PreparedData::subset(std::span<const std::uint32_t> listed) const {
     std::unique_ptr<features::SubsetSource> source = {};
   };
   const auto parts = std::make_shared<Parts>(Parts{owner});
-  features::Targets& chosen = parts->targets;
-  chosen.values = FloatMatrix(listed.size(), targets->values.columns());
-  for (std::size_t i = 0; i < listed.size(); ++i) {
-    const std::uint32_t row = listed[i];
+  const features::Targets& chosen = parts->targets = targets->subset(listed);
+  for (const std::uint32_t row : listed)
     parts->selection.push_back(selection.empty() ? row : selection[row]);
-    if (!targets->labels.empty()) chosen.labels.push_back(targets->labels[row]);
-    if (!targets->weights.empty()) chosen.weights.push_back(targets->weights[row]);
-    if (!targets->values.empty())
-      copy(targets->values.view().row_range(row, 1), chosen.values.view().row_range(i, 1));
-  }
   parts->source = std::make_unique<features::SubsetSource>(*whole, parts->selection);
   return {parts->source.get(), &chosen,          0,    listed.size(), parts,
           projection,          parts->selection, whole};

@@ -32,7 +32,8 @@ void for_each_counter(AnyState& state, const Visit& visit) {
   visit("/gain", state.counters.gain);
   visit("/rounding", state.counters.rounding);
   visit("/unrounded", state.counters.unrounded);
-  visit("/decay_clock", state.counters.decay_clock);
+  visit("/decay_clock", state.counters.decay_clock.l2);
+  visit("/weight_decay_clock", state.counters.decay_clock.decay);
   visit("/judged_epoch", state.plateau.epoch);
   visit("/best_epoch", state.plateau.gain_epoch);
   if (!state.best.empty()) visit("/best_loss", state.plateau.best);
@@ -74,8 +75,8 @@ io::StoredTensor pack(const FloatMatrix& matrix) {
 io::StoredTensor pack(const std::vector<optim::RowHistory>& rows) {
   std::vector<double> values;
   for (const auto& [step, clock, speed, second] : rows)
-    values.insert(values.end(), {step, clock, speed, second});
-  return {{rows.size(), 4}, std::move(values)};
+    values.insert(values.end(), {step, clock.l2, clock.decay, speed, second});
+  return {{rows.size(), 5}, std::move(values)};
 }
 
 std::vector<optim::RowHistory> unpack_histories(const io::TensorFile& file) {
@@ -83,8 +84,10 @@ std::vector<optim::RowHistory> unpack_histories(const io::TensorFile& file) {
   const auto found = file.tensors.find("sparse_rows");
   if (found == file.tensors.end()) return rows;
   const auto* values = std::get_if<std::vector<double>>(&found->second.values);
-  for (std::size_t i = 0; values != nullptr && i + 4 <= values->size(); i += 4)
-    rows.push_back({(*values)[i], (*values)[i + 1], (*values)[i + 2], (*values)[i + 3]});
+  for (std::size_t i = 0; values != nullptr && i + 5 <= values->size(); i += 5) {
+    const double* row = &(*values)[i];
+    rows.push_back({row[0], {row[1], row[2]}, row[3], row[4]});
+  }
   return rows;
 }
 

@@ -14,9 +14,10 @@ namespace {
 // at least that of outputs that are all zero.
 double baseline_loss(const TrainContext& context) {
   if (context.settings.task == Task::classify) return 1;
-  const FloatMatrix& targets = context.data.targets->values;
-  return context.processes.total(dot(targets, targets)) / 2 /
-         static_cast<double>(context.total_rows);
+  double squares = 0;
+  for (const double target : context.data.targets->values.storage())
+    squares += std::isnan(target) ? 0 : target * target;
+  return context.processes.total(squares) / 2 / static_cast<double>(context.total_rows);
 }
 
 }  // namespace

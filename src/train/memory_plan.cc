@@ -6,23 +6,6 @@
 namespace rankstream::training {
 namespace {
 
-// All but the cells of its main table.
-std::size_t side_bytes(const Dataset::Contents& data) {
-  constexpr std::size_t per_column = 640;  // Its name, statistics, scaling and their saved text.
-  constexpr std::size_t per_level = 256;
-  std::size_t bytes = data.weights.size() * sizeof(double);
-  for (const features::Table* table : {&data.table, data.labels ? &*data.labels : nullptr}) {
-    if (table == nullptr) continue;
-    if (table != &data.table) bytes += table->bytes_in_memory();
-    bytes += table->pinned.size() * table->rows() * sizeof(double);
-    for (const table::Column& column : table->columns) {
-      bytes += per_column;
-      for (const std::string& level : column.levels) bytes += per_level + 3 * level.size();
-    }
-  }
-  return bytes;
-}
-
 // Lists, shuffles and targets.
 std::size_t row_bytes(const TrainContext& context, const Dataset::Contents& data,
                       std::size_t outputs) {
@@ -75,10 +58,11 @@ stream::MemoryBudget plan_memory(const TrainContext& context, const Dataset& dat
       .may_round = !full_batch,
       .may_grow = !full_batch && !context.settings.rank};
   constexpr std::size_t for_mpi = 24 * mebibyte;
-  std::size_t fixed = idle_bytes + (processes.count() > 1 ? for_mpi : 0) + side_bytes(contents) +
-                      row_bytes(context, contents, outputs) +
+  std::size_t fixed = idle_bytes + (processes.count() > 1 ? for_mpi : 0) +
+                      features::side_bytes(contents) + row_bytes(context, contents, outputs) +
                       network_bytes(context, contents.table, outputs, rank);
-  if (test) fixed += side_bytes(test->contents()) + test->contents().table.bytes_in_memory();
+  if (test)
+    fixed += features::side_bytes(test->contents()) + test->contents().table.bytes_in_memory();
   // Each confusion matrix, with its copies in the report and in that of `compare`.
   const std::size_t scores = test && context.settings.validation > 0 ? 2 : 1;
   if (context.settings.task == Task::classify) fixed += 72 * scores * outputs * outputs;

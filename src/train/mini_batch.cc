@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/random.h"
 #include "core/text.h"
 #include "kernels/cells.h"
 #include "stream/basis.h"
@@ -32,15 +33,18 @@ class MiniBatch final : public Scheme {
   void step(const BatchSchedule& batches, StepTotals& totals) override {
     const Batch batch = batches(counters_.step);
     const auto rows = static_cast<double>(batch.total);
+    dropout_.key = scramble(dropout_key_, updates());
     const double loss = stepper_->differentiate(trained(), batch.rows);
     count_step(context_, counters_, loss / rows);
     const double scale = strategy_.alpha ? inverse_weight(batch) : 1 / rows;
     const double l2 = strategy_.alpha ? *strategy_.alpha * scale : context_.settings.l2;
     totals.loss += rows * scale * loss;
     if (strategy_.alpha > 0) totals.penalty += rows * l2 / 2 * squared_weights();
-    const kernels::Update update{.gradient_scale = static_cast<float>(scale),
-                                 .l2 = static_cast<float>(l2),
-                                 .spare_biases = strategy_.alpha.has_value()};
+    const kernels::Update update{
+        .gradient_scale = static_cast<float>(scale),
+        .l2 = static_cast<float>(l2),
+        .spare_biases = strategy_.alpha.has_value(),
+        .decay = static_cast<float>(batch.rate * context_.settings.weight_decay)};
     stepper_->update(strategy_.rule->complete(update, updates(), batch.rate), batch.rate, trained(),
                      state_);
     if (streamed()) ++counters_.streamed_steps;
@@ -69,7 +73,7 @@ class MiniBatch final : public Scheme {
   }
 
   [[nodiscard]] Parameters weights() const override {
-    return streamed() ? expanded_weights(context_, state_) : caught_up(state_);
+    return streamed() ? expanded_weights(context_, state_) : caught_up(context_, state_);
   }
 
   [[nodiscard]] double loss() override {
@@ -110,7 +114,7 @@ class MiniBatch final : public Scheme {
     };
     const bool sparse = !state_.sparse.empty();
     if (sparse && (counters_.step - 1) % context_.steps_per_epoch() == 0)
-      sparse_squares_ = square(caught_up(state_).weights(0));
+      sparse_squares_ = square(caught_up(context_, state_).weights(0));
     double sum =
         streamed() && !state_.dense.empty() ? square(state_.dense.weights(0)) : sparse_squares_;
     for (std::size_t i = sparse ? 1 : 0; i < trained().layers.size(); ++i)
@@ -120,6 +124,8 @@ class MiniBatch final : public Scheme {
 
   // Returns why the run is dense, if it is.
   std::string choose_basis() {
+    if (context_.given_start && context_.settings.weight_decay > 0)
+      return "weight decay must reach all of the given weights";
     if (const stream::Projection* shared = context_.data.projection.get()) {
       state_.basis = leading_basis(
           context_, context_.settings.rank.value_or(shared->basis.columns()), policy_.basis_passes);
@@ -161,8 +167,9 @@ class MiniBatch final : public Scheme {
     if (!streamed() && !context_.sparse_steps && moments.first.empty() == (count < 1) &&
         moments.second.empty() == (count < 2))
       return;
-    const Parameters zeros =
-        context_.sparse_steps ? without_first(state_.dense).zeros_like() : trained().zeros_like();
+    const Parameters zeros = context_.sparse_steps
+                                 ? densely_updated(context_, state_.dense).zeros_like()
+                                 : trained().zeros_like();
     moments = {count > 0 ? zeros : Parameters(), count > 1 ? zeros : Parameters()};
   }
 
@@ -184,8 +191,10 @@ class MiniBatch final : public Scheme {
       offsets_ = project_rows(context_, state_.dense.weights(0));
       examples_.offsets = offsets_;
     }
-    stepper_ = state_.sparse.empty() ? stepper_for(context_, examples_, trained())
-                                     : std::make_unique<SparseDescent>(context_, examples_, state_);
+    backprop::Examples masked = examples_;  // Checks and losses are those of the whole network.
+    if (dropout_.rate > 0) masked.dropout = &dropout_;
+    stepper_ = state_.sparse.empty() ? stepper_for(context_, masked, trained())
+                                     : std::make_unique<SparseDescent>(context_, masked, state_);
   }
 
   void measure_rounding() {
@@ -276,6 +285,9 @@ class MiniBatch final : public Scheme {
   }
 
   const stream::RankPolicy& policy_;
+  std::uint64_t dropout_key_ = Random(context_.settings.seed, Stream::dropout).bits();
+  model::Dropout dropout_{.rate = static_cast<float>(context_.settings.dropout),
+                          .first_row = context_.data.first_row};
   FloatMatrix offsets_;
   backprop::Examples examples_;
   std::unique_ptr<Stepper> stepper_;

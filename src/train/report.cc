@@ -8,12 +8,12 @@ namespace rankstream::training {
 using io::Json;
 
 Json to_json(const TrainSettings& settings) {
-  io::Json json = RANKSTREAM_JSON(settings.task, settings.scale, settings.hidden,
-                                  settings.activation, settings.optimizer, settings.epochs,
-                                  settings.batch_size, settings.learning_rate, settings.schedule,
-                                  settings.momentum, settings.l2, settings.tolerance, settings.rank,
-                                  settings.remainder, settings.validation, settings.patience,
-                                  settings.seed, settings.precision, settings.auto_precision);
+  io::Json json = RANKSTREAM_JSON(
+      settings.task, settings.scale, settings.hidden, settings.activation, settings.optimizer,
+      settings.epochs, settings.batch_size, settings.learning_rate, settings.schedule,
+      settings.momentum, settings.l2, settings.tolerance, settings.rank, settings.remainder,
+      settings.validation, settings.patience, settings.seed, settings.precision,
+      settings.auto_precision, settings.weight_decay, settings.dropout);
   json.update({{"dense", !settings.tolerance}, {"early_stopping", settings.patience.has_value()}});
   return json;
 }

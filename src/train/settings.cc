@@ -48,7 +48,7 @@ void take_shape_of_init(const TrainOptions& options, TrainSettings& settings) {
     }
   }
   const Activation last = init.layers.back().activation;
-  if (last != Activation::identity && last != Activation::softmax) {
+  if (last != Activation::identity && last != model::output_for(init.preprocessing.targets.task)) {
     refuse("{}: ends in {}, but `init` needs softmax or identity.", init.source, name_of(last));
   }
   if (options.hidden && options.hidden != settings.hidden) {
@@ -110,17 +110,7 @@ double default_rate(const TrainSettings& settings, const Shape& data) {
 // their loss by growing, so from 7,000 to 70,000 rows their weight stays at 0.0003.
 double default_l2(Task task, double rows) {
   const double prior = std::min(0.01, 2 / rows);
-  return task == Task::classify ? std::clamp(3e-4, prior, 20 / rows) : prior;
-}
-
-// A random weight of a column that is seldom seen would stay as noise, so the first layer starts at
-// zero. Small biases let its units' gradients through, and the next layer tells the units apart.
-model::Parameters sparse_start(std::vector<std::size_t> widths, std::uint64_t seed) {
-  const std::size_t features = std::exchange(widths[0], 0);
-  model::Parameters start = model::random_parameters(widths, seed);
-  start.layers[0] = FloatMatrix(features + 1, widths[1]);
-  if (widths.size() > 2) std::fill_n(start.bias(0), widths[1], 0.01F);
-  return start;
+  return task != Task::regress ? std::clamp(3e-4, prior, 20 / rows) : prior;
 }
 
 // A bias of e times a batch's noise adds up to more than that noise only after 1 / e^2 steps, so a
@@ -149,6 +139,9 @@ void check_ranges(const TrainOptions& options) {
   require(options.l2, "`l2`", "0 or more, and finite", [](double x) { return x >= 0 && x < 1e38; });
   require(options.momentum, "`momentum`", "at least 0 and below 1",
           [](double x) { return x >= 0 && x < 1; });
+  require_not_negative(options.weight_decay, "`weight_decay`");
+  require(std::optional(options.dropout), "`dropout`", "at least 0 and at most 0.99",
+          [](double x) { return x >= 0 && x <= 0.99; });
   require(options.validation, "`validation`", "a share of the rows, at least 0 and below 1",
           [](double x) { return x >= 0 && x < 1; });
   require(options.tolerance, "`tolerance`",
@@ -174,6 +167,12 @@ void check_options(const TrainOptions& options, Warnings& warnings) {
     refuse("gd runs at a constant rate. For `schedule` {}, choose `optimizer=sgd` or adam.",
            name_of(*options.schedule));
   }
+  if (full_batch && (options.weight_decay > 0 || options.dropout > 0)) {
+    refuse(
+        "gd follows the exact gradient of one objective, so it has no {}. Choose "
+        "`optimizer=adam` or sgd, or give `l2`.",
+        Message(options.dropout > 0 ? "`dropout`" : "`weight_decay`"));
+  }
   if (stops_early(options) && validation_share(options) == 0) {
     refuse("Early stopping needs rows to judge by, but `validation` is 0. Raise it, to 0.1 say.");
   }
@@ -185,6 +184,8 @@ void check_options(const TrainOptions& options, Warnings& warnings) {
   unused(options.remainder && (options.dense || !full_batch), "`remainder`",
          "except on streamed gd");
   unused(options.momentum && options.optimizer != Optimizer::sgd, "`momentum`", "except on sgd");
+  unused(options.dropout > 0 && options.hidden && options.hidden->empty(), "`dropout`",
+         "without hidden layers");
   unused(options.batch_size && full_batch, "`batch_size`",
          "on gd, which takes every row each step");
 }
@@ -203,7 +204,9 @@ features::PrepareOptions prepare_options(const TrainOptions& options) {
     refuse("{}: its weights expect `scale` {}, not {}. Leave `scale` out.", init.source,
            name_of(prepare.given->inputs.scale), name_of(*options.scale));
   }
-  if (options.task && options.task != prepare.given->targets.task) {
+  const Task task = prepare.given->targets.task;
+  if (options.task && options.task != task &&
+      (options.task != Task::classify || task != Task::multilabel)) {
     refuse("{}: was made for `task` {}, not {}. Leave `task` out.", init.source,
            name_of(prepare.given->targets.task), name_of(*options.task));
   }
@@ -223,14 +226,23 @@ TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& 
       .schedule = options.schedule.value_or(full_batch ? Schedule::constant : Schedule::linear),
       .momentum = options.optimizer == Optimizer::sgd ? options.momentum.value_or(0.9) : 0,
       .validation = validation_share(options),
-      .seed = options.seed};
+      .seed = options.seed,
+      .weight_decay = options.weight_decay,
+      .dropout = options.dropout};
   if (options.init) take_shape_of_init(options, settings);
   const Shape shape{rows, data.mostly_zero || data.preprocessing->features() >= wide_features,
                     data.mostly_zero};
   choose_length(options, shape, settings);
   settings.learning_rate = options.learning_rate.value_or(default_rate(settings, shape));
   const double evidence = std::max(static_cast<double>(rows), data.training_weight);
-  settings.l2 = options.l2.value_or(default_l2(settings.task, evidence));
+  settings.l2 =
+      options.l2.value_or(options.weight_decay > 0 ? 0 : default_l2(settings.task, evidence));
+  if (settings.learning_rate * settings.weight_decay >= 1) {
+    refuse(
+        "`weight_decay` is {:g}, which at the rate {:g} would erase the weights in one step. "
+        "Lower it; 0.1 is usual.",
+        settings.weight_decay, settings.learning_rate);
+  }
   if (stops_early(options)) {
     settings.patience = options.patience.value_or(std::max<std::size_t>(settings.epochs / 10, 5));
   }
@@ -278,7 +290,7 @@ model::Parameters starting_weights(const TrainOptions& options, const TrainSetti
   io::require_room(count * copies * sizeof(float),
                    message("A network of {} units (see `hidden`)", fmt::join(widths, "-")).text);
   if (!options.init)
-    return sparse ? sparse_start(widths, settings.seed)
+    return sparse ? model::sparse_parameters(widths, 0, settings.seed)
                   : model::random_parameters(widths, settings.seed);
 
   const std::vector<Layer>& layers = options.init->layers();

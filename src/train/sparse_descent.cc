@@ -17,8 +17,9 @@ void prefetch_row(ConstView weights, std::size_t row) {
 // gradient on the tape in place of the product.
 class TapedBlock final : public features::RowBlock {
  public:
-  TapedBlock(std::unique_ptr<RowBlock> block, const State& state, SparseDescent::Tape& tape)
-      : block_(std::move(block)), state_(state), tape_(tape) {}
+  TapedBlock(std::unique_ptr<RowBlock> block, std::size_t dense, const State& state,
+             SparseDescent::Tape& tape)
+      : block_(std::move(block)), dense_(dense), state_(state), tape_(tape) {}
 
   void read(features::Rows rows) override {
     block_->load(rows);
@@ -42,10 +43,15 @@ class TapedBlock final : public features::RowBlock {
     }
     kernels::Epilogue rest = epilogue;
     rest.addend = out;
-    kernels::multiply({out.data, out.rows, 0, out.stride}, m.row_range(0, 0), out, rest);
+    if (dense_ > 0) {
+      block_->multiply(m.row_range(0, dense_), out, rest);
+    } else {
+      kernels::multiply({out.data, out.rows, 0, out.stride}, m.row_range(0, 0), out, rest);
+    }
   }
 
-  void multiply_transposed(ConstView delta, View /*out*/, bool /*add*/) const override {
+  void multiply_transposed(ConstView delta, View out, bool add) const override {
+    if (dense_ > 0) block_->multiply_transposed(delta, out, add);
     copy(delta, tape_.deltas.view().row_range(own_.first, own_.count));
   }
 
@@ -56,6 +62,7 @@ class TapedBlock final : public features::RowBlock {
 
  private:
   std::unique_ptr<RowBlock> block_;
+  std::size_t dense_;
   const State& state_;
   SparseDescent::Tape& tape_;
   Range own_;
@@ -69,8 +76,9 @@ class TapedSource final : public features::RowSource {
 
   [[nodiscard]] std::size_t rows() const override { return all_.rows(); }
   [[nodiscard]] std::size_t features() const override { return all_.features(); }
+  [[nodiscard]] std::size_t block_rows() const override { return all_.block_rows(); }
   [[nodiscard]] std::unique_ptr<features::RowBlock> open(std::size_t capacity) const override {
-    return std::make_unique<TapedBlock>(all_.open(capacity), state_, tape_);
+    return std::make_unique<TapedBlock>(all_.open(capacity), all_.dense_features(), state_, tape_);
   }
 
  private:
@@ -87,8 +95,8 @@ SparseDescent::SparseDescent(const TrainContext& context, const backprop::Exampl
       tape_{.entries = std::vector<std::vector<Entry>>(context.settings.batch_size),
             .deltas = FloatMatrix(context.settings.batch_size, state.dense.layers[0].columns())},
       taped_(std::make_unique<TapedSource>(*examples.rows, state, tape_)),
-      rest_(context, {taped_.get(), examples.targets, {}, examples.precision},
-            without_first(state.dense), context.settings.batch_size),
+      rest_(context, {taped_.get(), examples.targets, {}, examples.precision, examples.dropout},
+            densely_updated(context, state.dense), context.settings.batch_size),
       parts_(shard_count(context, context.settings.batch_size, context.features())),
       places_(context.features()) {
   for (Part& part : parts_) part.gradient = FloatMatrix(1, tape_.deltas.columns());
@@ -180,13 +188,15 @@ void SparseDescent::update(const kernels::Update& rule, double rate, model::Para
   state.counters.decay_clock = sparse.clock();
 }
 
-model::Parameters without_first(const model::Parameters& parameters) {
-  return parameters.with_first(parameters.weights(0).row_range(0, 0));
+model::Parameters densely_updated(const TrainContext& context,
+                                  const model::Parameters& parameters) {
+  return parameters.with_first(
+      parameters.weights(0).row_range(0, context.source().dense_features()));
 }
 
-model::Parameters caught_up(const State& state) {
+model::Parameters caught_up(const TrainContext& context, const State& state) {
   model::Parameters weights = state.dense;
-  for (std::size_t j = 0; j < state.sparse.size(); ++j) {
+  for (std::size_t j = context.source().dense_features(); j < state.sparse.size(); ++j) {
     float* row = weights.weights(0).row(j);
     kernels::blend_row(state.sparse[j].owed(state.counters.decay_clock), row, 0, row,
                        weights.layers[0].columns());

@@ -45,10 +45,11 @@ class SparseDescent final : public Stepper {
   std::vector<std::uint32_t> places_;  ///< For sorting: a count for each feature, 0 between steps.
 };
 
-/// The weights without those of the first layer, which is the shape of a sparse run's moments.
-[[nodiscard]] model::Parameters without_first(const model::Parameters& parameters);
+/// The weights that take their usual steps, which is the shape of a sparse run's moments.
+[[nodiscard]] model::Parameters densely_updated(const TrainContext& context,
+                                                const model::Parameters& parameters);
 
 /// The state's dense weights, with the decay that their rows still owe.
-[[nodiscard]] model::Parameters caught_up(const State& state);
+[[nodiscard]] model::Parameters caught_up(const TrainContext& context, const State& state);
 
 }  // namespace rankstream::training

@@ -28,7 +28,7 @@ struct Counters {
   double gain = 0;         ///< The most that a search has found.
   double rounding = 0;     ///< The part of `error` that is due to it.
   bool unrounded = false;  ///< bfloat16 cost too much of the tolerance, and has been given up.
-  double decay_clock = 0;  ///< For sparse steps: the sum of rate * l2 so far.
+  optim::DecayClock decay_clock = {};  ///< For sparse steps.
 };
 
 [[nodiscard]] inline StepPrecision step_precision(const TrainContext& context,
@@ -53,7 +53,7 @@ struct State {
   optim::Plateau plateau = {};
   /// For each direction of the basis, a factor on the rate. Empty if all are 1.
   std::vector<float> rates = {};
-  /// For each feature, if steps are sparse. `moments` then leave out the first layer's weights.
+  /// For each feature, if steps are sparse. `moments` then cover only the dense features.
   std::vector<optim::RowHistory> sparse = {};
 
   [[nodiscard]] bool is_new() const { return counters.step + counters.checks == 0; }

@@ -6,6 +6,7 @@
 
 #include "core/crc.h"
 #include "model/predict.h"
+#include "model/score.h"
 #include "train/checkpointer.h"
 #include "train/divergence.h"
 #include "train/memory_plan.h"
@@ -102,7 +103,7 @@ TrainReport train(const Dataset& given_data, const TrainOptions& given, Communic
   ThreadPool pool(options.threads, resumed ? resumed->parts(processes.count()) : 0);
   const features::EncodedRows prepared =
       features::prepare(data.contents(), prepare_options(options), pool, processes, warnings);
-  std::optional<model::Query> test;
+  std::optional<model::NetworkQuery> test;
   if (options.test) {
     test.emplace(options.test->contents(), *prepared.preprocessing, true, pool, processes,
                  warnings);
@@ -138,6 +139,12 @@ TrainReport train(const Dataset& given_data, const TrainOptions& given, Communic
   if (test) report.test = test->answer(report.network, warnings);
   if (prepared.validation) report.validation = score(*prepared.validation);
   if (!test && !prepared.validation) report.training = score(prepared.training);
+  if (const auto& held_out = test ? report.test : report.validation;
+      held_out && stop != Stop::cancelled) {
+    model::warn_if_useless(*held_out, test ? "test" : "validation",
+                           "Try the command fit, `early_stopping=true` or a larger `l2`.",
+                           warnings);
+  }
   report.warnings = warnings.all();
   report.resumed_steps = resumed_steps;
   report.seconds =

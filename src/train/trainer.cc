@@ -15,7 +15,7 @@ Strategy::Strategy(const TrainSettings& settings) : stopping{settings.patience} 
 std::size_t opening_rank(const TrainContext& context, const Strategy& strategy,
                          const State& state) {
   if (!state.is_new() || !context.settings.tolerance) return state.basis.columns();
-  if (context.sparse_steps) return 0;
+  if (context.sparse_steps || (context.given_start && context.settings.weight_decay > 0)) return 0;
   return context.settings.optimizer == Optimizer::gd ? strategy.windows.first_rank(context)
                                                      : strategy.ranks->first_rank(context);
 }

@@ -43,6 +43,9 @@ class Trainer : Immovable {
   /// Takes the last check, and reports what the steps did. The caller adds losses and scores.
   [[nodiscard]] TrainReport finish(Network network);
 
+  /// The weights of a dense run, for a caller that shrinks or averages them between steps. The rows
+  /// that take sparse steps may still owe some decay.
+  [[nodiscard]] model::Parameters& dense_weights() { return state_.dense; }
   [[nodiscard]] const State& state() const { return state_; }
   [[nodiscard]] const TrainContext& context() const { return context_; }
 

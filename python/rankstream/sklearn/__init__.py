@@ -1,4 +1,4 @@
-"""Estimators that stand in for scikit-learn's MLPClassifier and MLPRegressor."""
+"""`rankstream.fit` as estimators, and stand-ins for MLPClassifier and MLPRegressor."""
 
 try:
     from sklearn.utils.validation import validate_data as _validate_data  # noqa: F401
@@ -8,8 +8,15 @@ except ImportError as failure:
     ) from failure
 
 from rankstream.sklearn._classifier import StreamedMLPClassifier
+from rankstream.sklearn._ensembles import StreamedClassifier, StreamedRegressor
 from rankstream.sklearn._regressor import StreamedMLPRegressor
 
-__all__ = ["StreamedMLPClassifier", "StreamedMLPRegressor"]
+__all__ = [
+    "StreamedClassifier",
+    "StreamedMLPClassifier",
+    "StreamedMLPRegressor",
+    "StreamedRegressor",
+]
 
-StreamedMLPClassifier.__module__ = StreamedMLPRegressor.__module__ = __name__
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,106 @@
+#include <algorithm>
+
+#include "core/text.h"
+#include "saved_reports.h"
+#include "text_report.h"
+
+namespace rankstream::cli {
+namespace {
+
+using io::Json;
+
+const char* loss_name(const Json& report) {
+  return report.at("validation").contains("rmse") ? "RMSE" : "log loss";
+}
+
+std::string score_table(const Json& report) {
+  struct Measure {
+    const char* key;
+    const char* title;
+    const char* pattern;
+    double factor = 1;
+  };
+  constexpr std::array measures{Measure{"accuracy", "accuracy", "{:.2f}%", 100},
+                                Measure{"log_loss", "log loss", "{:.4f}"},
+                                Measure{"auc", "AUC", "{:.4f}"},
+                                Measure{"f1", "F1", "{:.4f}"},
+                                Measure{"rmse", "RMSE", "{:.5g}"},
+                                Measure{"mae", "MAE", "{:.5g}"},
+                                Measure{"r2", "R²", "{:.4f}"}};
+  std::string text = fmt::format("\n{:<28}{:>9}", "Scores", "rows");
+  for (const Measure& measure : measures) {
+    if (report.at("validation").contains(measure.key))
+      text += fmt::format(" {:>11}", measure.title);
+  }
+  for (const auto& [key, name] : {std::pair{"validation", "Ensemble, cross-validated"},
+                                  {"linear", "Linear model, likewise"},
+                                  {"baseline", "Constant answer, likewise"},
+                                  {"test", "Ensemble, on the test rows"}}) {
+    const Json score = report.value(key, Json());
+    if (score.is_null()) continue;
+    text += fmt::format("\n  {:<26}{:>9}", name, score.at("rows").get<std::size_t>());
+    for (const auto& [measure, title, pattern, factor] : measures) {
+      if (!score.contains(measure)) continue;
+      text += fmt::format(" {:>11}", score[measure].is_null()
+                                         ? "-"
+                                         : fmt::format(fmt::runtime(pattern),
+                                                       factor * score[measure].get<double>()));
+    }
+  }
+  text +=
+      "\nThe cross-validated rows also chose the ensemble, so its scores are a little optimistic";
+  if (report.at("optimism").is_null()) return text + ".\n";
+  return text + fmt::format(":\nchoosing on other folds raises the {} by {:.2g}.\n",
+                            loss_name(report), report["optimism"].get<double>());
+}
+
+std::string candidate_table(const Json& report) {
+  std::string text = fmt::format("\n{:<50} {:>11} {:>7} {:>7}\n", "Candidates", loss_name(report),
+                                 "steps", "weight");
+  for (const Json& candidate : report.at("candidates")) {
+    const auto steps = candidate.at("steps").get<std::size_t>();
+    const auto weight = candidate.at("weight").get<double>();
+    text += fmt::format(
+        "  {:<48} {:>11} {:>7} {:>7}\n", printable(candidate.at("name").get<std::string>()),
+        candidate.at("loss").is_null() ? "-"
+                                       : fmt::format("{:.5g}", candidate["loss"].get<double>()),
+        steps > 0 ? std::to_string(steps) : "-",
+        weight > 0 ? fmt::format("{:.0f}%", 100 * weight) : "-");
+  }
+  return text;
+}
+
+std::string importance_table(const Json& report) {
+  constexpr std::size_t most_shown = 12;
+  std::vector<std::pair<double, std::string>> columns;
+  for (const auto& [name, rise] : report.at("importance").items()) {
+    if (rise.get<double>() > 0) columns.emplace_back(-rise.get<double>(), printable(name, 36));
+  }
+  if (columns.empty()) return {};
+  std::ranges::sort(columns);
+  columns.resize(std::min(columns.size(), most_shown));
+  std::string text = fmt::format("\nColumns that matter (the rise in {} when one is shuffled)\n",
+                                 loss_name(report));
+  for (const auto& [rise, name] : columns) text += fmt::format("  {:>10.3g}  {}\n", -rise, name);
+  return text;
+}
+
+}  // namespace
+
+std::string ensemble_text(const Json& report) {
+  const auto count = [&](const char* key) { return report.at(key).get<std::size_t>(); };
+  return entry("Ensemble",
+               fmt::format("{} from {} of {}, chosen on {} of {} at {} effort{}",
+                           counted(count("networks"), "network"), report.at("members").size(),
+                           counted(report.at("candidates").size(), "candidate"),
+                           counted(count("folds"), "fold"), counted(count("rows"), "row"),
+                           printable(report.at("effort").get<std::string>()),
+                           report.at("stop") == "cancelled" ? "; interrupted" : "")) +
+         entry("Rank", report.at("rank").is_null() ? "full: no member is projected"
+                                                   : std::to_string(count("rank"))) +
+         entry("Saving", fmt::format("dense steps on full rows would take {:.1f}x the operations",
+                                     report.at("saving").get<double>())) +
+         score_table(report) + candidate_table(report) + importance_table(report);
+}
+
+}  // namespace rankstream::cli

@@ -1,0 +1,60 @@
+#include "train_files.h"
+
+#include <thread>
+
+#include "features/dataset.h"
+#include "outputs.h"
+#include "processes.h"
+#include "terminal.h"
+
+namespace rankstream::cli {
+
+void check_data_paths(const TrainArguments& arguments) {
+  Paths inputs{arguments.data, arguments.reading.labels, arguments.test, arguments.test_labels};
+  if (std::ranges::count(inputs, std::filesystem::path("-")) > 1) {
+    refuse("Standard input can be read only once. Give the other data as files.");
+  }
+  for (const auto& input : inputs) {
+    std::error_code ignored;
+    if (processes().count() > 1 && input &&
+        (*input == "-" || std::filesystem::is_other(*input, ignored)))
+      refuse("Standard input or a pipe reaches only the first process. Give the data as a file.");
+  }
+  if (arguments.test_labels && !arguments.test) {
+    refuse("--test-labels needs the rows that they belong to. Add --test.");
+  }
+  if (!processes().is_root()) return;
+  require_output(arguments.output, inputs);
+  require_safetensors_name(arguments.output);
+  inputs.insert(inputs.end(), {arguments.output, arguments.init});
+  require_outputs({arguments.checkpoint, arguments.page}, inputs);
+}
+
+// A launcher may have bound each process to its own cores, or have left all of them to all.
+std::size_t threads_for(std::size_t given) {
+  if (given > 0 || processes().local_count() == 1) return given;
+  return std::clamp<std::size_t>(std::thread::hardware_concurrency() / processes().local_count(), 1,
+                                 available_cores());
+}
+
+Dataset read_inputs(TrainArguments& arguments, Communicator& readers) {
+  Dataset data = features::read_training(arguments.data, arguments.reading, readers);
+  announce(data);
+  if (arguments.test) {
+    arguments.training.test = features::read_like(*arguments.test, data.contents().schema,
+                                                  {.labels = arguments.test_labels,
+                                                   .dialect = arguments.reading.dialect,
+                                                   .memory_limit = arguments.reading.memory_limit},
+                                                  false, readers);
+    announce(*arguments.training.test);
+  }
+  return data;
+}
+
+void add_notes(const Dataset& data, io::Json& report) {
+  report["detected"] = data.notes();
+  report["warnings"].insert(report["warnings"].begin(), data.warnings().size(), io::Json());
+  std::ranges::copy(data.warnings(), report["warnings"].begin());
+}
+
+}  // namespace rankstream::cli

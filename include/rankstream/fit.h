@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rankstream/ensemble.h"
+#include "rankstream/result.h"
+
+namespace rankstream {
+
+/// How much is tried. It is counted in operations, never by the clock.
+enum class Effort { quick, normal, thorough };
+
+struct FitOptions {
+  std::optional<Task> task = {};
+  /// `shared` says that the numeric columns are in one unit, and `standard` that they are not.
+  std::optional<Scale> scale = {};
+  Effort effort = Effort::normal;
+  std::optional<std::size_t> folds = {};  ///< 5, or as many as the rows or groups allow.
+  /// A column whose equal cells mark rows that must share a fold. It is not an input.
+  std::optional<std::string> groups = {};
+  std::vector<double> group_values = {};  ///< The same as one number for each row.
+  /// A column of numbers or dates. Each fold is then judged on rows later than it was trained on.
+  std::optional<std::string> time_order = {};
+  bool balance_classes = false;                      ///< Give every class the same total weight.
+  std::map<std::string, double> class_weights = {};  ///< By label; others have weight 1.
+  std::optional<Dataset> test = {};                  ///< Checked before training, scored after.
+
+  std::uint64_t seed = 0;
+  std::size_t threads = 0;  ///< 0 is all cores. Equal seeds give equal bytes on any number.
+  ProgressCallback on_progress = {};  ///< If it cancels, the result is the best model so far.
+  std::function<void(const std::string&)> on_warning = {};  ///< Hears each one as it arises.
+};
+
+/// One of the models that were tried, on every fold.
+struct CandidateReport {
+  std::string name = {};
+  std::vector<std::size_t> hidden = {};
+  std::size_t features = 0;
+  std::size_t bins = 0;                  ///< Ramps for each numeric column.
+  std::optional<std::size_t> rank = {};  ///< Set if it saw the numeric columns' leading directions.
+  std::size_t batch_size = 0;            ///< 0 if it was solved in closed form.
+  std::size_t steps = 0;                 ///< That each fold took, on average.
+  std::size_t best_steps = 0;            ///< After which its weights were kept.
+  double learning_rate = 0;
+  double weight_decay = 0;
+  double dropout = 0;
+  double group_lasso = 0;
+  std::optional<double> loss = {};  ///< Cross-validated log loss or RMSE; unset if it has none.
+  double weight = 0;                ///< Its share in the ensemble.
+};
+
+struct ColumnImportance {
+  std::string column = {};
+  double importance = 0;  ///< By how much the held-out loss rises when the column is shuffled.
+};
+
+/// Some cross-validated predictions that lie close together, beside what was true of their rows.
+struct CalibrationBin {
+  std::size_t rows = 0;
+  double predicted = 0;  ///< A mean probability, or a mean value of the first target.
+  double observed = 0;
+  double low = 0;  ///< For values: the 10th and the 90th percentile of the residuals.
+  double high = 0;
+};
+
+struct FitReport {
+  Ensemble ensemble;
+  Stop stop = Stop::finished;
+  Effort effort = Effort::normal;
+  std::size_t rows = 0;
+  std::size_t folds = 0;
+
+  /// Each row is predicted by the members that did not train on it. These predictions also chose
+  /// the members, so the score is a little optimistic.
+  Score validation = {};
+  /// By how much: what the loss rises when each fold's choices are made on the other folds.
+  std::optional<double> optimism = {};
+  Score baseline = {};               ///< Of the mean, or of the shares of the classes.
+  std::optional<Score> linear = {};  ///< Of the linear candidate, cross-validated likewise.
+  std::optional<Score> test = {};
+
+  std::vector<CandidateReport> candidates = {};
+  std::vector<ColumnImportance> importance =
+      {};  ///< Largest first; of wide data, only the leaders.
+  std::vector<CalibrationBin> calibration = {};
+  /// Of the chosen projected candidate with the most weight; unset if none was chosen.
+  std::optional<std::size_t> rank = {};
+  /// The multiply-adds of the same steps on full rows, over those that were taken.
+  double saving = 1;
+  double seconds = 0;
+  std::vector<std::string> warnings = {};
+};
+
+/// Tries encodings, sizes and penalties by cross-validation, and averages the best over the folds.
+/// Throws InputError before work starts, and CancelledError if it is cancelled before any result.
+[[nodiscard]] FitReport fit(const Dataset& data, const FitOptions& options = {});
+
+}  // namespace rankstream

@@ -1,0 +1,107 @@
+"""Finding a good model by cross-validation."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from rankstream import _core, _tables
+from rankstream._arrays import Doubles
+from rankstream._ensemble import Ensemble
+from rankstream._errors import InputError, warn
+from rankstream._result import OnProgress, run_options
+from rankstream._tables import Column, Columns, Dialect
+from rankstream._train import ClassWeights, Task, class_options, scored_data
+
+Effort = Literal["quick", "normal", "thorough"]
+
+
+def _one_column(data: Any, column: Column | None) -> str | None:
+    return None if column is None else _tables.choices(_tables.from_left(data, column), None)[0]
+
+
+def _group_numbers(groups: Any) -> Doubles:
+    if np.ndim(groups) != 1 or not len(groups):
+        raise InputError("groups: must be a column of the data, or one value for each row.")
+    return _tables.encode(groups, "groups", as_text=True)[0]
+
+
+def fit(
+    data: Any,
+    y: Any = None,
+    *,
+    target: Columns | None = None,
+    ignore: Columns | None = None,
+    keep: Columns | None = None,
+    categorical: Columns | None = None,
+    weights: Any = None,
+    dialect: Dialect | None = None,
+    test: Any = None,
+    task: Task | None = None,
+    scale: Literal["auto", "standard", "shared"] = "auto",
+    effort: Effort = "normal",
+    folds: int | None = None,
+    groups: Any = None,
+    time_order: Column | None = None,
+    class_weights: ClassWeights | None = None,
+    memory_limit: int | str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: OnProgress | None = None,
+) -> Ensemble:
+    """Tries encodings, sizes and penalties by cross-validation, and averages the best.
+
+    The options are those of `rankstream fit`, and the data is as for `train`. It may have gaps,
+    categories, dates and free text.
+
+    Args:
+        data: An array, sparse matrix or data frame with a row for each case, or a path.
+        y: Labels or values. Without it the targets are the `target` columns, or the last one.
+        target, ignore, keep, categorical: Columns, by name or by position from 0.
+        weights: One for each row, or a column that holds them.
+        test: Data to score: `(X, y)`, or anything that `data` may be if it holds the target.
+        task: If None, text and a few whole numbers are classes, and several targets of 0 and 1
+            are labels.
+        scale: "shared" says that the numeric columns are in one unit, and "standard" that they
+            are not.
+        effort: How much is tried. It is counted in operations, so equal seeds give equal bytes.
+        folds: 5, or as many as the rows or groups allow.
+        groups: A column, or a value for each row. Rows with equal values share a fold.
+        time_order: A column of numbers or dates. Folds are then judged on later rows.
+        class_weights: A weight for each label, or "balanced".
+        memory_limit: For a path: bytes, or a size such as "2G", for the data and the run.
+        progress: Called often. If it returns False, the best model so far is returned.
+
+    >>> depth = np.linspace(0, 9, 300)
+    >>> site = np.resize(["hill", "moor"], 300)
+    >>> state = np.where(depth + 3 * (site == "hill") > 6, "wet", "dry")
+    >>> model = fit({"depth": depth, "site": site, "state": state}, target="state")
+    >>> model.predict({"depth": [4.5, 4.5], "site": ["hill", "moor"]}).tolist()
+    ['wet', 'dry']
+    """
+    rows = _tables.training_data(
+        data,
+        y,
+        dialect,
+        weights,
+        memory_limit,
+        target=target,
+        ignore=ignore,
+        keep=keep,
+        categorical=categorical,
+    )
+    in_column = groups is None or isinstance(groups, str | int | np.integer)
+    if not isinstance(time_order, str | int | np.integer | None):
+        raise InputError("`time_order` must name a column of the data. Add the times as one.")
+    options = {
+        **run_options(locals()),
+        **class_options(class_weights),
+        "scale": None if scale == "auto" else scale,
+        "groups": _one_column(data, groups) if in_column else None,
+        "time_order": _one_column(data, time_order),
+        "test": scored_data(
+            test, rows, dialect, _tables.from_left(data, categorical), memory_limit
+        ),
+    }
+    core, report = _core.fit(rows, None if in_column else _group_numbers(groups), options)
+    warn(report["warnings"])
+    return Ensemble._wrap(core, report | {"detected": rows.notes})

@@ -1,0 +1,241 @@
+"""`rankstream.fit` as estimators."""
+
+from numbers import Integral
+from typing import Any, Self
+from unicodedata import normalize
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rankstream import _arrays, _tables
+from rankstream._arrays import Doubles
+from rankstream._errors import InputError
+from rankstream._fit import Effort, fit
+from rankstream._tables import Column, Columns
+from rankstream._train import ClassWeights
+from rankstream.sklearn._base import Array
+
+
+class _StreamedEnsemble(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        *,
+        effort: Effort = "normal",
+        folds: int | None = None,
+        time_order: Column | None = None,
+        categorical: Columns | None = None,
+        threads: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.effort = effort
+        self.folds = folds
+        self.time_order = time_order
+        self.categorical = categorical
+        self.threads = threads
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def _rows(self, X: Any, *, first: bool) -> Any:
+        """Frames keep their columns' types, which an array would lose."""
+        if not _tables.is_frame(X):
+            mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
+            X = check_array(
+                np.array(X, dtype=object) if mixed else X,
+                accept_sparse="csr",
+                dtype=None,
+                ensure_all_finite="allow-nan",
+                ensure_min_samples=2 if first else 1,
+                estimator=self,
+            )
+        return validate_data(self, X, reset=first, skip_check_array=True)
+
+    def _targets(self, y: Any, dtype: str | None) -> Array:
+        if y is None:
+            name = type(self).__name__
+            raise InputError(f"{name} requires y to be passed, but the target y is None.")
+        dense = y.toarray() if _arrays.is_sparse(y) else y
+        values: Array = check_array(dense, ensure_2d=False, dtype=dtype, input_name="y")
+        return values
+
+    def _fit(self, X: Any, y: Array, **options: Any) -> Self:
+        check_consistent_length(X, y)
+        state = self.random_state
+        seed = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
+        self.model_ = fit(
+            X,
+            y,
+            categorical=self.categorical,
+            effort=self.effort,
+            folds=self.folds,
+            time_order=self.time_order,
+            seed=int(seed),
+            threads=self.threads,
+            **options,
+        )
+        self.report_ = self.model_.report
+        return self
+
+    def _outputs(self, X: Any) -> Doubles:
+        check_is_fitted(self)
+        return self.model_._answer(self._rows(X, first=False), None, None, self.threads)[0]
+
+    @property
+    def feature_importances_(self) -> Doubles:
+        """The rise in the held-out loss when each column is shuffled; 0 if it was not measured."""
+        check_is_fitted(self)
+        numbered = (f"column {j + 1}" for j in range(self.n_features_in_))
+        names = getattr(self, "feature_names_in_", numbered)
+        return np.array([max(self.model_.importance.get(name, 0.0), 0.0) for name in names])
+
+
+class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc]
+    """A cross-validated ensemble of networks. It takes frames with text, dates and gaps.
+
+    Parameters
+    ----------
+    effort : {"quick", "normal", "thorough"}, default="normal"
+        How much is tried.
+    folds : int, default=None
+        5, or as many as the rows or groups allow.
+    time_order : str or int, default=None
+        A column of numbers or dates. Folds are then judged on later rows.
+    categorical : list, default=None
+        Columns whose numbers are only names.
+    threads : int, default=None
+        None is OMP_NUM_THREADS if that is set, as in joblib's workers, and else every core.
+    random_state : int, RandomState or None, default=0
+
+    Attributes
+    ----------
+    model_ : rankstream.Ensemble
+        It can be saved and exported.
+    report_ : dict
+        The cross-validated scores, the members and the columns that matter.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(400, 3))
+    >>> y = np.abs(X[:, 0])
+    >>> StreamedRegressor().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.95
+    True
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any, *, weights: Any = None, groups: Any = None) -> Self:
+        """Rows with equal `groups` share a fold.
+
+        `weights` is not called sample_weight, since scikit-learn takes that to mean repeated rows,
+        and those would fall into different folds.
+        """
+        y = self._targets(y, "float64")
+        self._flat = y.ndim == 1
+        return self._fit(
+            self._rows(X, first=True), y, task="regress", weights=weights, groups=groups
+        )
+
+    def predict(self, X: Any) -> Doubles:
+        values = self._outputs(X)
+        return values[:, 0] if self._flat else values
+
+
+class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[misc]
+    """A cross-validated ensemble of networks, with calibrated probabilities.
+
+    Its parameters and attributes are those of StreamedRegressor, with `classes_` and one more.
+
+    Parameters
+    ----------
+    class_weight : dict or "balanced", default=None
+        A weight for each label. The probabilities are then those of the weighted classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> StreamedClassifier().fit(X, y).report_["validation"]["accuracy"] > 0.95
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        effort: Effort = "normal",
+        folds: int | None = None,
+        time_order: Column | None = None,
+        categorical: Columns | None = None,
+        class_weight: ClassWeights | None = None,
+        threads: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(
+            effort=effort,
+            folds=folds,
+            time_order=time_order,
+            categorical=categorical,
+            threads=threads,
+            random_state=random_state,
+        )
+        self.class_weight = class_weight
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def fit(self, X: Any, y: Any, *, weights: Any = None, groups: Any = None) -> Self:
+        """As StreamedRegressor's. A matrix of 0 and 1 gives several labels for each row."""
+        y = self._targets(y, None)
+        X = self._rows(X, first=True)
+        check_classification_targets(y)
+        options = {"weights": weights, "groups": groups, "class_weights": self.class_weight}
+        if type_of_target(y) == "multilabel-indicator":
+            self.classes_, self._label_type = np.arange(y.shape[1]), y.dtype
+            return self._fit(X, y, task="multilabel", **options)
+        self.classes_, indices = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        names = self._names()
+        if isinstance(self.class_weight, dict):
+            pairs = zip(self.classes_.tolist(), names.tolist(), strict=True)
+            options["class_weights"] = {
+                name: self.class_weight.get(label, 1) for label, name in pairs
+            }
+        if len(names) < 2:
+            raise InputError(f"y has one class, {self.classes_[0]!r}. Give rows of at least two.")
+        self._fit(X, names[indices], task="classify", **options)
+        places = {name: k for k, name in enumerate(names.tolist())}
+        self._columns = [places[name] for name in self.model_._metadata["classes"]]
+        return self
+
+    def _names(self) -> Array:
+        """The labels for the model: ours, unless it would merge or respell some of them."""
+        if self.classes_.dtype.kind in "iuf" and np.abs(self.classes_).max() < 2**53:
+            return self.classes_  # type: ignore[no-any-return]
+        texts = [str(label) for label in self.classes_]
+        plain = all(text and text == text.strip() and text.isprintable() for text in texts)
+        distinct = len({normalize("NFKC", text).casefold() for text in texts}) == len(texts)
+        composed = all(text == normalize("NFC", text) for text in texts)
+        return np.array(texts) if plain and distinct and composed else np.arange(len(texts))
+
+    def predict_proba(self, X: Any) -> Doubles:
+        values = self._outputs(X)
+        if self.model_.task == "multilabel":
+            return values.clip(1e-15, 1 - 1e-15)
+        probabilities = np.zeros((len(values), len(self.classes_)))
+        probabilities[:, self._columns] = values
+        return probabilities
+
+    def predict(self, X: Any) -> Array:
+        probabilities = self.predict_proba(X)
+        if self.model_.task == "multilabel":
+            return (probabilities > 0.5).astype(self._label_type)
+        return self.classes_[probabilities.argmax(axis=1)]  # type: ignore[no-any-return]

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "core/warnings.h"
+#include "encodings/encoder.h"
+#include "kernels/sparse.h"
+
+namespace rankstream::encodings {
+
+/// Rows in the form from which any Encoding can be read off without a search.
+struct CodedRows {
+  FloatMatrix numbers;  ///< Scaled; 0 for a gap.
+  FloatMatrix places;   ///< Among the knots; NaN for a gap. Empty if no number has knots or gaps.
+  FloatMatrix projected;
+  std::vector<std::uint32_t> levels;  ///< Rows x categories.
+  std::vector<kernels::Entry> entries;
+  std::vector<std::size_t> starts;  ///< Of each row's sparse features, and their end.
+};
+
+/// Which of the larger parts of CodedRows are wanted.
+struct Wanted {
+  bool numbers = true;
+  bool projected = true;
+};
+
+/// An encoder, matched to the columns and levels of one table. Both must outlive it, and any number
+/// of threads may use it.
+class TableCoder {
+ public:
+  /// A column whose cells come from other rows, to see how much it matters.
+  struct Shuffle {
+    std::size_t input;
+    std::span<const std::uint32_t> donors;  ///< One for each row.
+  };
+
+  /// Refuses a table that does not have the schema's inputs.
+  TableCoder(const features::Table& table, const features::Schema& schema, const Encoder& encoder);
+
+  [[nodiscard]] const Encoder& encoder() const { return encoder_; }
+  /// For each input, its column of the table, or `absent`.
+  [[nodiscard]] const std::vector<std::size_t>& columns() const { return columns_; }
+  /// The level of a cell in one of the encoder's categories.
+  [[nodiscard]] std::size_t level(std::size_t category, double cell) const;
+  [[nodiscard]] std::size_t level_at(std::size_t category, std::size_t row) const;
+
+  void code(std::span<const std::uint32_t> rows, Wanted wanted, CodedRows& out,
+            const Shuffle* shuffle = nullptr) const;
+  /// The same for many rows, on all the threads.
+  [[nodiscard]] CodedRows code_all(std::span<const std::uint32_t> rows, Wanted wanted,
+                                   ThreadPool& pool) const;
+  /// What that would take, for rows with so many `entries` on average.
+  [[nodiscard]] std::size_t bytes_for(std::size_t rows, Wanted wanted, double entries) const;
+
+ private:
+  struct Texts {
+    std::vector<kernels::Entry> entries;
+    std::vector<std::size_t> starts{0};
+  };
+  class CellReader;
+
+  void allocate(std::size_t rows, Wanted wanted, CodedRows& out) const;
+  void code_numbers(const double* cells, float* numbers, float* places) const;
+  void add_entries(CellReader& reader, std::vector<kernels::Entry>& entries) const;
+
+  const features::Table& table_;
+  const Encoder& encoder_;
+  std::vector<std::size_t> columns_;
+  bool has_places_ = false;
+  std::vector<std::vector<std::uint32_t>> levels_;  ///< By category, for each of the table's texts.
+  std::vector<Texts> texts_;                        ///< Likewise.
+  std::vector<std::size_t> sparse_;                 ///< For each column, its code or `absent`.
+};
+
+}  // namespace rankstream::encodings

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/immovable.h"
+#include "features/preprocessing.h"
+#include "rankstream/activation.h"
+
+namespace rankstream::exporting {
+
+/// The element types of onnx.proto.
+enum class OnnxType : std::int32_t { float32 = 1, int64 = 7, string = 8, float64 = 11 };
+
+/// Builds an ONNX model. A value is known by its name, which every function here returns. A name
+/// that is taken gets underscores added.
+class Graph : Immovable {
+ public:
+  using Shape = std::vector<std::size_t>;
+  using Keys = std::variant<std::vector<std::string>, std::vector<float>>;
+  struct Attribute {
+    const char* name;
+    std::int64_t value;
+  };
+
+  /// `type` is that of the constants and ports that are given no other.
+  explicit Graph(OnnxType type);
+
+  /// A matrix of any number of rows.
+  std::string input(const std::string& name, std::size_t columns,
+                    std::optional<OnnxType> type = {});
+  std::string constant(const std::string& name, const std::vector<double>& values,
+                       const Shape& shape, std::optional<OnnxType> type = {});
+  std::string floats(const std::string& name, const std::vector<double>& values,
+                     std::optional<OnnxType> type = {}) {
+    return constant(name, values, {values.size()}, type);
+  }
+  std::string scalar(double value, std::optional<OnnxType> type = {}) {
+    return constant(numbered("constant"), {value}, {}, type);
+  }
+  std::string integers(const std::vector<double>& values) {
+    return floats(numbered("integers"), values, OnnxType::int64);
+  }
+
+  std::string node(const std::string& type, const std::vector<std::string>& inputs,
+                   const std::vector<Attribute>& attributes = {});
+  std::string cast(const std::string& x, OnnxType type);
+  /// Side by side.
+  std::string join(const std::vector<std::string>& matrices);
+  std::string columns_of(const std::string& matrix, const std::vector<double>& positions);
+  /// For each element of `x`, the value of its key, or `otherwise`.
+  std::string look_up(const std::string& x, const Keys& keys,
+                      const std::vector<std::int64_t>& values, std::int64_t otherwise);
+  std::string activate(Activation activation, const std::string& x);
+
+  /// The model's bytes. Its output is `x`, which for numbers is first brought to the targets'
+  /// units.
+  [[nodiscard]] std::string finish(std::string x, const features::Schema& schema,
+                                   const features::TargetEncoding& targets,
+                                   const std::vector<std::string>& input_names,
+                                   const std::string& statement);
+
+ private:
+  std::string claim(std::string name);
+  std::string numbered(const std::string& stem);
+  void add_port(int role, const std::string& name, std::size_t columns, OnnxType type);
+
+  OnnxType type_;
+  std::string bytes_;
+  std::set<std::string> names_;
+  int count_ = 0;
+  bool looks_up_ = false;
+};
+
+}  // namespace rankstream::exporting

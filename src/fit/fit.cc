@@ -1,0 +1,231 @@
+#include "fit/fit.h"
+
+#include <algorithm>
+
+#include "core/crc.h"
+#include "core/require.h"
+#include "fit/directions.h"
+#include "fit/importance.h"
+#include "fit/memory_plan.h"
+#include "fit/statistics.h"
+#include "fit/validation.h"
+#include "linalg/dense.h"
+
+namespace rankstream {
+namespace fitting {
+namespace {
+
+void check_options(const FitOptions& options) {
+  require(options.folds, "`folds`", "from 2 to 100",
+          [](std::size_t n) { return n >= 2 && n <= 100; });
+  require_threads(options.threads);
+  if (options.time_order && (options.groups || !options.group_values.empty()))
+    refuse("`groups` and `time_order` both say how to make the folds. Give one of them.");
+  if (options.scale == Scale::none || options.scale == Scale::sparse) {
+    refuse(
+        "`scale` is {}, but fit scales the columns itself. Give shared if they are in one unit, "
+        "standard if they are not, or leave it out.",
+        name_of(*options.scale));
+  }
+  for (const auto& [label, weight] : options.class_weights)
+    require_not_negative(weight, message("The weight of class {}", in_quotes(label)));
+}
+
+// Processes that differed in any of this would pool losses that have nothing in common.
+void require_same_run(const FitData& data, const FitOptions& options, Communicator& processes) {
+  if (processes.count() == 1) return;
+  Crc crc;
+  crc.add(std::array{options.seed, static_cast<std::uint64_t>(options.effort)});
+  crc.add(data.rows);
+  crc.add(data.folds.parts);
+  crc.add(data.targets.weights);
+  crc.add(data.ensemble.schema.inputs);
+  for (const encodings::NumberCode& code : data.ensemble.encoder.numbers) crc.add(code.knots);
+  if (processes.from_root(static_cast<double>(crc.value())) == crc.value()) return;
+  refuse(
+      "The settings or the data differ from the first process's. Give each the same command and "
+      "the same files.");
+}
+
+std::size_t mean_steps(const FitData& data, const Candidate& candidate, std::size_t round) {
+  std::size_t steps = 0;
+  for (const Fold& fold : data.folds.all)
+    steps += steps_done(candidate, fold.training.size(), round);
+  return steps / data.folds.all.size();
+}
+
+CandidateReport describe(const FitData& data, const Candidate& candidate, const Outcome& outcome,
+                         double share) {
+  const encodings::Encoding& encoding = candidate.encoding;
+  CandidateReport report{.name = candidate.name,
+                         .hidden = candidate.hidden,
+                         .features = encodings::Layout(data.ensemble.encoder, encoding).features(),
+                         .bins = encoding.bins,
+                         .rank = encoding.rank > 0 ? std::optional(encoding.rank) : std::nullopt,
+                         .weight = share};
+  if (!outcome.has_result()) return report;
+  report.loss = cross_validated(data, outcome.scores).loss();
+  if (candidate.ridge) return report;
+  report.batch_size = candidate.batch_size;
+  report.steps = mean_steps(data, candidate, outcome.losses.size() - 1);
+  report.best_steps = mean_steps(data, candidate, outcome.best_round);
+  report.learning_rate = candidate.rate;
+  report.weight_decay = candidate.weight_decay;
+  report.dropout = candidate.dropout;
+  report.group_lasso = candidate.group_lasso;
+  return report;
+}
+
+// Sets the rank and the saving, and returns the multiply-adds that training took.
+double count_work(const FitData& data, const std::vector<Candidate>& candidates,
+                  FitReport& report) {
+  const FloatMatrix& basis = data.ensemble.encoder.basis;
+  auto taken = static_cast<double>(data.rows.size() * basis.rows() * basis.columns());
+  double in_full = 0;
+  double heaviest = 0;
+  for (std::size_t c = 0; c < candidates.size(); ++c) {
+    const CandidateReport& own = report.candidates[c];
+    const auto visits = static_cast<double>(own.steps * own.batch_size * data.folds.all.size());
+    taken += visits * row_cost(data, candidates[c]);
+    in_full += visits * row_cost(data, candidates[c], true);
+    if (!own.rank || own.weight <= heaviest) continue;
+    report.rank = own.rank;
+    heaviest = own.weight;
+  }
+  if (in_full > 0) report.saving = in_full / taken;
+  return taken;
+}
+
+void validate(const FitData& data, const Race& race, Blender& blender, const Blend& blend,
+              FitReport& report) {
+  const auto scores_of = [&](const Blend& chosen) {
+    FoldScores scores;
+    for (std::size_t fold = 0; fold < data.folds.judged; ++fold)
+      scores.push_back(blender.scores(chosen, fold));
+    return scores;
+  };
+  report.validation = cross_validated(data, scores_of(blend));
+  report.baseline = cross_validated(data, scores_of({.confidence = 0}));
+  if (race.outcomes[0].has_result()) report.linear = cross_validated(data, race.outcomes[0].scores);
+  report.calibration = calibration_bins(data, scores_of(blend));
+  if (!race.cancelled)
+    report.optimism =
+        measure_optimism(data, race.outcomes, blender, blend, report.validation.loss());
+}
+
+void add_members(const FitData& data, const std::vector<Candidate>& candidates, Race& race,
+                 const Blend& blend, Ensemble::Contents& ensemble) {
+  const auto kept = static_cast<double>(std::ranges::count(data.folds.all, true, &Fold::kept));
+  ensemble.bias.assign(data.outputs(), 0);
+  for (std::size_t fold = 0; fold < data.folds.all.size(); ++fold) {
+    if (!data.folds.all[fold].kept) continue;
+    linalg::mix(1, ensemble.bias, (1 - blend.confidence) / kept, data.fold_targets[fold].prior);
+    for (std::size_t c = 0; c < candidates.size(); ++c) {
+      if (blend.shares[c] == 0) continue;
+      ensemble.members.push_back({candidates[c].encoding, std::move(race.outcomes[c].weights[fold]),
+                                  candidates[c].activations(),
+                                  blend.shares[c] * blend.confidence / kept});
+    }
+  }
+  // What no member uses need not be saved, and words that are gone do not stand in an export's way.
+  const auto unused = [&](const auto& feature) {
+    return std::ranges::none_of(ensemble.members, [&](const model::Member& member) {
+      return member.encoding.*feature != 0;
+    });
+  };
+  if (unused(&encodings::Encoding::sparse)) ensemble.encoder.words.clear();
+  if (unused(&encodings::Encoding::rank)) {
+    ensemble.encoder.basis = {};
+    ensemble.encoder.variances.clear();
+  }
+}
+
+void warn_of_chance(const FitReport& report, Warnings& warnings) {
+  constexpr double least_gain = 0.005;
+  const double loss = report.validation.loss() + report.optimism.value_or(0);
+  if (report.baseline.loss() > 0 && loss > (1 - least_gain) * report.baseline.loss()) {
+    warnings.add(
+        "The cross-validated loss is {:.4g}, hardly better than the baseline's {:.4g}. These "
+        "columns say little about the target, or the rows are too few.",
+        loss, report.baseline.loss());
+  } else if (report.test) {
+    model::warn_if_useless(*report.test, "test", "Check that the test rows are like the others.",
+                           warnings);
+  }
+}
+
+}  // namespace
+
+FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& processes) {
+  const Stopwatch watch;
+  check_options(options);
+  Warnings warnings(options.on_warning);
+  Monitor monitor(options.on_progress);
+  ThreadPool pool(options.threads);
+  const auto ensemble = std::make_shared<Ensemble::Contents>();
+  FitData data(dataset.contents(), options, *ensemble, pool, warnings);
+  require_same_run(data, options, processes);
+  // Test rows that do not fit are refused now, and not after the work.
+  if (options.test) model::EnsembleQuery(options.test->contents(), *ensemble, true, pool, warnings);
+
+  std::vector<Candidate> candidates = choose_candidates(data, options.effort);
+  const auto wanted = plan_fit_memory(data, options, candidates, pool.parts(), processes, warnings);
+  add_statistics(data, ensemble->encoder, pool);
+  if (const std::size_t rank = highest_rank(candidates); rank > 0) {
+    add_directions(data, rank, options.seed, ensemble->encoder);
+    ensemble->encoder.basis = processes.from_root(std::move(ensemble->encoder.basis));
+    processes.broadcast(std::as_writable_bytes(std::span(ensemble->encoder.variances)));
+  }
+  if (wanted) data.coded = data.coder->code_all(data.rows, *wanted, pool);
+  Race race = run_race(data, candidates, options.seed, pool, processes, monitor);
+  data.coded.reset();
+  if (std::ranges::none_of(race.outcomes, &Outcome::has_result)) {
+    if (race.cancelled) throw CancelledError("Cancelled before there was a result.");
+    refuse<DivergedError>(
+        "Every candidate diverged. Check the targets and the weights for wild values.");
+  }
+
+  Blender blender(data, race.outcomes, pool);
+  Blend blend = blender.choose();
+  blend.confidence = processes.from_root(blend.confidence);
+  processes.broadcast(std::as_writable_bytes(std::span(blend.shares)));
+  FitReport report{.ensemble = Ensemble(ensemble),
+                   .stop = race.cancelled ? Stop::cancelled : Stop::finished,
+                   .effort = options.effort,
+                   .rows = data.rows.size(),
+                   .folds = data.folds.judged};
+  validate(data, race, blender, blend, report);
+  for (std::size_t c = 0; c < candidates.size(); ++c) {
+    report.candidates.push_back(describe(data, candidates[c], race.outcomes[c], blend.shares[c]));
+    if (blend.shares[c] > 0) {
+      gather_weights(data, candidates[c], race.outcomes[c], processes);
+    } else {
+      race.outcomes[c].weights = {};
+    }
+  }
+  constexpr double share_for_importance = 0.04;
+  const double work = count_work(data, candidates, report);
+  report.importance = measure_importance(data, candidates, race.outcomes, blend,
+                                         share_for_importance * work, options.seed, pool, monitor);
+  if (monitor.cancelled()) report.stop = Stop::cancelled;
+  add_members(data, candidates, race, blend, *ensemble);
+  ensemble->report = lasting_report(report).dump();
+  if (options.test) {
+    Warnings repeated;
+    report.test = model::EnsembleQuery(options.test->contents(), *ensemble, true, pool, repeated)
+                      .answer(warnings);
+  }
+  if (report.stop != Stop::cancelled) warn_of_chance(report, warnings);
+  report.warnings = warnings.all();
+  report.seconds = watch.seconds();
+  return report;
+}
+
+}  // namespace fitting
+
+FitReport fit(const Dataset& data, const FitOptions& options) {
+  Communicator alone;
+  return fitting::fit(data, options, alone);
+}
+
+}  // namespace rankstream

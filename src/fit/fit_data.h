@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "backprop/loss.h"
+#include "encodings/encoded_source.h"
+#include "features/targets.h"
+#include "fit/folds.h"
+#include "model/ensemble.h"
+#include "rankstream/fit.h"
+
+namespace rankstream::fitting {
+
+/// A model's scores for the rows that each fold holds out: rows x outputs, without padding.
+using FoldScores = std::vector<std::vector<float>>;
+
+/// What one fold knows of the targets.
+struct FoldTargets {
+  std::vector<double> prior = {};      ///< The scores of the best constant, on its training rows.
+  std::vector<float> statistics = {};  ///< For all rows, from its training rows.
+  features::Targets held_out = {};
+};
+
+/// All that the candidates share. Nothing in it changes while they train. A row is a position in
+/// `rows`.
+struct FitData : Immovable {
+  /// Learns all of `model` but its members.
+  FitData(const Dataset::Contents& data, const FitOptions& options, Ensemble::Contents& model,
+          ThreadPool& pool, Warnings& warnings);
+
+  [[nodiscard]] std::size_t outputs() const { return ensemble.targets.outputs(); }
+  [[nodiscard]] Task task() const { return ensemble.targets.task; }
+  [[nodiscard]] encodings::RowSupply supply(std::size_t fold) const {
+    return {&*coder, rows, coded ? &*coded : nullptr, fold_targets[fold].statistics};
+  }
+  [[nodiscard]] View view(std::vector<float>& scores) const {
+    return {scores.data(), scores.size() / outputs(), outputs(), outputs()};
+  }
+  /// The weighted sum of the training losses of a fold's held-out rows, from row `first` on. Their
+  /// scores, in padded rows, are overwritten.
+  [[nodiscard]] double held_out_loss(std::size_t fold, std::size_t first, View scores) const;
+  /// The table's rows at these positions.
+  [[nodiscard]] RowList table_rows(std::span<const std::uint32_t> positions) const;
+
+  const Dataset::Contents& dataset;
+  const Ensemble::Contents& ensemble;
+  features::TargetColumns target_columns;
+  RowList rows;
+  features::Targets targets;
+  backprop::Loss loss;
+  Folds folds;
+  std::vector<FoldTargets> fold_targets;
+  bool one_unit = false;
+  bool masked = false;        ///< Some targets are missing.
+  double sparse_entries = 0;  ///< In a row, on average.
+  std::optional<encodings::TableCoder> coder;
+  std::optional<encodings::CodedRows> coded;
+};
+
+}  // namespace rankstream::fitting
