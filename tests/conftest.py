@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -65,6 +66,28 @@ def table(run, survey):
     path = Path("table.csv")
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
     return path
+
+
+@pytest.fixture
+def orders():
+    """A frame with a column of every kind but free text. All but `noise` bear on the `total`."""
+    random, rows = np.random.default_rng(4), 1500
+    hours = random.integers(0, 24 * 900, rows // 6).repeat(6)
+    frame = pd.DataFrame({
+        "size": random.lognormal(size=rows).round(3),
+        "noise": random.normal(size=rows).round(3),
+        "rebate": np.where(random.random(rows) < 0.3, np.nan, random.normal(size=rows).round(2)),
+        "placed": pd.Timestamp("2023-01-01") + pd.to_timedelta(hours, unit="h"),
+        "shop": [f"shop {k}" for k in random.zipf(1.3, rows) % 90],
+        "route": random.integers(1000, 1140, rows),
+        "tier": random.choice(np.array(["gold", "Iron", None]), rows),
+    })  # fmt: skip
+    frame["total"] = (
+        np.sin(2 * np.log(frame["size"])) + frame["rebate"].isna() + frame["tier"].isna()
+        + (frame["placed"].dt.day_of_week > 4) + frame["placed"].dt.month % 2 + frame["route"] % 2
+        + (frame["shop"].str.len() % 2) + 0.1 * random.normal(size=rows)
+    ).round(3)  # fmt: skip
+    return frame
 
 
 @pytest.fixture

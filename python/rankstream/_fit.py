@@ -71,6 +71,7 @@ def fit(
         memory_limit: For a path: bytes, or a size such as "2G", for the data and the run.
         progress: Called often. If it returns False, the best model so far is returned.
 
+    >>> import numpy as np
     >>> depth = np.linspace(0, 9, 300)
     >>> site = np.resize(["hill", "moor"], 300)
     >>> state = np.where(depth + 3 * (site == "hill") > 6, "wet", "dry")

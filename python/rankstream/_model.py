@@ -64,7 +64,7 @@ class Model(Result):
         # The command would take extra columns for targets, which an array of inputs never holds.
         if not by_name and table.shape[1] > len(names) + _unheld(columns):
             raise InputError(
-                f"X: has {table.shape[1]} columns, but the model takes "
+                f"X: has {table.shape[1]} columns, but the {type(self).__name__.lower()} takes "
                 f"{len(inputs) + _unheld(columns)}. Give the columns that it was made with."
             )
         labels = _tables.labels_table(y, columns["target_kind"] == "text")

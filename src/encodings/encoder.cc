@@ -64,8 +64,8 @@ features::Schema schema_with_sizes(features::Schema schema, const Encoder& encod
     return schema.fields[schema.inputs[input]];
   };
   for (const NumberCode& code : encoder.numbers) {
-    if (code.part == Part::value)
-      field(code.input).typical = std::abs(code.center) + 1 / code.factor;
+    double& typical = field(code.input).typical;
+    if (typical == 0) typical = std::abs(code.center) + 1 / code.factor;
   }
   for (const CategoryCode& code : encoder.categories) {
     if (code.texts.levels.empty()) continue;

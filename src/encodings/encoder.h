@@ -80,7 +80,8 @@ struct SparseCode {
 
 /// All that is learned about the columns. Only the categories' statistics depend on the targets.
 struct Encoder {
-  std::vector<NumberCode> numbers = {};
+  std::vector<NumberCode> numbers =
+      {};  ///< Those of one column are neighbours, its plain value first.
   std::vector<CategoryCode> categories = {};
   std::vector<WordCode> words = {};
   std::vector<SparseCode> sparse = {};

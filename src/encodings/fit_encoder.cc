@@ -70,6 +70,26 @@ void place_knots(const std::vector<double>& sorted, NumberCode& code) {
   if (code.knots.size() < 3) code.knots.clear();
 }
 
+// For each column, whether over a third of some rows are not zero in it.
+std::vector<bool> often_set(const features::Subset& training) {
+  const features::Table& table = training.table;
+  const std::size_t sampled = std::min<std::size_t>(training.rows.size(), 300);
+  std::vector<std::size_t> counts(table.columns.size());
+  std::vector<table::SparseCells::Entry> scratch;
+  for (std::size_t i = 0; i < sampled; ++i) {
+    const std::size_t row = training.rows[i * training.rows.size() / sampled];
+    if (table.sparse) {
+      for (const auto& [column, value] : table.sparse->row(row, scratch))
+        counts[column] += value != 0 ? 1 : 0;
+    } else {
+      for (std::size_t j = 0; j < counts.size(); ++j) counts[j] += table.at(row, j) != 0 ? 1 : 0;
+    }
+  }
+  std::vector<bool> often(counts.size());
+  for (std::size_t j = 0; j < counts.size(); ++j) often[j] = 3 * counts[j] > sampled;
+  return often;
+}
+
 class EncoderFitter {
  public:
   EncoderFitter(const features::Subset& training, std::size_t statistics_width, Warnings& warnings)
@@ -79,6 +99,7 @@ class EncoderFitter {
         summaries_(features::summarize(training, one_thread_, alone_)),
         mostly_zero_(features::is_mostly_zero(training, alone_)) {
     encoder_.statistics_width = statistics_width;
+    if (mostly_zero_) often_set_ = often_set(training);
   }
 
   void add(std::size_t column, bool kept) {
@@ -87,8 +108,7 @@ class EncoderFitter {
     const Kind kind = table_.columns[column].kind;
     if (kind == Kind::text) {
       if (!add_text(column, kept)) return;
-    } else if (mostly_zero_ && kind == Kind::number &&
-               (summary.indicator || std::abs(summary.mean) <= summary.deviation)) {
+    } else if (mostly_zero_ && kind == Kind::number && (summary.indicator || !often_set_[column])) {
       const double peak = std::max(summary.highest, -summary.lowest);
       if (peak > 1 / features::largest_input)
         encoder_.sparse.push_back({columns_.size(), static_cast<float>(peak)});
@@ -176,12 +196,26 @@ class EncoderFitter {
       code.lowest = summary.lowest - reach;
       code.highest = summary.highest + reach;
     }
+    const bool cut_off = summary.lowest < code.lowest || summary.highest > code.highest;
     encoder_.numbers.push_back(std::move(code));
+    if (cut_off && numeric_.size() <= most_ramped / 2) add_unfenced(input, summary);
     if (dated) add_date_parts(k, summary.highest - summary.lowest);
     if (dated || pooled_ > 0 || numeric_.size() > most_ramped) return;
     // Whole numbers that are many and recur may be codes, whose order means nothing.
     if (std::ranges::all_of(sorted, [](double x) { return x == std::floor(x); }))
       add_keys(input, Part::value, sorted, 2 * most_bins);
+  }
+
+  // The far tail of incomes or sizes is real, and a target may be proportional to it. In units of
+  // the whole deviation, a few wild cells leave this second copy near zero, and harmless.
+  void add_unfenced(std::size_t input, const Summary& summary) {
+    const double range = summary.highest - summary.lowest;
+    if (summary.deviation < 1 / features::largest_input) return;
+    encoder_.numbers.push_back({.input = input,
+                                .center = encoder_.numbers.back().center,
+                                .factor = 0.25 / summary.deviation,
+                                .lowest = summary.lowest - range,
+                                .highest = summary.highest + range});
   }
 
   [[nodiscard]] NumberCode fit_number(std::size_t input, Part part,
@@ -192,15 +226,16 @@ class EncoderFitter {
     return code;
   }
 
-  // A part says something new only if the column spans its period.
+  // A part must recur about twice or more. Else it could stand in for a trend, which it cannot
+  // extend.
   void add_date_parts(std::size_t k, double span) {
     for (const auto& [part, period] :
-         {std::pair{Part::season, 400}, {Part::day_of_month, 45}, {Part::hour, 1}}) {
+         {std::pair{Part::season, 700}, {Part::day_of_month, 90}, {Part::hour, 1}}) {
       const std::vector<double> sorted = sorted_part(k, part);
       if (span > period && sorted.front() < sorted.back())
         encoder_.numbers.push_back(fit_number(numeric_[k], part, sorted));
     }
-    for (const auto& [part, period] : {std::pair{Part::month, 60}, {Part::weekday, 7}}) {
+    for (const auto& [part, period] : {std::pair{Part::month, 700}, {Part::weekday, 14}}) {
       CategoryCode code{numeric_[k], part};
       for (const double key : sorted_part(k, part)) {
         if (code.keys.empty() || code.keys.back() != key)
@@ -255,7 +290,7 @@ class EncoderFitter {
     return true;
   }
 
-  // An indicator that is set in a row or two can only memorise those rows.
+  // Statistics serve a rare level better than an indicator, which memorises its rows.
   void add_levels(std::vector<features::Level> levels, bool gaps) {
     std::ranges::sort(levels, [](const features::Level& a, const features::Level& b) {
       return std::tie(b.rows, a.spelling) < std::tie(a.rows, b.spelling);
@@ -265,9 +300,7 @@ class EncoderFitter {
     const std::size_t least = std::clamp<std::size_t>(training_.rows.size() / 100, 1, 10);
     const std::size_t most = most_indicators * (code.has_statistics ? 1 : 16);
     for (features::Level& level : levels) {
-      const bool own =
-          code.indicators < most &&
-          level.rows >= (code.has_statistics ? least : std::min<std::size_t>(least, 3));
+      const bool own = code.indicators < most && (level.rows >= least || !code.has_statistics);
       code.indicators += own ? 1 : 0;
       code.texts.pooled = !own;
       if (!own && !code.has_statistics) break;
@@ -285,6 +318,7 @@ class EncoderFitter {
   Communicator alone_;
   std::vector<Summary> summaries_;
   bool mostly_zero_;
+  std::vector<bool> often_set_;
   double pooled_ = 0;                 // The deviation of numbers in one unit.
   std::vector<std::size_t> columns_;  // Of the inputs.
   std::vector<std::size_t> numeric_;  // The inputs that become numbers.

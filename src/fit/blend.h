@@ -25,6 +25,9 @@ class Blender {
   /// (Caruana and others, 2004), and then calibrates. The fold `left_out` has no say.
   [[nodiscard]] Blend choose(std::size_t left_out = features::absent);
 
+  /// The confidence at which the blend's shares do best.
+  [[nodiscard]] double calibrate(Blend blend, std::size_t left_out = features::absent);
+
   /// A blend's scores for the rows that a fold holds out.
   [[nodiscard]] std::vector<float> scores(const Blend& blend, std::size_t fold) const;
 
@@ -32,7 +35,6 @@ class Blender {
   void mix(const Blend& blend, std::size_t fold, std::size_t first, View out) const;
   [[nodiscard]] double loss(const Blend& blend, std::size_t left_out);
   [[nodiscard]] Blend pick(double confidence, std::size_t left_out);
-  [[nodiscard]] double calibrate(Blend blend, std::size_t left_out);
 
   const FitData& data_;
   const std::vector<Outcome>& outcomes_;

@@ -89,6 +89,7 @@ std::vector<Recipe> direction_recipes(const FitData& data) {
       {thorough, directions(320, 0.3), {512}, relu, 45, 0.004, 0, 0.1, 0, 0.2, noise * 1.3},
       {for_spectra, directions(16, 0.7), {64, 64}, gelu, 60, 0.008, 5, 0, 0.2},
       {for_spectra, directions(32, 0.7), {64, 64}, gelu, 100, 0.008, 5, 0, 0.2},
+      {for_spectra, directions(10, 1), {48, 48}, gelu, 60, 0.008, 5, 0, 0.3},
   };
   for (const std::size_t rank : {4, 8, 16, 32}) {
     if (data.task() == Task::regress)
@@ -132,10 +133,21 @@ Recipe linear_recipe(const FitData& data) {
   const encodings::Encoder& encoder = data.ensemble.encoder;
   const std::size_t rank = encoder.numbers.size() > most_narrow ? 192 : 0;
   if (encoder.sparse_features() == 0)
-    return {quick, {.rank = rank}, {}, relu, 15, rank > 0 ? 0.01 : 0.03, 5};
+    return {quick,
+            {.rank = rank, .statistics = true},
+            {},
+            relu,
+            15,
+            encoder.numbers.size() > 64 ? 0.01 : 0.05,
+            encoder.numbers.size() > 64 ? 5.0 : 1.0};
   // Rows of length 1 need far larger weights than rows of many ones.
   const bool texts = encoder.sparse.empty() || data.outputs() > 10;
-  return {quick,          {.rank = rank, .sparse = true}, {}, relu, 10, texts ? 0.05 : 0.02,
+  return {quick,
+          {.rank = rank, .statistics = true, .sparse = true},
+          {},
+          relu,
+          10,
+          texts ? 0.05 : 0.02,
           texts ? 0.1 : 5};
 }
 
@@ -197,6 +209,10 @@ Candidate scaled(const FitData& data, const Recipe& recipe, Effort effort) {
       .group_lasso = recipe.lasso * std::sqrt(std::min(static_cast<double>(batch) / rows, 0.25)),
       .start = recipe.start,
       .jitter = recipe.jitter * std::pow(std::max(size, 1.0), -0.25)};
+  constexpr double linear_steps = 500;  // They cost little, and its weights have far to go.
+  if (recipe.hidden.empty())
+    candidate.epochs =
+        std::max(candidate.epochs, linear_steps * std::min(static_cast<double>(batch) / rows, 1.0));
   encodings::Encoding& encoding = candidate.encoding;
   if (encoding.sparse)
     candidate.second_decay = 0.999;  // A rare feature's moment must last until it recurs.
@@ -226,7 +242,7 @@ std::vector<Candidate> choose_candidates(const FitData& data, Effort effort) {
     Candidate candidate = scaled(data, recipe, effort);
     // Few rows or columns bring several ranks down to one.
     const auto same = [&](const Candidate& other) {
-      return other.name == candidate.name && other.encoding == candidate.encoding &&
+      return other.hidden == candidate.hidden && other.encoding == candidate.encoding &&
              candidate.encoding.rank > 0;
     };
     if (std::ranges::none_of(candidates, same)) candidates.push_back(std::move(candidate));

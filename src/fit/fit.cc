@@ -106,7 +106,13 @@ void validate(const FitData& data, const Race& race, Blender& blender, const Ble
   };
   report.validation = cross_validated(data, scores_of(blend));
   report.baseline = cross_validated(data, scores_of({.confidence = 0}));
-  if (race.outcomes[0].has_result()) report.linear = cross_validated(data, race.outcomes[0].scores);
+  // The folds' constants differ a little, which is no ranking of the rows.
+  if (report.baseline.auc) report.baseline.auc = 0.5;
+  if (race.outcomes[0].has_result()) {
+    Blend linear{{1}};
+    if (data.task() != Task::regress) linear.confidence = blender.calibrate(linear);
+    report.linear = cross_validated(data, scores_of(linear));
+  }
   report.calibration = calibration_bins(data, scores_of(blend));
   if (!race.cancelled)
     report.optimism =
@@ -142,12 +148,15 @@ void add_members(const FitData& data, const std::vector<Candidate>& candidates, 
 
 void warn_of_chance(const FitReport& report, Warnings& warnings) {
   constexpr double least_gain = 0.005;
-  const double loss = report.validation.loss() + report.optimism.value_or(0);
-  if (report.baseline.loss() > 0 && loss > (1 - least_gain) * report.baseline.loss()) {
+  const double loss = report.validation.loss();
+  const double baseline = report.baseline.loss();
+  // Of several targets, one in large units would drown the others' errors.
+  if (report.ensemble.target_names().size() > 1 && report.validation.r2 > 2 * least_gain) return;
+  if (baseline > 0 && loss + report.optimism.value_or(0) > (1 - least_gain) * baseline) {
     warnings.add(
-        "The cross-validated loss is {:.4g}, hardly better than the baseline's {:.4g}. These "
+        "The cross-validated loss, {:.4g}, is not clearly below the baseline's {:.4g}. These "
         "columns say little about the target, or the rows are too few.",
-        loss, report.baseline.loss());
+        loss, baseline);
   } else if (report.test) {
     model::warn_if_useless(*report.test, "test", "Check that the test rows are like the others.",
                            warnings);
@@ -215,7 +224,9 @@ FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& p
     report.test = model::EnsembleQuery(options.test->contents(), *ensemble, true, pool, repeated)
                       .answer(warnings);
   }
-  if (report.stop != Stop::cancelled) warn_of_chance(report, warnings);
+  // The scores count each row once, which is not what a weighted model aims at.
+  if (report.stop != Stop::cancelled && data.targets.weights.empty())
+    warn_of_chance(report, warnings);
   report.warnings = warnings.all();
   report.seconds = watch.seconds();
   return report;

@@ -102,7 +102,9 @@ std::optional<encodings::Wanted> plan_fit_memory(const FitData& data, const FitO
   const bool given = data.dataset.memory_limit == limit;
   if (needed() > limit) {
     // Under a higher limit the cells may be held where they are not now.
-    const std::size_t cells = data.dataset.table.cell_bytes();
+    const std::size_t cells =
+        data.dataset.table.cell_bytes() -
+        std::min(data.dataset.table.bytes_in_memory(), data.dataset.table.cell_bytes());
     const std::size_t least =
         needed() + (cells <= features::main_room(needed() + cells) ? cells : 0);
     const std::size_t mebibytes = divide_up(least, mebibyte) + 1;

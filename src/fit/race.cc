@@ -93,7 +93,7 @@ class Racer {
         total};
   }
 
-  // Returns the summed loss of the held-out rows, or infinity if there are no weights.
+  // Returns the summed loss of the held-out rows, or infinity if there are no sound weights.
   double advance(Run& run, std::size_t round, const std::function<bool()>& go_on) const {
     const Candidate& candidate = candidates_[run.candidate];
     if (round == 0) {
@@ -111,7 +111,7 @@ class Racer {
     const encodings::EncodedSource source(data_.supply(run.fold), candidate.encoding);
     model::add_outputs(run.weights, candidate.activations(), 1, source,
                        {0, held.size(), held.data()}, scores);
-    if (held.empty()) return run.weights.squared_norm() * 0;
+    if (held.empty()) return std::isfinite(run.weights.squared_norm()) ? 0 : INFINITY;
     FloatMatrix padded{ConstView(scores)};
     return data_.held_out_loss(run.fold, 0, padded);
   }

@@ -33,9 +33,10 @@ inline Json open_envelope(const TensorFile& file, std::string_view kind, std::st
   }
   const auto found = envelope.at("kind").get<std::string>();
   if (!kind.empty() && found != kind) {
-    refuse("{}: is of the kind {}, but the kind {} is needed.{}", source, printable(found), kind,
-           Message(found == "checkpoint" ? " Finish its training with `resume=true`."
-                                         : " Check the path."));
+    const char* remedy =
+        found == "ensemble" && kind == "network" ? "Make one with train." : "Check the path.";
+    refuse("{}: is of the kind {}, but the kind {} is needed. {}", source, printable(found), kind,
+           Message(found == "checkpoint" ? "Finish its training with `resume=true`." : remedy));
   }
   return envelope;
 }

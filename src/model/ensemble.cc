@@ -63,9 +63,8 @@ void EnsembleQuery::audit(Warnings& warnings) {
     for (std::size_t j = 0; j < gaps.size(); ++j) {
       const encodings::NumberCode& code = encoder.numbers[j];
       const std::size_t column = columns[code.input];
-      if (code.gaps || code.part != encodings::Part::value || column == features::absent ||
-          !summaries[column].gaps)
-        continue;
+      const bool first = j == 0 || encoder.numbers[j - 1].input != code.input;
+      if (code.gaps || !first || column == features::absent || !summaries[column].gaps) continue;
       std::ranges::for_each(rows, [&](std::size_t row) {
         if (std::isnan(table_.at(row, column))) gaps[j].add(row);
       });

@@ -242,9 +242,9 @@ Ensemble ensemble_from_file(io::TensorFile file, const std::string& source) {
 }
 
 bool holds_ensemble(const io::TensorFile& file, const std::string& source) {
-  return file.tensors.contains("sparse_factors") && !file.metadata.empty() &&
-         io::reading_metadata(
-             source, [&] { return io::open_envelope(file, "", source)["kind"] == "ensemble"; });
+  return !file.metadata.empty() && io::reading_metadata(source, [&] {
+    return io::open_envelope(file, "", source)["kind"] == "ensemble";
+  });
 }
 
 }  // namespace model

@@ -319,7 +319,14 @@ void take_names(const io::Record& header, std::span<const io::Record> data, Layo
 }  // namespace
 
 Layout find_layout(std::string_view text, const Request& request, std::string_view source) {
-  const Sample sample = sample_records(text, request.dialect, source);
+  // Under a header that is one expected name, commas and semicolons are the punctuation of a text.
+  Dialect dialect = request.dialect;
+  if (!dialect.separator && std::ranges::count(request.widths, 1) > 0 &&
+      std::ranges::count(request.names, trim(text.substr(0, text.find('\n')))) > 0 &&
+      text[0] != '\n') {
+    dialect.separator = '\t';
+  }
+  const Sample sample = sample_records(text, dialect, source);
   if (sample.records.empty() && request.dialect.skip_rows) {
     refuse("{}: has no rows below the {} of `skip_rows`. Skip fewer.", source,
            counted(*request.dialect.skip_rows, "line"));

@@ -140,7 +140,7 @@ TrainReport train(const Dataset& given_data, const TrainOptions& given, Communic
   if (prepared.validation) report.validation = score(*prepared.validation);
   if (!test && !prepared.validation) report.training = score(prepared.training);
   if (const auto& held_out = test ? report.test : report.validation;
-      held_out && stop != Stop::cancelled) {
+      held_out && stop != Stop::cancelled && prepared.training.targets.weights.empty()) {
     model::warn_if_useless(*held_out, test ? "test" : "validation",
                            "Try the command fit, `early_stopping=true` or a larger `l2`.",
                            warnings);

@@ -112,5 +112,34 @@ TEST(GradientCheck, RejectsAGradientThatIgnoresOneRowsWeight) {
             100 * allowed);
 }
 
+TEST(DropoutPass, HasTheGradientOfItsOwnLossOnAnySplitOfTheRows) {
+  for (const Activation hidden : {Activation::relu, Activation::tanh}) {
+    const Problem problem = make_problem({5, 20, 9, 3}, hidden, true);
+    const test::Sample& sample = problem.sample;
+    const features::MatrixSource source({sample.x.data(), sample.rows, 5, 5});
+    const features::Targets targets{{sample.y.begin(), sample.y.end()}};
+    const model::Dropout dropout{.rate = 0.4F, .key = 3};
+    model::Parameters at = model::from_layers(problem.layers);
+    Pass pass({.rows = &source, .targets = &targets, .dropout = &dropout}, at,
+              model::activations_of(problem.layers), loss_for(Activation::softmax));
+    model::Parameters gradient = at;
+    const auto loss = [&](features::Rows rows) {
+      pass.use(at);
+      return pass.differentiate(rows, gradient);
+    };
+    const double parts = loss({0, 20}) + loss({20, 33});
+    const double whole = loss(source.all());
+    EXPECT_NEAR(parts, whole, 1e-4);
+    EXPECT_GT(std::abs(pass.loss(source.all()) - whole), 0.01);
+
+    const FloatMatrix first = gradient.layers[0];
+    const auto step = static_cast<float>(1e-3 / norm(first));
+    blend(1, at.layers[0], step, first);
+    const double ahead = loss(source.all());
+    blend(1, at.layers[0], -2 * step, first);
+    EXPECT_NEAR((ahead - loss(source.all())) / 2e-3 / norm(first), 1, 0.02);
+  }
+}
+
 }  // namespace
 }  // namespace rankstream::backprop

@@ -234,3 +234,13 @@ def test_too_few_addresses_are_explained_at_once(run, table, kind):
         resource.setrlimit(kind, (150 * MIB, 150 * MIB))
 
     assert "ulimit" in run("train", table, "-o", "m", status=1, preexec_fn=limit).stderr
+
+
+@pytest.mark.parametrize("shape", [(60_000, 300), (150_000, 12)])
+def test_fit_stays_within_the_least_limit_that_it_names(run, shape):
+    np.save("rows.npy", examples(*shape))
+    words = "fit", "rows.npy", "--effort", "quick", "--folds", 2, "--threads", 2, "-o", "m"
+    message = run(*words, "--memory-limit", "1M", status=2).stderr
+    limit = int(re.search(r"--memory-limit (\d+)M", message)[1])
+    assert peak(run, *words, "--memory-limit", f"{limit}M") < limit * MIB
+    assert run.json("inspect", "m")["report"]["validation"]["accuracy"] > 0.95

@@ -62,7 +62,8 @@ def test_mini_batches_learn_from_a_file_sorted_by_label(run, wide, optimizer):
             np.sum(shared[rows]["confusion"], axis=1).tolist()
             == np.sum(alone[rows]["confusion"], axis=1).tolist()
         )
-    assert shared["test"] == run.json("predict", "m", "test.npy")["score"]
+    score = run.json("predict", "m", "test.npy")["score"]
+    assert shared["test"] == score | {"log_loss": pytest.approx(score["log_loss"], rel=1e-12)}
     assert shared["test"]["accuracy"] > 0.9
 
 
@@ -182,3 +183,12 @@ def test_sparse_steps_are_those_of_one_process(run):
     shared = train(run, 3, "sparse.npy", "--epochs", 5)
     assert shared["sparse_steps"] == alone["steps"]
     assert shared["objective"] == pytest.approx(alone["objective"], rel=1e-3)
+
+
+@pytest.mark.parametrize("flags", [[], ["--time-order", "placed"]])
+def test_fit_has_the_same_bytes_on_any_number_of_processes(run, orders, flags):
+    orders.to_csv("t.csv", index=False)
+    words = "fit", "t.csv", "--effort", "quick", *flags, "--json", "-o"
+    run(*words, "alone")
+    assert json.loads(launch("-np", 3, *run.command(*words, "shared")).stdout)["processes"] == 3
+    assert Path("shared").read_bytes() == Path("alone").read_bytes()

@@ -164,7 +164,8 @@ def test_init_refuses_to_ignore_an_input_of_its_model(run, table):
 def test_missing_cells_are_counted_once_over_both_splits(run):
     rows = (f"{'' if i % 4 == 1 else i % 7},{i % 5},{i % 2}" for i in range(80))
     Path("gaps.csv").write_text("a,b,y\n" + "\n".join(rows))
-    (warning,) = run.json("train", "gaps.csv", "--validation", 0.5, "-o", "m")["warnings"]
+    said = run.json("train", "gaps.csv", "--validation", 0.5, "-o", "m")["warnings"]
+    (warning,) = (warning for warning in said if "baseline" not in warning)
     assert "line 3" in warning
     assert "19 more" in warning
 

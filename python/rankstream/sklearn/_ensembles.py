@@ -121,6 +121,7 @@ class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(400, 3))
     >>> y = np.abs(X[:, 0])
     >>> StreamedRegressor().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.95
