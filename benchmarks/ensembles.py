@@ -105,7 +105,7 @@ def ten_tables(bench: Bench) -> Iterator[Line]:
 
 
 def faint_band(rows: int, seed: int) -> tuple[Any, Any]:
-    """Spectra of 200 channels, whose target sets a narrow band 1,000 times fainter than the rest."""
+    """Spectra of 200 channels, whose target sets a narrow band that is 1,000 times fainter."""
     random, axis = np.random.default_rng(seed), np.linspace(0, 1, 200)
     broad = np.exp(-(((axis - np.linspace(0.1, 0.9, 4)[:, None]) / 0.2) ** 2))
     amount = random.normal(size=rows)
@@ -127,7 +127,7 @@ def banking(bench: Bench) -> Iterator[Line]:
     if absent or not bench.data:
         return
     paths = [bench.data / name for name in suite.BANKING]
-    raw = Split(*paths, None, pd.read_csv(paths[1])["category"])
+    raw = Split(paths[0], paths[1], None, pd.read_csv(paths[1])["category"])
     words = suite.word_weights(suite.banking_texts(bench.data))
     own, svm = take_turns(
         3, partial(ours, raw, "accuracy"), partial(theirs, LinearSVC(), words, "accuracy")

@@ -41,7 +41,8 @@ Exit run_export(const ExportArguments& arguments) {
         return exporting::export_described(held, arguments.output, arguments.options);
       },
       model.held);
-  explain_inputs(model.schema(), !model.network() || arguments.options.inputs == Inputs::columns);
+  explain_inputs(model.schema(),
+                 model.network() == nullptr || arguments.options.inputs == Inputs::columns);
   for (const std::string& warning : report["warnings"].get<std::vector<std::string>>())
     warn(warning);
   if (arguments.json) {

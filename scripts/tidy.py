@@ -20,7 +20,10 @@ TIDY = "clang-tidy-19"
 UNITS = {
     "tests": ("rankstream_tests", ["tests/*/*_test.cc", "tests/support/*.cc"]),
     "cli": ("rankstream_cli", ["cli/**/*.cc", "src/mpi/*.cc"]),
-    "upper": ("rankstream", [f"src/{name}/*.cc" for name in ("approximate", "operators", "ulra")]),
+    "upper": (
+        "rankstream",
+        [f"src/{name}/*.cc" for name in ("approximate", "operators", "ulra", "fit", "encodings")],
+    ),
     "middle": (
         "rankstream",
         [

@@ -1,6 +1,6 @@
 """The model that `fit` finds."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from rankstream import _core, _plots
 from rankstream._arrays import PathLike
@@ -9,6 +9,8 @@ from rankstream._result import Report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Core: TypeAlias = _core.Ensemble  # Within the class, `_core` is the attribute.
 
 
 class Ensemble(Model):
@@ -24,7 +26,7 @@ class Ensemble(Model):
     ('column 2', True)
     """
 
-    _core: _core.Ensemble
+    _core: Core
     validation: Report
     linear: Report | None
     baseline: Report
@@ -42,7 +44,7 @@ class Ensemble(Model):
     def __init__(self) -> None:
         raise TypeError("An Ensemble comes from `rankstream.fit` or `rankstream.load`.")
 
-    def _adopt(self, core: _core.Ensemble, report: Report) -> None:
+    def _adopt(self, core: Core, report: Report) -> None:
         self._core = core
         self._metadata = core.metadata()
         self.report = self._metadata["report"] | report
@@ -50,7 +52,7 @@ class Ensemble(Model):
         self.report["importance"] = dict(ranked)
 
     @classmethod
-    def _wrap(cls, core: _core.Ensemble, report: Report) -> Self:
+    def _wrap(cls, core: Core, report: Report) -> Self:
         ensemble = cls.__new__(cls)
         ensemble._adopt(core, report)
         return ensemble

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rankstream import _arrays, _core, _tables
 from rankstream._arrays import Doubles, PathLike
+from rankstream._core import Dataset
 from rankstream._errors import InputError, warn
 from rankstream._result import Report, Result, thread_count
 from rankstream._tables import Dialect
@@ -41,12 +42,12 @@ class Model(Result):
         """The range of each variable on which an approximation holds; else empty."""
         return {v["name"]: (v["lower"], v["upper"]) for v in self._metadata.get("domain", ())}
 
-    def _dataset(self, data: Any, y: Any, dialect: Dialect | None) -> _core.Dataset:
+    def _dataset(self, data: Any, y: Any, dialect: Dialect | None) -> Dataset:
         if _arrays.is_path(data):
             return _tables.read_file(data, y, dialect, self._core)
         columns = self._metadata.get("columns")
         if columns is None:
-            return _core.Dataset.join(_tables.to_table(data, "X"), None, None, {})
+            return Dataset.join(_tables.to_table(data, "X"), None, None, {})
         names, inputs = columns["names"], columns["inputs"]
         width = data.shape[1] if _tables.is_frame(data) else None
         by_name = columns["named"] and (
@@ -68,7 +69,7 @@ class Model(Result):
                 f"{len(inputs) + _unheld(columns)}. Give the columns that it was made with."
             )
         labels = _tables.labels_table(y, columns["target_kind"] == "text")
-        return _core.Dataset.join(table, labels, None, {})
+        return Dataset.join(table, labels, None, {})
 
     def _answer(
         self, data: Any, y: Any, dialect: Dialect | None, threads: int | None

@@ -1,7 +1,7 @@
 """A network, whether it was trained, constructed or loaded."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from rankstream._result import Report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Core: TypeAlias = _core.Network  # Within the class, `_core` is the attribute.
 
 
 class Layer(NamedTuple):
@@ -34,7 +36,7 @@ class Network(Model):
     [2.0, 0.5]
     """
 
-    _core: _core.Network
+    _core: Core
     # From `train`.
     rank: int | None
     loss: float
@@ -72,14 +74,14 @@ class Network(Model):
         ]
         self._adopt(_core.Network.build(arrays, precision), {}, None)
 
-    def _adopt(self, core: _core.Network, report: Report, history: Doubles | None) -> None:
+    def _adopt(self, core: Core, report: Report, history: Doubles | None) -> None:
         self._core = core
         self._metadata = core.metadata()
         self._history = history
         self.report = self._metadata.get("report", {}) | report
 
     @classmethod
-    def _wrap(cls, core: _core.Network, report: Report, history: Doubles | None = None) -> Self:
+    def _wrap(cls, core: Core, report: Report, history: Doubles | None = None) -> Self:
         network = cls.__new__(cls)
         network._adopt(core, report, history)
         return network

@@ -52,13 +52,8 @@ std::string to_onnx(const Network::Contents& network, Inputs inputs, const std::
   std::string x = inputs == Inputs::columns ? add_features(graph, preprocessing, type)
                                             : graph.input("input", preprocessing.features());
   x = add_preprocessing(graph, network, x);
-  for (std::size_t i = 0; i < network.layers.size(); ++i) {
-    const Layer& layer = network.layers[i];
-    const std::string weight = graph.constant(fmt::format("layers.{}.weight", i), layer.weight,
-                                              {layer.outputs, layer.inputs});
-    const std::string bias = graph.floats(fmt::format("layers.{}.bias", i), layer.bias);
-    x = graph.activate(layer.activation, graph.node("Gemm", {x, weight, bias}, {{"transB", 1}}));
-  }
+  for (std::size_t i = 0; i < network.layers.size(); ++i)
+    x = graph.layer(fmt::format("layers.{}", i), network.layers[i], x);
   return graph.finish(x, preprocessing.schema, preprocessing.targets, input_names(network, inputs),
                       statement);
 }

@@ -78,17 +78,7 @@ class EnsembleWriter {
     std::string sum = graph_.floats("bias", ensemble_.bias);
     for (std::size_t m = 0; m < ensemble_.members.size(); ++m) {
       const model::Member& member = ensemble_.members[m];
-      std::string x = features_of(member.encoding);
-      const std::vector<Layer> layers = model::to_layers(member.parameters, member.activations);
-      for (std::size_t i = 0; i < layers.size(); ++i) {
-        const std::string name = fmt::format("members.{}.layers.{}.", m, i);
-        const std::string weight = graph_.constant(name + "weight", layers[i].weight,
-                                                   {layers[i].outputs, layers[i].inputs});
-        x = graph_.activate(
-            layers[i].activation,
-            graph_.node("Gemm", {x, weight, graph_.floats(name + "bias", layers[i].bias)},
-                        {{"transB", 1}}));
-      }
+      const std::string x = outputs_of(m);
       sum = graph_.node("Add", {sum, graph_.node("Mul", {x, graph_.scalar(member.weight)})});
     }
     return graph_.finish(graph_.activate(model::output_for(ensemble_.targets.task), sum), schema_,
@@ -277,6 +267,15 @@ class EnsembleWriter {
     const std::string square =
         graph_.node("Add", {graph_.node("Mul", {ratio, ratio}), graph_.scalar(1)});
     return graph_.node("Div", {x, graph_.node("Sqrt", {square})});
+  }
+
+  std::string outputs_of(std::size_t m) {
+    const model::Member& member = ensemble_.members[m];
+    std::string x = features_of(member.encoding);
+    const std::vector<Layer> layers = model::to_layers(member.parameters, member.activations);
+    for (std::size_t i = 0; i < layers.size(); ++i)
+      x = graph_.layer(fmt::format("members.{}.layers.{}", m, i), layers[i], x);
+    return x;
   }
 
   std::string features_of(const encodings::Encoding& encoding) {

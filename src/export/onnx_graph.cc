@@ -42,8 +42,8 @@ constexpr int value_name = 1, value_type = 2, tensor_type = 1, element_type = 1,
 enum AttributeType {
   integer_attribute = 2,
   floats_attribute = 6,
-  integers_attribute,
-  strings_attribute
+  integers_attribute = 7,
+  strings_attribute = 8
 };
 
 template <class T>
@@ -175,6 +175,13 @@ std::string Graph::look_up(const std::string& x, const Keys& keys,
   });
   add_integer(node, "default_int64", otherwise);
   return output;
+}
+
+std::string Graph::layer(const std::string& name, const Layer& weights, const std::string& x) {
+  const std::string weight =
+      constant(name + ".weight", weights.weight, {weights.outputs, weights.inputs});
+  const std::string bias = floats(name + ".bias", weights.bias);
+  return activate(weights.activation, node("Gemm", {x, weight, bias}, {{"transB", 1}}));
 }
 
 std::string Graph::activate(Activation activation, const std::string& x) {

@@ -8,7 +8,7 @@
 
 #include "core/immovable.h"
 #include "features/preprocessing.h"
-#include "rankstream/activation.h"
+#include "rankstream/network.h"
 
 namespace rankstream::exporting {
 
@@ -54,6 +54,7 @@ class Graph : Immovable {
   /// For each element of `x`, the value of its key, or `otherwise`.
   std::string look_up(const std::string& x, const Keys& keys,
                       const std::vector<std::int64_t>& values, std::int64_t otherwise);
+  std::string layer(const std::string& name, const Layer& weights, const std::string& x);
   std::string activate(Activation activation, const std::string& x);
 
   /// The model's bytes. Its output is `x`, which for numbers is first brought to the targets'

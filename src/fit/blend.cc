@@ -1,5 +1,6 @@
 #include "fit/blend.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -17,7 +18,7 @@ void Blender::mix(const Blend& blend, std::size_t fold, std::size_t first, View 
   for (const double prior : data_.fold_targets[fold].prior)
     rest.push_back(static_cast<float>((1 - blend.confidence) * prior));
   for (std::size_t i = 0; i < out.rows; ++i)
-    std::transform(rest.begin(), rest.end(), &sums[i * out.columns], out.row(i), std::plus());
+    std::ranges::transform(rest, std::span(sums).subspan(i * out.columns), out.row(i), std::plus());
 }
 
 std::vector<float> Blender::scores(const Blend& blend, std::size_t fold) const {

@@ -6,7 +6,7 @@
 
 namespace rankstream::fitting {
 
-/// A recipe for one network on each fold.
+/// The settings of one network, which each fold trains.
 struct Candidate {
   std::string name = {};
   encodings::Encoding encoding = {};

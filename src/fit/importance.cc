@@ -182,9 +182,9 @@ std::vector<ColumnImportance> measure_importance(const FitData& data,
     if (monitor.report({"ranking columns", k, inputs.size()})) losses[k] = shuffler.loss(inputs[k]);
   });
   if (monitor.cancelled()) return {};
-  std::vector<ColumnImportance> found;
+  std::vector<ColumnImportance> found(count);
   for (std::size_t k = 0; k < count; ++k)
-    found.push_back({schema.field_name(schema.inputs[inputs[k]]), losses[k] - losses.back()});
+    found[k] = {schema.field_name(schema.inputs[inputs[k]]), losses[k] - losses.back()};
   std::ranges::sort(found, [](const ColumnImportance& a, const ColumnImportance& b) {
     return std::tie(b.importance, a.column) < std::tie(a.importance, b.column);
   });

@@ -1,11 +1,8 @@
 #include "model/ensemble.h"
 
-#include <cmath>
 #include <numeric>
 
-#include "core/text.h"
-#include "features/audit.h"
-#include "features/scaling.h"
+#include "encodings/surprises.h"
 #include "kernels/activation.h"
 #include "model/forward.h"
 
@@ -41,62 +38,13 @@ EnsembleQuery::EnsembleQuery(const Dataset::Contents& data, const Ensemble::Cont
       pool_(pool),
       coder_(data.table, ensemble.schema, ensemble.encoder),
       query_(data, alone_) {
-  audit(warnings);
+  encodings::Surprises surprises(table_, coder_);
+  query_.for_each_run(1, [&](const features::RowList& rows) {
+    surprises.add(rows, features::summarize({table_, rows}, pool, alone_));
+  });
+  surprises.warn(warnings);
   features::warn_of_index_base(ensemble.schema, table_, warnings);
   query_.find_targets(ensemble.schema, ensemble.targets, need_targets, warnings);
-}
-
-// Gaps and new levels are expected where training had gaps or rare levels.
-void EnsembleQuery::audit(Warnings& warnings) {
-  const encodings::Encoder& encoder = ensemble_.encoder;
-  const std::vector<std::size_t>& columns = coder_.columns();
-  std::vector<features::Occurrences> gaps(encoder.numbers.size());
-  std::vector<features::Occurrences> unseen(encoder.categories.size());
-  query_.for_each_run(1, [&](const features::RowList& rows) {
-    const std::vector<features::Summary> summaries =
-        features::summarize({table_, rows}, pool_, alone_);
-    for (const std::size_t column : columns) {
-      if (column != features::absent)
-        features::require_within({table_, rows}, column, summaries[column],
-                                 features::largest_input);
-    }
-    for (std::size_t j = 0; j < gaps.size(); ++j) {
-      const encodings::NumberCode& code = encoder.numbers[j];
-      const std::size_t column = columns[code.input];
-      const bool first = j == 0 || encoder.numbers[j - 1].input != code.input;
-      if (code.gaps || !first || column == features::absent || !summaries[column].gaps) continue;
-      std::ranges::for_each(rows, [&](std::size_t row) {
-        if (std::isnan(table_.at(row, column))) gaps[j].add(row);
-      });
-    }
-    for (std::size_t c = 0; c < unseen.size(); ++c) {
-      const encodings::CategoryCode& code = encoder.categories[c];
-      if (!code.keys.empty() || code.texts.pooled) continue;
-      std::ranges::for_each(rows, [&](std::size_t row) {
-        if (code.indicator(coder_.level_at(c, row)) == features::absent) unseen[c].add(row);
-      });
-    }
-  });
-  constexpr std::size_t most_reported = 10;
-  std::size_t reported = 0;
-  const auto report = [&](std::size_t input, const features::Occurrences& seen,
-                          const char* meaning) {
-    if (seen.count == 0 || ++reported > most_reported) return;
-    const std::size_t column = columns[input];
-    const double cell = table_.at(seen.first, column);
-    warnings.add("{}: training had no {} in this column, so it counts as {} ({} like this).",
-                 table_.place(seen.first, column),
-                 std::isnan(cell)
-                     ? "gap"
-                     : in_quotes(table_.columns[column].levels[static_cast<std::size_t>(cell)]),
-                 meaning, counted(seen.count, "row"));
-  };
-  for (std::size_t j = 0; j < gaps.size(); ++j)
-    report(encoder.numbers[j].input, gaps[j], "a typical value");
-  for (std::size_t c = 0; c < unseen.size(); ++c)
-    report(encoder.categories[c].input, unseen[c], "none of the known levels");
-  if (reported > most_reported)
-    warnings.add("{}: {} more columns have such cells.", table_.source, reported - most_reported);
 }
 
 Predictions EnsembleQuery::evaluate(const features::RowList& rows) const {

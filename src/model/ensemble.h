@@ -54,7 +54,6 @@ class EnsembleQuery {
   std::optional<Score> answer(Warnings& warnings, const Listener& listener = {});
 
  private:
-  void audit(Warnings& warnings);
   [[nodiscard]] Predictions evaluate(const features::RowList& rows) const;
 
   const features::Table& table_;

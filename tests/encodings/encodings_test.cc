@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "encodings/encoded_source.h"
 #include "encodings/words.h"
@@ -38,7 +39,7 @@ TEST(Words, GetTheirTfIdfWeights) {
   ASSERT_EQ(code.buckets.size(), 3);
   std::vector<kernels::Entry> entries;
   append_words(code, "fox red RED hen", 10, entries);
-  const double red = 1 + std::log(2.0);
+  const double red = 1 + std::numbers::ln2;
   const double fox = 1 + std::log(5.0 / 3);
   std::vector<float> weights;
   for (const auto& [index, value] : entries) {

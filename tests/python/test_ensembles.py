@@ -107,7 +107,8 @@ def test_a_trend_over_dates_goes_on():
 def test_rare_codes_tell_many_classes_apart():
     codes = np.random.default_rng(6).integers(0, 400, 2000)
     model = rankstream.fit(codes[:1500, None], codes[:1500] % 12, categorical=0)
-    assert model.score(codes[1500:, None], codes[1500:] % 12) > 0.95
+    with pytest.warns(rankstream.DataWarning, match="none of the known levels"):
+        assert model.score(codes[1500:, None], codes[1500:] % 12) > 0.95
 
 
 def test_the_linear_model_of_the_report_is_a_fair_one():

@@ -220,7 +220,7 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
     def _names(self) -> Array:
         """The labels for the model: ours, unless it would merge or respell some of them."""
         if self.classes_.dtype.kind in "iuf" and np.abs(self.classes_).max() < 2**53:
-            return self.classes_  # type: ignore[no-any-return]
+            return self.classes_
         texts = [str(label) for label in self.classes_]
         plain = all(text and text == text.strip() and text.isprintable() for text in texts)
         distinct = len({normalize("NFKC", text).casefold() for text in texts}) == len(texts)
