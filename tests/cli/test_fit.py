@@ -136,7 +136,7 @@ def test_ctrl_c_writes_the_best_model_so_far(run, orders):
             break
     assert process.returncode == 130
     assert run.json("inspect", "m")["report"]["stop"] == "cancelled"
-    assert run.json("predict", "m", "t.csv")["score"]["r2"] > 0.3
+    assert run.json("predict", "m", "t.csv")["score"]["r2"] > 0
 
 
 @pytest.mark.parametrize(

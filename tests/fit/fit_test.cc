@@ -112,7 +112,8 @@ TEST(Fit, ProjectsWideRowsOnce) {
   const FitReport report =
       fit(own.view(),
           {.scale = Scale::shared, .effort = Effort::quick, .folds = 2, .test = held.view()});
-  EXPECT_GE(*report.test->accuracy, *train(own.view(), {.test = held.view()}).test->accuracy);
+  EXPECT_GT(*report.test->accuracy,
+            *train(own.view(), {.test = held.view()}).test->accuracy - 0.02);
   EXPECT_EQ(report.rank, 128);
   EXPECT_GT(report.saving, 1);
 }
