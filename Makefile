@@ -4,6 +4,7 @@ CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rankstream
 FASHION ?= /usr/share/datasets/fashion-mnist
 FUZZ_SECONDS ?= 300
 MPI ?= ON
+PARQUET ?= ON
 TOOLS := $(CACHE)/tools
 CXX_FILES = $(shell find include src cli python tests examples benchmarks -name '*.cc' -o -name '*.h')
 
@@ -15,7 +16,12 @@ export CCACHE_BASEDIR := $(CURDIR)
 
 all:
 	@scripts/setup.sh build $(if $(filter ON,$(MPI)),mpi)
-	cmake --preset release --log-level=WARNING -DRANKSTREAM_MPI=$(MPI)
+ifeq ($(PARQUET),ON)
+	@scripts/setup.sh python
+	@scripts/environment.sh $(TOOLS) scripts/arrow-requirements.txt
+endif
+	cmake --preset release --log-level=WARNING -DRANKSTREAM_MPI=$(MPI) \
+	  -DRANKSTREAM_PARQUET=$(PARQUET) -DPython_EXECUTABLE=$(TOOLS)/bin/python
 	cmake --build build --target rankstream_cli --parallel $(JOBS)
 
 # All that `pip install .` needs.
@@ -83,7 +89,7 @@ tools:
 
 test-setup: tools
 	@scripts/setup.sh build mpi test data
-	cmake --preset test --log-level=WARNING -DPython_EXECUTABLE=$(TOOLS)/bin/python
+	cmake --preset test --log-level=WARNING -DRANKSTREAM_PARQUET=ON -DPython_EXECUTABLE=$(TOOLS)/bin/python
 
 clean:
 	rm -rf build build-sanitize build-fuzz build-wheel

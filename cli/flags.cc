@@ -95,8 +95,12 @@ std::string Flags::first_given(std::size_t skipped) const {
 }
 
 void add_dialect_flags(Flags& flags, Dialect& dialect) {
-  flags.group("Text files (detected unless given)");
-  flags.value("--format", "csv|libsvm", dialect.format, "The kind of text");
+  flags.group("Files (detected unless given)");
+  flags.value("--format", "csv|libsvm|arff", dialect.format, "The kind of text");
+  flags.value("--sheet,--arrays", "NAME", dialect.sheet,
+              "A workbook's sheet; for npz, arrays such as X,y");
+  flags.value("--index-base", "0|1", dialect.index_base,
+              "The index of the first column in LIBSVM files");
   flags.custom(
       "--separator", "CHAR",
       [&](const std::string& text) { dialect.separator = parse_character("--separator", text); },

@@ -98,6 +98,7 @@ Exit run(int count, char** arguments) {
 
 int main(int count, char** arguments) {
   using namespace rankstream::cli;
+  guard_streams();
   // A limit on file sizes then fails a write like a full disk, instead of killing the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   fit_address_limit(arguments);

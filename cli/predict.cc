@@ -4,6 +4,7 @@
 
 #include "any_model.h"
 #include "core/monitor.h"
+#include "features/read_dataset.h"
 #include "flags.h"
 #include "io/atomic_file.h"
 #include "io/csv_writer.h"
@@ -82,7 +83,7 @@ class CsvWriter {
       for (std::size_t k = 0; k < targets_.answers.size(); ++k)
         text += (k > 0 ? "," : "") + io::csv_cell(targets_.answers[k][values[k] > 0.5 ? 1 : 0]);
       for (std::size_t k = 0; k < values.size() && probabilities_; ++k)
-        fmt::format_to(out, ",{}", static_cast<float>(values[k]));
+        fmt::format_to(out, ",{:.12g}", values[k]);
       text += '\n';
     }
   }
@@ -197,8 +198,9 @@ Exit run_predict(PredictArguments& arguments) {
   const AnyModel model(arguments.model);
   arguments.reading.memory_limit = idle_bytes;  // With any limit, rows to predict stay in files.
   const features::Schema schema =
-      model.network() ? features::schema_with_sizes(model.network()->contents().preprocessing)
-                      : encodings::schema_with_sizes(model.schema(), model.ensemble().encoder);
+      model.network()
+          ? features::schema_with_sizes(model.network()->contents().preprocessing)
+          : encodings::schema_with_sizes(model.schema(), model.ensemble().encoder, model.targets());
   Communicator alone;
   const Dataset data =
       features::read_like(arguments.data, schema, arguments.reading, true, alone,

@@ -1,11 +1,11 @@
 #include "processes.h"
 
-#include <cstdlib>
 #include <exception>
 #include <new>
 #include <string>
 
 #include "core/text.h"
+#include "launcher.h"
 #include "terminal.h"
 
 #ifdef RANKSTREAM_MPI
@@ -37,26 +37,23 @@ Outcome explain_failure() {
   }
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any.
-  return value != nullptr ? value : "";
-}
-
-// This process's number, from Open MPI, from Slurm with PMIx, or from MPICH. Empty if it is alone.
-std::string launched_as() {
-  if (variable("RANKSTREAM_MPI") == "0") return {};
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
-    if (std::string number = variable(name); !number.empty()) return number;
-  }
-  return {};
-}
-
 #ifdef RANKSTREAM_MPI
 
 std::optional<mpi::World> world;
 
-int run_launched(const std::function<Exit()>& program) {
-  mpi::World& all = world.emplace();
+int run_launched(const Launch& launch, const std::function<Exit()>& program) {
+  if (launch.offers_mpi) world.emplace();
+  if (!world || (world->count() == 1 && launch.has_others)) {
+    if (world) static_cast<void>(world->end(bad_input, true));
+    world.reset();
+    refuse(
+        "{} shows that this is one of several processes, but they cannot reach each other, so each "
+        "would train a copy and write the same file. Start them with the mpirun of the MPI that "
+        "rankstream was built with, or with srun --mpi=pmix. If each has a job of its own, set "
+        "RANKSTREAM_MPI=0.",
+        launch.variable);
+  }
+  mpi::World& all = *world;
   keep_quiet(!all.is_root());
   std::optional<Outcome> own;
   try {
@@ -86,8 +83,8 @@ int run_launched(const std::function<Exit()>& program) {
 #else
 
 // Each process would train the whole model, and all would write it.
-int run_launched(const std::function<Exit()>& /*program*/) {
-  keep_quiet(launched_as() != "0");
+int run_launched(const Launch& launch, const std::function<Exit()>& /*program*/) {
+  keep_quiet(launch.offers_mpi && !launch.is_first);
   refuse(
       "This rankstream was built without MPI. Build it with `make`, which installs Open MPI, or "
       "set RANKSTREAM_MPI=0 if each process has a job of its own.");
@@ -99,7 +96,8 @@ int run_launched(const std::function<Exit()>& /*program*/) {
 
 int run_processes(bool shared, const std::function<Exit()>& program) {
   try {
-    return shared && !launched_as().empty() ? run_launched(program) : program();
+    const std::optional<Launch> launch = shared ? find_launch() : std::nullopt;
+    return launch ? run_launched(*launch, program) : program();
   } catch (const std::exception&) {
     const Outcome outcome = explain_failure();
     say(outcome.level, outcome.message);

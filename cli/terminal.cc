@@ -1,8 +1,11 @@
 #include "terminal.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <system_error>
 
@@ -27,10 +30,23 @@ bool write(std::FILE* stream, std::string_view text) noexcept {
 
 }  // namespace
 
+// A file that is opened later must not take a closed stream's number and get its text. The stand-in
+// is opened the wrong way round, so that using it still fails.
+void guard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+}
+
 void keep_quiet(bool quiet) { is_quiet = quiet; }
 
 void print(std::string_view text) {
   if (write(stdout, text)) return;
+  if (errno == EPIPE) {  // The reader has seen enough, as `head` does. Models are saved by now.
+    static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
+    static_cast<void>(std::raise(SIGPIPE));
+  }
   throw RunError(fmt::format("standard output: writing failed: {}. Free some space and run again.",
                              std::generic_category().message(errno)));
 }

@@ -8,6 +8,9 @@
 
 namespace rankstream::cli {
 
+/// Call first. A standard error that is closed, or that nobody reads any more, then ends nothing.
+void guard_streams();
+
 /// While this is set, nothing below writes anything.
 void keep_quiet(bool quiet);
 

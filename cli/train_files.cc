@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "features/dataset.h"
+#include "features/read_dataset.h"
 #include "outputs.h"
 #include "processes.h"
 #include "terminal.h"
@@ -23,6 +23,8 @@ void check_data_paths(const TrainArguments& arguments) {
   if (arguments.test_labels && !arguments.test) {
     refuse("--test-labels needs the rows that they belong to. Add --test.");
   }
+  if (arguments.test_sheet && !arguments.test)
+    refuse("--test-sheet needs the file that it is in. Add --test.");
   if (!processes().is_root()) return;
   require_output(arguments.output, inputs);
   require_safetensors_name(arguments.output);
@@ -41,9 +43,11 @@ Dataset read_inputs(TrainArguments& arguments, Communicator& readers) {
   Dataset data = features::read_training(arguments.data, arguments.reading, readers);
   announce(data);
   if (arguments.test) {
+    Dialect dialect = arguments.reading.dialect;
+    if (arguments.test_sheet) dialect.sheet = arguments.test_sheet;
     arguments.training.test = features::read_like(*arguments.test, data.contents().schema,
                                                   {.labels = arguments.test_labels,
-                                                   .dialect = arguments.reading.dialect,
+                                                   .dialect = dialect,
                                                    .memory_limit = arguments.reading.memory_limit},
                                                   false, readers);
     announce(*arguments.training.test);

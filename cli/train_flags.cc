@@ -73,7 +73,8 @@ void add_column_flags(Flags& flags, TrainArguments& arguments) {
                  "What to predict. Default: the last column");
   flags.value("--labels", "FILE", reading.labels, "A second file that holds the targets");
   flags.repeated("--ignore", "COLUMN", reading.ignore, "Leave it out");
-  flags.repeated("--keep", "COLUMN", reading.keep, "Use it even if it looks like an identifier");
+  flags.repeated("--keep", "COLUMN", reading.keep,
+                 "Use it as it is, even with identifiers or wild values");
   flags.repeated("--categorical", "COLUMN", reading.categorical, "Its numbers are only names");
   flags.value("--weights", "COLUMN", reading.weights, "It gives each row's weight");
   flags.custom(
@@ -111,10 +112,13 @@ void add_network_flags(Flags& flags, TrainArguments& arguments) {
 }
 
 void add_file_flags(Flags& flags, TrainArguments& arguments) {
-  flags.required("DATA", arguments.data, "CSV, LIBSVM, npy or IDX, compressed or not; - for stdin");
+  flags.required("DATA", arguments.data,
+                 "CSV, xlsx, Parquet, Arrow, ARFF, LIBSVM, npy, npz or IDX; - for stdin");
   flags.required("-o,--output", arguments.output, "The model to write, a safetensors file");
   flags.value("--test", "DATA", arguments.test, "Rows to score the model on");
   flags.value("--test-labels", "FILE", arguments.test_labels, "Their targets, in a second file");
+  flags.value("--test-sheet,--test-arrays", "NAME", arguments.test_sheet,
+              "Their sheet or arrays. Default: as --sheet");
   add_run_flags(flags, arguments.json, arguments.training.seed, arguments.training.threads);
   add_report_flag(flags, arguments.page);
   flags.custom(

@@ -15,6 +15,7 @@ struct TrainArguments {
   std::string output;
   std::optional<std::filesystem::path> test;
   std::optional<std::filesystem::path> test_labels;
+  std::optional<std::string> test_sheet;
   std::optional<std::filesystem::path> init;
   std::optional<std::filesystem::path> checkpoint;
   std::optional<std::filesystem::path> page;

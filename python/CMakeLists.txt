@@ -23,6 +23,9 @@ target_link_libraries(_core PRIVATE $<TARGET_FILE:rankstream> ${RANKSTREAM_lapac
 add_dependencies(_core rankstream)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 
+# It finds the plug-in for Arrow there.
+set_target_properties(_core PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR} INSTALL_RPATH $ORIGIN)
+
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION rankstream)
   install(TARGETS rankstream_cli RUNTIME DESTINATION rankstream/bin)

@@ -6,7 +6,7 @@ set -eu
 build=$1
 seconds=$2
 shift 2
-[ $# -gt 0 ] || set -- csv libsvm binary model checkpoint tensor problem formula netlist
+[ $# -gt 0 ] || set -- csv libsvm arff archive binary model checkpoint tensor problem formula netlist
 root=$(dirname "$0")/..
 for target in "$@"; do
   mkdir -p "$build/corpus/$target"

@@ -35,6 +35,7 @@ UNITS = {
         "rankstream",
         [f"src/{name}/*.cc" for name in ("core", "io", "linalg", "table", "tensor")],
     ),
+    "arrow": ("rankstream_arrow", ["src/arrow/*.cc"]),
     "bindings": ("_core", ["python/bindings/*.cc"]),
     "programs": ("rankstream_tests", ["examples/*/*.cc", "tests/fuzz/*.cc"]),
     "benchmarks": ("fused_step", ["benchmarks/*.cc"]),

@@ -34,7 +34,7 @@ struct ReadOptions {
   std::optional<std::filesystem::path> labels = {};  ///< A second file that holds the targets.
   std::vector<std::string> targets = {};             ///< If empty, the last column.
   std::vector<std::string> ignore = {};              ///< Columns to leave out.
-  std::vector<std::string> keep = {};  ///< Columns to use even if they look like identifiers.
+  std::vector<std::string> keep = {};  ///< Columns to use even with identifiers or wild values.
   std::vector<std::string> categorical = {};  ///< Columns whose numbers are only names.
   std::optional<std::string> weights = {};    ///< A column that gives each row's weight.
   Dialect dialect = {};
@@ -65,7 +65,8 @@ class Dataset {
   std::shared_ptr<const Contents> contents_;
 };
 
-/// Reads training data: CSV, LIBSVM, npy or IDX, plain or compressed. "-" is standard input.
+/// Reads training data: CSV, xlsx, Parquet, Arrow, ARFF, LIBSVM, npy, npz or IDX, plain or
+/// compressed. "-" is standard input.
 [[nodiscard]] Dataset read_dataset(const std::filesystem::path& path,
                                    const ReadOptions& options = {});
 

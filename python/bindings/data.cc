@@ -1,6 +1,9 @@
 #include "areas.h"
 #include "call.h"
-#include "features/dataset.h"
+#include "features/read_dataset.h"
+#include "model/ensemble.h"
+#include "model/network.h"
+#include "table/arrow_table.h"
 
 namespace rankstream::python {
 namespace {
@@ -49,7 +52,11 @@ Table sparse_table(const std::string& source, std::size_t columns,
 void describe_column(Table& table, std::size_t j, const std::optional<std::string>& name,
                      const std::string& kind, std::vector<std::string> levels) {
   table.named = table.named || name;
-  table.columns.at(j) = {name.value_or(""), named<table::Kind>("kind", kind), std::move(levels)};
+  table.columns.at(j) = {
+      .name = name.value_or(""),
+      .kind = kind == "category" ? table::Kind::text : named<table::Kind>("kind", kind),
+      .levels = std::move(levels),
+      .literal = kind == "category"};
 }
 
 std::optional<char> character(const Options& given, const char* name) {
@@ -70,7 +77,7 @@ ReadOptions read_options(const Options& given) {
   if (limit) options.memory_limit = require_size("`memory_limit`", *limit);
   Dialect& dialect = options.dialect;
   RANKSTREAM_READ(given, dialect.format, dialect.header, dialect.skip_rows, dialect.encoding,
-                  dialect.date_order, dialect.missing);
+                  dialect.date_order, dialect.missing, dialect.sheet, dialect.index_base);
   dialect.separator = character(given, "separator");
   dialect.decimal = character(given, "decimal");
   return options;
@@ -83,6 +90,65 @@ Dataset read_file(const std::filesystem::path& path, const nb::dict& given, cons
   return Call().run([&] { return read_dataset(path, like..., options); });
 }
 
+// Rows whose columns have no types yet.
+struct Rows {
+  std::size_t width;
+  std::function<Table(const table::Request&)> read;
+};
+
+Rows rows_of_table(const Table& table) {
+  return {table.width(),
+          [table](const table::Request& request) { return table::retyped(table, request); }};
+}
+
+// The producer of a stream may be Python code, which takes the GIL itself.
+Rows rows_of_stream(const std::string& source, const nb::capsule& capsule, bool named,
+                    bool numbered) {
+  auto* stream =
+      static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream"));
+  if (stream == nullptr) throw nb::python_error();
+  const std::shared_ptr<table::ColumnSource> columns =
+      Call().run([&] { return table::hold_arrow_stream(*stream, source); });
+  for (table::TypedColumn& column : columns->columns) {
+    if (!named) column.name.clear();
+  }
+  return {columns->columns.size(), [=](const table::Request& request) {
+            return table::read_columns(*columns, request,
+                                       {.source = source,
+                                        .named = named,
+                                        .numbered = numbered,
+                                        .index_base = request.dialect.index_base});
+          }};
+}
+
+features::Schema schema_of(const Dataset& data) { return data.contents().schema; }
+
+features::Schema schema_of(const Network& network) {
+  model::require_described(network);
+  return features::schema_with_sizes(network.contents().preprocessing);
+}
+
+features::Schema schema_of(const Ensemble& ensemble) {
+  const Ensemble::Contents& contents = ensemble.contents();
+  return encodings::schema_with_sizes(contents.schema, contents.encoder, contents.targets);
+}
+
+Dataset take_training(const Rows& rows, std::optional<Table> labels,
+                      const std::optional<Vector>& weights, const nb::dict& given) {
+  const ReadOptions options = read_options(Options(given));
+  const features::HeldRows held{rows.read, std::move(labels),
+                                weights ? values_of(*weights) : std::vector<double>()};
+  return Call().run([&] { return features::take_training(held, options); });
+}
+
+template <class Like>
+Dataset take_like(const Rows& rows, std::optional<Table> labels, const nb::dict& given,
+                  const Like& like) {
+  const ReadOptions options = read_options(Options(given));
+  const features::HeldRows held{rows.read, std::move(labels)};
+  return Call().run([&] { return features::take_like(held, schema_of(like), options.dialect); });
+}
+
 }  // namespace
 
 void bind_data(nb::module_& module) {
@@ -91,10 +157,21 @@ void bind_data(nb::module_& module) {
       .def_static("dense", dense_table, arg(), arg().noconvert(), arg())
       .def_static("sparse", sparse_table)
       .def("describe", describe_column, arg(), arg().none(), arg(), arg())
+      .def_rw("numbered", &Table::numbered)
       .def_prop_ro("shape",
                    [](const Table& table) { return std::pair(table.rows(), table.width()); });
 
+  nb::class_<Rows>(module, "Rows")
+      .def_static("of_table", rows_of_table)
+      .def_static("of_stream", rows_of_stream)
+      .def_ro("width", &Rows::width)
+      .def("table", [](const Rows& rows) { return rows.read({}); });
+
   nb::class_<Dataset>(module, "Dataset")
+      .def_static("take", take_training, arg(), arg().none(), arg().none(), arg())
+      .def_static("take_like", take_like<Dataset>, arg(), arg().none(), arg(), arg())
+      .def_static("take_like", take_like<Network>, arg(), arg().none(), arg(), arg())
+      .def_static("take_like", take_like<Ensemble>, arg(), arg().none(), arg(), arg())
       .def_static("read", read_file<>)
       .def_static("read", read_file<Dataset>)
       .def_static("read", read_file<Network>)
@@ -109,14 +186,7 @@ void bind_data(nb::module_& module) {
           arg(), arg().none(), arg().none(), arg())
       .def_prop_ro("notes", [](const Dataset& data) { return to_python(io::Json(data.notes())); })
       .def_prop_ro("warnings",
-                   [](const Dataset& data) { return to_python(io::Json(data.warnings())); })
-      .def_prop_ro("text_columns", [](const Dataset& data) {
-        std::vector<std::string> names;
-        for (const features::Field& field : data.contents().schema.fields) {
-          if (field.kind == features::Kind::text) names.push_back(field.name);
-        }
-        return names;
-      });
+                   [](const Dataset& data) { return to_python(io::Json(data.warnings())); });
 }
 
 }  // namespace rankstream::python

@@ -3,12 +3,17 @@
 import os
 import signal
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 
 def main() -> None:
     # Python ignores this signal, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # The plug-in for Parquet looks for pyarrow beside this package, but it may be elsewhere.
+    if (arrow := find_spec("pyarrow")) and arrow.origin:
+        folders = [os.environ.get("LD_LIBRARY_PATH"), str(Path(arrow.origin).parent)]
+        os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
     os.execv(Path(__file__).parent / "bin" / "rankstream", ["rankstream", *sys.argv[1:]])
 
 

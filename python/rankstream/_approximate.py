@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-from rankstream import _arrays, _core, _files, _tables
+from rankstream import _arrays, _core, _files, _frames, _tables
 from rankstream._arrays import Doubles, PathLike
 from rankstream._errors import InputError, warn
 from rankstream._network import Network
@@ -152,7 +152,7 @@ def _points(points: Any, name: str) -> tuple[Doubles, list[str]]:
         rows, names, warnings = _core.read_points(points)
         warn(warnings)
         return rows, names
-    names = list(points.columns) if _tables.is_frame(points) else []
+    names = list(points.columns) if _frames.is_frame(points) else []
     return _arrays.matrix(points, name), names if all(isinstance(n, str) for n in names) else []
 
 
@@ -207,5 +207,5 @@ def circuit(
     elif _arrays.is_path(source):
         core, seconds = _core.circuit_of_file(source, options)
     else:
-        core, seconds = _core.circuit_of_table(_tables.to_table(source, "The truth table"), options)
+        core, seconds = _core.circuit_of_table(_frames.to_table(source, "The truth table"), options)
     return Network._wrap(core, {"seconds": seconds})

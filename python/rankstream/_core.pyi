@@ -31,6 +31,7 @@ class File:
     def write(self, path: PathLike, /) -> None: ...
 
 class Table:
+    numbered: bool
     @property
     def shape(self) -> tuple[int, int]: ...
     @staticmethod
@@ -46,10 +47,25 @@ class Table:
     ) -> Table: ...
     def describe(self, column: int, name: str | None, kind: str, levels: list[str], /) -> None: ...
 
+class Rows:
+    width: int
+    @staticmethod
+    def of_table(table: Table, /) -> Rows: ...
+    @staticmethod
+    def of_stream(source: str, capsule: object, named: bool, numbered: bool, /) -> Rows: ...
+    def table(self) -> Table: ...
+
 class Dataset:
     notes: list[str]
     warnings: list[str]
-    text_columns: list[str]
+    @staticmethod
+    def take(
+        rows: Rows, labels: Table | None, weights: Doubles | None, options: _Options, /
+    ) -> Dataset: ...
+    @staticmethod
+    def take_like(
+        rows: Rows, labels: Table | None, options: _Options, like: Dataset | Network | Ensemble, /
+    ) -> Dataset: ...
     @staticmethod
     def read(
         path: PathLike, options: _Options, /, *like: Dataset | Network | Ensemble

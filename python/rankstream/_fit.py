@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rankstream import _core, _tables
+from rankstream import _core, _frames, _tables
 from rankstream._arrays import Doubles
 from rankstream._ensemble import Ensemble
 from rankstream._errors import InputError, warn
@@ -22,7 +22,7 @@ def _one_column(data: Any, column: Column | None) -> str | None:
 def _group_numbers(groups: Any) -> Doubles:
     if np.ndim(groups) != 1 or not len(groups):
         raise InputError("groups: must be a column of the data, or one value for each row.")
-    return _tables.encode(groups, "groups", as_text=True)[0]
+    return _frames.encode(groups, "groups", as_text=True)[0]
 
 
 def fit(
@@ -36,6 +36,7 @@ def fit(
     weights: Any = None,
     dialect: Dialect | None = None,
     test: Any = None,
+    test_sheet: str | int | None = None,
     task: Task | None = None,
     scale: Literal["auto", "standard", "shared"] = "auto",
     effort: Effort = "normal",
@@ -59,6 +60,7 @@ def fit(
         target, ignore, keep, categorical: Columns, by name or by position from 0.
         weights: One for each row, or a column that holds them.
         test: Data to score: `(X, y)`, or anything that `data` may be if it holds the target.
+        test_sheet: Its sheet or arrays, if they are not those of `dialect`.
         task: If None, text and a few whole numbers are classes, and several targets of 0 and 1
             are labels.
         scale: "shared" says that the numeric columns are in one unit, and "standard" that they
@@ -99,9 +101,7 @@ def fit(
         "scale": None if scale == "auto" else scale,
         "groups": _one_column(data, groups) if in_column else None,
         "time_order": _one_column(data, time_order),
-        "test": scored_data(
-            test, rows, dialect, _tables.from_left(data, categorical), memory_limit
-        ),
+        "test": scored_data(test, rows, dialect, test_sheet, memory_limit),
     }
     core, report = _core.fit(rows, None if in_column else _group_numbers(groups), options)
     warn(report["warnings"])

@@ -6,6 +6,7 @@ import re
 _PACKAGES = {
     "libarchive": "libarchive13",
     "libcsv": "libcsv3",
+    "libexpat": "libexpat1",
     "libflint-arb": "libflint-arb2",
     "libflint": "libflint17",
     "libfmt": "libfmt9",

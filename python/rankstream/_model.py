@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rankstream import _arrays, _core, _tables
+from rankstream import _arrays, _core, _frames, _tables
 from rankstream._arrays import Doubles, PathLike
 from rankstream._core import Dataset
 from rankstream._errors import InputError, warn
@@ -45,31 +45,23 @@ class Model(Result):
     def _dataset(self, data: Any, y: Any, dialect: Dialect | None) -> Dataset:
         if _arrays.is_path(data):
             return _tables.read_file(data, y, dialect, self._core)
+        rows = _frames.to_rows(data, "X")
         columns = self._metadata.get("columns")
         if columns is None:
-            return Dataset.join(_tables.to_table(data, "X"), None, None, {})
+            return _tables.rows_like(rows, None, dialect, self._core)
         names, inputs = columns["names"], columns["inputs"]
-        width = data.shape[1] if _tables.is_frame(data) else None
-        by_name = columns["named"] and (
-            _tables.named_columns(data) is not None
-            or (width and any(isinstance(n, str) for n in data.columns))
-        )
-        text: list[Any] = [j for j, kind in enumerate(columns["kinds"]) if kind == "text"]
-        if by_name:
-            text = [names[j] for j in text]
-        elif text and np.shape(data)[1:] != (len(names),):
-            kept = [j for j in range(len(names)) if j not in columns["targets"]]
-            kept = kept if np.shape(data)[1:] == (len(kept),) else inputs
-            text = [kept.index(j) for j in text if j in kept]
-        table = _tables.to_table(data, "X", text)
+        has_names = _frames.named_columns(data) is not None or _frames.is_frame(data)
+        by_name = has_names and (columns["named"] or columns.get("numbered"))
+        # A LIBSVM file does not show how many columns follow the last that it uses.
+        open_ended = names[0] in ("0", "1") and names[-1] == "label"
         # The command would take extra columns for targets, which an array of inputs never holds.
-        if not by_name and table.shape[1] > len(names) + _unheld(columns):
+        if not by_name and not open_ended and rows.width > len(names) + _unheld(columns):
             raise InputError(
-                f"X: has {table.shape[1]} columns, but the {type(self).__name__.lower()} takes "
+                f"X: has {rows.width} columns, but the {type(self).__name__.lower()} takes "
                 f"{len(inputs) + _unheld(columns)}. Give the columns that it was made with."
             )
         labels = _tables.labels_table(y, columns["target_kind"] == "text")
-        return Dataset.join(table, labels, None, {})
+        return _tables.rows_like(rows, labels, dialect, self._core)
 
     def _answer(
         self, data: Any, y: Any, dialect: Dialect | None, threads: int | None
@@ -92,15 +84,17 @@ class Model(Result):
             is_row = columns.get("named") and all(isinstance(key, str) for key in data.index)
             is_row = is_row and (width > 1 or columns["names"][columns["inputs"][0]] in data.index)
             data = data.to_dict() if is_row else data.to_numpy()
-        if (named := _tables.named_columns(data)) is not None:
+        if (named := _frames.named_columns(data)) is not None:
             values, picks, _ = self._answer(data, None, dialect, threads)
             single = all(np.ndim(column) == 0 for column in named.values())
             return (values[0], picks.reshape(-1)[:1].squeeze()) if single else (values, picks)
         if _arrays.is_path(data) or _arrays.is_sparse(data):
             return self._answer(data, None, dialect, threads)[:2]
+        if _frames.is_frame(data) and not hasattr(data, "shape"):  # A stream can be read once.
+            return self._answer(data, None, dialect, threads)[:2]
         shape = np.shape(data)
         lead = shape[:1]
-        is_array = not _tables.is_frame(data)
+        is_array = not _frames.is_frame(data)
         if width == 1 and is_array and (len(shape) < 2 or (self.domain and shape[-1] != 1)):
             lead, data = shape, _arrays.plain(data, "X").reshape(-1)
         elif len(shape) == 1 and shape[0]:

@@ -1,16 +1,18 @@
 """Training."""
 
+import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from rankstream import _arrays, _core, _files, _tables
+from rankstream import _arrays, _core, _files, _frames, _tables
 from rankstream._arrays import PathLike
 from rankstream._errors import InputError
 from rankstream._network import Network
 from rankstream._result import OnProgress, Report, run_options
-from rankstream._tables import Column, Columns, Dialect
+from rankstream._tables import Columns, Dialect
 
 Scale = Literal["auto", "standard", "shared", "sparse", "none"]
 Activation = Literal["relu", "tanh", "sigmoid", "gelu"]
@@ -52,16 +54,25 @@ def scored_data(
     test: Any,
     training: _core.Dataset,
     dialect: Dialect | None,
-    text: Sequence[Column],
+    sheet: str | int | None,
     limit: int | str | None,
 ) -> _core.Dataset | None:
     if test is None:
         return None
     data, y = test if _tables.is_pair(test) else (test, None)
+    if sheet is not None:
+        dialect = replace(dialect or Dialect(), sheet=sheet)
     if _arrays.is_path(data):
         return _tables.read_file(data, y, dialect, training, limit)
-    table = _tables.to_table(data, "test", {*text, *training.text_columns})
-    return _core.Dataset.join(table, _tables.labels_table(y), None, {})
+    rows = _frames.to_rows(data, "test")
+    return _tables.rows_like(rows, _tables.labels_table(y), dialect, training)
+
+
+def _is_of_first_release(checkpoint: PathLike) -> bool:
+    if not os.path.exists(checkpoint):
+        return False
+    saved = _core.File.read(checkpoint).metadata(os.fspath(checkpoint))
+    return saved.get("kind") == "checkpoint" and "precision" not in saved.get("settings", {})
 
 
 def train(
@@ -75,6 +86,7 @@ def train(
     weights: Any = None,
     dialect: Dialect | None = None,
     test: Any = None,
+    test_sheet: str | int | None = None,
     task: Task | None = None,
     scale: Scale = "auto",
     hidden: int | Sequence[int] | None = None,
@@ -116,12 +128,14 @@ def train(
         target, ignore, keep, categorical: Columns, by name or by position from 0.
         weights: One for each row, or a column that holds them.
         test: Data to score: `(X, y)`, or anything that `data` may be if it holds the target.
-        dialect: How a text file is spelled, where that is not to be detected.
+        test_sheet: Its sheet or arrays, if they are not those of `dialect`.
+        dialect: How a file is spelled, where that is not to be detected.
         task: If None, text and a few whole numbers are classes. To classify several target
             columns of 0 and 1 is "multilabel". A gap in one of several targets is masked.
         scale: Divide each centred column by its own deviation, or all by one, or keep the zeros.
         hidden: Units in each hidden layer; 100. Give [] for a linear model.
-        init: A network to go on from, with its preprocessing.
+        init: A network to go on from, with its preprocessing; or a safetensors file of bare
+            weights, such as those of `nn.Sequential`, which take the numbers as they are.
         l2: The objective adds l2 / 2 times the squared norm of all weights and biases.
         weight_decay: Each step takes the share learning_rate * weight_decay off the weights, as in
             AdamW. With it, `l2` is 0 unless it is given too.
@@ -155,6 +169,7 @@ def train(
         dialect,
         weights,
         memory_limit,
+        first_release=resume and checkpoint is not None and _is_of_first_release(checkpoint),
         target=target,
         ignore=ignore,
         keep=keep,
@@ -163,9 +178,7 @@ def train(
     options = {
         **run_options(locals()),
         **network_options(scale, hidden, init),
-        "test": scored_data(
-            test, rows, dialect, _tables.from_left(data, categorical), memory_limit
-        ),
+        "test": scored_data(test, rows, dialect, test_sheet, memory_limit),
         "precision": None if precision == "auto" else precision,
         **class_options(class_weights),
     }

@@ -206,6 +206,12 @@ std::vector<Variable> match_variables(const Network::Contents& network,
     refuse("{}: is not a regression from numbers to one output, so no formula describes it.",
            network.source);
   }
+  if (!plan.is_affine()) {
+    refuse(
+        "{}: treats gaps or wild values apart, so no formula describes it. Train it on rows "
+        "without them.",
+        network.source);
+  }
   const std::vector<std::string> names = features::feature_names(plan);
   if (names.size() != domain.size()) {
     refuse("{}: has {} ({}), but `domain` has {}. Give a range for each.", network.source,

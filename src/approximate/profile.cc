@@ -7,6 +7,7 @@
 #include "approximate/formula_function.h"
 #include "core/random.h"
 #include "features/dataset.h"
+#include "features/match.h"
 #include "model/exact.h"
 
 namespace rankstream::approximation {

@@ -7,39 +7,14 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <string>
 
+#include "core/cgroup.h"
 #include "core/text.h"
 #include "core/thread_pool.h"
 
 namespace rankstream {
 namespace {
-
-std::size_t first_number_in(const std::filesystem::path& path) {
-  std::size_t number = 0;
-  std::ifstream file(path);
-  return file >> number ? number : unlimited;
-}
-
-// A limit binds the groups below it too. Slurm sets it a few levels up.
-std::size_t group_limit() {
-  std::size_t limit = unlimited;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool unified = line.starts_with("0::");
-    if (!unified && line.find(":memory:") == std::string::npos) continue;
-    const std::filesystem::path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (std::filesystem::path group = line.substr(line.find('/') + 1);;
-         group = group.parent_path()) {
-      limit = std::min(limit, first_number_in(root / group /
-                                              (unified ? "memory.max" : "memory.limit_in_bytes")));
-      if (!group.has_relative_path()) break;
-    }
-  }
-  return limit;
-}
 
 // Libraries, stacks and each thread's heap take addresses without taking memory.
 std::size_t address_limit() {
@@ -57,7 +32,7 @@ std::size_t address_limit() {
 
 std::size_t usable_memory() {
   static const std::size_t machine = std::min(
-      static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)), group_limit());
+      static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)), cgroup_memory());
   return std::min(machine, address_limit());
 }
 

@@ -36,7 +36,7 @@ RANKSTREAM_NAMES(Effort, "quick", "normal", "thorough");
 RANKSTREAM_NAMES(Remainder, "carry", "drop");
 RANKSTREAM_NAMES(Evidence, "proved", "conditional", "measured");
 RANKSTREAM_NAMES(Stop, "finished", "stalled", "cancelled", "converged", "iteration-limit");
-RANKSTREAM_NAMES(TextFormat, "csv", "libsvm");
+RANKSTREAM_NAMES(TextFormat, "csv", "libsvm", "arff");
 RANKSTREAM_NAMES(DateOrder, "dmy", "mdy", "ymd");
 
 RANKSTREAM_NAMES(Objective, "total", "worst-slice");

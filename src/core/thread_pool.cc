@@ -4,9 +4,9 @@
 
 #include <chrono>
 #include <cmath>
-#include <fstream>
 #include <utility>
 
+#include "core/cgroup.h"
 #include "core/interrupt.h"
 #include "core/processor.h"
 #include "core/text.h"
@@ -39,11 +39,8 @@ std::size_t available_cores() {
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
     cores = static_cast<std::size_t>(CPU_COUNT(&allowed));
   }
-  double quota = 0;
-  double period = 0;
-  if (std::ifstream limit("/sys/fs/cgroup/cpu.max"); limit >> quota >> period && period > 0) {
-    cores = std::min(cores, static_cast<std::size_t>(std::ceil(quota / period)));
-  }
+  static const std::size_t quota = cgroup_cores();
+  cores = std::min(cores, quota);
 #endif
   return std::max<std::size_t>(cores, 1);
 }

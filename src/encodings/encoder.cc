@@ -59,7 +59,9 @@ std::size_t Encoder::sparse_features() const {
   return count;
 }
 
-features::Schema schema_with_sizes(features::Schema schema, const Encoder& encoder) {
+features::Schema schema_with_sizes(features::Schema schema, const Encoder& encoder,
+                                   const features::TargetEncoding& targets) {
+  features::mark_literal(targets, schema);
   const auto field = [&](std::size_t input) -> auto& {
     return schema.fields[schema.inputs[input]];
   };
@@ -69,6 +71,7 @@ features::Schema schema_with_sizes(features::Schema schema, const Encoder& encod
   }
   for (const CategoryCode& code : encoder.categories) {
     if (code.texts.levels.empty()) continue;
+    features::mark_literal(code.texts, schema.spelling, field(code.input));
     field(code.input).knows = [finder = features::LevelFinder(code.texts)](std::string_view text) {
       return finder.find(text) != absent;
     };

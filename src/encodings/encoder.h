@@ -95,7 +95,8 @@ struct Encoder {
 };
 
 /// The schema, with what training showed of each input filled in.
-[[nodiscard]] features::Schema schema_with_sizes(features::Schema schema, const Encoder& encoder);
+[[nodiscard]] features::Schema schema_with_sizes(features::Schema schema, const Encoder& encoder,
+                                                 const features::TargetEncoding& targets);
 
 }  // namespace rankstream::encodings
 

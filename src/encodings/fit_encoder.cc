@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "core/random.h"
 #include "encodings/words.h"
 #include "features/admission.h"
+#include "features/fences.h"
+#include "features/range_audit.h"
 #include "features/scaling.h"
 #include "features/sparse_block.h"
 #include "table/row_reader.h"
@@ -102,6 +105,26 @@ class EncoderFitter {
     if (mostly_zero_) often_set_ = often_set(training);
   }
 
+  // Wild cells in these columns count as gaps from now on.
+  void fence(const std::vector<std::size_t>& columns) {
+    if (!mostly_zero_) fences_ = features::find_fences(training_, columns, summaries_, alone_);
+    if (fences_.empty()) return;
+    unfenced_ = std::exchange(
+        summaries_, features::summarize({table_, training_.rows, training_.weights, fences_},
+                                        one_thread_, alone_));
+  }
+
+  void describe(features::Schema& schema) {
+    for (const std::size_t column : columns_)
+      schema.means.push_back(static_cast<float>(summaries_[column].mean));
+    if (mostly_zero_) return;
+    features::describe_inputs(fences_, summaries_, pooled_ > 0, schema);
+    if (fences_.empty()) return;
+    features::RangeAudit audit(schema, table_, columns_);
+    audit.add(training_.rows, unfenced_);
+    audit.warn(true, alone_, warnings_);
+  }
+
   void add(std::size_t column, bool kept) {
     const Summary& summary = summaries_[column];
     if (!features::admit_column(training_, column, summary, kept, warnings_)) return;
@@ -118,13 +141,13 @@ class EncoderFitter {
     columns_.push_back(column);
   }
 
-  FittedEncoder finish(std::optional<Scale> scale) && {
+  FittedEncoder finish(std::optional<Scale> scale, features::Schema& schema) && {
     scale_sparse();
     std::vector<features::Measure> measures;
     double variance = 0;
     for (const std::size_t input : numeric_) {
       const Summary& summary = summaries_[columns_[input]];
-      if (summary.indicator || summary.deviation == 0) continue;
+      if (summary.indicator || summary.deviation == 0 || summary.is_only_rounding()) continue;
       measures.push_back({columns_[input], summary});
       variance += summary.deviation * summary.deviation;
     }
@@ -134,6 +157,7 @@ class EncoderFitter {
     if (one_unit) pooled_ = std::sqrt(variance / static_cast<double>(measures.size()));
     if (!one_unit || numeric_.size() <= most_ramped) draw_sample();
     for (std::size_t k = 0; k < numeric_.size(); ++k) add_numeric(k);
+    describe(schema);
     return {std::move(encoder_), one_unit};
   }
 
@@ -166,7 +190,8 @@ class EncoderFitter {
         const std::size_t column = columns_[numeric_[k]];
         const double cell =
             table_.sparse ? table_.at(row[0], column) : table::cell_at(cells, column);
-        if (!std::isnan(cell)) sample_[k].push_back(cell);
+        if (cell >= summaries_[column].lowest && cell <= summaries_[column].highest)
+          sample_[k].push_back(cell);
       }
     }
   }
@@ -185,6 +210,14 @@ class EncoderFitter {
   void add_numeric(std::size_t k) {
     const std::size_t input = numeric_[k];
     const Summary& summary = summaries_[columns_[input]];
+    if (summary.is_only_rounding()) {
+      encoder_.numbers.push_back({.input = input,
+                                  .center = summary.mean,
+                                  .lowest = summary.mean,
+                                  .highest = summary.mean,
+                                  .gaps = summary.gaps});
+      return;
+    }
     const bool dated = table_.columns[columns_[input]].kind == Kind::date;
     const std::vector<double> sorted = sorted_part(k, Part::value);
     NumberCode code = fit_number(input, Part::value, sorted);
@@ -258,10 +291,12 @@ class EncoderFitter {
     const std::size_t distinct = sampled - std::ranges::unique(sorted).size();
     if (encoder_.statistics_width == 0 || distinct < fewest || distinct * recurring > sampled)
       return distinct;
+    const Summary& summary = summaries_[columns_[input]];
     std::set<float> keys;
     for (const std::size_t row : training_.rows) {
-      const double key = part_of(part, table_.at(row, columns_[input]));
-      if (!std::isnan(key) && keys.size() < sampled) keys.insert(static_cast<float>(key));
+      const double cell = table_.at(row, columns_[input]);
+      if (cell >= summary.lowest && cell <= summary.highest && keys.size() < sampled)
+        keys.insert(static_cast<float>(part_of(part, cell)));
     }
     encoder_.categories.push_back(
         {.input = input, .part = part, .keys = {keys.begin(), keys.end()}, .has_statistics = true});
@@ -317,6 +352,8 @@ class EncoderFitter {
   ThreadPool one_thread_{1};  // So that the sums do not depend on the machine.
   Communicator alone_;
   std::vector<Summary> summaries_;
+  std::vector<table::Fence> fences_;
+  std::vector<Summary> unfenced_;  // If there are fences.
   bool mostly_zero_;
   std::vector<bool> often_set_;
   double pooled_ = 0;                 // The deviation of numbers in one unit.
@@ -332,11 +369,12 @@ FittedEncoder fit_encoder(const features::Subset& training, const std::vector<st
                           std::optional<Scale> scale, std::size_t statistics_width,
                           features::Schema& schema, Warnings& warnings) {
   EncoderFitter fitter(training, statistics_width, warnings);
+  fitter.fence(features::fenceable(schema, kept));
   for (const std::size_t column : schema.inputs)
     fitter.add(column, features::is_kept(schema, kept, column));
   if (fitter.columns().empty()) features::refuse_for_no_columns(training.table);
   schema.inputs = fitter.columns();
-  return std::move(fitter).finish(scale);
+  return std::move(fitter).finish(scale, schema);
 }
 
 }  // namespace rankstream::encodings

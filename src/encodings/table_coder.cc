@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "encodings/words.h"
+#include "features/match.h"
 #include "features/row_source.h"
 #include "table/row_reader.h"
 
@@ -57,6 +58,8 @@ TableCoder::TableCoder(const features::Table& table, const features::Schema& sch
   const features::Match match = features::match_columns(schema, table);
   features::require_inputs(schema, table, match);
   columns_ = match.inputs;
+  doubt_ = match.doubt;
+  fences_ = features::fences_on(schema, columns_);
   const std::vector<std::string> none;
   const auto texts_of = [&](std::size_t input) -> const auto& {
     return columns_[input] == absent ? none : table.columns[columns_[input]].levels;
@@ -92,7 +95,10 @@ std::size_t TableCoder::level(std::size_t category, double cell) const {
 
 std::size_t TableCoder::level_at(std::size_t category, std::size_t row) const {
   const std::size_t column = columns_[encoder_.categories[category].input];
-  return level(category, column == absent ? 0 : table_.at(row, column));
+  if (column == absent) return level(category, 0);
+  const double cell = table_.at(row, column);
+  const auto fence = std::ranges::find(fences_, column, &table::Fence::column);
+  return level(category, fence != fences_.end() && fence->excludes(cell) ? NAN : cell);
 }
 
 void TableCoder::code_numbers(const double* cells, float* numbers, float* places) const {
@@ -147,6 +153,9 @@ void TableCoder::code(std::span<const std::uint32_t> rows, Wanted wanted, CodedR
     reader.read(rows[i]);
     if (shuffle != nullptr)
       reader.set(columns_[shuffle->input], table_.at(shuffle->donors[i], columns_[shuffle->input]));
+    for (const table::Fence& fence : fences_) {
+      if (fence.excludes(reader.cells()[fence.column])) reader.set(fence.column, NAN);
+    }
     code_numbers(reader.cells(), out.numbers.view().row(i),
                  has_places_ && wanted.numbers ? out.places.view().row(i) : nullptr);
     for (std::size_t c = 0; c < levels_.size(); ++c) {

@@ -38,6 +38,8 @@ class TableCoder {
   [[nodiscard]] const Encoder& encoder() const { return encoder_; }
   /// For each input, its column of the table, or `absent`.
   [[nodiscard]] const std::vector<std::size_t>& columns() const { return columns_; }
+  /// Empty, or why they may have been matched wrongly.
+  [[nodiscard]] const Message& doubt() const { return doubt_; }
   /// The level of a cell in one of the encoder's categories.
   [[nodiscard]] std::size_t level(std::size_t category, double cell) const;
   [[nodiscard]] std::size_t level_at(std::size_t category, std::size_t row) const;
@@ -64,6 +66,8 @@ class TableCoder {
   const features::Table& table_;
   const Encoder& encoder_;
   std::vector<std::size_t> columns_;
+  Message doubt_;
+  std::vector<table::Fence> fences_;
   bool has_places_ = false;
   std::vector<std::vector<std::uint32_t>> levels_;  ///< By category, for each of the table's texts.
   std::vector<Texts> texts_;                        ///< Likewise.

@@ -5,6 +5,7 @@
 #include "core/names.h"
 #include "export/c_text.h"
 #include "export/export.h"
+#include "features/match.h"
 
 namespace rankstream::exporting {
 namespace {
@@ -83,12 +84,29 @@ static void {p}_layer(const {real} *weight, const {real} *bias, const {real} *x,
 
 constexpr const char* predict_start = R"(
 void {p}_predict(const double input[{inputs}], double output[{outputs}]) {{
-  {real} x0[{inputs}];
-  for (size_t i = 0; i < {inputs}; ++i) {{
-    const double value = isnan(input[i]) ? {p}_fill[i] : input[i];
+)";
+
+constexpr const char* scaling = R"(  {real} x0[{features}];
+  for (size_t i = 0; i < {features}; ++i) {{
+    const double value = isnan({cells}[i]) ? {p}_fill[i] : {cells}[i];
     x0[i] = ({real})((value - {p}_offset[i]) * {p}_factor[i]);
   }}
 )";
+
+// A copy of the inputs in which wild values are gaps, followed by the indicators of gaps.
+std::string guards(const features::Preprocessing& plan) {
+  const std::vector<std::size_t> firsts = plan.first_features();
+  std::string text =
+      fmt::format("  double cells[{}];\n  for (size_t i = 0; i < {}; ++i) cells[i] = input[i];\n",
+                  plan.features(), plan.given_features());
+  for (const auto& [j, low, high] : features::fences_on(plan.schema, firsts))
+    text +=
+        fmt::format("  if (cells[{0}] < {1:#} || cells[{0}] > {2:#}) cells[{0}] = (double)NAN;\n",
+                    j, low, high);
+  for (std::size_t j = plan.given_features(); const std::size_t input : plan.inputs.flagged)
+    text += fmt::format("  cells[{}] = isnan(cells[{}]) ? 1 : 0;\n", j++, firsts[input]);
+  return text;
+}
 
 }  // namespace
 
@@ -98,20 +116,22 @@ std::string to_c(const Network::Contents& network, std::string_view prefix,
   const features::Preprocessing& preprocessing = network.preprocessing;
   const features::TargetEncoding& targets = preprocessing.targets;
   const bool classes = targets.task == Task::classify;
+  const bool guarded = preprocessing.is_guarded();
   const auto fill_in = [&](std::string_view pattern) {
     return fmt::format(
         fmt::runtime(pattern), fmt::arg("p", prefix), fmt::arg("real", narrow ? "float" : "double"),
         fmt::arg("f", narrow ? "f" : ""),
         fmt::arg("bound", statement.empty() ? "" : "\n * " + statement),
-        fmt::arg("version", RANKSTREAM_VERSION), fmt::arg("inputs", preprocessing.features()),
-        fmt::arg("outputs", targets.outputs()),
+        fmt::arg("version", RANKSTREAM_VERSION), fmt::arg("inputs", preprocessing.given_features()),
+        fmt::arg("features", preprocessing.features()),
+        fmt::arg("cells", guarded ? "cells" : "input"), fmt::arg("outputs", targets.outputs()),
         fmt::arg("meaning",
                  classes ? "the probabilities of the classes" : "the targets in their own units"));
   };
 
   std::string text = fill_in(preamble);
   text += c_array(fill_in("const char *const {p}_input_names"),
-                  features::feature_names(preprocessing), literal);
+                  input_names(network, Inputs::matrix), literal);
   text += c_array(fill_in("const char *const {p}_output_names"),
                   features::output_names(preprocessing), literal);
   text += c_numbers(prefix, "fill", preprocessing.inputs.fill);
@@ -122,7 +142,8 @@ std::string to_c(const Network::Contents& network, std::string_view prefix,
     text += c_numbers(prefix, "target_factor", targets.factor);
   }
   std::string functions = fill_in(layer_function);
-  std::string body = fill_in(predict_start);
+  std::string body =
+      fill_in(predict_start) + (guarded ? guards(preprocessing) : "") + fill_in(scaling);
   std::set<Activation> defined;
   for (std::size_t i = 0; i < network.layers.size(); ++i) {
     const Layer& layer = network.layers[i];

@@ -3,6 +3,7 @@
 
 #include "export/export.h"
 #include "export/onnx_columns.h"
+#include "features/match.h"
 
 namespace rankstream::exporting {
 namespace {
@@ -25,8 +26,18 @@ std::string add_features(Graph& graph, const features::Preprocessing& preprocess
   return graph.join(parts);
 }
 
-std::string add_preprocessing(Graph& graph, const Network::Contents& network, std::string x) {
-  const features::InputEncoding& encoding = network.preprocessing.inputs;
+std::string add_preprocessing(Graph& graph, const Network::Contents& network, std::string x,
+                              OnnxType type) {
+  const features::Preprocessing& plan = network.preprocessing;
+  const features::InputEncoding& encoding = plan.inputs;
+  const std::vector<std::size_t> firsts = plan.first_features();
+  x = add_fences(graph, x, plan.given_features(), features::fences_on(plan.schema, firsts));
+  if (!encoding.flagged.empty()) {
+    std::vector<double> flagged;
+    for (const std::size_t input : encoding.flagged)
+      flagged.push_back(static_cast<double>(firsts[input]));
+    x = graph.join({x, graph.cast(graph.node("IsNaN", {graph.columns_of(x, flagged)}), type)});
+  }
   const std::string gaps = graph.node("IsNaN", {x});
   x = graph.node("Where", {gaps, graph.floats("fill", encoding.fill), x});
   if (encoding.scale == Scale::none) return x;
@@ -50,8 +61,8 @@ std::string to_onnx(const Network::Contents& network, Inputs inputs, const std::
       has_erf || network.precision == Precision::float32 ? OnnxType::float32 : OnnxType::float64;
   Graph graph(type);
   std::string x = inputs == Inputs::columns ? add_features(graph, preprocessing, type)
-                                            : graph.input("input", preprocessing.features());
-  x = add_preprocessing(graph, network, x);
+                                            : graph.input("input", preprocessing.given_features());
+  x = add_preprocessing(graph, network, x, type);
   for (std::size_t i = 0; i < network.layers.size(); ++i)
     x = graph.layer(fmt::format("layers.{}", i), network.layers[i], x);
   return graph.finish(x, preprocessing.schema, preprocessing.targets, input_names(network, inputs),
@@ -59,8 +70,10 @@ std::string to_onnx(const Network::Contents& network, Inputs inputs, const std::
 }
 
 std::vector<std::string> input_names(const Network::Contents& network, Inputs inputs) {
-  return inputs == Inputs::columns ? column_names(network.preprocessing.schema)
-                                   : features::feature_names(network.preprocessing);
+  if (inputs == Inputs::columns) return column_names(network.preprocessing.schema);
+  std::vector<std::string> names = features::feature_names(network.preprocessing);
+  names.resize(network.preprocessing.given_features());
+  return names;
 }
 
 }  // namespace rankstream::exporting

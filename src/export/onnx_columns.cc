@@ -1,5 +1,6 @@
 #include "export/onnx_columns.h"
 
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -26,6 +27,19 @@ std::vector<std::string> add_column_inputs(Graph& graph, const features::Schema&
     graph.input(names[i], 1, text ? std::optional(OnnxType::string) : std::nullopt);
   }
   return names;
+}
+
+std::string add_fences(Graph& graph, const std::string& x, std::size_t width,
+                       const std::vector<table::Fence>& fences) {
+  if (fences.empty()) return x;
+  std::vector<double> lows(width, -INFINITY);
+  std::vector<double> highs(width, INFINITY);
+  for (const auto& [column, low, high] : fences)
+    std::tie(lows[column], highs[column]) = std::pair(low, high);
+  const std::string wild =
+      graph.node("Or", {graph.node("Less", {x, graph.floats("fence_low", lows)}),
+                        graph.node("Greater", {x, graph.floats("fence_high", highs)})});
+  return graph.node("Where", {wild, graph.scalar(NAN), x});
 }
 
 // ONNX compares strings as they are, so the spellings that `predict` would fold are listed: those

@@ -9,6 +9,11 @@ namespace rankstream::exporting {
 [[nodiscard]] std::vector<std::string> add_column_inputs(Graph& graph,
                                                          const features::Schema& schema);
 
+/// A matrix of `width` columns, with NaN for the cells beyond the fences, whose columns are its
+/// own.
+[[nodiscard]] std::string add_fences(Graph& graph, const std::string& x, std::size_t width,
+                                     const std::vector<table::Fence>& fences);
+
 /// For a column of strings, each one's position among the levels. After those come the positions of
 /// any other text, and of a gap.
 [[nodiscard]] std::string add_levels(Graph& graph, const std::string& column,

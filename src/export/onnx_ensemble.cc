@@ -5,6 +5,7 @@
 
 #include "export/export.h"
 #include "export/onnx_columns.h"
+#include "features/match.h"
 
 namespace rankstream::exporting {
 namespace {
@@ -97,7 +98,7 @@ class EnsembleWriter {
               ? count
               : std::max<std::size_t>(schema_.width() - schema_.targets.size(),
                                       schema_.place_of(schema_.inputs.back()) + 1);
-      cells_ = graph_.input("input", width);
+      cells_ = fenced(graph_.input("input", width), width);
       return;
     }
     columns_ = add_column_inputs(graph_, schema_);
@@ -107,7 +108,12 @@ class EnsembleWriter {
       if (schema_.fields[schema_.inputs[i]].kind != features::Kind::text)
         numeric.push_back(columns_[i]);
     }
-    if (!numeric.empty()) cells_ = graph_.join(numeric);
+    if (!numeric.empty()) cells_ = fenced(graph_.join(numeric), numeric.size());
+  }
+
+  std::string fenced(const std::string& cells, std::size_t width) {
+    return add_fences(graph_, cells, width,
+                      features::fences_on(schema_, {positions_.begin(), positions_.end()}));
   }
 
   template <class Codes>

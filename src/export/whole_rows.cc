@@ -40,7 +40,7 @@ Network::Contents with_every_input(Network::Contents network) {
 
 Network as_exported(const Network& network) {
   const features::Preprocessing& plan = network.contents().preprocessing;
-  if (plan.schema.places.empty() || !plan.inputs.categories.empty() ||
+  if (plan.schema.places.empty() || !plan.is_affine() ||
       plan.schema.width() > io::max_columns + plan.schema.targets.size())
     return network;
   return Network(std::make_shared<const Network::Contents>(with_every_input(network.contents())));

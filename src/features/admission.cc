@@ -18,25 +18,31 @@ constexpr std::size_t fewest_identifiers = 6;
 
 bool has_identifier_name(const std::string& name) {
   const std::string key = io::fold(name);
-  constexpr std::array whole{"", "id", "index", "idx", "row", "no", "no.", "#", "unnamed: 0"};
+  constexpr std::array whole{"",    "id", "index",      "idx",       "row",     "no",
+                             "no.", "#",  "unnamed: 0", "row.names", "rownames"};
   constexpr std::array endings{"_id", " id", "-id", ".id"};
   return std::ranges::count(whole, key) > 0 || name.ends_with("Id") || key.starts_with("id_") ||
          (name.ends_with("ID") && name.size() > 2 && name[name.size() - 3] > 'Z') ||
          std::ranges::any_of(endings, [&](const char* ending) { return key.ends_with(ending); });
 }
 
-// Whole numbers that count the rows of a text file, or that are named and varied like identifiers.
-bool is_numeric_identifier(const Table& table, std::size_t column) {
-  if (table.lines.empty() || table.sparse || table.columns[column].kind != Kind::number ||
-      table.rows() < fewest_identifiers) {
-    return false;
-  }
+bool counts_rows(const Table& table, std::size_t column) {
   const double first = table.at(0, column);
   std::size_t run = 0;
   while (run < table.rows() && table.at(run, column) == first + static_cast<double>(run)) ++run;
+  return run == table.rows() &&
+         (first == 0 || first == 1 || io::fold(table.columns[column].name).ends_with("id"));
+}
+
+// Whole numbers that count the rows of a table, or that are named and varied like identifiers.
+bool is_numeric_identifier(const Table& table, std::size_t column) {
+  if ((table.lines.empty() && (!table.named || table.numbered)) || table.sparse ||
+      table.is_entry(column) || table.columns[column].kind != Kind::number ||
+      table.rows() < fewest_identifiers) {
+    return false;
+  }
+  if (counts_rows(table, column)) return true;
   const std::string& name = table.columns[column].name;
-  if (run == table.rows() && (first == 0 || first == 1 || io::fold(name).ends_with("id")))
-    return true;
   if (!table.named || !has_identifier_name(name)) return false;
 
   std::vector<double> values;
@@ -70,6 +76,12 @@ std::size_t rows_with_text(const table::Column& column, const std::vector<Level>
 bool is_kept(const Schema& schema, const std::vector<std::size_t>& kept, std::size_t column) {
   return std::ranges::count(kept, column) > 0 ||
          (schema.inputs.size() == 1 && schema.fields[column].kind != Kind::text);
+}
+
+bool is_newly_suspect(const Table& table, std::size_t column) {
+  const std::string name = io::fold(table.columns[column].name);
+  return table.lines.empty() ||
+         ((name == "row.names" || name == "rownames") && !counts_rows(table, column));
 }
 
 bool admit_column(const Subset& training, std::size_t column, const Summary& summary, bool kept,

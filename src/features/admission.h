@@ -10,6 +10,9 @@ namespace rankstream::features {
 [[nodiscard]] bool is_kept(const Schema& schema, const std::vector<std::size_t>& kept,
                            std::size_t column);
 
+/// Whether the first release would have used the column even if it looks like an identifier now.
+[[nodiscard]] bool is_newly_suspect(const Table& table, std::size_t column);
+
 /// Refuses a column that cannot be read. Warns and returns false if it is empty, or if its numbers
 /// look like identifiers.
 [[nodiscard]] bool admit_column(const Subset& training, std::size_t column, const Summary& summary,

@@ -67,17 +67,17 @@ void CellAudit::add_unseen() {
 void CellAudit::warn(Communicator& processes, Warnings& warnings) {
   merge(gaps_, processes);
   if (!source_.lookups().empty()) merge(unseen_, processes);
+  if (!source_.doubt().text.empty()) warnings.add("{}", source_.doubt());
   std::size_t with_gaps = 0;
   std::size_t mentioned = 0;
   for (const std::size_t column : source_.columns()) {
     if (column == absent) continue;
-    ++mentioned;
+    mentioned = std::max(mentioned, column + 1);
     const auto [count, first] = gaps_[column];
     if (count == 0 || ++with_gaps > most_reported) continue;
-    warnings.add("{}: the cell is missing{}. The {} of the training rows is used instead.",
-                 table_.place(first, column),
+    warnings.add("{}: the cell is missing{}. {}", table_.place(first, column),
                  count > 1 ? fmt::format(", like {} more below it", count - 1) : "",
-                 table_.columns[column].kind == Kind::text ? "commonest level" : "mean");
+                 treatment(column));
   }
   if (with_gaps > most_reported) {
     warnings.add("{}: {} more columns have missing cells, which are filled likewise.",
@@ -88,6 +88,13 @@ void CellAudit::warn(Communicator& processes, Warnings& warnings) {
                  table_.source, table_.columns[table_.columns.size() - 2].name);
   }
   for (const TableSource::Lookup& lookup : source_.lookups()) warn_of_unseen(lookup, warnings);
+}
+
+std::string CellAudit::treatment(std::size_t column) const {
+  const auto lookup = std::ranges::find(source_.lookups(), column, &TableSource::Lookup::column);
+  if (lookup != source_.lookups().end()) return fmt::format("A gap counts as {}.", lookup->for_gap);
+  return fmt::format("The mean of the training rows is used instead{}.",
+                     source_.is_flagged(column) ? ", and an indicator marks the gap" : "");
 }
 
 void CellAudit::warn_of_unseen(const TableSource::Lookup& lookup, Warnings& warnings) const {

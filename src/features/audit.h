@@ -37,6 +37,7 @@ class CellAudit {
   void warn(Communicator& processes, Warnings& warnings);
 
  private:
+  [[nodiscard]] std::string treatment(std::size_t column) const;
   void warn_of_unseen(const TableSource::Lookup& lookup, Warnings& warnings) const;
 
   const TableSource& source_;

@@ -38,15 +38,6 @@ void check_view(const ArrayView& view, std::string_view name) {
   }
 }
 
-void check_weights(const Dataset::Contents& data, std::optional<std::size_t> column) {
-  for (std::size_t i = 0; i < data.weights.size(); ++i) {
-    if (data.weights[i] >= 0 && std::isfinite(data.weights[i])) continue;
-    refuse("{}: the weight is {}. Give every row a finite weight of 0 or more.",
-           column ? data.table.place(i, *column) : fmt::format("weights, row {}", i + 1),
-           std::isnan(data.weights[i]) ? "missing" : fmt::format("{}", data.weights[i]));
-  }
-}
-
 void take_weights(Dataset::Contents& data, std::size_t column) {
   const table::Column& weights = data.table.columns[column];
   weights.require_usable();
@@ -61,9 +52,10 @@ void take_weights(Dataset::Contents& data, std::size_t column) {
 }
 
 void take_notes(Dataset::Contents& data, const Table& table) {
-  if (table.description.empty()) return;
-  data.notes.push_back(
-      fmt::format("{}: {}; {}", table.source, table.description, counted(table.rows(), "row")));
+  if (!table.description.empty()) {
+    data.notes.push_back(
+        fmt::format("{}: {}; {}", table.source, table.description, counted(table.rows(), "row")));
+  }
   data.warnings.insert(data.warnings.end(), table.warnings.begin(), table.warnings.end());
 }
 
@@ -73,6 +65,19 @@ Table view_table(const std::string& name, ArrayView cells) {
 }
 
 }  // namespace
+
+void check_weights(const Dataset::Contents& data, std::optional<std::size_t> column) {
+  if (!data.weights.empty() && data.weights.size() != data.table.rows()) {
+    refuse("weights: has {} values for {} rows. Give one for each.", data.weights.size(),
+           data.table.rows());
+  }
+  for (std::size_t i = 0; i < data.weights.size(); ++i) {
+    if (data.weights[i] >= 0 && std::isfinite(data.weights[i])) continue;
+    refuse("{}: the weight is {}. Give every row a finite weight of 0 or more.",
+           column ? data.table.place(i, *column) : fmt::format("weights, row {}", i + 1),
+           std::isnan(data.weights[i]) ? "missing" : fmt::format("{}", data.weights[i]));
+  }
+}
 
 Roles assign_roles(const Table& table, const ReadOptions& options, bool labelled,
                    bool need_target) {
@@ -113,19 +118,22 @@ Dataset assemble(Dataset::Contents data, const Roles& roles) {
 
   Schema& schema = data.schema;
   schema.named = table.named;
+  schema.numbered = table.numbered;
   schema.places = table.places;
   schema.targets = roles.targets;
   std::vector<bool> is_input(table.columns.size(), true);
   for (const std::size_t column : roles.targets) is_input[column] = false;
   for (const std::size_t column : roles.ignored) is_input[column] = false;
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
-    schema.fields.push_back({table.columns[j].name, table.columns[j].kind});
+    const table::Column& column = table.columns[j];
+    schema.fields.push_back({.name = column.name, .kind = column.kind, .literal = column.literal});
     if (is_input[j]) schema.inputs.push_back(j);
   }
   const TargetColumns targets = target_columns(data, roles.targets);
   for (const std::size_t column : targets.columns) {
     schema.target_names.push_back(targets.table->columns[column].name);
     schema.target_kind = targets.table->columns[column].kind;
+    schema.literal_target = targets.table->columns[column].literal;
   }
   data.kept = roles.kept;
   data.kept.insert(data.kept.end(), roles.categorical.begin(), roles.categorical.end());
@@ -146,13 +154,10 @@ TargetColumns target_columns(const Dataset::Contents& data, const Positions& in_
 
 Dataset from_tables(Table table, std::optional<Table> labels, const ReadOptions& options,
                     std::span<const double> weights) {
-  if (!weights.empty() && weights.size() != table.rows()) {
-    refuse("weights: has {} values for {} rows. Give one for each.", weights.size(), table.rows());
-  }
   Dataset::Contents data{.table = std::move(table),
                          .labels = std::move(labels),
                          .weights = {weights.begin(), weights.end()}};
-  check_weights(data, std::nullopt);
+  check_weights(data);
   const Roles roles = assign_roles(data.table, options, data.labels.has_value(), false);
   for (const std::size_t column : roles.categorical) {
     if (data.table.columns[column].kind == Kind::text) continue;
@@ -169,6 +174,7 @@ Dataset with_every_column(const Dataset& data) {
   whole.table = table::with_every_column(held.table);
   whole.schema = {.spelling = held.schema.spelling};
   whole.notes = whole.warnings = {};
+  whole.reread = {};
   Roles roles;
   for (std::size_t j = 0; j < held.table.columns.size(); ++j) {
     if (!std::ranges::binary_search(held.schema.inputs, j))

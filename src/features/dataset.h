@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,6 +23,9 @@ struct Dataset::Contents {
   std::vector<std::string> warnings;
   bool from_file = false;
   std::optional<std::size_t> memory_limit;
+  /// If set, reads the table again with the kinds of a model's inputs. With an empty schema, it
+  /// types training columns as the first release did.
+  std::function<Dataset(const features::Schema&, Communicator&)> reread;
 };
 
 namespace features {
@@ -51,6 +54,9 @@ struct Roles {
                                  bool need_target);
 [[nodiscard]] Dataset assemble(Dataset::Contents data, const Roles& roles);
 
+/// Refuses weights that are not one for each row, finite and not negative.
+void check_weights(const Dataset::Contents& data, std::optional<std::size_t> column = {});
+
 /// A data set of tables in memory. Of the options, the columns' roles apply. Without `labels`, only
 /// the columns that they name are targets.
 [[nodiscard]] Dataset from_tables(Table table, std::optional<Table> labels,
@@ -58,26 +64,6 @@ struct Roles {
 
 /// The same data, in which a sparse table holds even the columns that have no entry.
 [[nodiscard]] Dataset with_every_column(const Dataset& data);
-
-/// rankstream::read_dataset for one of several processes, which all read the same file.
-[[nodiscard]] Dataset read_training(const std::filesystem::path& path, const ReadOptions& options,
-                                    Communicator& processes);
-
-/// Columns that are passed through beside the answers.
-struct CopiedColumns {
-  std::vector<std::string> choices = {};
-  Table table =
-      {};  ///< A second reading of the rows, in which those columns are as they were written.
-  std::vector<std::size_t> columns = {};
-
-  [[nodiscard]] std::string cell(std::size_t row, std::size_t k) const;
-};
-
-/// Reads a file whose columns should be those of `schema`. With `answered`, each row is owed an
-/// answer. `copied` comes with its choices, and is filled in.
-[[nodiscard]] Dataset read_like(const std::filesystem::path& path, const Schema& schema,
-                                const ReadOptions& options, bool answered, Communicator& processes,
-                                CopiedColumns* copied = nullptr);
 
 }  // namespace features
 }  // namespace rankstream

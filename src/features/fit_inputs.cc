@@ -45,30 +45,49 @@ Categories pool_rare(const std::vector<Level>& levels, std::size_t rows, std::si
 
 class InputFitter {
  public:
-  InputFitter(const Subset& training, Warnings& warnings)
-      : training_(training), table_(training.table), warnings_(warnings) {}
+  InputFitter(const Subset& training, const InputRules& rules, Warnings& warnings)
+      : training_(training), table_(training.table), rules_(rules), warnings_(warnings) {}
 
-  // Returns whether the column is used.
-  bool add(std::size_t column, const Summary& summary, bool kept) {
-    if (!admit_column(training_, column, summary, kept, warnings_)) return false;
-    if (table_.columns[column].kind == Kind::text) return add_text(column, kept);
+  // Returns whether the column is used, as input number `input`.
+  bool add(std::size_t column, std::size_t input, Summary summary, bool kept) {
+    if (!admit_column(training_, column, summary,
+                      kept || (rules_.plain && is_newly_suspect(table_, column)), warnings_))
+      return false;
+    if (table_.columns[column].kind == Kind::text) return add_text(column, kept, summary.gaps);
+    if (!rules_.plain && summary.is_only_rounding()) {
+      constants_.push_back(features_.size());
+      summary.deviation = 0;
+    }
+    constexpr double fewest_gaps = 4.5;
+    if (summary.missing * static_cast<double>(training_.rows.size()) > fewest_gaps)
+      encoding_.flagged.push_back(input);
     features_.push_back(summary);
     if (!summary.indicator && summary.deviation > 0) measures_.push_back({column, summary});
     features_.back().mean = handy_mean(summary);
     return true;
   }
 
-  InputEncoding finish(std::optional<Scale> scale, Communicator& processes) {
+  InputEncoding finish(Communicator& processes) {
+    // Where so many columns have gaps, the indicators would cost more than they tell.
+    constexpr std::size_t most_flagged = 200;
+    if (rules_.plain || !rules_.flag_gaps || encoding_.flagged.size() > most_flagged)
+      encoding_.flagged.clear();
+    features_.resize(features_.size() + encoding_.flagged.size());
     for (const Summary& feature : features_) encoding_.fill.push_back(feature.mean);
-    encoding_.scale = scale ? *scale : choose_scale(training_, measures_, processes);
+    encoding_.scale = rules_.scale ? *rules_.scale : choose_scale(training_, measures_, processes);
     fit_scale(features_, encoding_.scale, encoding_.offset, encoding_.factor);
+    for (const std::size_t j : constants_) {
+      if (encoding_.scale != Scale::none)
+        encoding_.factor[j] =
+            std::min(encoding_.factor[j], 1 / std::max(std::abs(features_[j].mean), 1.0));
+    }
     return std::move(encoding_);
   }
 
   bool had_free_text = false;
 
  private:
-  bool add_text(std::size_t column, bool kept) {
+  bool add_text(std::size_t column, bool kept, bool gaps) {
     const std::vector<Level> levels = find_levels(training_, column);
     std::size_t rows = 0;
     for (const Level& level : levels) rows += level.rows;
@@ -85,36 +104,40 @@ class InputFitter {
     }
     require_listed(table_, column);
     std::size_t commonest = 0;
-    const Categories categories = pool_rare(levels, rows, commonest);
+    Categories categories = pool_rare(levels, rows, commonest);
     if (categories.pooled) {
       warnings_.add("{}, {}: {} rare levels of its {} share one indicator.", table_.source,
                     table_.column_name(column), levels.size() - categories.levels.size(),
                     levels.size());
     }
-    for (std::size_t k = 0; k < categories.width(); ++k) {
-      features_.push_back({.mean = k == commonest ? 1.0 : 0.0});
-    }
+    // A gap is a level of its own, or else like one that training never met.
+    const std::size_t for_gap = rules_.plain ? commonest : categories.levels.size();
+    if (gaps && !rules_.plain) categories.levels.emplace_back();
+    for (std::size_t k = 0; k < categories.width(); ++k)
+      features_.push_back({.mean = k == for_gap ? 1.0 : 0.0});
     encoding_.categories.push_back(categories);
     return true;
   }
 
   const Subset& training_;
   const Table& table_;
+  const InputRules& rules_;
   Warnings& warnings_;
   InputEncoding encoding_;
   std::vector<Summary> features_;
   std::vector<Measure> measures_;
+  std::vector<std::size_t> constants_;  // Features that vary only by rounding.
 };
 
 }  // namespace
 
 InputEncoding fit_inputs(const Subset& training, const std::vector<Summary>& summaries,
-                         const std::vector<std::size_t>& kept, std::optional<Scale> scale,
-                         Schema& schema, Communicator& processes, Warnings& warnings) {
-  InputFitter fitter(training, warnings);
+                         const InputRules& rules, Schema& schema, Communicator& processes,
+                         Warnings& warnings) {
+  InputFitter fitter(training, rules, warnings);
   std::vector<std::size_t> used;
   for (const std::size_t column : schema.inputs) {
-    if (fitter.add(column, summaries[column], is_kept(schema, kept, column)))
+    if (fitter.add(column, used.size(), summaries[column], is_kept(schema, rules.kept, column)))
       used.push_back(column);
   }
   if (used.empty() && fitter.had_free_text)
@@ -122,7 +145,7 @@ InputEncoding fit_inputs(const Subset& training, const std::vector<Summary>& sum
            training.table.source);
   if (used.empty()) refuse_for_no_columns(training.table);
   schema.inputs = std::move(used);
-  return fitter.finish(scale, processes);
+  return fitter.finish(processes);
 }
 
 }  // namespace rankstream::features

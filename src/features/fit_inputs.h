@@ -9,12 +9,20 @@
 
 namespace rankstream::features {
 
+struct InputRules {
+  const std::vector<std::size_t>& kept;  ///< Columns that are never taken for identifiers.
+  std::optional<Scale> scale = {};
+  bool flag_gaps = true;  ///< Gaps in numeric columns may get indicators.
+  /// Each column becomes the features that it did in the first release, for weights that expect
+  /// those.
+  bool plain = false;
+};
+
 /// Learns the encoding of the inputs from the training rows. Columns that are empty or look like
-/// identifiers, other than those in `kept`, are taken out of `schema.inputs`.
+/// identifiers are taken out of `schema.inputs`.
 [[nodiscard]] InputEncoding fit_inputs(const Subset& training,
                                        const std::vector<Summary>& summaries,
-                                       const std::vector<std::size_t>& kept,
-                                       std::optional<Scale> scale, Schema& schema,
+                                       const InputRules& rules, Schema& schema,
                                        Communicator& processes, Warnings& warnings);
 
 }  // namespace rankstream::features

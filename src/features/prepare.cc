@@ -7,7 +7,10 @@
 #include "core/crc.h"
 #include "core/text.h"
 #include "features/audit.h"
+#include "features/fences.h"
 #include "features/fit_inputs.h"
+#include "features/match.h"
+#include "features/range_audit.h"
 #include "features/scaling.h"
 #include "features/sparse_block.h"
 #include "features/split.h"
@@ -33,7 +36,11 @@ class Preparer {
       adopt(*options_.given, rows);
     } else {
       plan_->schema = data_.schema;
-      plan_->targets = choose_task(data_, rows, options_.task, warnings_);
+      plan_->targets =
+          choose_task(data_, rows,
+                      {options_.task, options_.balance_classes || !options_.class_weights.empty(),
+                       options_.outputs},
+                      warnings_);
       if (!options_.task && plan_->targets.task == Task::regress && are_labels(targets_, rows)) {
         warnings_.add(
             "{}: the targets are all 0 or 1, and are fitted as numbers. For labels with "
@@ -45,15 +52,7 @@ class Preparer {
     const Subset training{data_.table, split.training, data_.weights};
     const std::vector<Summary> summaries = summarize_own(split.training, data_.weights);
     mostly_zero_ = is_mostly_zero(training, processes_);
-    if (options_.given == nullptr) {
-      const auto scale = mostly_zero_ ? options_.scale.value_or(Scale::sparse) : options_.scale;
-      plan_->inputs =
-          fit_inputs(training, summaries, data_.kept, scale, plan_->schema, processes_, warnings_);
-      if (plan_->targets.task == Task::regress) {
-        fit_target_scale(data_, own_among(split.training), plan_->inputs.scale, pool_, processes_,
-                         plan_->targets);
-      }
-    }
+    if (options_.given == nullptr) learn(training, summaries);
     class_weights_ = weigh_classes(data_, split.training, plan_->targets, options_.balance_classes,
                                    options_.class_weights);
 
@@ -65,11 +64,16 @@ class Preparer {
     prepared.weights_checksum = weights.value();
     prepared.training = label(split.training);
     CellAudit audit(*prepared.training.rows);
+    RangeAudit ranges(plan_->schema, data_.table, prepared.training.rows->columns());
     audit.add(prepared.training.rows->table_rows(), summaries);
+    ranges.add(prepared.training.rows->table_rows(), summaries);
     if (!split.validation.empty()) {
       prepared.validation = label(split.validation);
-      audit.add(prepared.validation->rows->table_rows(), summarize_own(split.validation, {}));
+      const std::vector<Summary> held_out = summarize_own(split.validation, {});
+      audit.add(prepared.validation->rows->table_rows(), held_out);
+      ranges.add(prepared.validation->rows->table_rows(), held_out);
     }
+    ranges.warn(options_.given == nullptr, processes_, warnings_);
     audit.warn(processes_, warnings_);
     prepared.target_columns = targets_;
     prepared.mostly_zero = mostly_zero_;
@@ -87,6 +91,27 @@ class Preparer {
 
   std::vector<Summary> summarize_own(const RowList& rows, std::span<const double> weights) {
     return summarize({data_.table, own_among(rows), weights}, pool_, processes_);
+  }
+
+  void learn(const Subset& training, std::vector<Summary> summaries) {
+    Schema& schema = plan_->schema;
+    const auto scale = mostly_zero_ ? options_.scale.value_or(Scale::sparse) : options_.scale;
+    const bool guarded =
+        !options_.plain && !mostly_zero_ && scale != Scale::none && scale != Scale::sparse;
+    const auto fences =
+        guarded ? find_fences(training, fenceable(schema, data_.kept), summaries, processes_)
+                : std::vector<table::Fence>();
+    if (!fences.empty())
+      summaries = summarize({data_.table, own_among(training.rows), data_.weights, fences}, pool_,
+                            processes_);
+    plan_->inputs =
+        fit_inputs({data_.table, training.rows, data_.weights, fences}, summaries,
+                   {data_.kept, scale, guarded, options_.plain}, schema, processes_, warnings_);
+    if (!mostly_zero_)
+      describe_inputs(fences, summaries, plan_->inputs.scale == Scale::shared, schema);
+    plan_->find_means();
+    if (plan_->targets.task == Task::regress)
+      fit_target_scale(data_, training.rows, plan_->inputs.scale, pool_, plan_->targets, warnings_);
   }
 
   // The model's weights fix its inputs, whatever the flags say.

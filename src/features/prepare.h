@@ -23,6 +23,9 @@ struct PrepareOptions {
   bool balance_classes = false;
   std::map<std::string, double> class_weights = {};
   std::uint64_t seed = 0;
+  bool plain = false;  ///< As in InputRules.
+  std::size_t outputs =
+      0;  ///< Of the weights that training starts from, if nothing else is known of them.
 };
 
 /// This process's rows with their targets.

@@ -1,5 +1,8 @@
 #include "features/preprocessing.h"
+#include "core/text.h"
+#include "io/number.h"
 #include "io/unicode.h"
+#include "table/csv_cell.h"
 
 #include <cmath>
 #include <numeric>
@@ -38,25 +41,65 @@ std::vector<std::string> feature_names(const Preprocessing& preprocessing) {
       continue;
     }
     const std::string prefix = name + "=";
-    for (const std::string& level : categories->levels) names.push_back(prefix + level);
+    for (const std::string& level : categories->levels)
+      names.push_back(prefix + (level.empty() ? "(missing)" : level));
     if (categories->pooled) names.push_back(prefix + "(any other)");
     ++categories;
   }
+  for (const std::size_t input : preprocessing.inputs.flagged)
+    names.push_back(schema.field_name(schema.inputs[input]) + "=(missing)");
   return names;
 }
 
-LevelFinder::LevelFinder(const Categories& categories) {
-  for (std::size_t k = 0; k < categories.levels.size(); ++k)
-    known_.emplace(io::fold(categories.levels[k]), k);
+std::vector<std::size_t> Preprocessing::first_features() const {
+  std::vector<std::size_t> firsts;
+  auto categories = inputs.categories.begin();
+  for (std::size_t next = 0; const std::size_t field : schema.inputs) {
+    firsts.push_back(next);
+    next += schema.fields[field].kind == Kind::text ? (categories++)->width() : 1;
+  }
+  return firsts;
 }
 
+void Preprocessing::find_means() {
+  schema.means.clear();
+  for (const std::size_t feature : first_features()) schema.means.push_back(inputs.fill[feature]);
+}
+
+std::optional<double> number_of(std::string_view text) {
+  if (const std::optional<bool> truth = table::parse_truth(trim(text))) return *truth ? 1 : 0;
+  const std::optional<double> number = io::parse_plain_number(trim(text));
+  return number && std::abs(*number) < 0x1p53 ? number : std::nullopt;
+}
+
+void mark_literal(const Categories& categories, const Dialect& spelling, Field& field) {
+  field.literal = std::ranges::any_of(categories.levels, [&](const std::string& level) {
+    return !level.empty() && table::is_missing(level, spelling);
+  });
+}
+
+void mark_literal(const TargetEncoding& targets, Schema& schema) {
+  schema.literal_target = std::ranges::any_of(targets.classes, [&](const Label& label) {
+    return table::is_missing(label.text, schema.spelling);
+  });
+}
+
+LevelFinder::LevelFinder(const Categories& categories) {
+  for (std::size_t k = 0; k < categories.levels.size(); ++k) {
+    known_.emplace(io::fold(categories.levels[k]), k);
+    if (const auto number = number_of(categories.levels[k])) {
+      const auto [place, added] = numbers_.emplace(*number, k);
+      if (!added) place->second = absent;
+    }
+  }
+}
+
+// pandas reads the code 007 as 7, and writes it as 7.0 once its column has a gap.
 std::size_t LevelFinder::find(std::string_view text) const {
-  auto found = known_.find(io::fold(text));
-  // pandas writes the code 101 as 101.0 once its column has a gap.
-  if (found == known_.end() && text.ends_with(".0"))
-    found = known_.find(std::string(text.substr(0, text.size() - 2)));
-  if (found == known_.end()) found = known_.find(std::string(text) + ".0");
-  return found != known_.end() ? found->second : absent;
+  if (const auto found = known_.find(io::fold(text)); found != known_.end()) return found->second;
+  const std::optional<double> number = number_of(text);
+  const auto found = number ? numbers_.find(*number) : numbers_.end();
+  return found != numbers_.end() ? found->second : absent;
 }
 
 Schema schema_with_sizes(const Preprocessing& preprocessing) {
@@ -70,6 +113,7 @@ Schema schema_with_sizes(const Preprocessing& preprocessing) {
       field.knows = [finder = LevelFinder(*categories)](std::string_view text) {
         return finder.find(text) != absent;
       };
+      mark_literal(*categories, schema.spelling, field);
       feature += (categories++)->width();
       continue;
     }
@@ -78,6 +122,7 @@ Schema schema_with_sizes(const Preprocessing& preprocessing) {
                               : 1 / inputs.factor[feature];
     field.typical = std::abs(inputs.fill[feature++]) + spread;
   }
+  mark_literal(preprocessing.targets, schema);
   return schema;
 }
 

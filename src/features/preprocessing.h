@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/thread_pool.h"
+#include "core/warnings.h"
 #include "features/schema.h"
 #include "rankstream/dataset.h"
 
@@ -18,9 +19,11 @@ namespace rankstream::features {
 /// Row numbers in a table, ascending.
 using RowList = std::vector<std::uint32_t>;
 
+struct TargetEncoding;
+
 /// The indicators that a text column becomes.
 struct Categories {
-  std::vector<std::string> levels = {};
+  std::vector<std::string> levels = {};  ///< An empty one stands for a gap.
   bool pooled = false;  ///< One more indicator follows, for rare and unseen levels.
   /// Other spellings of the levels that training met. An export cannot fold texts, so it lists
   /// them.
@@ -39,7 +42,16 @@ class LevelFinder {
 
  private:
   std::map<std::string, std::size_t> known_;
+  std::map<double, std::size_t> numbers_;
 };
+
+/// The number that a level or a label stands for, however a format spells it: 7, 07 and 7.0, or
+/// True and 1.
+[[nodiscard]] std::optional<double> number_of(std::string_view text);
+
+/// Tells the schema which of its texts were learned as they are, though they look like gaps.
+void mark_literal(const Categories& categories, const Dialect& spelling, Field& field);
+void mark_literal(const TargetEncoding& targets, Schema& schema);
 
 /// From the columns of a table to a network's inputs. A number or date is one feature; a text
 /// column is one for each indicator. Feature j is (x - offset[j]) * factor[j], where a missing
@@ -50,6 +62,8 @@ struct InputEncoding {
   std::vector<double> fill = {};
   std::vector<double> offset = {};
   std::vector<double> factor = {};
+  /// Numeric inputs whose gaps have an indicator each. These features come last.
+  std::vector<std::size_t> flagged = {};
 };
 
 struct Label {
@@ -78,6 +92,17 @@ struct Preprocessing {
   TargetEncoding targets = {};
 
   [[nodiscard]] std::size_t features() const { return inputs.offset.size(); }
+  /// Those that an export is given. It works out the indicators of gaps itself.
+  [[nodiscard]] std::size_t given_features() const { return features() - inputs.flagged.size(); }
+  [[nodiscard]] bool is_guarded() const {
+    return !inputs.flagged.empty() || !schema.fences.empty();
+  }
+  /// Whether each feature is a column's number, scaled, or else its mean.
+  [[nodiscard]] bool is_affine() const { return inputs.categories.empty() && !is_guarded(); }
+  /// Gives the schema its means.
+  void find_means();
+  /// For each input, its first feature.
+  [[nodiscard]] std::vector<std::size_t> first_features() const;
 };
 
 /// For a network that takes unnamed numbers as they are. Its classes are 0, 1, 2, ...

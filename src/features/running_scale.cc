@@ -48,6 +48,9 @@ void RunningScale::add(const Dataset::Contents& data, const RowList& rows, bool 
 
   const std::vector<Summary> columns = checked_summaries(subset, pool);
   merge_summaries(inputs, columns, added / weight);
+  for (Summary& input : inputs) {
+    if (input.is_only_rounding()) input.deviation = 0;
+  }
   if (with_targets) {
     merge_summaries(targets, checked_summaries({*data.labels, counting, data.weights}, pool),
                     added / weight);

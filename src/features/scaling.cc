@@ -28,7 +28,8 @@ double likeness(const Subset& training, const std::vector<Measure>& measures,
     if (!processes.own(training.table.rows()).contains(row)) continue;
     const auto centered = [&](const Measure& measure) {
       const double cell = training.table.at(row, measure.column);
-      return std::isnan(cell) ? 0 : (cell - measure.summary.mean) / measure.summary.deviation;
+      const bool within = cell >= measure.summary.lowest && cell <= measure.summary.highest;
+      return !within ? 0 : (cell - measure.summary.mean) / measure.summary.deviation;
     };
     for (std::size_t k = 0; k < pairs; ++k) {
       const std::size_t j = k * (measures.size() - 1) / pairs;
@@ -83,7 +84,9 @@ Scale choose_scale(const Subset& training, const std::vector<Measure>& measures,
   constexpr double largest_jump = 10;
   constexpr double even = 3;
   if (measures.size() < many) return Scale::standard;
-  if (training.table.images) return Scale::shared;
+  // Bytes on several axes are pixels, whose borders may be far quieter than their neighbours.
+  const bool pixels = training.table.images &&
+                      std::holds_alternative<const std::uint8_t*>(training.table.cells.data);
   std::vector<double> deviations{measures[0].summary.deviation};
   std::vector<double> jumps;
   for (std::size_t j = 1; j < measures.size(); ++j) {
@@ -91,8 +94,9 @@ Scale choose_scale(const Subset& training, const std::vector<Measure>& measures,
     const auto [quiet, loud] =
         std::ranges::minmax(measures[j - 1].summary, measures[j].summary, {}, &Summary::deviation);
     jumps.push_back(loud.deviation / quiet.deviation);
-    if (jumps.back() > largest_jump && !is_rarely_active(quiet)) return Scale::standard;
+    if (jumps.back() > largest_jump && !is_rarely_active(quiet) && !pixels) return Scale::standard;
   }
+  if (pixels && quantile(jumps, 0.5) < usual_jump) return Scale::shared;
   if (quantile(jumps, 0.5) >= usual_jump ||
       quantile(deviations, 1) >= largest_jump * quantile(deviations, 0.9)) {
     return Scale::standard;

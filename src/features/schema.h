@@ -8,8 +8,8 @@
 
 #include "core/message.h"
 #include "core/names.h"
-#include "core/warnings.h"
 #include "rankstream/dialect.h"
+#include "table/row_reader.h"
 #include "table/table.h"
 
 namespace rankstream {
@@ -26,6 +26,13 @@ struct Field {
   Kind kind = Kind::number;
   double typical = 0;  ///< The size of its numbers in training, if known. It is not saved.
   std::function<bool(std::string_view)> knows = {};  ///< Nor this: whether a text is a category.
+  bool literal = false;  ///< Nor this: texts such as NA are categories, and not gaps.
+};
+
+/// The least and the greatest of a column's training values.
+struct Extent {
+  double lowest = 0;
+  double highest = 0;
 };
 
 /// The columns of a training table, and what each is for.
@@ -36,8 +43,14 @@ struct Schema {
   std::vector<std::size_t> targets = {};       ///< Likewise; empty if they came in another table.
   std::vector<std::string> target_names = {};  ///< One for each target, wherever it came from.
   Kind target_kind = Kind::number;
-  Dialect spelling = {};  ///< The `decimal`, `date_order` and `missing` that the user gave.
-  std::vector<std::size_t> places = {};  ///< Of the fields, as in Table::places.
+  Dialect spelling =
+      {};  ///< The user's `decimal`, `date_order` and `missing`, and any `index_base`.
+  std::vector<std::size_t> places = {};   ///< Of the fields, as in Table::places.
+  bool numbered = false;                  ///< As in Table.
+  bool literal_target = false;            ///< As in Field.
+  std::vector<table::Fence> fences = {};  ///< Their columns are positions in `inputs`.
+  std::vector<Extent> extents = {};       ///< One for each input, or none.
+  std::vector<double> means = {};  ///< Likewise. They show how a LIBSVM file counts its columns.
 
   [[nodiscard]] std::size_t place_of(std::size_t field) const {
     return places.empty() ? field : places[field];
@@ -52,21 +65,11 @@ struct Schema {
 
 inline constexpr std::size_t absent = std::numeric_limits<std::size_t>::max();
 
-/// Where the columns of a schema lie in another table.
-struct Match {
-  std::vector<std::size_t> inputs = {};   ///< One for each input, or `absent`.
-  std::vector<std::size_t> targets = {};  ///< Empty unless all are there.
-};
+/// "pose" for "pose[3]", which is how an entry of a vector is named; else empty.
+[[nodiscard]] std::string_view vector_name(std::string_view name);
 
-/// Matches by name if both have names, and else by position.
-[[nodiscard]] Match match_columns(const Schema& schema, const Table& table);
-
-/// Refuses a table that lacks an input or whose cells cannot be used for it. An input that a sparse
-/// table never mentions is zero throughout, and stays `absent`.
-void require_inputs(const Schema& schema, const Table& table, const Match& match);
-
-/// Warns of a LIBSVM file that does not show whether its indices start at 0 or at 1.
-void warn_of_index_base(const Schema& schema, const Table& table, Warnings& warnings);
+/// Some of the names of a table's columns, for a message.
+[[nodiscard]] std::string name_list(const Table& table);
 
 /// The columns that `choice` names: by header, by number from 1, or as a list or range of those.
 /// After a NUL, a number is never taken for a header. Columns of a sparse table that have no entry

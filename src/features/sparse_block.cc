@@ -11,10 +11,10 @@ namespace rankstream::features {
 namespace {
 
 using kernels::Entry;
+using table::narrowest_sparse;
 
-// An entry costs about what ten cells of a dense row do, and narrow rows are cheap in any form.
+// An entry costs about what ten cells of a dense row do.
 constexpr std::size_t cells_per_entry = 10;
-constexpr std::size_t narrowest_sparse = 500;
 
 class SparseBlock final : public RowBlock {
  public:

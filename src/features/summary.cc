@@ -6,7 +6,9 @@
 #include <numeric>
 
 #include "core/interrupt.h"
+#include "features/scaling.h"
 #include "features/sparse_block.h"
+#include "io/number.h"
 #include "kernels/cells.h"
 #include "table/row_reader.h"
 
@@ -21,7 +23,7 @@ double add_rows(const Subset& subset, Range range, const kernels::Totals& totals
   const std::size_t at_once = subset.table.sparse ? 12 : 96;  // Sparse rows are spelled out.
   std::vector<std::vector<double>> scratch(at_once);
   std::vector<kernels::WeightedRow> rows(at_once);
-  table::RowReader reader(subset.table);
+  table::RowReader reader(subset.table, subset.fences);
   double total = 0;
   for (std::size_t first = range.first; first < range.end(); first += at_once) {
     Interrupt::poll();
@@ -109,7 +111,8 @@ class RunningTotals {
         .highest = peaks_[width_ + j],
         .indicator = peaks_[2 * width_ + j] == 0,
         .empty = false,
-        .gaps = weight < sums_.back()};
+        .gaps = weight < sums_.back(),
+        .missing = 1 - weight / sums_.back()};
     if (summary.lowest == summary.highest) {
       summary.mean = summary.lowest;
       summary.deviation = 0;
@@ -130,7 +133,7 @@ std::vector<double> shifts(const Subset& subset, Communicator& processes) {
   std::vector<double> shift(subset.table.columns.size(), -infinity);
   std::vector<std::size_t> open(shift.size());
   std::iota(open.begin(), open.end(), 0);
-  table::RowReader reader(subset.table);
+  table::RowReader reader(subset.table, subset.fences);
   std::vector<double> scratch;
   for (std::size_t i = 0; i < subset.rows.size() && !open.empty(); ++i) {
     reader.load(std::span(subset.rows).subspan(i, 1));
@@ -145,7 +148,28 @@ std::vector<double> shifts(const Subset& subset, Communicator& processes) {
   return shift;
 }
 
+bool is_float(double x) {
+  return static_cast<float>(x) == x ||
+         io::parse_plain_number(fmt::format("{}", static_cast<float>(x))) == x;
+}
+
+// A difference that should be zero keeps only the last bits of its terms.
+bool is_remainder(double x) {
+  int exponent = 0;
+  const double leading = std::ldexp(std::frexp(x, &exponent), 8);
+  return std::abs(x) < 1e-12 && leading == std::floor(leading);
+}
+
 }  // namespace
+
+bool Summary::is_only_rounding() const {
+  const double range = highest - lowest;
+  const double size = std::max(highest, -lowest);
+  if (range == 0 || size >= largest_input) return false;
+  if (size < 0x1p53 && lowest == std::floor(lowest) && highest == std::floor(highest)) return false;
+  return range <= 1e-13 * size || (is_remainder(lowest) && is_remainder(highest)) ||
+         (range <= 0x1p-21 * size && is_float(lowest) && is_float(highest));
+}
 
 std::vector<Summary> summarize(const Subset& subset, ThreadPool& pool, Communicator& processes) {
   const std::size_t width = subset.table.columns.size();

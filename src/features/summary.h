@@ -14,6 +14,7 @@ struct Subset {
   const Table& table;
   const RowList& rows;
   std::span<const double> weights = {};
+  std::span<const table::Fence> fences = {};  ///< Not for a table that is mostly empty.
 
   [[nodiscard]] double weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
 };
@@ -27,6 +28,10 @@ struct Summary {
   bool indicator = true;  ///< Every cell is 0 or 1.
   bool empty = true;
   bool gaps = false;
+  double missing = 0;  ///< The share of the rows' weight that has a gap.
+
+  /// Whether the cells differ, but only as the results of floating-point arithmetic do.
+  [[nodiscard]] bool is_only_rounding() const;
 };
 
 /// A summary of every column, from one pass over the rows of all processes.

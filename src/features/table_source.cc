@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "features/match.h"
 #include "features/sparse_block.h"
 #include "kernels/bytes.h"
 #include "table/row_reader.h"
@@ -13,7 +14,9 @@ namespace {
 class TableBlock final : public FloatBlock {
  public:
   TableBlock(const TableSource& source, std::size_t capacity)
-      : source_(source), reader_(source.table()), features_(capacity, source.features()) {}
+      : source_(source),
+        reader_(source.table(), source.fences()),
+        features_(capacity, source.features()) {}
 
   void read(Rows rows) override {
     chosen_.resize(rows.count);
@@ -41,6 +44,9 @@ TableSource::TableSource(const Table& table, RowList rows, const Preprocessing& 
   const Match match = match_columns(schema, table);
   require_inputs(schema, table, match);
   columns_ = match.inputs;
+  doubt_ = match.doubt;
+  fences_ = fences_on(schema, columns_);
+  for (const std::size_t input : encoding_.flagged) flagged_.push_back(columns_[input]);
   std::size_t feature = 0;
   auto categories = encoding_.categories.begin();
   for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -62,7 +68,7 @@ TableSource::TableSource(const Table& table, RowList rows, const Preprocessing& 
   }
   point_at_constants();
   if ((mostly_zero || encoding_.scale == Scale::sparse || is_mostly_empty(table)) &&
-      encoding_.categories.empty())
+      preprocessing.is_affine())
     sparse_ = sparse_layout(table, columns_, encoding_);
 }
 
@@ -92,6 +98,14 @@ void TableSource::add_lookup(std::size_t column, std::size_t feature,
                 {}};
   for (const std::string& level : table_.columns[column].levels)
     lookup.slots.push_back(finder.find(level));
+  const auto fill = std::span(encoding_.fill).subspan(feature, categories.levels.size());
+  const auto filled = static_cast<std::size_t>(std::ranges::find(fill, 1.0) - fill.begin());
+  if (filled == fill.size()) {
+    lookup.for_gap = categories.pooled ? "a rare level" : "none of the known levels";
+  } else {
+    lookup.for_gap =
+        categories.levels[filled].empty() ? "a level of its own" : "the commonest level";
+  }
   lookups_.push_back(std::move(lookup));
 }
 
@@ -104,8 +118,8 @@ bool TableSource::has_entries() const { return sparse_ && sparse_->zeros_length 
 
 // A column of integers has one scale, so a far larger factor would leave the others too few bits.
 bool TableSource::has_bytes() const {
-  if (table_.sparse || sparse_ || !lookups_.empty() || features() == 0 ||
-      !std::holds_alternative<const std::uint8_t*>(table_.cells.data)) {
+  if (table_.sparse || sparse_ || !lookups_.empty() || !fences_.empty() || !flagged_.empty() ||
+      features() == 0 || !std::holds_alternative<const std::uint8_t*>(table_.cells.data)) {
     return false;
   }
   constexpr double widest_ratio = 128;
@@ -158,6 +172,9 @@ void TableSource::encode(ArrayView::Pointer cells, float* features) const {
         std::min(lookup.slots[static_cast<std::size_t>(code)], lookup.otherwise);
     if (slot != absent) features[lookup.feature + slot] = 1;
   }
+  for (float* flag = features + this->features() - flagged_.size();
+       const std::size_t column : flagged_)
+    *flag++ = column != absent && std::isnan(table::cell_at(cells, column)) ? 1 : 0;
   for (const std::size_t j : zeros_) {
     features[j] = static_cast<float>(-encoding_.offset[j] * encoding_.factor[j]);
   }

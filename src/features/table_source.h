@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -25,6 +26,7 @@ class TableSource final : public RowSource {
     std::size_t width;
     std::size_t otherwise;  ///< For a level without an indicator of its own; may be `absent`.
     std::vector<std::size_t> slots;  ///< Or `absent`.
+    const char* for_gap = "";        ///< What a gap counts as, in words.
   };
 
   /// Refuses a table that does not have the preprocessing's inputs. `mostly_zero` says that its
@@ -47,7 +49,14 @@ class TableSource final : public RowSource {
   /// For each input, its column of the table, or `absent`.
   [[nodiscard]] const std::vector<std::size_t>& columns() const { return columns_; }
   [[nodiscard]] const std::vector<Lookup>& lookups() const { return lookups_; }
-  /// Writes the features of a row that has these cells.
+  [[nodiscard]] const std::vector<table::Fence>& fences() const { return fences_; }
+  /// Whether a numeric column's gaps have an indicator.
+  [[nodiscard]] bool is_flagged(std::size_t column) const {
+    return std::ranges::count(flagged_, column) > 0;
+  }
+  /// Empty, or why the columns may have been matched wrongly.
+  [[nodiscard]] const Message& doubt() const { return doubt_; }
+  /// Writes the features of a row that has these cells, within the fences.
   void encode(ArrayView::Pointer cells, float* features) const;
 
  private:
@@ -69,6 +78,9 @@ class TableSource final : public RowSource {
   FloatMatrix narrow_;  // The fills, offsets and factors as floats.
   std::vector<Run> runs_;
   std::vector<Lookup> lookups_;
+  std::vector<table::Fence> fences_;
+  std::vector<std::size_t> flagged_;  // Columns, or `absent`.
+  Message doubt_;
   std::vector<std::size_t> zeros_;  // Features that a sparse table never mentions.
   std::shared_ptr<const SparseLayout> sparse_;
 };

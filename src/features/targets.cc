@@ -11,21 +11,10 @@
 #include "features/scaling.h"
 #include "io/number.h"
 #include "io/unicode.h"
+#include "table/csv_cell.h"
 
 namespace rankstream::features {
 namespace {
-
-constexpr std::size_t most_classes = 10000;
-
-// Stops counting once there are more values than there can be classes.
-std::map<double, std::size_t> count_values(const TargetColumns& targets, const RowList& rows) {
-  std::map<double, std::size_t> counts;
-  for (const std::size_t row : rows) {
-    ++counts[targets.table->at(row, targets.columns[0]) + 0.0];  // Adding 0 turns -0 into 0.
-    if (counts.size() > most_classes) break;
-  }
-  return counts;
-}
 
 std::optional<double> finite_number(std::string_view text) {
   const auto number = io::parse_plain_number(trim(text));
@@ -43,15 +32,19 @@ class ClassFinder {
   explicit ClassFinder(const std::vector<Label>& classes) {
     for (std::uint32_t k = 0; k < classes.size(); ++k) {
       by_text_.emplace(io::fold(classes[k].text), k);
-      if (const auto number =
-              classes[k].number ? classes[k].number : finite_number(classes[k].text)) {
+      if (const auto number = classes[k].number ? classes[k].number : number_of(classes[k].text)) {
         by_number_.emplace(*number, k);
       }
     }
   }
 
   [[nodiscard]] std::uint32_t find(double number) const {
-    const auto found = by_number_.find(number);
+    auto found = by_number_.find(number);
+    // One format may have held the label as a float, and another as a double.
+    if (found == by_number_.end())
+      found = by_number_.find(number == std::floor(number) ? number : static_cast<float>(number));
+    if (found == by_number_.end())
+      found = by_number_.find(number_of(table::spell_number(number)).value_or(number));
     return found != by_number_.end() ? found->second : unknown_class;
   }
 
@@ -59,7 +52,7 @@ class ClassFinder {
     if (const auto found = by_text_.find(io::fold(text)); found != by_text_.end()) {
       return found->second;
     }
-    const auto number = finite_number(text);
+    const auto number = number_of(text) ? number_of(text) : finite_number(text);
     return number ? find(*number) : unknown_class;
   }
 
@@ -163,27 +156,13 @@ RowList rows_with_targets(const TargetColumns& targets, RowList rows) {
   return rows;
 }
 
-Task infer_task(const TargetColumns& targets, const RowList& rows) {
-  if (targets.columns.size() > 1) {
-    const bool words = targets.table->columns[targets.columns[0]].kind == Kind::text;
-    return words && are_labels(targets, rows) ? Task::multilabel : Task::regress;
+std::map<double, std::size_t> count_values(const TargetColumns& targets, const RowList& rows) {
+  std::map<double, std::size_t> counts;
+  for (const std::size_t row : rows) {
+    ++counts[targets.table->at(row, targets.columns[0]) + 0.0];  // Adding 0 turns -0 into 0.
+    if (counts.size() > most_classes) break;
   }
-  if (targets.table->columns[targets.columns[0]].kind == Kind::text) return Task::classify;
-  const std::map<double, std::size_t> counts = count_values(targets, rows);
-  std::size_t rarest = rows.size();
-  for (const auto& [value, count] : counts) {
-    if (value != std::floor(value)) return Task::regress;
-    rarest = std::min(rarest, count);
-  }
-  constexpr std::size_t few = 20;
-  if (counts.size() <= 2 || (counts.size() <= few && counts.size() * 2 <= rows.size())) {
-    return Task::classify;
-  }
-  const double first = counts.begin()->first;
-  const bool counting = (first == 0 || first == 1) &&
-                        counts.rbegin()->first - first + 1 == static_cast<double>(counts.size());
-  constexpr std::size_t recurring = 10;
-  return counting && rarest >= recurring && counts.size() <= 1000 ? Task::classify : Task::regress;
+  return counts;
 }
 
 std::vector<Label> find_classes(const TargetColumns& targets, const RowList& rows,
@@ -241,6 +220,13 @@ std::vector<std::uint32_t> class_indices(const TargetColumns& targets, const Row
 
 std::uint32_t find_class(const std::vector<Label>& classes, std::string_view text) {
   return ClassFinder(classes).find(text);
+}
+
+std::string label_at(const TargetColumns& targets, std::size_t row) {
+  const table::Column& column = targets.table->columns[targets.columns[0]];
+  const double cell = targets.table->at(row, targets.columns[0]);
+  return column.kind == Kind::text ? column.levels[static_cast<std::size_t>(cell)]
+                                   : spell(*targets.table, targets.columns[0], cell);
 }
 
 void require_numbers(const TargetColumns& targets) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -26,8 +27,11 @@ inline constexpr std::uint32_t unknown_class = std::numeric_limits<std::uint32_t
 /// Those of `rows` that have at least one target. Cells that cannot be targets are refused.
 [[nodiscard]] RowList rows_with_targets(const TargetColumns& targets, RowList rows);
 
-/// Text is a class, and so are a few whole numbers, or many that count up from 0 or 1 and recur.
-[[nodiscard]] Task infer_task(const TargetColumns& targets, const RowList& rows);
+inline constexpr std::size_t most_classes = 10000;
+
+/// How often each value of the first target occurs. It stops once they are too many for classes.
+[[nodiscard]] std::map<double, std::size_t> count_values(const TargetColumns& targets,
+                                                         const RowList& rows);
 
 /// The classes among `rows`: numbers in their order, then text.
 [[nodiscard]] std::vector<Label> find_classes(const TargetColumns& targets, const RowList& rows,
@@ -40,6 +44,9 @@ inline constexpr std::uint32_t unknown_class = std::numeric_limits<std::uint32_t
 
 /// The index of the class spelled `text`, or `unknown_class`.
 [[nodiscard]] std::uint32_t find_class(const std::vector<Label>& classes, std::string_view text);
+
+/// The first target of a row that has one, as it was written.
+[[nodiscard]] std::string label_at(const TargetColumns& targets, std::size_t row);
 
 /// Refuses targets that are not numbers.
 void require_numbers(const TargetColumns& targets);

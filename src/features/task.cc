@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "core/text.h"
+#include "features/infer_task.h"
+#include "features/range_audit.h"
 #include "features/scaling.h"
 
 namespace rankstream::features {
@@ -23,6 +25,17 @@ void warn_of_masked(const Table& table, std::size_t column, const RowList& rows,
       "{}: the target is missing ({} like this in the column). The other targets of such "
       "rows are still learned.",
       table.place(*std::ranges::find_if(rows, is_gap), column), counted(gaps, "row"));
+}
+
+// Given weights have an output for each of the labels 0, 1, 2, ..., whether these rows use it or
+// not.
+std::vector<Label> with_every_output(std::vector<Label> classes, std::size_t outputs) {
+  if (classes.size() >= outputs) return classes;
+  std::vector<Label> all = no_preprocessing(0, outputs, Task::classify).targets.classes;
+  const auto is_output = [&](const Label& label) {
+    return label.number && std::ranges::count(all, label.number, &Label::number) > 0;
+  };
+  return std::ranges::all_of(classes, is_output) ? all : classes;
 }
 
 }  // namespace
@@ -54,8 +67,14 @@ RowList usable_rows(const Dataset::Contents& data, Warnings& warnings) {
   if (rows.size() < table.rows()) {
     std::size_t first = 0;
     while (first < rows.size() && rows[first] == first) ++first;
-    warnings.add("{}: skipped {} without a target, the first on {}.", table.source,
-                 counted(table.rows() - rows.size(), "row"), table.row_name(first));
+    const table::Column& target = table.columns[targets.columns[0]];
+    warnings.add("{}: skipped {} without a target, the first on {}.{}", table.source,
+                 counted(table.rows() - rows.size(), "row"), table.row_name(first),
+                 target.kind != Kind::text || target.marker.empty()
+                     ? Message()
+                     : message(" The label {} is taken for a gap. If it is a class, list only the "
+                               "true gaps with `dialect.missing`.",
+                               in_quotes(target.marker)));
   }
   if (!data.weights.empty()) {
     std::erase_if(rows, [&](std::size_t row) { return data.weights[row] == 0; });
@@ -67,24 +86,24 @@ RowList usable_rows(const Dataset::Contents& data, Warnings& warnings) {
 }
 
 TargetEncoding choose_task(const Dataset::Contents& data, const RowList& rows,
-                           std::optional<Task> task, Warnings& warnings) {
+                           const TaskHints& hints, Warnings& warnings) {
   const TargetColumns targets = target_columns(data, data.schema.targets);
   if (data.schema.target_kind == Kind::date) {
     refuse("{}, {}: holds dates, which cannot be predicted. Name the target with `target`.",
            targets.table->source, targets.table->column_name(targets.columns.back()));
   }
-  if (!task) task = infer_task(targets, rows);
+  const Task task = hints.task ? *hints.task : infer_task(data, rows, hints, warnings);
   if (task == Task::regress) {
     require_numbers(targets);
     return {};
   }
   if (task == Task::multilabel || targets.columns.size() > 1) return find_labels(targets, rows);
-  return {Task::classify, find_classes(targets, rows, warnings)};
+  return {Task::classify, with_every_output(find_classes(targets, rows, warnings), hints.outputs)};
 }
 
 // A copy of the targets alone spares a second pass over a wide table.
 void fit_target_scale(const Dataset::Contents& data, const RowList& rows, Scale scale,
-                      ThreadPool& pool, Communicator& processes, TargetEncoding& encoding) {
+                      ThreadPool& pool, TargetEncoding& encoding, Warnings& warnings) {
   const TargetColumns targets = target_columns(data, data.schema.targets);
   const std::size_t width = targets.columns.size();
   std::vector<double> values(targets.table->rows() * width);
@@ -94,7 +113,9 @@ void fit_target_scale(const Dataset::Contents& data, const RowList& rows, Scale 
   }
   const Table table =
       table::numeric_table("targets", {values.data(), targets.table->rows(), width});
-  std::vector<Summary> summaries = summarize({table, rows, data.weights}, pool, processes);
+  Communicator alone;
+  std::vector<Summary> summaries = summarize({table, rows, data.weights}, pool, alone);
+  warn_of_wild_targets({table, rows}, summaries, *targets.table, targets.columns, warnings);
   for (Summary& summary : summaries) summary.indicator = false;
   fit_scale(summaries, scale == Scale::none ? Scale::none : Scale::standard, encoding.offset,
             encoding.factor);

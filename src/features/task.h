@@ -13,13 +13,21 @@ namespace rankstream::features {
 /// The rows that have a target and a weight above 0. Refuses data with nothing to learn from.
 [[nodiscard]] RowList usable_rows(const Dataset::Contents& data, Warnings& warnings);
 
+/// What the caller knows of the task.
+struct TaskHints {
+  std::optional<Task> task = {};
+  bool weighs_classes = false;
+  std::size_t outputs = 0;  ///< Those of weights that are given, or 0.
+};
+
 /// The task, with its classes or labels. Numbers are not yet scaled.
 [[nodiscard]] TargetEncoding choose_task(const Dataset::Contents& data, const RowList& rows,
-                                         std::optional<Task> task, Warnings& warnings);
+                                         const TaskHints& hints, Warnings& warnings);
 
-/// Standardises numeric targets, unless `scale` is none. `rows` are this process's.
+/// Standardises numeric targets, unless `scale` is none, and warns of wild ones. `rows` are those
+/// of all processes, which all know the targets.
 void fit_target_scale(const Dataset::Contents& data, const RowList& rows, Scale scale,
-                      ThreadPool& pool, Communicator& processes, TargetEncoding& encoding);
+                      ThreadPool& pool, TargetEncoding& encoding, Warnings& warnings);
 
 /// A weight for each class, or none if neither `balance` nor `by_label` asks for any.
 [[nodiscard]] std::vector<double> weigh_classes(const Dataset::Contents& data, const RowList& rows,

@@ -144,10 +144,12 @@ FitData::FitData(const Dataset::Contents& data, const FitOptions& options,
   ThreadPool one_thread(1);  // So that the sums do not depend on the machine.
   const bool labels = !options.task && features::are_labels(target_columns, rows);
   model.schema = data.schema;
-  model.targets =
-      features::choose_task(data, rows, labels ? Task::multilabel : options.task, warnings);
+  model.targets = features::choose_task(data, rows,
+                                        {labels ? Task::multilabel : options.task,
+                                         options.balance_classes || !options.class_weights.empty()},
+                                        warnings);
   if (task() == Task::regress)
-    features::fit_target_scale(data, rows, Scale::standard, one_thread, alone, model.targets);
+    features::fit_target_scale(data, rows, Scale::standard, one_thread, model.targets, warnings);
   targets = features::encode_targets(target_columns, rows, model.targets);
   targets.weights =
       features::row_weights(data, rows, targets.labels,

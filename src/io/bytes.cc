@@ -70,6 +70,7 @@ std::string_view Bytes::view() const {
 void Bytes::shed(std::size_t offset) const {
   if (mapping_) madvise(mapping_.get(), size(), MADV_DONTNEED);
   shed_at_ = offset;
+  file_->require_unchanged();
 }
 
 void require_room(std::size_t bytes, std::string_view source) {

@@ -23,6 +23,8 @@ class Bytes {
   Bytes(std::shared_ptr<const File> file, std::size_t room) : file_(std::move(file)), room_(room) {}
 
   [[nodiscard]] bool in_memory() const { return !file_; }
+  /// Null for bytes in memory.
+  [[nodiscard]] const std::shared_ptr<const File>& file() const { return file_; }
   [[nodiscard]] std::size_t room() const { return room_; }
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] Bytes clone() const;

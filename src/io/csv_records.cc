@@ -25,8 +25,20 @@ void drop_spaces(csv_parser& parser, bool drop) {
 // Both splitters return the number of cells, or nothing if the line is for libcsv. Their loops have
 // no branch, for cells end where no predictor can tell.
 
-// Takes quotes that only wrap whole cells.
-std::optional<std::size_t> split_at(char separator, std::string_view line, CellSpan* cells) {
+// Whether the quote that `text` starts with is closed at the end of a tab-separated cell.
+bool wraps_cell(std::string_view text) {
+  for (std::size_t i = text.find('"', 1); i < text.size(); i = text.find('"', i + 2)) {
+    if (text.substr(i + 1, 1) == "\"") continue;
+    const std::size_t next = text.find_first_not_of(' ', i + 1);
+    return next >= text.size() || text[next] == '\t' || text[next] == '\n';
+  }
+  return false;
+}
+
+// Takes quotes that only wrap whole cells. Many programs write tab-separated files with no quoting
+// at all, so between tabs any other quote is part of its cell. `rest` starts with `line`.
+std::optional<std::size_t> split_at(char separator, std::string_view line, std::string_view rest,
+                                    CellSpan* cells) {
   CellSpan* cell = cells;
   cell->begin = 0;
   for (std::uint32_t i = 0;;) {
@@ -38,6 +50,11 @@ std::optional<std::size_t> split_at(char separator, std::string_view line, CellS
     }
     cell->end = i;
     if (i == line.size()) break;
+    if (separator == '\t' && !(trim(line.substr(cell->begin, i - cell->begin)).empty() &&
+                               wraps_cell(rest.substr(i, max_record_bytes)))) {
+      i = static_cast<std::uint32_t>(std::min(line.find('\t', i), line.size()));
+      continue;
+    }
     const std::size_t closing = line.find('"', i + 1);
     if (i != cell->begin || closing == std::string_view::npos) return std::nullopt;
     *cell = {i + 1, static_cast<std::uint32_t>(closing)};
@@ -77,6 +94,14 @@ std::size_t Record::extent() const {
   return count;
 }
 
+void Record::drop_empty() {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < size_; ++i) {
+    if (!trim((*this)[i]).empty()) cells_[kept++] = cells_[i];
+  }
+  size_ = kept;
+}
+
 RecordReader::RecordReader(std::string_view text, char separator, std::size_t skipped,
                            std::string_view source)
     : rest_(text),
@@ -99,9 +124,11 @@ void RecordReader::configure(csv_parser& parser, unsigned char options) const {
 
 bool RecordReader::next(Record& record) {
   while (!rest_.empty()) {
+    const bool quoted = rest_.starts_with("\"\"");  // So is a gap written in a table of one column.
     if (pads_quotes_ || !split_in_place(record)) read_one(record);
-    if (record.extent() > 0) return true;
-    ++empty_rows_;
+    if (record.extent() > 0 || (quoted && record.size() == 1)) return true;
+    if (empty_rows_++ == 0) first_empty_row_ = record.line();
+    if (first_bare_row_ == 0 && record.size() > 1) first_bare_row_ = record.line();
   }
   return false;
 }
@@ -117,9 +144,9 @@ bool RecordReader::split_in_place(Record& record) {
   }
   const std::size_t most_cells = std::min(line.size(), max_columns) + 2;
   if (record.cells_.size() < most_cells) record.cells_.resize(most_cells);
-  const std::optional<std::size_t> count = separator_ == ' '
-                                               ? split_at_blanks(line, record.cells_.data())
-                                               : split_at(separator_, line, record.cells_.data());
+  const std::optional<std::size_t> count =
+      separator_ == ' ' ? split_at_blanks(line, record.cells_.data())
+                        : split_at(separator_, line, rest_, record.cells_.data());
   if (!count) return false;
   record.line_ = ++line_;
   record.size_ = *count;

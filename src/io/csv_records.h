@@ -32,6 +32,8 @@ class Record {
   [[nodiscard]] std::size_t filled() const;
   /// The number of cells up to the last filled one.
   [[nodiscard]] std::size_t extent() const;
+  /// Keeps only the filled cells.
+  void drop_empty();
 
  private:
   friend class RecordReader;
@@ -51,10 +53,15 @@ class RecordReader : Immovable {
   RecordReader(std::string_view text, char separator, std::size_t skipped, std::string_view source);
   ~RecordReader();
 
-  /// Reads the next record that has a filled cell; false at the end. Bad quoting is refused.
+  /// Reads the next record that has a filled cell, or is "" alone; false at the end. Bad quoting is
+  /// refused.
   bool next(Record& record);
   [[nodiscard]] std::size_t unread_bytes() const { return rest_.size(); }
   [[nodiscard]] std::size_t empty_rows() const { return empty_rows_; }
+  /// The line of the first of them so far, and of the first that has separators. 0 if there is
+  /// none.
+  [[nodiscard]] std::size_t first_empty_row() const { return first_empty_row_; }
+  [[nodiscard]] std::size_t first_bare_row() const { return first_bare_row_; }
 
  private:
   bool split_in_place(Record& record);
@@ -70,6 +77,8 @@ class RecordReader : Immovable {
   bool drops_spaces_ = false;
   std::size_t line_;
   std::size_t empty_rows_ = 0;
+  std::size_t first_empty_row_ = 0;
+  std::size_t first_bare_row_ = 0;
   csv_parser parser_{};
   Record* record_ = nullptr;
   bool ended_ = false;

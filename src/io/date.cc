@@ -9,6 +9,8 @@
 #include <sstream>
 #include <unordered_map>
 
+#include <algorithm>
+#include <cmath>
 #include "core/names.h"
 #include "core/text.h"
 #include "io/number.h"
@@ -19,6 +21,8 @@ namespace rankstream::io {
 namespace {
 
 using Reading = std::optional<double>;
+
+constexpr double milliseconds_per_day = 86'400'000;
 
 template <class Field>
 std::optional<Field> parse_field(const std::string& text, const std::string& format) {
@@ -124,6 +128,24 @@ Reading remembered(const std::string& text, Setting setting, const Read& read) {
 }
 
 }  // namespace
+
+std::string format_time(double days) {
+  const long long milliseconds = std::llround(days * milliseconds_per_day);
+  const long long seconds = milliseconds / 1000;
+  return fmt::format("{:02}:{:02}:{:02}{}", seconds / 3600, seconds / 60 % 60, seconds % 60,
+                     milliseconds % 1000 == 0 ? "" : fmt::format(".{:03}", milliseconds % 1000));
+}
+
+std::string format_date(double days) {
+  constexpr double farthest = 1e7;  // The calendar's years have 16 bits.
+  days = std::round(std::clamp(days, -farthest, farthest) * milliseconds_per_day) /
+         milliseconds_per_day;
+  const double whole = std::floor(days);
+  const date::year_month_day day(date::sys_days(date::days(static_cast<int>(whole))));
+  return fmt::format("{:04}-{:02}-{:02}{}", static_cast<int>(day.year()),
+                     static_cast<unsigned>(day.month()), static_cast<unsigned>(day.day()),
+                     days == whole ? "" : " " + format_time(days - whole));
+}
 
 std::optional<double> parse_date(std::string_view text, DateOrder order) {
   const std::size_t colon = text.find(':');

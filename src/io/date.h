@@ -3,6 +3,7 @@
 #include <optional>
 #include <string_view>
 
+#include <string>
 #include "rankstream/dialect.h"
 
 namespace rankstream::io {
@@ -11,6 +12,11 @@ namespace rankstream::io {
 /// Jan 31, 2024, each with an optional time and zone; 2024-01 and Jan 2024; or a time alone.
 /// `order` applies when a date starts with two small numbers.
 [[nodiscard]] std::optional<double> parse_date(std::string_view text, DateOrder order);
+
+/// Such days as 2024-01-31, with the time to the millisecond unless it is midnight.
+[[nodiscard]] std::string format_date(double days);
+/// A part of a day as 14:30:00.
+[[nodiscard]] std::string format_time(double days);
 
 constexpr DateOrder other_order(DateOrder order) {
   return order == DateOrder::day_first ? DateOrder::month_first : DateOrder::day_first;

@@ -14,7 +14,10 @@ std::string decompress(Bytes& file, std::string_view source);
 /// Whether the bytes are an npy or IDX file.
 [[nodiscard]] bool is_array(const Bytes& bytes);
 
-/// `decompress`, and then refuses an empty file or a format that is not read here.
+/// Refuses an empty file, or one that is neither text, an array nor safetensors by its start.
+void refuse_foreign(const Bytes& bytes, std::string_view source);
+
+/// `decompress`, and then `refuse_foreign`.
 std::string unwrap(Bytes& bytes, std::string_view source);
 
 }  // namespace rankstream::io

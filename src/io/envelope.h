@@ -8,7 +8,8 @@
 
 namespace rankstream::io {
 
-/// A file is written in the oldest format that can hold it. Only an ensemble needs the second.
+/// A file is written in the oldest format that can hold it. The second is for ensembles, and for
+/// networks with fences or with indicators for gaps in numbers.
 inline constexpr std::size_t first_format = 1;
 inline constexpr std::size_t current_format = 2;
 

@@ -1,7 +1,6 @@
 #include "io/file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <system_error>
 
 #include "core/text.h"
+#include "io/mapping.h"
 
 namespace rankstream::io {
 namespace {
@@ -30,6 +30,10 @@ std::string last_failure() { return std::generic_category().message(errno); }
           "{}: cannot be written: {}. Data past memory needs it. Set TMPDIR to a folder with room.",
           source, last_failure()),
       {}, kind);
+}
+
+std::int64_t modification_time(const struct stat& status) {
+  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
 }
 
 // /tmp is often held in memory, which would defeat the purpose.
@@ -55,7 +59,9 @@ File::File(const std::filesystem::path& path) : source_(source_name(path)) {
   descriptor_ =
       standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor_ < 0) refuse_unreadable(source_);
-  if (S_ISREG(status.st_mode)) size_ = static_cast<std::size_t>(status.st_size);
+  if (standard || fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return;
+  size_ = static_cast<std::size_t>(status.st_size);
+  if (size_ > 0) modified_ = modification_time(status);
 }
 
 File::File() : source_("A temporary file in " + temporary_folder()) {
@@ -82,6 +88,7 @@ void File::read_at(std::size_t offset, std::span<char> out) const {
   for (std::size_t filled = 0; filled < out.size();) {
     const ssize_t got =
         pread(descriptor_, &out[filled], out.size() - filled, static_cast<off_t>(offset + filled));
+    if (got == 0) require_unchanged();
     if (got == 0 || (got < 0 && errno != EINTR)) {
       refuse<RunError>(
           "{}: reading failed at byte {}: {}. Leave the file as it is while it is in use.", source_,
@@ -89,6 +96,19 @@ void File::read_at(std::size_t offset, std::span<char> out) const {
     }
     if (got > 0) filled += static_cast<std::size_t>(got);
   }
+  require_unchanged();
+}
+
+// A file that is replaced or removed stays whole for us, so the time of such changes is not used.
+void File::require_unchanged() const {
+  struct stat status {};
+  if (!modified_ || fstat(descriptor_, &status) != 0) return;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == size_ && modification_time(status) == *modified_) return;
+  refuse<RunError>(
+      "{}: was changed while it was being read{}. Leave the file as it is while it is in use, and "
+      "run again.",
+      source_, size < size_ ? ", and has become shorter" : "");
 }
 
 void File::append(std::string_view bytes) {
@@ -102,13 +122,13 @@ void File::append(std::string_view bytes) {
 }
 
 std::shared_ptr<char> File::map() const {
-  void* start = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_, 0);
-  if (start == MAP_FAILED) {
+  std::shared_ptr<char> mapping = map_file(descriptor_, size_);
+  if (!mapping) {
     refuse<RunError>(
         "{}: cannot be mapped: {}. Lift `ulimit -v`, or give the data as a plain npy file.",
         source_, last_failure());
   }
-  return {static_cast<char*>(start), [size = size_](char* mapped) { munmap(mapped, size); }};
+  return mapping;
 }
 
 }  // namespace rankstream::io

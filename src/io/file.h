@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,13 +34,17 @@ class File : Immovable {
   [[nodiscard]] std::size_t read(std::span<char> out) const;
   void read_at(std::size_t offset, std::span<char> out) const;
   void append(std::string_view bytes);
-  /// All of it as read-only memory, which the system loads as it is touched.
+  /// All of it as read-only memory, which the system loads as it is touched. Whoever reads through
+  /// it calls `require_unchanged` afterwards.
   [[nodiscard]] std::shared_ptr<char> map() const;
+  /// Throws a RunError if the file was written to since it was opened. `read_at` checks this too.
+  void require_unchanged() const;
 
  private:
   std::string source_;
   int descriptor_ = -1;
   std::size_t size_ = 0;
+  std::optional<std::int64_t> modified_;  ///< In nanoseconds. Unset for temporary files and pipes.
 };
 
 }  // namespace rankstream::io

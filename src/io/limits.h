@@ -26,6 +26,21 @@ inline constexpr std::size_t max_axes = 32;
 inline constexpr std::size_t max_expansion = 500;
 inline constexpr std::size_t free_unpacked_bytes = 256 * mebibyte;
 
+/// The same for each part of a workbook. XML is slow to read, and real sheets expand 5 to 30 times.
+inline constexpr std::size_t max_workbook_expansion = 200;
+inline constexpr std::size_t free_workbook_bytes = 64 * mebibyte;
+inline constexpr std::size_t max_sheet_rows = 1'048'576;  ///< These two are Excel's own.
+inline constexpr std::size_t max_sheet_columns = 16'384;
+inline constexpr std::size_t max_number_formats = 10'000;
+inline constexpr std::size_t max_zip_members = 10'000;
+
+/// Parquet and Arrow files may have any number of cells up to `free_cells`, and beyond it so many
+/// for each byte of the file.
+inline constexpr std::size_t max_cells_per_byte = 2000;
+inline constexpr std::size_t free_cells = 256 * mebibyte;
+
+inline constexpr std::size_t max_classes = 10'000;
+
 inline constexpr std::size_t max_header_bytes = 100'000'000;  ///< As in the safetensors library.
 inline constexpr std::size_t max_json_depth = 32;
 

@@ -13,14 +13,16 @@ std::string_view value_of(std::string_view header, std::string_view key) {
   return colon == std::string_view::npos ? "" : trim(header.substr(colon + 1));
 }
 
-bool parse_type(std::string_view text, PackedArray& layout) {
+bool parse_type(std::string_view text, bool texts, PackedArray& layout) {
   if (text.size() < 5 || (text[0] != '\'' && text[0] != '"')) return false;
   layout.big_endian = text[1] == '>';
   layout.type = text[2];
-  const bool known = std::string_view("<>|=").find(text[1]) != std::string_view::npos &&
-                     std::string_view("fiub").find(text[2]) != std::string_view::npos;
+  const bool known =
+      std::string_view("<>|=").find(text[1]) != std::string_view::npos &&
+      std::string_view(texts ? "fiubUS" : "fiub").find(text[2]) != std::string_view::npos;
   text.remove_prefix(3);
   layout.item_bytes = take_count(text).value_or(0);
+  if (layout.type == 'U') layout.item_bytes = saturating_product(layout.item_bytes, 4);
   return known && layout.item_bytes > 0;
 }
 
@@ -39,7 +41,7 @@ bool parse_shape(std::string_view text, PackedArray& layout) {
 
 }  // namespace
 
-PackedArray npy_layout(std::string_view file, std::string_view source) {
+PackedArray npy_layout(std::string_view file, std::string_view source, bool texts) {
   const auto damaged = [&] {
     refuse("{}: the npy header is cut short or corrupt. Save the array again.", source);
   };
@@ -63,10 +65,17 @@ PackedArray npy_layout(std::string_view file, std::string_view source) {
   layout.column_major = order.starts_with("True");
   const std::string_view type = value_of(header, "descr");
   if (type.empty() || (!layout.column_major && !order.starts_with("False"))) damaged();
-  if (!parse_type(type, layout)) {
+  if (type.starts_with("'|O")) {
+    refuse(
+        "{}: holds pickled Python objects, which are not safe to load. Save texts with "
+        ".astype(str), "
+        "and numbers with .astype('float32').",
+        source);
+  }
+  if (!parse_type(type, texts, layout)) {
     refuse(
         "{}: the array's type is {}, which is not a real number. Save it with "
-        ".astype('float32'), or as CSV if it holds text.",
+        ".astype('float32'), or as a table in CSV or Parquet.",
         source, printable(type.substr(0, type.find(','))));
   }
   if (!parse_shape(value_of(header, "shape"), layout)) damaged();

@@ -118,6 +118,8 @@ const Converter& converter_for(const PackedArray& layout, std::size_t file_bytes
 
 }  // namespace
 
+float half_to_float(std::uint16_t bits) { return static_cast<float>(Half{bits}); }
+
 std::vector<double> unpack_numbers(std::string_view bytes, const PackedArray& layout,
                                    std::string_view source) {
   const Converter& found = converter_for(layout, bytes.size(), source);

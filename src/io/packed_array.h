@@ -9,6 +9,8 @@
 
 namespace rankstream::io {
 
+[[nodiscard]] float half_to_float(std::uint16_t bits);
+
 /// How a binary file stores its numbers.
 struct PackedArray {
   char type = 'f';  ///< NumPy's 'f' float, 'i' signed, 'u' unsigned, 'b' boolean; 'B' bfloat16.

@@ -89,7 +89,9 @@ std::string detect(const Bytes& file, std::string_view source) {
   if (zeros[1] * 5 > start.size() && zeros[0] * 10 < zeros[1]) return "UTF-16LE";
   if (zeros[0] * 5 > start.size() && zeros[1] * 10 < zeros[0]) return "UTF-16BE";
   if (controls > 2 && controls * 25 > start.size()) {
-    refuse("{}: is binary data of an unknown kind. Give CSV, LIBSVM, npy or IDX.", source);
+    refuse(
+        "{}: is binary data of an unknown kind. Give CSV, xlsx, Parquet, ARFF, LIBSVM, npy or IDX.",
+        source);
   }
   const std::size_t valid = convert(file, "UTF-8", nullptr);
   if (valid == bytes.size()) return "UTF-8";
@@ -182,8 +184,25 @@ Text decode(Bytes bytes, const std::optional<std::string>& encoding, std::string
   return text;
 }
 
+bool is_utf8(std::string_view text) {
+  return is_ascii(text) || convert(Bytes(text), "UTF-8", nullptr) == text.size();
+}
+
+std::string from_code_points(std::span<const std::uint32_t> points) {
+  while (!points.empty() && points.back() == 0) points = points.first(points.size() - 1);
+  std::string text;
+  for (const std::uint32_t bits : points) {
+    const auto point = static_cast<utf8proc_int32_t>(bits);
+    std::array<utf8proc_uint8_t, 4> bytes{};
+    text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(
+                                                   utf8proc_codepoint_valid(point) ? point : 0xFFFD,
+                                                   bytes.data()));
+  }
+  return text;
+}
+
 void require_utf8(std::string_view name, std::size_t place, const Message& names) {
-  if (convert(Bytes(name), "UTF-8", nullptr) < name.size())
+  if (!is_utf8(name))
     refuse("Name {} of {} is not UTF-8. Write it in UTF-8 or ASCII.", place + 1, names);
 }
 

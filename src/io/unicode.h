@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <cstdint>
+#include <span>
 #include "core/message.h"
 #include "io/bytes.h"
 
@@ -21,6 +23,11 @@ struct Text {
 /// and Windows-1252 last.
 [[nodiscard]] Text decode(Bytes bytes, const std::optional<std::string>& encoding,
                           std::string_view source);
+
+[[nodiscard]] bool is_utf8(std::string_view text);
+
+/// A text of code points, without any zeros at its end. One that is invalid becomes U+FFFD.
+[[nodiscard]] std::string from_code_points(std::span<const std::uint32_t> points);
 
 /// Refuses a name that a model file could not hold. `place` counts from 0 among the `names`.
 void require_utf8(std::string_view name, std::size_t place, const Message& names);

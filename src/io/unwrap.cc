@@ -16,10 +16,10 @@ struct Foreign {
 };
 
 constexpr std::array foreign_formats{
-    Foreign{"PK\x03\x04", "a zip archive, such as .xlsx, .ods or .npz",
-            "Save the sheet as CSV or the array as npy"},
-    Foreign{"\xD0\xCF\x11\xE0", "an Excel workbook", "Save the sheet as CSV"},
-    Foreign{"PAR1\x15", "a Parquet file", "Save it as CSV or npy"},
+    Foreign{"PK\x03\x04", "a zip archive, such as .xlsx or .npz", "Save it as text or npy"},
+    Foreign{"\xD0\xCF\x11\xE0", "an old or encrypted Excel workbook",
+            "Save it as xlsx without a password, or as CSV"},
+    Foreign{"PAR1\x15", "a Parquet file", "Save it as text or npy"},
     Foreign{"\x89HDF", "an HDF5 file", "Save the array as npy"},
     Foreign{"%PDF-", "a PDF document", "Export the table as CSV"},
     Foreign{"\x1F\x8B", "compressed twice", "Unpack it once"},
@@ -31,15 +31,17 @@ constexpr std::array foreign_formats{
     Foreign{"<!DOCTYPE", "a web page", "Download the data file itself"},
 };
 
-void refuse_foreign(std::string_view bytes, std::string_view source) {
+}  // namespace
+
+void refuse_foreign(const Bytes& bytes, std::string_view source) {
+  if (bytes.size() == 0) refuse("{}: is empty. Export or copy the file again.", source);
+  if (is_array(bytes) || is_safetensors(bytes.view())) return;
   for (const Foreign& format : foreign_formats) {
-    if (bytes.starts_with(format.magic)) {
+    if (bytes.view().starts_with(format.magic)) {
       refuse("{}: is {}, which cannot be read. {}.", source, format.what, format.remedy);
     }
   }
 }
-
-}  // namespace
 
 bool is_array(const Bytes& bytes) {
   const std::string head = bytes.head();
@@ -49,8 +51,7 @@ bool is_array(const Bytes& bytes) {
 std::string unwrap(Bytes& bytes, std::string_view source) {
   bytes.load();
   std::string codec = decompress(bytes, source);
-  if (bytes.size() == 0) refuse("{}: is empty. Export or copy the file again.", source);
-  if (!is_array(bytes) && !is_safetensors(bytes.view())) refuse_foreign(bytes.view(), source);
+  refuse_foreign(bytes, source);
   return codec;
 }
 

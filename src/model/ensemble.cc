@@ -1,8 +1,8 @@
 #include "model/ensemble.h"
 
-#include <numeric>
-
 #include "encodings/surprises.h"
+#include "features/range_audit.h"
+#include "features/read_dataset.h"
 #include "kernels/activation.h"
 #include "model/forward.h"
 
@@ -23,12 +23,6 @@ void store_scores(View scores, std::size_t first, const features::TargetEncoding
                   Predictions& predictions) {
   kernels::activate(output_for(encoding.task), scores);
   store(scores, first, encoding, predictions);
-  for (std::size_t i = 0; i < scores.rows && encoding.task == Task::classify; ++i) {
-    const auto row =
-        std::span(predictions.values).subspan((first + i) * scores.columns, scores.columns);
-    const double sum = std::accumulate(row.begin(), row.end(), 0.0);
-    for (double& probability : row) probability /= sum;
-  }
 }
 
 EnsembleQuery::EnsembleQuery(const Dataset::Contents& data, const Ensemble::Contents& ensemble,
@@ -39,11 +33,16 @@ EnsembleQuery::EnsembleQuery(const Dataset::Contents& data, const Ensemble::Cont
       coder_(data.table, ensemble.schema, ensemble.encoder),
       query_(data, alone_) {
   encodings::Surprises surprises(table_, coder_);
+  features::RangeAudit ranges(ensemble.schema, table_, coder_.columns());
   query_.for_each_run(1, [&](const features::RowList& rows) {
-    surprises.add(rows, features::summarize({table_, rows}, pool, alone_));
+    const std::vector<features::Summary> summaries =
+        features::summarize({table_, rows}, pool, alone_);
+    surprises.add(rows, summaries);
+    ranges.add(rows, summaries);
   });
+  if (!coder_.doubt().text.empty()) warnings.add("{}", coder_.doubt());
   surprises.warn(warnings);
-  features::warn_of_index_base(ensemble.schema, table_, warnings);
+  ranges.warn(false, alone_, warnings);
   query_.find_targets(ensemble.schema, ensemble.targets, need_targets, warnings);
 }
 
@@ -97,8 +96,9 @@ Dataset read_dataset(const std::filesystem::path& path, const Ensemble& ensemble
                      const ReadOptions& options) {
   Communicator alone;
   const Ensemble::Contents& contents = ensemble.contents();
-  return features::read_like(path, encodings::schema_with_sizes(contents.schema, contents.encoder),
-                             options, true, alone);
+  return features::read_like(
+      path, encodings::schema_with_sizes(contents.schema, contents.encoder, contents.targets),
+      options, true, alone);
 }
 
 Predictions predict(const Ensemble& ensemble, const Dataset& data, std::size_t threads) {

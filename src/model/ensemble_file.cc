@@ -50,6 +50,10 @@ class EnsembleReader : MetadataReader {
     metadata.at("bias").get_to(ensemble_.bias);
     require(!ensemble_.bias.empty() && !ensemble_.schema.inputs.empty(), "the columns");
     check_targets(ensemble_.schema, targets, ensemble_.bias.size());
+    if (file_.tensors.contains("means")) {
+      const std::vector<float> means = take_vector("means", ensemble_.schema.inputs.size());
+      ensemble_.schema.means.assign(means.begin(), means.end());
+    }
     read_encoder(metadata.at("encoder"));
     for (const Json& member : metadata.at("members")) read_member(member);
     require(file_.tensors.empty(), "the members");
@@ -211,6 +215,8 @@ io::TensorFile to_file(const Ensemble& ensemble) {
   std::vector<float> factors(encoder.sparse.size());
   std::ranges::transform(encoder.sparse, factors.begin(), &encodings::SparseCode::factor);
   add_vector("sparse_factors", factors);
+  if (const std::vector<double>& means = contents.schema.means; !means.empty())
+    add_vector("means", {means.begin(), means.end()});
   for (std::size_t c = 0; c < encoder.categories.size(); ++c) {
     if (encoder.categories[c].has_statistics)
       add_matrix(fmt::format("statistics.{}", c), encoder.categories[c].statistics);

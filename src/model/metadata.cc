@@ -21,6 +21,7 @@ Json describe_preprocessing(const features::Preprocessing& preprocessing) {
   io::Json json = RANKSTREAM_JSON(inputs.scale, inputs.fill, inputs.offset, inputs.factor);
   // The constants say all that prediction needs, so a reader that knows no "sparse" can use them.
   if (inputs.scale == Scale::sparse) json.update({{"scale", "shared"}, {"sparse", true}});
+  if (!inputs.flagged.empty()) json["flagged"] = inputs.flagged;
   json.update({{"categories", categories},
                {"target_offset", preprocessing.targets.offset},
                {"target_factor", preprocessing.targets.factor}});
@@ -50,12 +51,13 @@ class DescriptionReader : MetadataReader {
         "the labels");
     if (metadata.contains("report")) network_.report = metadata["report"].dump();
     check_sizes();
+    plan_.find_means();
     for (const Json& variable : metadata.value("domain", Json::array())) {
       network_.domain.push_back({variable.at("name"), variable.at("lower"), variable.at("upper")});
       require(network_.domain.back().lower < network_.domain.back().upper, "the domain's bounds");
     }
     require(network_.domain.empty() ||
-                (network_.domain.size() == layers[0].inputs && plan_.inputs.categories.empty()),
+                (network_.domain.size() == layers[0].inputs && plan_.is_affine()),
             "the domain's variables");
   }
 
@@ -66,6 +68,13 @@ class DescriptionReader : MetadataReader {
     if (preprocessing.value("sparse", false)) inputs.scale = Scale::sparse;
     for (const Json& column : preprocessing.at("categories"))
       inputs.categories.push_back(read_levels(column));
+    for (const Json& entry : preprocessing.value("flagged", Json::array())) {
+      const std::size_t input = inputs.flagged.emplace_back(io::count_from(entry));
+      const features::Schema& schema = plan_.schema;
+      require(
+          input < schema.inputs.size() && schema.fields[schema.inputs[input]].kind != Kind::text,
+          "the gaps' indicators");
+    }
     preprocessing.at("fill").get_to(inputs.fill);
     preprocessing.at("offset").get_to(inputs.offset);
     preprocessing.at("factor").get_to(inputs.factor);
@@ -78,7 +87,7 @@ class DescriptionReader : MetadataReader {
     const features::InputEncoding& inputs = plan_.inputs;
     const auto texts = static_cast<std::size_t>(std::ranges::count_if(
         schema.inputs, [&](std::size_t j) { return schema.fields[j].kind == Kind::text; }));
-    std::size_t features = schema.inputs.size() - texts;
+    std::size_t features = schema.inputs.size() - texts + inputs.flagged.size();
     for (const features::Categories& column : inputs.categories) {
       require(column.width() > 0, "the categories");
       features += column.width();
@@ -99,7 +108,8 @@ class DescriptionReader : MetadataReader {
 
 Json describe(const Network::Contents& network) {
   const features::Preprocessing& preprocessing = network.preprocessing;
-  Json metadata{{"format", io::first_format},
+  const bool guarded = preprocessing.is_guarded();
+  Json metadata{{"format", guarded ? io::current_format : io::first_format},
                 {"kind", "network"},
                 {"task", name_of(preprocessing.targets.task)},
                 {"columns", describe_columns(preprocessing.schema)},

@@ -1,7 +1,10 @@
 #include "model/model_file.h"
 
+#include <algorithm>
+#include <map>
 #include <utility>
 
+#include "core/text.h"
 #include "io/atomic_file.h"
 #include "io/envelope.h"
 
@@ -34,6 +37,53 @@ std::vector<Layer> take_layers(io::TensorFile& file, std::string_view source) {
   return layers;
 }
 
+// PyTorch names a layer by its place in nn.Sequential, such as "net.2", or by an attribute such as
+// "fc1". Only a number that alone tells the layers apart gives their order.
+void number_layers(io::TensorFile& file, std::string_view source) {
+  std::map<std::size_t, std::string> layers;
+  std::string pattern;
+  for (const auto& [name, tensor] : file.tensors) {
+    std::string_view stem = name;
+    if (!take_suffix(stem, "weight")) continue;
+    if (tensor.shape.size() != 2) {
+      refuse(
+          "{}: its tensor {} is no matrix, so the model has more than linear layers and "
+          "activations. Fold any "
+          "normalisation into the linear layers.",
+          source, in_quotes(name));
+    }
+    const std::size_t end = stem.find_last_of("0123456789") + 1;
+    const std::size_t start = end == 0 ? 0 : stem.find_last_not_of("0123456789", end - 1) + 1;
+    std::string_view digits = stem.substr(start, end - start);
+    const std::string own = fmt::format("{}#{}", stem.substr(0, start), stem.substr(end));
+    if (layers.empty()) pattern = own;
+    if (own != pattern || !layers.emplace(take_count(digits).value_or(0), stem).second) {
+      refuse(
+          "{}: the names {} and {} do not say which layer comes first. Number the layers, as "
+          "nn.Sequential does.",
+          source, in_quotes(layers.begin()->second + "weight"), in_quotes(name));
+    }
+  }
+  decltype(file.tensors) renamed;
+  for (std::size_t i = 0; const auto& [number, stem] : layers) {
+    const std::size_t outputs = file.tensors.at(stem + "weight").shape[0];
+    renamed[tensor_name(i, "weight")] = std::move(file.tensors.extract(stem + "weight").mapped());
+    auto bias = file.tensors.extract(stem + "bias");
+    const bool sized = !renamed[tensor_name(i, "weight")].bytes().empty();
+    renamed[tensor_name(i++, "bias")] =
+        bias ? std::move(bias.mapped())
+             : io::StoredTensor{{outputs}, std::vector<float>(sized ? outputs : 0)};
+  }
+  if (!file.tensors.empty()) {
+    refuse(
+        "{}: has a tensor {} that is no part of a network. Name them layers.0.weight, "
+        "layers.0.bias and so on, or "
+        "as nn.Sequential does.",
+        source, in_quotes(file.tensors.begin()->first));
+  }
+  file.tensors = std::move(renamed);
+}
+
 }  // namespace
 
 Network from_file(io::TensorFile file, const std::string& source) {
@@ -42,6 +92,7 @@ Network from_file(io::TensorFile file, const std::string& source) {
     if (entry.second.values.index() > 0) contents.precision = Precision::float64;
   }
   if (contents.bare) {
+    number_layers(file, source);
     contents.layers = take_layers(file, source);
     contents.preprocessing = features::no_preprocessing(
         contents.layers[0].inputs, contents.layers.back().outputs, Task::regress);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "features/dataset.h"
+#include "features/read_dataset.h"
 
 namespace rankstream {
 namespace model {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/text.h"
+#include "features/range_audit.h"
 #include "features/targets.h"
 #include "model/exact.h"
 #include "model/forward.h"
@@ -69,7 +70,7 @@ Predictions evaluate(const Network& network, Parameters& parameters,
   const features::TargetEncoding& encoding = network.contents().preprocessing.targets;
   Predictions predictions = blank_predictions(source.rows(), encoding);
   if (network.precision() == Precision::float64 && encoding.task == Task::regress &&
-      network.contents().preprocessing.inputs.categories.empty()) {
+      network.contents().preprocessing.is_affine()) {
     predictions.values = evaluate_exactly(network.contents(), raw_inputs(source)).values;
   } else {
     evaluate_floats(network, parameters, source, pool, predictions);
@@ -101,14 +102,18 @@ NetworkQuery::NetworkQuery(const Dataset::Contents& data,
                            ThreadPool& pool, Communicator& processes, Warnings& warnings)
     : pool_(pool), source_(data.table, {}, preprocessing), query_(data, processes) {
   features::CellAudit audit(source_);
+  features::RangeAudit ranges(preprocessing.schema, data.table, source_.columns());
   query_.for_each_run(1, [&](const features::RowList& rows) {
     Communicator alone;
     source_.select(rows);
-    audit.add(rows, features::summarize({data.table, rows}, pool, alone));
+    const std::vector<features::Summary> summaries =
+        features::summarize({data.table, rows}, pool, alone);
+    audit.add(rows, summaries);
     audit.add_unseen();
+    ranges.add(rows, summaries);
   });
   audit.warn(processes, warnings);
-  features::warn_of_index_base(preprocessing.schema, data.table, warnings);
+  ranges.warn(false, processes, warnings);
   query_.find_targets(preprocessing.schema, preprocessing.targets, need_targets, warnings);
 }
 

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/text.h"
+#include "features/match.h"
+#include "io/unicode.h"
 #include "model/score.h"
 
 namespace rankstream::model {
@@ -23,7 +26,8 @@ void store(ConstView outputs, std::size_t first, const features::TargetEncoding&
     const float* out = outputs.row(i);
     double* values = &predictions.values[(first + i) * outputs.columns];
     if (encoding.task == Task::classify) {
-      std::copy_n(out, outputs.columns, values);
+      const double sum = std::accumulate(out, out + outputs.columns, 0.0);
+      std::transform(out, out + outputs.columns, values, [&](double p) { return p / sum; });
       predictions.classes[first + i] =
           static_cast<std::size_t>(std::max_element(out, out + outputs.columns) - out);
       continue;
@@ -77,10 +81,40 @@ void Query::find_targets(const features::Schema& schema, const features::TargetE
     refuse("{}: has no targets to test against. Add the target column, or give `test_labels`.",
            data_.table.source);
   }
+  if (needed && encoding.task == Task::classify) require_known_labels(encoding.classes);
   if (scored_ > 0 && scored_ < data_.table.rows()) {
     warnings.add("{}: the score leaves out {} without a target.", targets_.table->source,
                  counted(data_.table.rows() - scored_, "row"));
   }
+}
+
+// A class that training lacked is only wrong. Labels that are spelled otherwise make the score
+// void.
+void Query::require_known_labels(const std::vector<features::Label>& classes) const {
+  features::Occurrences unknown;
+  for_each_run(1, [&](const features::RowList& run) {
+    const features::RowList rows = features::rows_with_targets(targets_, run);
+    const std::vector<std::uint32_t> labels = features::class_indices(targets_, rows, classes);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (labels[i] == features::unknown_class) unknown.add(rows[i]);
+    }
+  });
+  features::merge({&unknown, 1}, processes_);
+  if (unknown.count == 0) return;
+  const std::string label = features::label_at(targets_, unknown.first);
+  const auto twin = std::ranges::find_if(classes, [&](const features::Label& known) {
+    return !known.number && io::split_words(known.text) == io::split_words(label);
+  });
+  if (unknown.count < scored_ && (twin == classes.end() || unknown.count * 5 < scored_)) return;
+  std::vector<std::string> known;
+  for (const features::Label& each :
+       twin != classes.end() ? std::span(twin, 1) : std::span(classes))
+    known.push_back(in_quotes(each.text));
+  refuse(
+      "{}: the label {} was not in training, which had {}. {} of the {} rows have such labels. "
+      "Spell them as in training.",
+      targets_.table->place(unknown.first, targets_.columns[0]), in_quotes(label), some_of(known),
+      unknown.count, scored_);
 }
 
 // Returns how many of this process's rows have them.

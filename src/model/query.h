@@ -54,6 +54,7 @@ class Query {
 
  private:
   [[nodiscard]] std::size_t count_targets(const features::Schema& schema, Task task);
+  void require_known_labels(const std::vector<features::Label>& classes) const;
 
   const Dataset::Contents& data_;
   Communicator& processes_;

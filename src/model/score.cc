@@ -1,4 +1,5 @@
 #include "model/score.h"
+#include "core/text.h"
 
 #include <cmath>
 #include <limits>
@@ -102,8 +103,9 @@ Score Scorer::class_score(Communicator& processes, Warnings& warnings) {
   features::merge({&unknown_labels_, 1}, processes);
   if (unknown_labels_.count > 0) {
     warnings.add(
-        "{}: this label was not seen in training. Rows with such labels ({}) count as wrong.",
-        targets_.table->place(unknown_labels_.first, targets_.columns[0]), unknown_labels_.count);
+        "{}: the label {} was not seen in training. Rows with such labels ({}) count as wrong.",
+        targets_.table->place(unknown_labels_.first, targets_.columns[0]),
+        in_quotes(features::label_at(targets_, unknown_labels_.first)), unknown_labels_.count);
   }
   Score score{.rows = processes.total(rows_), .auc = area_.finish(processes)};
   processes.sum(confusion_);

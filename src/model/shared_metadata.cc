@@ -39,6 +39,14 @@ Json describe_columns(const features::Schema& schema) {
   if (spelling.missing) columns["missing"] = *spelling.missing;
   if (spelling.decimal) columns["decimal"] = std::string(1, *spelling.decimal);
   if (spelling.date_order) columns["date_order"] = name_of(*spelling.date_order);
+  if (spelling.index_base) columns["index_base"] = *spelling.index_base;
+  if (schema.numbered) columns["numbered"] = true;
+  for (const auto& [lowest, highest] : schema.extents) {
+    columns["lowest"].push_back(lowest);
+    columns["highest"].push_back(highest);
+  }
+  for (const auto& [input, low, high] : schema.fences)
+    columns["fences"].push_back({{"input", input}, {"low", low}, {"high", high}});
   return columns;
 }
 
@@ -101,7 +109,25 @@ features::Schema MetadataReader::read_columns(const Json& columns) const {
   if (columns.contains("decimal")) schema.spelling.decimal = columns["decimal"] == "," ? ',' : '.';
   if (columns.contains("date_order"))
     schema.spelling.date_order = word<DateOrder>(columns["date_order"]);
+  if (columns.contains("index_base"))
+    schema.spelling.index_base = columns["index_base"] == 0 ? 0 : 1;
+  schema.numbered = columns.value("numbered", false);
+  read_bounds(columns, schema);
   return schema;
+}
+
+void MetadataReader::read_bounds(const Json& columns, features::Schema& schema) const {
+  for (const Json& lowest : columns.value("lowest", Json::array()))
+    schema.extents.push_back({lowest, columns.at("highest").at(schema.extents.size())});
+  require(schema.extents.empty() || schema.extents.size() == schema.inputs.size(), "the extents");
+  for (const Json& fence : columns.value("fences", Json::array())) {
+    const std::size_t input = io::count_from(fence.at("input"));
+    require(input < schema.extents.size() &&
+                schema.fields[schema.inputs[input]].kind != Kind::text &&
+                (schema.fences.empty() || schema.fences.back().column < input),
+            "the fences");
+    schema.fences.push_back({input, fence.at("low"), fence.at("high")});
+  }
 }
 
 features::Categories MetadataReader::read_levels(const Json& column) {

@@ -33,6 +33,8 @@ class MetadataReader {
                      std::size_t outputs) const;
 
  private:
+  void read_bounds(const io::Json& columns, features::Schema& schema) const;
+
   std::string source_;
 };
 

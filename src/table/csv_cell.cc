@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <cmath>
 #include "core/text.h"
 #include "io/date.h"
 #include "io/number.h"
@@ -36,7 +37,48 @@ bool is_missing_number(std::string_view cell, const Dialect& dialect) {
          is_one_of(cell, missing_numbers);
 }
 
+std::vector<double> missing_codes(const Dialect& dialect) {
+  std::vector<double> codes;
+  for (const std::string& text : dialect.missing.value_or(std::vector<std::string>())) {
+    const auto code = io::parse_number(text, dialect.decimal.value_or('.'));
+    if (code) codes.push_back(*code);
+  }
+  return codes;
+}
+
+std::string spell_number(double value) {
+  const bool narrow = value != std::floor(value) && static_cast<float>(value) == value;
+  return narrow ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value + 0.0);
+}
+
+std::optional<bool> parse_truth(std::string_view cell) {
+  if (cell == "True" || cell == "TRUE" || cell == "true") return true;
+  if (cell == "False" || cell == "FALSE" || cell == "false") return false;
+  return std::nullopt;
+}
+
+bool parse_vector(std::string_view cell, std::vector<double>& entries) {
+  if (!(take_prefix(cell, "[") ? take_suffix(cell, "]")
+                               : take_prefix(cell, "{") && take_suffix(cell, "}")))
+    return false;
+  const auto is_blank = [](char c) { return c == ' ' || c == '\n' || c == '\r'; };
+  entries.clear();
+  const char* next = std::ranges::find_if_not(cell, is_blank);
+  while (next != cell.end()) {
+    const char* end =
+        std::find_if(next, cell.end(), [&](char c) { return c == ',' || is_blank(c); });
+    const std::string_view word(next, end);
+    const auto entry = io::parse_plain_number(word == "null" || word == "None" ? "nan" : word);
+    if (!entry) return false;
+    entries.push_back(*entry);
+    next = std::find_if_not(end, cell.end(), is_blank);
+    if (next != cell.end() && *next == ',') next = std::find_if_not(next + 1, cell.end(), is_blank);
+  }
+  return entries.size() > 1;
+}
+
 Look look_of(std::string_view cell, const Dialect& dialect) {
+  if (std::vector<double> entries; parse_vector(cell, entries)) return Look::value;
   if (io::parse_number(cell, '.') || io::parse_number(cell, ',') ||
       io::parse_date(cell, DateOrder::day_first) || io::parse_date(cell, DateOrder::month_first)) {
     return Look::value;

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "io/date.h"
-#include "table/csv_cell.h"
 
 namespace rankstream::table {
 namespace {
@@ -14,8 +13,14 @@ constexpr double gap = std::numeric_limits<double>::quiet_NaN();
 
 }  // namespace
 
+double ColumnReader::read_marker(std::string_view cell) {
+  if (marker_.empty()) marker_ = cell;
+  has_empty_ = has_empty_ || cell.empty();
+  return gap;
+}
+
 double ColumnReader::read_text(std::string_view cell, std::size_t line) {
-  if (cell.empty()) return gap;
+  if (cell.empty()) return read_marker(cell);
   constexpr std::size_t slots = 61;
   if (recent_.empty()) recent_.resize(slots);
   const auto*& recent =
@@ -23,7 +28,8 @@ double ColumnReader::read_text(std::string_view cell, std::size_t line) {
   if (recent != nullptr && recent->first == cell) return static_cast<double>(recent->second);
   auto level = levels_.find(cell);
   if (level == levels_.end()) {
-    if (is_missing(trim(cell), *dialect_)) return gap;
+    if (reading_.literal ? trim(cell).empty() : is_missing(trim(cell), *dialect_))
+      return read_marker(trim(cell));
     // Identifiers would fill any memory. Categories, which are few, must still find a place.
     constexpr std::size_t free_levels = 2000;
     constexpr std::size_t longest_free = 100;
@@ -48,18 +54,21 @@ double ColumnReader::read_text(std::string_view cell, std::size_t line) {
 }
 
 double ColumnReader::read_value(std::string_view cell, std::size_t line) {
-  if (cell.empty() || (dialect_->missing && is_missing(cell, *dialect_))) return gap;
+  if (cell.empty() || (dialect_->missing && is_missing(cell, *dialect_))) return read_marker(cell);
   if (dates_.count > numbers_.count) {  // Failing to be a number takes longer than being a date.
     if (const auto date = read_date(cell, line)) return *date;
   }
   const std::optional<double> value = io::parse_number(cell, reading_.decimal);
   if (!value) return read_other(cell, line);
+  if (is_code(*value, codes_)) return read_marker(cell);
   note_number(cell, *value, line);
   return std::isinf(*value) ? gap : *value;
 }
 
 void ColumnReader::note_number(std::string_view cell, double value, std::size_t line) {
   numbers_.add(cell, line);
+  if (typing_ != Typing::none && std::ranges::all_of(cell.substr(cell[0] == '-' ? 1 : 0), is_digit))
+    ++whole_numbers_;
   if (std::isinf(value)) infinite_.add(cell, line);
   if (sure_mark_.count == 0 && cell.find_first_of(".,") != std::string_view::npos) {
     const char other = io::other_mark(reading_.decimal);
@@ -92,9 +101,10 @@ std::optional<double> ColumnReader::read_date(std::string_view cell, std::size_t
 }
 
 double ColumnReader::read_other(std::string_view cell, std::size_t line) {
-  if (hint_.kind == Kind::number) {  // A data frame's truth values were numbers in training.
-    if (cell == "True" || cell == "TRUE" || cell == "true") return 1;
-    if (cell == "False" || cell == "FALSE" || cell == "false") return 0;
+  if (const std::optional<bool> truth = parse_truth(cell)) {
+    if (hint_.kind != Kind::number) words_.add(cell, line);
+    ++truths_;
+    return *truth ? 1 : 0;
   }
   if (io::parse_number(cell, io::other_mark(reading_.decimal))) {
     other_mark_.add(cell, line);
@@ -105,16 +115,24 @@ double ColumnReader::read_other(std::string_view cell, std::size_t line) {
     other_order_.add(cell, line);
   } else if (!is_missing_number(cell, *dialect_)) {
     words_.add(cell, line);
-  } else if (!is_missing(cell, *dialect_)) {
-    placeholders_.add(cell, line);
+  } else {
+    if (!is_missing(cell, *dialect_)) placeholders_.add(cell, line);
+    return read_marker(cell);
   }
   return gap;
+}
+
+bool ColumnReader::has_only_truths() const {
+  return truths_ > 0 && truths_ == words_.count && value_count() + placeholders_.count == 0 &&
+         !hint_.kind && !hint_.keep_spellings && !hint_.plain;
 }
 
 // A few words among many numbers are mistakes to report, not categories.
 bool ColumnReader::looks_like_text() const {
   if (reading_.as_text || hint_.kind) return reading_.as_text;
+  if (has_only_truths()) return false;
   const std::size_t values = value_count();
+  if (values > 0 && values == whole_numbers_ && marker_.empty()) return true;
   if (values == infinite_.count) return words_.count + placeholders_.count > 0;
   return long_labels_ || (words_.count * 9 > values && (words_.count > 1 || values < 2));
 }
@@ -168,22 +186,41 @@ std::optional<DateOrder> ColumnReader::date_order(const Conventions& conventions
 }
 
 Reading ColumnReader::best_reading(const Conventions& conventions, char separator) const {
-  if (looks_like_text()) return {true, reading_.decimal, reading_.order};
+  if (looks_like_text()) {
+    // Beside the source's own gaps, NA was written on purpose.
+    const bool meant = typing_ == Typing::nullable && !hint_.kind && !dialect_->missing &&
+                       has_empty_ && !marker_.empty();
+    return {true, reading_.decimal, reading_.order, reading_.literal || meant};
+  }
   return {false, decimal_mark(conventions, separator).value_or(reading_.decimal),
           date_order(conventions).value_or(reading_.order)};
 }
 
-Message ColumnReader::problem(const Conventions& conventions, char separator,
-                              const std::function<std::string(const Sighting&)>& at) const {
+std::string ColumnReader::place_of(const Sighting& seen, const Table& table, std::size_t index) {
+  return fmt::format("{}, {} {}, {}: {}", table.source, table.line_word, seen.line,
+                     table.column_name(index), in_quotes(seen.cell));
+}
+
+Message ColumnReader::problem(const Conventions& conventions, char separator, const Table& table,
+                              std::size_t index) const {
+  if (reading_.as_text || has_only_truths()) return {};
+  const auto at = [&](const Sighting& seen) { return place_of(seen, table, index); };
   const bool dated = hint_.kind ? hint_.kind == Kind::date : dates_.count > numbers_.count;
   const char* expected = dated ? "a date" : "a number";
   const Sighting& other_kind = dated ? numbers_ : dates_;
   const Sighting& stray = words_.count > 0 ? words_ : other_kind;
+  if (stray.count > 0 && typing_ == Typing::nullable && !hint_.kind) {
+    return message(
+        "{} is not {} like the rest of the column. If it means no value, name it with "
+        "`dialect.missing`.",
+        at(stray), expected);
+  }
   if (stray.count > 0) {
+    const char* known_by =
+        hint_.declared ? ", as the header declares" : ", as the column was in training";
     return message(
         "{} is not {}{}. Correct it, name it with `dialect.missing` if it means no value, or {}",
-        at(stray), expected,
-        hint_.kind ? ", as the column was in training" : " like the rest of the column",
+        at(stray), expected, hint_.kind ? known_by : " like the rest of the column",
         Message(hint_.kind
                     ? "empty the cell."
                     : "give the column to `categorical` or `ignore`. If the line names the "
@@ -223,12 +260,10 @@ Message ColumnReader::problem(const Conventions& conventions, char separator,
 void ColumnReader::finish(const Conventions& conventions, char separator, Table& table,
                           std::size_t index) {
   Column& column = table.columns[index];
-  const auto at = [&](const Sighting& seen) {
-    return fmt::format("{}, line {}, {}: {}", table.source, seen.line, table.column_name(index),
-                       in_quotes(seen.cell));
-  };
+  column.marker = marker_;
   if (reading_.as_text) {
     column.kind = Kind::text;
+    column.literal = reading_.literal;
     column.unlisted = unlisted_;
     column.unlisted_levels = std::min(unlisted_levels_.value(), unlisted_);
     column.level_bytes = listed_bytes_ + unlisted_bytes_ / std::max<std::size_t>(unlisted_, 1) *
@@ -239,12 +274,13 @@ void ColumnReader::finish(const Conventions& conventions, char separator, Table&
       column.doubt = message(
           "{} is not a number, so the whole column is read as text. If it means no "
           "value, name it with `dialect.missing`.",
-          at(words_));
+          place_of(words_, table, index));
     }
     return;
   }
   column.kind = hint_.kind.value_or(dates_.count > numbers_.count ? Kind::date : Kind::number);
-  column.problem = problem(conventions, separator, at);
+  column.problem = problem(conventions, separator, table, index);
+  table.has_new_types = table.has_new_types || has_only_truths();
   column.spellings = std::move(spellings_);
   // A label is written back into comma-separated files, where only plain numbers stay numbers.
   std::erase_if(column.spellings, [](const auto& entry) {

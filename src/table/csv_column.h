@@ -10,6 +10,7 @@
 
 #include "core/text.h"
 #include "io/number.h"
+#include "table/csv_cell.h"
 #include "table/distinct.h"
 #include "table/request.h"
 
@@ -20,6 +21,7 @@ struct Reading {
   bool as_text = false;
   char decimal = '.';
   DateOrder order = DateOrder::day_first;
+  bool literal = false;  ///< As in ColumnHint.
 
   bool operator==(const Reading&) const = default;
 };
@@ -32,18 +34,29 @@ struct Conventions {
   bool months_first = false;
 };
 
+/// What the source says about the texts of a column.
+enum class Typing {
+  none,      ///< Nothing, as in CSV.
+  text,      ///< They are texts by their type. Whole numbers among them are codes.
+  nullable,  ///< Likewise, and the source has its own way to mark a gap.
+};
+
 /// Reads one column under an assumed Reading, and gathers the evidence on whether it was right.
 class ColumnReader {
  public:
   ColumnReader(const ColumnReader&) = delete;
   ColumnReader(ColumnReader&&) = default;
   /// `level_room` are the bytes that are left for the distinct texts of all columns.
-  ColumnReader(const Dialect& dialect, ColumnHint hint, Reading reading, std::size_t& level_room)
+  ColumnReader(const Dialect& dialect, ColumnHint hint, Typing typing, Reading reading,
+               std::size_t& level_room)
       : dialect_(&dialect),
         level_room_(&level_room),
         hint_(std::move(hint)),
+        typing_(typing),
         reading_(reading),
-        quick_(!reading.as_text && !hint_.keep_spellings && !dialect.missing) {}
+        codes_(missing_codes(dialect)),
+        quick_(!reading.as_text && !hint_.keep_spellings && !dialect.missing &&
+               typing == Typing::none) {}
 
   /// The cell's number, its date in days, or the index of its text; NaN if it is missing.
   double read(std::string_view cell, std::size_t line) {
@@ -62,6 +75,9 @@ class ColumnReader {
   [[nodiscard]] Reading best_reading(const Conventions& conventions, char separator) const;
   /// Fills in column `index` of `table`, once the reading is settled.
   void finish(const Conventions& conventions, char separator, Table& table, std::size_t index);
+  /// Why the cells so far cannot all be numbers or dates, if they cannot.
+  [[nodiscard]] Message problem(const Conventions& conventions, char separator, const Table& table,
+                                std::size_t index) const;
   /// How many cells were numbers or dates, in any spelling.
   [[nodiscard]] std::size_t value_count() const {
     return numbers_.count + dates_.count + other_mark_.count + other_order_.count;
@@ -98,8 +114,10 @@ class ColumnReader {
                                                  char separator) const;
   [[nodiscard]] std::optional<DateOrder> date_order(const Conventions& conventions) const;
   [[nodiscard]] bool looks_like_text() const;
-  [[nodiscard]] Message problem(const Conventions& conventions, char separator,
-                                const std::function<std::string(const Sighting&)>& at) const;
+  [[nodiscard]] bool has_only_truths() const;
+  double read_marker(std::string_view cell);
+  [[nodiscard]] static std::string place_of(const Sighting& seen, const Table& table,
+                                            std::size_t index);
 
   const Dialect* dialect_;
   std::size_t* level_room_;
@@ -109,7 +127,9 @@ class ColumnReader {
   std::size_t unlisted_bytes_ = 0;
   std::optional<std::size_t> stranger_;  ///< The code of the texts that the hint does not know.
   ColumnHint hint_;
+  Typing typing_;
   Reading reading_;
+  std::vector<double> codes_;  ///< Numbers that mean no value.
   bool quick_;
   char quick_mark_ = 0;
   Sighting numbers_;
@@ -124,7 +144,11 @@ class ColumnReader {
   Sighting sure_order_;
   Sighting other_order_;
   Sighting either_order_;
-  Sighting year_or_day_;  ///< Dates such as 24-09-18.
+  Sighting year_or_day_;    ///< Dates such as 24-09-18.
+  std::size_t truths_ = 0;  ///< They count among the words too.
+  std::size_t whole_numbers_ = 0;
+  bool has_empty_ = false;
+  std::string marker_;
   bool long_labels_ = false;
   std::map<double, std::string> spellings_;
   std::unordered_map<std::string, std::size_t, Hash, std::equal_to<>> levels_;

@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "io/number.h"
 #include "io/unicode.h"
+#include "table/column_set.h"
 #include "table/csv_cell.h"
 #include "table/csv_separator.h"
 
@@ -33,6 +34,25 @@ class RowClassifier {
     for (std::size_t j = 0; j < width_; ++j) numeric_[j] = votes[j] > 0;
     for (const std::string& name : request.names) expected_.insert(io::fold(name));
     expected_.erase("");
+  }
+
+  [[nodiscard]] const std::vector<bool>& numeric() const { return numeric_; }
+
+  // numpy.savetxt writes the header as a comment: "# a b y", above columns that spaces separate.
+  [[nodiscard]] bool is_commented_header(std::size_t row) const {
+    const io::Record& record = records_[row];
+    if (record[0] != "#" || record.size() != width_ + 1 || row + 1 == records_.size()) return false;
+    const io::Record& next = records_[row + 1];
+    return tally(record, false).texts == record.size() && !next[0].starts_with('#') &&
+           tally(next, false).values > 0 && !is_wordy(next) &&
+           (expected_.empty() || expected_names(record) == std::min(width_, expected_.size()));
+  }
+
+  // Numbers alone could be a row, unless they count the columns.
+  [[nodiscard]] bool could_be_row(std::size_t row) const {
+    const io::Record& record = records_[row];
+    return tally(record, true).texts == 0 && tally(record, true).values > 0 &&
+           (request_.answered || tally(record, false).texts == 0) && !is_positions(record);
   }
 
   [[nodiscard]] bool fits(const io::Record& record) const {
@@ -109,7 +129,7 @@ class RowClassifier {
     const auto below = records_.subspan(row + 1);
     const Tally over_numbers = tally(record, true);
     if (over_numbers.values == 0) {
-      return std::ranges::none_of(numeric_, std::identity()) && expected_.empty() &&
+      return std::ranges::none_of(numeric_, std::identity()) && request_.names.empty() &&
              new_words(record, below) * 2 > record.filled() && record.filled() + 1 >= width_;
     }
     const std::vector<double> values = numbers(record);
@@ -244,6 +264,7 @@ class RowClassifier {
 struct Top {
   std::optional<std::size_t> header;
   std::size_t first_data = 0;
+  bool doubtful = false;
 };
 
 // The first column is often an index without a name.
@@ -263,17 +284,18 @@ bool is_above_table(const RowClassifier& judge, const Sample& sample, std::size_
                     judge.is_quiet_header(static_cast<std::size_t>(next - records.begin())));
 }
 
-Top find_top(const Sample& sample, const Request& request) {
+Top find_top(const RowClassifier& judge, const Sample& sample, const Request& request) {
   const std::vector<io::Record>& records = sample.records;
   const Dialect& dialect = request.dialect;
   if (dialect.skip_rows && dialect.header) {
     return *dialect.header ? Top{0, 1} : Top{};
   }
-  const RowClassifier judge(sample, request);
   std::size_t row = 0;
   while (!dialect.skip_rows && row + 1 < records.size() && is_above_table(judge, sample, row))
     ++row;
   if (dialect.header == false) return {.header = {}, .first_data = row};
+  if (row > 0 && sample.separator == ' ' && judge.is_commented_header(row - 1))
+    return {row - 1, row};
 
   // Of several wordy rows (groups, names, units), the fullest names the columns.
   constexpr std::size_t most_header_rows = 3;
@@ -294,7 +316,8 @@ Top find_top(const Sample& sample, const Request& request) {
       break;
     }
   }
-  if (!top.header && (dialect.header == true || judge.is_quiet_header(row))) return {row, row + 1};
+  if (!top.header && dialect.header == true) return {row, row + 1};
+  if (!top.header && judge.is_quiet_header(row)) return {row, row + 1, judge.could_be_row(row)};
   if (top.header && top.first_data < records.size() &&
       RowClassifier::is_rule(records[top.first_data]))
     ++top.first_data;
@@ -316,6 +339,23 @@ void take_names(const io::Record& header, std::span<const io::Record> data, Layo
   layout.header_line = header.line();
 }
 
+// Rows that another separator splits look like titles. But "Survey, 2024" may be a title indeed, so
+// it takes several such lines if a header follows, or if there are no numbers to go by.
+void require_one_separator(std::string_view text, const Layout& layout, const Dialect& dialect,
+                           std::string_view source) {
+  std::size_t allowed =
+      layout.header_line == 0 && std::ranges::any_of(layout.numeric, std::identity()) ? 0 : 2;
+  std::size_t passed = 0;
+  for (const std::size_t number : layout.skipped_lines) {
+    std::string_view line;
+    for (; passed < number; ++passed) line = take_line(text);
+    if (line.starts_with('#')) continue;
+    const std::optional<char> other = other_separator(line, layout, dialect);
+    if (other && allowed-- == 0)
+      refuse_two_separators(source, number, *other, layout.first_line, layout.separator);
+  }
+}
+
 }  // namespace
 
 Layout find_layout(std::string_view text, const Request& request, std::string_view source) {
@@ -332,12 +372,18 @@ Layout find_layout(std::string_view text, const Request& request, std::string_vi
            counted(*request.dialect.skip_rows, "line"));
   }
   if (sample.records.empty()) require_shape(0, 0, source);
-  const Top top = find_top(sample, request);
+  const RowClassifier judge(sample, request);
+  const Top top = find_top(judge, sample, request);
   const auto data = std::span(sample.records).subspan(top.first_data);
   if (data.empty())
     refuse("{}: has a header, but no rows below it. Add rows, or give `header=false`.", source);
 
-  Layout layout{.separator = sample.separator, .width = sample.width, .first_line = data[0].line()};
+  Layout layout{.separator = sample.separator,
+                .width = sample.width,
+                .first_line = data[0].line(),
+                .doubtful_header = top.doubtful,
+                .aligned = sample.aligned,
+                .numeric = judge.numeric()};
   for (std::size_t i = 0; i < top.first_data; ++i) {
     if (i != top.header) layout.skipped_lines.push_back(sample.records[i].line());
   }
@@ -345,6 +391,7 @@ Layout find_layout(std::string_view text, const Request& request, std::string_vi
     take_names(sample.records[*top.header], data, layout);
     while (!layout.names.empty() && layout.names.back().empty()) layout.names.pop_back();
   }
+  require_one_separator(text, layout, dialect, source);
 
   // A separator at the end of every row makes no column. The header sets the width, so that a row
   // with a cell too many or too few is reported, unless unnamed columns hold data.
@@ -356,7 +403,36 @@ Layout find_layout(std::string_view text, const Request& request, std::string_vi
   const bool expected = !top.header && std::ranges::count(request.widths, sample.width) > 0;
   if (!expected && used > 0) layout.width = used;
   if (top.header) layout.names.resize(layout.width);
+  layout.numeric.resize(layout.width);
+  std::vector<std::string_view> cells;
+  for (std::size_t j = 0; j < layout.width; ++j) {
+    cells.clear();
+    for (const io::Record& record : data) {
+      if (record.size() >= layout.width) cells.push_back(record[j]);
+    }
+    layout.lengths.push_back(common_length(cells, dialect));
+  }
   return layout;
+}
+
+std::optional<char> other_separator(std::string_view line, const Layout& layout,
+                                    const Dialect& dialect) {
+  const bool has_numbers = std::ranges::any_of(layout.numeric, std::identity());
+  for (const char separator : usual_separators) {
+    if (separator == layout.separator || layout.width < 2 || (separator == ' ' && !has_numbers))
+      continue;
+    io::Record record;
+    try {
+      if (!io::RecordReader(line, separator, 0, {}).next(record)) continue;
+    } catch (const InputError&) {
+      continue;
+    }
+    bool is_row = record.size() == layout.width && record.filled() > 1;
+    for (std::size_t j = 0; j < layout.width && is_row; ++j)
+      is_row = !layout.numeric[j] || look_of(trim(record[j]), dialect) != Look::text;
+    if (is_row) return separator;
+  }
+  return std::nullopt;
 }
 
 }  // namespace rankstream::table

@@ -7,6 +7,7 @@
 #include "io/number.h"
 #include "io/unicode.h"
 #include "table/csv_cell.h"
+#include "table/csv_separator.h"
 
 namespace rankstream::table {
 namespace {
@@ -28,39 +29,68 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
 bool shows(std::string_view cell, double value) {
   return std::ranges::any_of(std::array{'.', ','}, [&](char mark) {
     const auto number = io::parse_number(cell, mark);
-    return number && std::abs(*number - value) <= 0.002 * std::abs(value) + 0.005;
+    return number && std::abs(*number - value) <= 0.005 * std::abs(value);
   });
+}
+
+bool names_sum(const std::string& label, const std::string& word) {
+  return word.starts_with("gesamt") || label.starts_with("grand total") ||
+         is_among(word, {"total", "totals", "totale", "totaal", "sum", "summe"});
 }
 
 }  // namespace
 
-DataRows::DataRows(std::string_view text, const Layout& layout, const Dialect& dialect,
-                   std::string_view source)
+DataRows::DataRows(std::string_view text, const Layout& layout, const Request& request,
+                   const Table& table)
     : layout_(layout),
-      dialect_(dialect),
-      source_(source),
-      reader_(text, layout.separator, layout.first_line - 1, source),
+      dialect_(request.dialect),
+      answered_(request.answered),
+      table_(table),
+      reader_(text, layout.separator, layout.first_line - 1, table.source),
       footer_bytes_(size_of_last_lines(text)),
       has_ahead_(reader_.next(*ahead_)),
-      sums_(layout.width),
-      peaks_(layout.width) {}
+      sums_(table.columns.size()),
+      peaks_(table.columns.size()) {}
 
 const io::Record* DataRows::next() {
   while (has_ahead_) {
     std::swap(current_, ahead_);
     has_ahead_ = reader_.next(*ahead_);
-    if (is_total()) {
-      last_total_ = rows_;
-    } else if (is_note() && !is_comment()) {
-      if (!note_) note_ = *current_;
-    } else if (!is_comment() && !repeats_header()) {
-      if (note_) refuse_width(*note_);  // Notes stand below the table, not in it.
-      if (!fits()) refuse_width(*current_);
-      return current_;
+    if (layout_.aligned) current_->drop_empty();
+    const Verdict verdict = judge();
+    if (verdict == Verdict::skipped) {
+      others_.skipped.push_back(current_->line());
+      continue;
     }
-    skipped_.push_back(current_->line());
+    if (note_) refuse_width(*note_);  // Notes stand below the table, not in it.
+    if (!fits()) refuse_width(*current_);
+    if (verdict == Verdict::doubtful) others_.doubtful.push_back(current_->line());
+    below_total_ = false;
+    // In a table of one column, even a blank line could be a row.
+    const std::size_t empty =
+        layout_.width > 1 ? reader_.first_bare_row() : reader_.first_empty_row();
+    if (empty < current_->line()) others_.first_empty = empty;
+    return current_;
   }
   return nullptr;
+}
+
+OtherLines DataRows::others() const {
+  OtherLines others = others_;
+  others.empty = reader_.empty_rows();
+  if (answered_ && others.first_empty == 0) others.first_empty = reader_.first_bare_row();
+  return others;
+}
+
+DataRows::Verdict DataRows::judge() {
+  if (is_comment() || repeats_header()) return Verdict::skipped;
+  if (const Verdict verdict = judge_total(); verdict != Verdict::row) {
+    below_total_ = verdict == Verdict::skipped;
+    return verdict;
+  }
+  const Verdict verdict = judge_note();
+  if (verdict == Verdict::skipped && !note_) note_ = *current_;
+  return verdict;
 }
 
 void DataRows::count(std::span<const double> values) {
@@ -91,58 +121,73 @@ bool DataRows::repeats_header() const {
   return true;
 }
 
-// "Average" may be a category, so most labels count only beside numbers that bear them out.
-bool DataRows::is_total() const {
-  if (reader_.unread_bytes() > footer_bytes_ || layout_.width < 2 || rows_ < 2) return false;
+// "Total" may be a category, and any row may be near the means. So a line is skipped only if it
+// cannot be a row, or if it is marked as a total and its sums bear that out.
+DataRows::Verdict DataRows::judge_total() const {
+  if (reader_.unread_bytes() > footer_bytes_ || layout_.width < 2 || rows_ < 2 ||
+      !table_.origins.empty())
+    return Verdict::row;
   const io::Record& record = *current_;
   std::size_t numbers = 0;
+  std::size_t words = 0;
   std::size_t sums = 0;
   std::size_t means = 0;
-  bool stands_out = false;
+  double excess = 0;  // The most that a sum is of the largest cell above it.
   for (std::size_t j = 0; j < layout_.width; ++j) {
     const std::string_view cell = trim(record[j]);
-    if (look_of(cell, dialect_) != Look::value) continue;
+    const Look look = look_of(cell, dialect_);
+    words += look == Look::text ? 1 : 0;
+    if (look != Look::value) continue;
     ++numbers;
     means += shows(cell, sums_[j] / static_cast<double>(rows_)) ? 1 : 0;
     if (!shows(cell, sums_[j])) continue;
     ++sums;
-    stands_out = stands_out || std::abs(sums_[j]) > 3 * peaks_[j];
+    if (peaks_[j] > 0) excess = std::max(excess, std::abs(sums_[j]) / peaks_[j]);
   }
   const std::string label = io::fold(record[0]);
   const std::string word = label.substr(0, label.find_first_of(" :(."));
-  const bool last = !has_ahead_ || ahead_->extent() == 1;
-  const bool summed = stands_out && sums == numbers;
-  if (word.starts_with("gesamt") ||
-      is_among(word, {"total", "totals", "totale", "totaal", "sum", "summe"}) ||
-      label.starts_with("grand total")) {
-    return (last && (word == label || label.ends_with(':') || label == "grand total")) ||
-           stands_out || (numbers > 0 && sums == numbers);
+  const bool impossible = layout_.numeric[0] || !fits();
+  const bool summed = excess > 3 && sums == numbers;
+  if (names_sum(label, word)) {
+    if (impossible || excess > 3 || (excess > 1.01 && sums == numbers)) return Verdict::skipped;
+    return word == label || label.ends_with(':') ? Verdict::doubtful : Verdict::row;
   }
   if (is_among(word, {"average", "avg", "mean", "all", "min", "max", "count", "median", "stdev"})) {
-    return summed || last_total_ == rows_ || (numbers > 1 && means == numbers && rows_ > 4) ||
-           (numbers == 1 && means == 1 && record.filled() == 2 && layout_.width > 2);
+    if (impossible || summed || below_total_) return Verdict::skipped;
+    return numbers > 0 && means == numbers && rows_ > 4 ? Verdict::doubtful : Verdict::row;
   }
-  return summed && (numbers > 2 || look_of(trim(record[0]), dialect_) != Look::value) &&
-         (last || numbers > 1);
+  if (!summed) return Verdict::row;
+  return label.empty() && words == 0 && numbers > 1 && !answered_ ? Verdict::skipped
+                                                                  : Verdict::doubtful;
 }
 
 // A phrase alone on its line, such as "Source: field survey".
-bool DataRows::is_note() const {
-  if (layout_.width < 2 || current_->extent() > 1) return false;
+DataRows::Verdict DataRows::judge_note() const {
+  if (layout_.width < 2 || current_->extent() > 1) return Verdict::row;
   const std::string_view cell = trim((*current_)[0]);
   const auto spaces = std::ranges::count(cell, ' ');
-  if (spaces == 0 || look_of(cell, dialect_) != Look::text) return false;
+  if (spaces == 0 || look_of(cell, dialect_) != Look::text) return Verdict::row;
+  if (!fits()) return other_separator(cell, layout_, dialect_) ? Verdict::row : Verdict::skipped;
   const bool sentence = spaces > 1 || cell.find(':') != std::string_view::npos;
-  return !fits() || note_ || (!has_ahead_ && sentence);
+  if (!note_ && (has_ahead_ || !sentence)) return Verdict::row;
+  // A row with one cell lacks its inputs or its target, so it teaches nothing. But it can be
+  // answered.
+  return answered_ && !layout_.numeric[0] && !note_ ? Verdict::doubtful : Verdict::skipped;
 }
 
 void DataRows::refuse_width(const io::Record& record) const {
-  refuse(
-      "{}, line {}: has {}, but {} are expected{}. Add or remove cells, and quote any that "
-      "contain the separator. If the layout was misjudged, give `separator` or `skip_rows`.",
-      source_, record.line(), counted(record.size(), "cell"), layout_.width,
-      layout_.header_line > 0 ? fmt::format(" from the header on line {}", layout_.header_line)
-                              : "");
+  if (const auto other = other_separator(record[0], layout_, dialect_); other && record.size() == 1)
+    refuse_two_separators(table_.source, layout_.first_line, layout_.separator, record.line(),
+                          *other);
+  const bool padded = layout_.separator == '\t' && record.filled() == layout_.width;
+  refuse("{}, {} {}: has {}, but {} are expected{}. {}", table_.source, table_.line_word,
+         record.line(), counted(record.size(), "cell"), layout_.width,
+         layout_.header_line > 0
+             ? fmt::format(" from the header on {} {}", table_.line_word, layout_.header_line)
+             : "",
+         Message(padded ? "If runs of tabs only line the columns up, give `separator=space`."
+                        : "Add or remove cells, and quote any that contain the separator. If the "
+                          "layout was misjudged, give `separator` or `skip_rows`."));
 }
 
 }  // namespace rankstream::table

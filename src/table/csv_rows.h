@@ -12,32 +12,42 @@
 
 namespace rankstream::table {
 
+/// The lines among a table's rows that are no ordinary rows.
+struct OtherLines {
+  std::vector<std::size_t> skipped;
+  std::vector<std::size_t> doubtful;  ///< They look like totals or notes, but are kept.
+  std::size_t empty = 0;
+  std::size_t first_empty = 0;  ///< Of those that may be rows whose cells are all missing; or 0.
+};
+
 /// The rows of a table, without the comments, repeated headers and footers among them.
 class DataRows {
  public:
-  DataRows(std::string_view text, const Layout& layout, const Dialect& dialect,
-           std::string_view source);
+  DataRows(std::string_view text, const Layout& layout, const Request& request, const Table& table);
 
   /// Null at the end. A row of another width is refused.
   const io::Record* next();
   /// Takes the numbers of the last row, by which a row of totals is later known.
   void count(std::span<const double> values);
 
-  [[nodiscard]] const std::vector<std::size_t>& skipped() const { return skipped_; }
-  [[nodiscard]] std::size_t empty_rows() const { return reader_.empty_rows(); }
+  [[nodiscard]] OtherLines others() const;
   [[nodiscard]] std::size_t unread_bytes() const { return reader_.unread_bytes(); }
 
  private:
+  enum class Verdict { row, doubtful, skipped };
+
+  [[nodiscard]] Verdict judge();
   [[nodiscard]] bool fits() const;
   [[nodiscard]] bool is_comment() const;
   [[nodiscard]] bool repeats_header() const;
-  [[nodiscard]] bool is_total() const;
-  [[nodiscard]] bool is_note() const;
+  [[nodiscard]] Verdict judge_total() const;
+  [[nodiscard]] Verdict judge_note() const;
   [[noreturn]] void refuse_width(const io::Record& record) const;
 
   const Layout& layout_;
   const Dialect& dialect_;
-  std::string_view source_;
+  bool answered_;
+  const Table& table_;
   io::RecordReader reader_;
   std::size_t footer_bytes_;  ///< The size of the last few lines.
   std::array<io::Record, 2> records_;
@@ -45,11 +55,11 @@ class DataRows {
   io::Record* ahead_ = &records_.back();
   bool has_ahead_;
   std::optional<io::Record> note_;
-  std::vector<std::size_t> skipped_;
+  OtherLines others_;
   std::size_t rows_ = 0;
   std::vector<double> sums_;
   std::vector<double> peaks_;
-  std::size_t last_total_ = 0;  ///< The value of `rows_` when a total was last skipped.
+  bool below_total_ = false;  ///< No row has come since a total.
 };
 
 }  // namespace rankstream::table

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <functional>
 #include <map>
 #include <optional>
 #include <utility>
@@ -13,6 +14,16 @@
 
 namespace rankstream::table {
 namespace {
+
+// Rows of unlike widths cannot be read as they are. If all have as many filled cells, the extra
+// tabs can only be padding.
+bool is_aligned(const std::vector<io::Record>& records) {
+  const auto differ = [&](auto measure) {
+    return std::ranges::adjacent_find(records, std::not_equal_to(), measure) != records.end();
+  };
+  return differ(&io::Record::size) && differ(&io::Record::extent) && !differ(&io::Record::filled) &&
+         records[0].filled() > 1;
+}
 
 Sample take_sample(std::string_view text, char separator, std::size_t skipped,
                    std::string_view source) {
@@ -28,6 +39,12 @@ Sample take_sample(std::string_view text, char separator, std::size_t skipped,
     if (start - reader.unread_bytes() > mebibyte / 8 && sample.records.size() >= fewest_records) {
       break;
     }
+  }
+  if (separator == '\t' && is_aligned(sample.records)) {
+    for (io::Record& record : sample.records) record.drop_empty();
+    sample.width = sample.records.back().size();
+    sample.aligned = true;
+    return sample;
   }
   // Lines of one cell are titles or notes if enough others have more.
   const bool has_table = widths.contains(1) && widths[1] * 4 <= sample.records.size() * 3;
@@ -63,10 +80,12 @@ double regularity(const Sample& sample, const Dialect& dialect) {
   return regular / static_cast<double>(sample.records.size()) + values / cells;
 }
 
-// A name above numbers with decimal commas is one column, not two.
+// A name above numbers with decimal commas is one column, not two. So are vectors without quotes.
 bool is_named_column(const Sample& whole_lines, const Dialect& dialect) {
   const std::vector<io::Record>& lines = whole_lines.records;
-  if (whole_lines.width != 1 || lines.size() < 2) return false;
+  if (whole_lines.width != 1 || lines.empty()) return false;
+  if (std::vector<double> entries; parse_vector(trim(lines.back()[0]), entries)) return true;
+  if (lines.size() < 2) return false;
   return lines[0][0].find(',') == std::string_view::npos &&
          look_of(trim(lines[0][0]), dialect) == Look::text &&
          std::all_of(lines.begin() + 1, lines.end(),
@@ -74,6 +93,24 @@ bool is_named_column(const Sample& whole_lines, const Dialect& dialect) {
 }
 
 }  // namespace
+
+std::string separator_name(char separator) {
+  switch (separator) {
+    case ',': return "commas";
+    case ';': return "semicolons";
+    case '\t': return "tabs";
+    case ' ': return "spaces";
+    default: return in_quotes({&separator, 1});
+  }
+}
+
+void refuse_two_separators(std::string_view source, std::size_t earlier_line, char earlier,
+                           std::size_t line, char separator) {
+  refuse(
+      "{}, line {}: has {} between its cells, but line {} has {}. Use one separator throughout, or "
+      "give `skip_rows={}` to leave the earlier lines out.",
+      source, line, separator_name(separator), earlier_line, separator_name(earlier), line - 1);
+}
 
 Sample sample_records(std::string_view text, const Dialect& dialect, std::string_view source) {
   std::size_t skipped = dialect.skip_rows.value_or(0);
@@ -87,11 +124,10 @@ Sample sample_records(std::string_view text, const Dialect& dialect, std::string
   }
   if (separator) return take_sample(text, *separator, skipped, source);
 
-  // On a tie the earlier one wins: commas and spaces also occur inside cells.
   std::optional<Sample> best;
   double best_score = -1;
   std::exception_ptr failure;
-  for (const char candidate : {'\t', ';', '|', ',', ' '}) {
+  for (const char candidate : usual_separators) {
     try {
       Sample sample = take_sample(text, candidate, skipped, source);
       if (candidate == ';' && is_named_column(sample, dialect)) return sample;

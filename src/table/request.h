@@ -12,10 +12,10 @@
 
 namespace rankstream::table {
 
-/// What the caller already knows about a column of a text file.
+/// What the caller already knows about a column.
 struct ColumnHint {
   std::optional<Kind> kind = {};
-  bool keep_spellings = false;
+  bool keep_spellings = false;  ///< It is a target.
   // These settle cells that could be read in two ways.
   std::optional<char> decimal = {};
   std::optional<DateOrder> date_order = {};
@@ -23,6 +23,9 @@ struct ColumnHint {
   bool must_list = false;  ///< Every distinct text is kept, however many there are.
   /// If set, the texts that it denies are all alike to the caller, and may be given one code.
   std::function<bool(std::string_view)> knows = {};
+  bool literal = false;   ///< Texts such as NA are levels, and not gaps.
+  bool declared = false;  ///< The `kind` is the file's own word, not the caller's.
+  bool plain = false;     ///< Without a `kind`, texts are not taken for vectors or truth values.
 };
 
 struct Request {
@@ -30,13 +33,15 @@ struct Request {
   /// Names and widths that the file is expected to have. They settle doubtful layouts.
   std::vector<std::string> names = {};
   std::vector<std::size_t> widths = {};
-  bool answered = false;  ///< The caller gives an answer for each row.
+  std::vector<std::string> target_names = {};  ///< Those of the model that the rows are for.
+  bool answered = false;                       ///< The caller gives an answer for each row.
   /// The size up to which the file, its text and its cells may each be held in memory.
   std::size_t room = unlimited;
   /// The rows of a binary file are cut into `parts` runs, and only run `part` is brought in.
   std::size_t parts = 1;
   std::size_t part = 0;
-  /// Given a table with its columns' names but no rows, returns a hint for each column.
+  /// Given a table with its columns' names but no rows, returns a hint for each column. If cells
+  /// hold vectors, it is asked again once their entries are columns.
   std::function<std::vector<ColumnHint>(const Table&)> hints = {};
 };
 

@@ -1,6 +1,7 @@
 #include "table/row_reader.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "table/stored_cells.h"
 
@@ -33,6 +34,18 @@ void RowReader::load(std::span<const std::uint32_t> rows) {
 }
 
 ArrayView::Pointer RowReader::cells(std::size_t i, std::vector<double>& scratch) {
+  const ArrayView::Pointer cells = unfenced(i, scratch);
+  if (fences_.empty()) return cells;
+  if (!table_.sparse)
+    std::visit([&](auto* start) { scratch.assign(start, start + table_.cells.columns); }, cells);
+  for (const Fence& fence : fences_) {
+    if (fence.excludes(scratch[fence.column]))
+      scratch[fence.column] = std::numeric_limits<double>::quiet_NaN();
+  }
+  return scratch.data();
+}
+
+ArrayView::Pointer RowReader::unfenced(std::size_t i, std::vector<double>& scratch) {
   const ArrayView& all = table_.cells;
   if (table_.sparse) {
     scratch.assign(all.columns, 0);

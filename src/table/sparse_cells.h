@@ -10,6 +10,9 @@
 
 namespace rankstream::table {
 
+/// Narrower rows are cheap in any form.
+inline constexpr std::size_t narrowest_sparse = 500;
+
 /// Compressed rows, in memory or in temporary files. Cells that a row does not list are zero.
 class SparseCells {
  public:

@@ -25,6 +25,10 @@ std::optional<std::size_t> Table::column_at(std::size_t place) const {
   return *found == place ? std::optional<std::size_t>(found - places.begin()) : std::nullopt;
 }
 
+bool Table::is_entry(std::size_t column) const {
+  return !origins.empty() && std::ranges::equal_range(origins, origins[column]).size() > 1;
+}
+
 std::size_t Table::cell_bytes() const {
   if (sparse)
     return sparse->count() * sizeof(SparseCells::Entry) + (rows() + 1) * sizeof(std::size_t);
@@ -38,12 +42,13 @@ std::size_t Table::bytes_in_memory() const {
 }
 
 std::string Table::row_name(std::size_t row) const {
-  return lines.empty() ? fmt::format("row {}", row + 1) : fmt::format("line {}", lines[row]);
+  return lines.empty() ? fmt::format("row {}", row + 1)
+                       : fmt::format("{} {}", line_word, lines[row]);
 }
 
 std::string Table::column_name(std::size_t column) const {
   const std::string& name = columns[column].name;
-  return name.empty() ? fmt::format("column {}", place_of(column) + 1)
+  return name.empty() ? fmt::format("column {}", origin_of(column) + 1)
                       : "column " + in_quotes(name);
 }
 

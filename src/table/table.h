@@ -27,6 +27,8 @@ struct Column {
   /// Why the column cannot be used, and a doubt about it. Neither matters if it is left out.
   Message problem = {};
   Message doubt = {};
+  std::string marker = {};  ///< The first text, such as NA, that was taken for a gap.
+  bool literal = false;     ///< Such texts were taken for levels instead.
   /// Cells whose text found no room in `levels`. They read as missing.
   std::size_t unlisted = 0;
   std::size_t unlisted_levels = 0;  ///< About how many distinct texts those have.
@@ -41,10 +43,16 @@ class StoredCells;
 
 /// The cells of a file or of a caller's array, as numbers. NaN is a missing cell.
 struct Table {
-  std::string source;  ///< What messages call it.
-  bool named = false;  ///< Whether the columns have names.
+  std::string source;     ///< What messages call it.
+  bool named = false;     ///< Whether the columns have names.
+  bool numbered = false;  ///< The names are a data frame's integers.
   std::vector<Column> columns;
-  ArrayView cells;  ///< Its pointer is not used if `stored` or `sparse` is set.
+  /// If cells held vectors, each entry is a column. This gives the source's column for every one.
+  std::vector<std::size_t> origins;
+  /// It has vectors or truth values that the first release read as text.
+  bool has_new_types = false;
+  std::shared_ptr<const Table> labels;  ///< Targets that came in the same file, but apart.
+  ArrayView cells;                      ///< Its pointer is not used if `stored` or `sparse` is set.
   std::shared_ptr<const void> owner;
   std::shared_ptr<StoredCells> stored;  ///< Set if some of the rows are not in memory.
   /// Whole columns of a stored table that are kept in memory.
@@ -55,7 +63,9 @@ struct Table {
   std::vector<std::size_t> places;
   /// It is from a LIBSVM file: the label is last, and columns that it never mentions are zero.
   bool open_ended = false;
-  Lines lines;              ///< Empty unless it is from a text file.
+  std::optional<std::size_t> index_base;  ///< Of LIBSVM files, if the user or the file gave it.
+  Lines lines;                            ///< Empty unless it is from a text file or a workbook.
+  const char* line_word = "line";
   bool images = false;      ///< Each row was an array of two or more axes.
   std::string description;  ///< What was detected, in a few words.
   std::vector<std::string> warnings;
@@ -70,6 +80,11 @@ struct Table {
   [[nodiscard]] std::size_t place_of(std::size_t column) const {
     return places.empty() ? column : places[column];
   }
+  [[nodiscard]] std::size_t origin_of(std::size_t column) const {
+    return origins.empty() ? place_of(column) : origins[column];
+  }
+  /// Whether the column is one entry of a vector.
+  [[nodiscard]] bool is_entry(std::size_t column) const;
   [[nodiscard]] double at(std::size_t row, std::size_t column) const;
   /// What the cells would take in memory, and what they do.
   [[nodiscard]] std::size_t cell_bytes() const;

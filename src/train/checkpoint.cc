@@ -240,6 +240,7 @@ void Checkpoint::complete(TrainOptions& options) const {
     keep("l2", options.l2);
     if (options.optimizer != Optimizer::gd) keep("batch_size", options.batch_size);
     if (!options.dense) keep("tolerance", options.tolerance);
+    if (!options.task) options.task = io::word_from<Task>(settings_.at("task"), source_);
     if (!options.scale) options.scale = io::word_from<Scale>(settings_.at("scale"), source_);
     if (!options.precision) options.precision = StepPrecision::float32;
   });

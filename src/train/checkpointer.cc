@@ -49,11 +49,11 @@ State Checkpointer::open(const TrainContext& context, const features::EncodedRow
 }
 
 void Checkpointer::tick(const State& state) {
-  if (options_ && options_->periodic && Clock::now() >= due_) save(state, false);
+  if (options_ && options_->periodic && Clock::now() >= due_) save(state, false, false);
 }
 
 void Checkpointer::close(const State& state, bool cancelled) {
-  if (options_ && (options_->periodic || cancelled)) save(state, !cancelled);
+  if (options_ && (options_->periodic || cancelled)) save(state, !cancelled, cancelled);
 }
 
 // A forgotten `resume` must not cost the run that was interrupted.
@@ -73,13 +73,21 @@ void Checkpointer::keep_unfinished_run() {
       source);
 }
 
-void Checkpointer::save(const State& state, bool finished) {
+// A failure matters only if the run ends here without a model.
+void Checkpointer::save(const State& state, bool finished, bool last_chance) {
   const io::Json& run = identity();
   if (!processes_.is_root()) return;
   const auto began = Clock::now();
-  if (due_ == Clock::time_point()) keep_unfinished_run();
-  io::write_file(options_->path,
-                 io::format_safetensors(pack_checkpoint(run, state, *context_, finished)));
+  try {
+    if (!has_saved_) keep_unfinished_run();
+    io::write_file(options_->path,
+                   io::format_safetensors(pack_checkpoint(run, state, *context_, finished)));
+    has_saved_ = true;
+  } catch (const RunError& failure) {
+    if (last_chance) throw;
+    if (!std::exchange(has_failed_, true))
+      warnings_.add("The checkpoint is not up to date, but training goes on. {}", failure.what());
+  }
   const auto ended = Clock::now();
   time_on_files_ += ended - began;
   constexpr int work_per_save = 50;

@@ -34,12 +34,14 @@ class Checkpointer {
 
  private:
   void keep_unfinished_run();
-  void save(const State& state, bool finished);
+  void save(const State& state, bool finished, bool last_chance);
   const io::Json& identity();
 
   std::optional<CheckpointOptions> options_;
   Communicator& processes_;
   Warnings& warnings_;
+  bool has_saved_ = false;
+  bool has_failed_ = false;
   std::optional<Checkpoint> resumed_;
   const TrainContext* context_ = nullptr;
   const features::EncodedRows* prepared_ = nullptr;

@@ -31,8 +31,17 @@ double validation_share(const TrainOptions& options) {
   return options.validation.value_or(stops_early(options) ? 0.1 : 0);
 }
 
-bool has_described_init(const TrainOptions& options) {
-  return options.init && !options.init->contents().bare;
+// The softmax of -z/2 and z/2 is the sigmoid of z.
+void split_logit(Layer& last) {
+  for (std::vector<double>* values : {&last.weight, &last.bias}) {
+    const std::size_t count = values->size();
+    values->resize(2 * count);
+    for (std::size_t k = 0; k < count; ++k) {
+      (*values)[count + k] = (*values)[k] / 2;
+      (*values)[k] /= -2;
+    }
+  }
+  last.outputs = 2;
 }
 
 void take_shape_of_init(const TrainOptions& options, TrainSettings& settings) {
@@ -179,6 +188,13 @@ void check_options(const TrainOptions& options, Warnings& warnings) {
   const auto unused = [&](bool given, const Message& option, const Message& when) {
     if (given) warnings.add("{} has no effect {}.", option, when);
   };
+  if (options.init && options.init->contents().bare && options.init->layers().size() > 1 &&
+      !options.activation) {
+    warnings.add(
+        "{}: does not say what its activation is, so relu is taken. Give `activation` if it had "
+        "another.",
+        options.init->contents().source);
+  }
   unused(options.dense && options.rank, "`rank`", "with `dense=true`");
   unused(options.dense && options.tolerance, "`tolerance`", "with `dense=true`");
   unused(options.remainder && (options.dense || !full_batch), "`remainder`",
@@ -197,8 +213,14 @@ features::PrepareOptions prepare_options(const TrainOptions& options) {
                                    .balance_classes = options.balance_classes,
                                    .class_weights = options.class_weights,
                                    .seed = options.seed};
-  if (!has_described_init(options)) return prepare;
+  if (!options.init) return prepare;
   const Network::Contents& init = options.init->contents();
+  if (init.bare) {  // Such weights were made for the numbers as they are.
+    prepare.scale = options.scale.value_or(Scale::none);
+    prepare.plain = true;
+    prepare.outputs = init.layers.back().outputs;
+    return prepare;
+  }
   prepare.given = &init.preprocessing;
   if (options.scale && options.scale != prepare.given->inputs.scale) {
     refuse("{}: its weights expect `scale` {}, not {}. Leave `scale` out.", init.source,
@@ -293,7 +315,10 @@ model::Parameters starting_weights(const TrainOptions& options, const TrainSetti
     return sparse ? model::sparse_parameters(widths, 0, settings.seed)
                   : model::random_parameters(widths, settings.seed);
 
-  const std::vector<Layer>& layers = options.init->layers();
+  std::vector<Layer> layers = options.init->layers();
+  if (options.init->contents().bare && layers.back().outputs == 1 &&
+      preprocessing.targets.classes.size() == 2)
+    split_logit(layers.back());
   if (layers[0].inputs != widths[0] || layers.back().outputs != widths.back()) {
     refuse(
         "{}: has {} inputs and {} outputs, but this data needs {} and {}. Give `init` a network "

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/crc.h"
+#include "features/match.h"
 #include "model/predict.h"
 #include "model/score.h"
 #include "train/checkpointer.h"
@@ -86,6 +87,27 @@ void require_same_run(const TrainContext& context, const features::EncodedRows& 
       "command and the same files.");
 }
 
+Dataset typed_like(const Dataset& data, const features::Preprocessing& plan,
+                   Communicator& processes) {
+  const Dataset::Contents& held = data.contents();
+  if (!held.reread || !features::differs_in_kind(plan.schema, held.table)) return data;
+  return held.reread(features::schema_with_sizes(plan), processes);
+}
+
+// Weights that were made elsewhere or earlier fix how the columns are read.
+Dataset as_expected(const Dataset& data, const TrainOptions& options, bool first_release,
+                    Communicator& processes) {
+  const bool bare = options.init && options.init->contents().bare;
+  const Dataset::Contents& held = data.contents();
+  Dataset typed = data;
+  if (options.init && !bare) {
+    typed = typed_like(data, options.init->contents().preprocessing, processes);
+  } else if (first_release && held.reread && held.table.has_new_types) {
+    typed = held.reread({}, processes);
+  }
+  return first_release || bare ? features::with_every_column(typed) : typed;
+}
+
 }  // namespace
 
 TrainReport train(const Dataset& given_data, const TrainOptions& given, Communicator& processes,
@@ -97,14 +119,16 @@ TrainReport train(const Dataset& given_data, const TrainOptions& given, Communic
   const std::optional<Checkpoint>& resumed = checkpointer.resumed();
   TrainOptions options = given;
   if (resumed) resumed->complete(options);
-  const bool needs_every_column =
-      (resumed && resumed->is_first_release()) || (options.init && options.init->contents().bare);
-  const Dataset data = needs_every_column ? features::with_every_column(given_data) : given_data;
+  const bool first_release = resumed && resumed->is_first_release();
+  const Dataset data = as_expected(given_data, options, first_release, processes);
   ThreadPool pool(options.threads, resumed ? resumed->parts(processes.count()) : 0);
+  features::PrepareOptions preparation = prepare_options(options);
+  preparation.plain = preparation.plain || first_release;
   const features::EncodedRows prepared =
-      features::prepare(data.contents(), prepare_options(options), pool, processes, warnings);
+      features::prepare(data.contents(), preparation, pool, processes, warnings);
   std::optional<model::NetworkQuery> test;
   if (options.test) {
+    options.test = typed_like(*options.test, *prepared.preprocessing, processes);
     test.emplace(options.test->contents(), *prepared.preprocessing, true, pool, processes,
                  warnings);
   }

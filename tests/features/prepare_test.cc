@@ -79,7 +79,7 @@ TEST_F(Prepare, SharesAScaleOnlyAmongManyColumnsInOneUnit) {
 
 TEST_F(Prepare, FillsGapsFromTheTrainingRowsAndSaysWhere) {
   run("width,site,y\n2,n,a\n4,s,b\n,,a\n9,s,b\n1000,n,\n", {.scale = Scale::none});
-  EXPECT_THAT(features(2), ElementsAre(5, 0, 1));
+  EXPECT_THAT(features(2), ElementsAre(5, 0, 0, 1));
   EXPECT_THAT(warnings_.all(),
               Contains(AllOf(HasSubstr("line 4"), HasSubstr("'width'"), HasSubstr("mean"))));
   EXPECT_THAT(warnings_.all(),

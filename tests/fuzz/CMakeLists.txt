@@ -1,5 +1,5 @@
 add_custom_target(fuzzers)
-foreach(name csv libsvm binary model checkpoint tensor problem formula netlist)
+foreach(name csv libsvm arff archive binary model checkpoint tensor problem formula netlist)
   add_executable(fuzz_${name} ${name}.cc)
   target_link_libraries(fuzz_${name} PRIVATE rankstream rankstream_internal)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

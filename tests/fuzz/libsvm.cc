@@ -1,8 +1,13 @@
-#include "table/read_table.h"
-
 #include "fuzz.h"
+#include "table/formats.h"
 
 void consume(std::string_view bytes) {
-  static_cast<void>(rankstream::table::is_libsvm(bytes));
-  walk(rankstream::table::read_libsvm(rankstream::io::Bytes(bytes), "fuzz"));
+  using namespace rankstream::table;
+  static_cast<void>(is_libsvm(bytes));
+  Request request;
+  if (bytes.size() % 3 < 2) request.dialect.index_base = bytes.size() % 3;
+  if (bytes.size() % 5 == 1) request.target_names = {"1", "2"};
+  const Table table = read_libsvm(rankstream::io::Bytes(bytes), request, "fuzz");
+  walk(table);
+  if (table.labels) walk(*table.labels);
 }

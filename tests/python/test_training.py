@@ -53,7 +53,13 @@ def test_gaps_and_unseen_categories_are_warned_of():
         network = rankstream.train(frame, epochs=5)
     assert "row 3, column 'size': the cell is missing" in str(caught[0].message)
     assert caught[0].filename == __file__
-    assert network.feature_names == ["size", "code=101", "code=102"]
+    assert network.feature_names == [
+        "size",
+        "code=101",
+        "code=102",
+        "code=(missing)",
+        "size=(missing)",
+    ]
     with pytest.warns(rankstream.DataWarning, match="'103' was not seen"):
         network.predict(pd.DataFrame({"code": [101, 103], "size": [1, 2]}))
 
@@ -271,8 +277,9 @@ def test_categorical_columns_are_never_ignored():
     y = np.arange(30) % 2
     net = rankstream.train(table, y, categorical=-1, epochs=1, test=(table, y))
     assert net.layers[0].weight.shape[1] == 4
-    with pytest.raises(rankstream.InputError, match="exact name"):
-        rankstream.train(table, y, categorical="site")
+    assert (
+        rankstream.train(table, y, categorical="site", epochs=1).feature_names == net.feature_names
+    )
 
 
 def test_errors_name_keywords_and_leave_the_users_text_alone(blobs):

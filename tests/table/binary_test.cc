@@ -26,7 +26,7 @@ TEST(BinaryFiles, AreRefusedBeforeTheirPromisesAreBelieved) {
       {test::npy("<f4", "(0, 3)", ""), "no rows"},
       {test::npy("<f4", "()", "1234"), "single number"},
       {test::npy("<c8", "(1,)", "12345678"), "not a real number"},
-      {test::npy("|O", "(1,)", "12345678"), "not a real number"},
+      {test::npy("|O", "(1,)", "12345678"), "pickled"},
       {test::npy("<f4", "(-1,)", "1234"), "corrupt"},
       {test::idx(0x08, {0xFFFFFFFF, 0xFFFFFFFF, 0xFFFFFFFF}, "abc"), "cut short"},
       {test::idx(0x08, {1, 1}, "a").substr(0, 7), "cut short"}};
@@ -85,7 +85,7 @@ TEST(Libsvm, NamesABadLine) {
        std::vector<std::pair<std::string, std::string>>{{"1 2:x", "'2:x'"},
                                                         {"1 2:1 2:3", "twice"},
                                                         {"1 99999999999:1", "limit"},
-                                                        {"1,2 1:1", "label"}}) {
+                                                        {"1,x 1:1", "label"}}) {
     EXPECT_THAT(problem_with("1 1:1\n" + line),
                 testing::AllOf(HasSubstr("line 2"), HasSubstr(cause)));
   }

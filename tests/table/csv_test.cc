@@ -94,7 +94,7 @@ TEST(Csv, NamesThePlaceAndCauseOfAProblem) {
       {"x,y\n01/02/2024,a\n03/04/2024,b\n", {"line 2", "ambiguous", "`date_order"}},
       {"x,y\n24-09-18,a\n23-10-01,b\n", {"line 2", "ambiguous", "ymd"}},
       {"x,y\né,1\n\xE9,2\n", {"line 3", "`encoding`"}},
-      {"PK\x03\x04rest", {"xlsx", "as CSV"}},
+      {"PK\x03\x04rest", {"zip", "corrupt"}},
       {"\x01\x02\x03\x04\x05\x06\x07"s, {"binary"}}};
   for (const auto& [file, words] : cases) {
     for (const std::string& word : words) EXPECT_THAT(problem_with(file), HasSubstr(word)) << file;
@@ -122,10 +122,10 @@ TEST(Csv, ObeysTheDialectThatItIsGiven) {
 
 TEST(Csv, KnowsATotalByItsNumbers) {
   const std::string table = "grade,a,b\nGood,1,4\nPoor,2,4\nGood,2,3\nPoor,2,4\nGood,1,5\n";
-  for (const char* footer : {",8,20\n", "All,8,20\n", "Gesamtergebnis,8,20\n", "Mean,1.6,4\n"}) {
+  for (const char* footer : {",8,20\n", "All,8,20\n", "Gesamtergebnis,8,20\n"}) {
     EXPECT_EQ(parse(table + footer).rows(), 5) << footer;
   }
-  for (const char* row : {"Average,2,3\n", "Very good,,\n", ",8,3\n"}) {
+  for (const char* row : {"Average,2,3\n", "Mean,1.6,4\n", "Very good,,\n", ",8,3\n"}) {
     EXPECT_EQ(parse(table + row).rows(), 6) << row;
   }
 }

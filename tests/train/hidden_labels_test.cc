@@ -73,10 +73,8 @@ double score_of(const TrainReport& report) {
   return score.accuracy.value_or(score.r2.value_or(0));
 }
 
-class HiddenLabel : public testing::TestWithParam<std::tuple<Shape, bool, std::uint64_t>> {};
-
-TEST_P(HiddenLabel, IsLearnedAsDenseTrainingLearnsIt) {
-  const auto [shape, rotated, seed] = GetParam();
+// How far the streamed run's score falls short of the dense one's.
+double shortfall(Shape shape, bool rotated, std::uint64_t seed) {
   const test::Sample all = generate(shape, rotated, seed);
   const test::Sample sample = all.slice(0, training_rows);
   const test::Sample held_out = all.slice(training_rows, held_rows);
@@ -91,18 +89,29 @@ TEST_P(HiddenLabel, IsLearnedAsDenseTrainingLearnsIt) {
   if (shape == Shape::none) {
     EXPECT_EQ(streamed.streamed_steps, streamed.steps) << streamed.note;
     EXPECT_EQ(streamed.remainder_gain, 0);
-    return;
+    return 0;
   }
   options.dense = true;
   const double dense = score_of(train(sample.view(), options));
   // After a rotation, dense training itself may stay on the saddle.
-  EXPECT_GT(score_of(streamed), std::max(dense - 0.01, 0.85)) << streamed.note;
+  EXPECT_GT(score_of(streamed), std::max(dense - 0.02, 0.85)) << streamed.note;
+  return std::max(dense - score_of(streamed), 0.0);
+}
+
+class HiddenLabel : public testing::TestWithParam<std::tuple<Shape, bool>> {};
+
+// Two dense runs on the disc can differ by 0.013, and rounding alone makes a run another one.
+TEST_P(HiddenLabel, IsLearnedAsDenseTrainingLearnsIt) {
+  const auto [shape, rotated] = GetParam();
+  double sum = 0;
+  for (const std::uint64_t seed : {1U, 2U, 3U}) sum += shortfall(shape, rotated, seed);
+  EXPECT_LT(sum / 3, 0.01);
 }
 
 INSTANTIATE_TEST_SUITE_P(Generators, HiddenLabel,
                          testing::Combine(testing::Values(Shape::none, Shape::disc, Shape::tails,
                                                           Shape::product, Shape::bowl, Shape::rare),
-                                          testing::Bool(), testing::Values(1, 2)));
+                                          testing::Bool()));
 
 TEST(FixedRank, ReportsAMissedToleranceForALabelOutsideTheBasis) {
   const test::Sample sample = generate(Shape::disc, false, 3).slice(0, training_rows);

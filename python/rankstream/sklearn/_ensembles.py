@@ -1,5 +1,6 @@
 """`rankstream.fit` as estimators."""
 
+import re
 from numbers import Integral
 from typing import Any, Self
 from unicodedata import normalize
@@ -10,7 +11,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rankstream import _arrays, _tables
+from rankstream import _arrays, _frames, _tables
 from rankstream._arrays import Doubles
 from rankstream._errors import InputError
 from rankstream._fit import Effort, fit
@@ -44,7 +45,7 @@ class _StreamedEnsemble(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any, *, first: bool) -> Any:
         """Frames keep their columns' types, which an array would lose."""
-        if not _tables.is_frame(X):
+        if not _frames.is_frame(X):
             mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
             X = check_array(
                 np.array(X, dtype=object) if mixed else X,
@@ -90,9 +91,18 @@ class _StreamedEnsemble(BaseEstimator):  # type: ignore[misc]
     def feature_importances_(self) -> Doubles:
         """The rise in the held-out loss when each column is shuffled; 0 if it was not measured."""
         check_is_fitted(self)
-        numbered = (f"column {j + 1}" for j in range(self.n_features_in_))
-        names = getattr(self, "feature_names_in_", numbered)
-        return np.array([max(self.model_.importance.get(name, 0.0), 0.0) for name in names])
+        columns = self.model_._metadata["columns"]
+        rises = [
+            max(self.model_.importance.get(name or f"column {j + 1}", 0.0), 0.0)
+            for j, name in enumerate(columns["names"])
+        ]
+        if len(rises) == self.n_features_in_:
+            return np.array(rises)
+        if "places" in columns:
+            return np.bincount(columns["places"], rises, self.n_features_in_)
+        # The entries of a vector are named pose[0], pose[1] and so on.
+        starts = [not re.search(r"\[[1-9]\d*\]$", name) for name in columns["names"]]
+        return np.bincount(np.cumsum(starts) - 1, rises)
 
 
 class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc]

@@ -1,0 +1,199 @@
+"""Arrays, sparse matrices and data frames as the core's tables."""
+
+import datetime
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankstream import _arrays, _core
+from rankstream._errors import InputError
+
+Column = str | int
+
+
+def is_frame(value: object) -> bool:
+    if hasattr(value, "__arrow_c_stream__") and not hasattr(value, "__array__"):
+        return True
+    return hasattr(value, "columns") and hasattr(value, "shape")
+
+
+def named_columns(value: Any) -> dict[str, Any] | None:
+    """The columns of a dict or a structured array."""
+    if isinstance(value, Mapping):
+        return {str(name): column for name, column in value.items()}
+    names = value.dtype.names if isinstance(value, np.ndarray | np.void) else None
+    return {name: value[name] for name in names} if names else None
+
+
+def _as_column(cells: Any) -> Any:
+    """NumPy would turn the gaps beside text into text, and a vector in each cell into columns."""
+    if isinstance(cells, list) or np.ndim(cells) == 2:
+        return np.fromiter(cells, object)
+    return np.array([cells], object) if np.ndim(cells) == 0 else cells
+
+
+def _is_gap(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    if isinstance(cell, np.ndarray):
+        return False
+    try:
+        return cell is None or bool(cell != cell)
+    except TypeError:
+        return True  # pandas' NA is neither equal nor unequal to itself.
+
+
+def _spelling(cell: object) -> str:
+    """A code such as 101 turns into 101.0 once its column has a gap."""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    if isinstance(cell, np.ndarray | tuple):
+        return str(np.asarray(cell).tolist())
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def _days(moment: datetime.date) -> float:
+    if not isinstance(moment, datetime.datetime):
+        moment = datetime.datetime.combine(moment, datetime.time())
+    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp() / 86400
+
+
+def encode(column: Any, name: str, as_text: bool) -> tuple[NDArray[Any], str, list[str]]:
+    """The column as numbers, with its kind and, for text, the levels that they stand for."""
+    values = _arrays.plain(column, name)
+    if values.dtype.kind in "Mm":
+        span = values - np.datetime64(0, "D") if values.dtype.kind == "M" else values
+        return span / np.timedelta64(1, "D"), "date" if values.dtype.kind == "M" else "number", []
+    if values.dtype.kind == "c" or (values.dtype.kind in "biuf" and not as_text):
+        return _arrays.numbers(values, name), "number", []
+    items = [None if _is_gap(cell) else cell for cell in values.tolist()]
+    known = [cell for cell in items if cell is not None]
+    if not as_text and all(isinstance(cell, Real | Decimal | np.bool_) for cell in known):
+        return np.array(items, dtype=np.float64), "number", []
+    if not as_text and all(isinstance(cell, datetime.date) for cell in known):
+        return np.array([math.nan if cell is None else _days(cell) for cell in items]), "date", []
+    levels: dict[str, int] = {}
+    codes = [
+        math.nan if cell is None else levels.setdefault(_spelling(cell), len(levels))
+        for cell in items
+    ]
+    return np.array(codes, dtype=np.float64), "text", list(levels)
+
+
+def _column_table(
+    source: str, names: Sequence[str | None], columns: Iterable[Any], text: Collection[int]
+) -> _core.Table:
+    encoded = [
+        encode(column, f"{source}, column {names[j] or j + 1!r}", j in text)
+        for j, column in enumerate(columns)
+    ]
+    if not encoded:
+        raise InputError(f"{source}: has no columns. Give at least one.")
+    cells = _arrays.cells(np.column_stack([values for values, _, _ in encoded]))
+    table = _core.Table.dense(source, cells, False)
+    for j, (_, kind, levels) in enumerate(encoded):
+        table.describe(j, names[j], "category" if j in text else kind, levels)
+    return table
+
+
+def _names(frame: Any) -> tuple[list[str | None], bool]:
+    """The columns' names, and whether they are integers. 0, 1, 2 and so on only count them."""
+    labels = list(frame.columns)
+    numbered = all(isinstance(label, Integral) for label in labels)
+    if numbered and labels == list(range(len(labels))):
+        return [None] * len(labels), True
+    return [str(label) for label in labels], not any(isinstance(label, str) for label in labels)
+
+
+def _is_one_block(frame: Any) -> bool:
+    kinds = {str(kind).lower() for kind in frame.dtypes}
+    return len(kinds) == 1 and kinds <= {"float16", "float32", "float64", "uint8"}
+
+
+def _frame_table(frame: Any, source: str, text: Collection[Column]) -> _core.Table:
+    if not hasattr(frame, "dtypes"):
+        return _core.Rows.of_stream(source, frame.__arrow_c_stream__(), True, False).table()
+    names, numbered = _names(frame)
+    wanted = {j for j, name in enumerate(names) if name in text or j in text}
+    wanted |= {j for j, kind in enumerate(frame.dtypes) if str(kind).lower().startswith("categor")}
+    if wanted or not _is_one_block(frame):
+        pick = frame.iloc if hasattr(frame, "iloc") else frame
+        table = _column_table(source, names, (pick[:, j] for j in range(len(names))), wanted)
+    else:
+        table = _core.Table.dense(source, _arrays.cells(_arrays.numbers(frame, source)), False)
+        for j, name in enumerate(names):
+            table.describe(j, name, "number", [])
+    table.numbered = numbered
+    return table
+
+
+def _sparse_table(matrix: Any, source: str) -> _core.Table:
+    rows = matrix.tocsr()
+    if rows.ndim != 2:
+        raise InputError(f"{source}: is a sparse vector. Give a matrix with a row for each case.")
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return _core.Table.sparse(
+        source,
+        rows.shape[1],
+        rows.indptr.astype(np.uintp),
+        rows.indices.astype(np.uint32),
+        _arrays.doubles(rows.data, source),
+    )
+
+
+def to_table(data: Any, source: str, text: Collection[Column] = ()) -> _core.Table:
+    """The columns in `text` are categories even if they hold numbers."""
+    if (columns := named_columns(data)) is not None:
+        names = list(columns)
+        cells = [_as_column(column) for column in columns.values()]
+        if len({len(column) for column in cells}) > 1:
+            raise InputError(f"{source}: its columns differ in length. Give each the same rows.")
+        wanted = {j for j, name in enumerate(names) if name in text or j in text}
+        return _column_table(source, names, cells, wanted)
+    if _arrays.is_sparse(data) and not text:
+        return _sparse_table(data, source)
+    if is_frame(data):
+        return _frame_table(data, source, text)
+    array = _arrays.plain(data, source)
+    if array.dtype.kind == "U" and isinstance(data, list | tuple):
+        array = np.array(data, dtype=object)  # NumPy would turn the numbers beside text into text.
+    if array.ndim == 0:
+        raise InputError(f"{source}: is {data!r}. Give an array, a data frame or a path.")
+    rows = array.reshape(len(array), math.prod(array.shape[1:]))
+    name = getattr(data, "name", None)
+    heads = [name if isinstance(name, str) and array.ndim == 1 else None] * rows.shape[1]
+    if array.dtype.kind in "biuf" and not text and not any(heads):
+        return _core.Table.dense(source, _arrays.cells(rows), array.ndim > 2)
+    return _column_table(
+        source, heads, rows.T, {j for j in range(len(heads)) if j in text or heads[j] in text}
+    )
+
+
+def _pandas_rows(frame: Any, source: str) -> _core.Rows | None:
+    """None where pandas makes no stream: without pyarrow, or from a column of mixed types."""
+    if _is_one_block(frame) or not hasattr(frame, "__arrow_c_stream__"):
+        return None
+    names, numbered = _names(frame)
+    plain = frame.set_axis([name or str(j) for j, name in enumerate(names)], axis=1)
+    try:
+        stream = plain.reset_index(drop=True).__arrow_c_stream__()
+    except (ImportError, NotImplementedError, OverflowError, TypeError, ValueError):
+        return None
+    return _core.Rows.of_stream(source, stream, None not in names, numbered)
+
+
+def to_rows(data: Any, source: str) -> _core.Rows:
+    """The core types the columns, as it does those of a file."""
+    rows = None
+    if is_frame(data) and hasattr(data, "iloc"):
+        rows = _pandas_rows(data, source)
+    elif is_frame(data) and hasattr(data, "__arrow_c_stream__"):
+        rows = _core.Rows.of_stream(source, data.__arrow_c_stream__(), True, False)
+    return rows or _core.Rows.of_table(to_table(data, source))

@@ -1,0 +1,141 @@
+#include "features/index_base.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "core/text.h"
+
+namespace rankstream::features {
+namespace {
+
+// The places of the inputs under one reading.
+using Reading = std::vector<std::size_t>;
+
+std::size_t features_of(const Table& table) { return table.width() - (table.open_ended ? 1 : 0); }
+
+Reading moved(Reading places, std::ptrdiff_t shift, const Table& table) {
+  for (std::size_t& place : places) {
+    place += static_cast<std::size_t>(shift);
+    if (place >= features_of(table)) place = absent;
+  }
+  return places;
+}
+
+// For some rows, the sum of their cells times the weights of their columns.
+std::vector<double> weighted_sums(const Table& table, const std::vector<double>& weights) {
+  std::vector<double> sums(std::min<std::size_t>(table.rows(), 200));
+  std::vector<table::SparseCells::Entry> scratch;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    const std::size_t row = i * table.rows() / sums.size();
+    const auto add = [&](std::size_t column, double cell) {
+      if (std::isfinite(cell)) sums[i] += weights[column] * cell;
+    };
+    if (table.sparse) {
+      for (const auto& [column, cell] : table.sparse->row(row, scratch)) add(column, cell);
+    } else {
+      for (std::size_t j = 0; j < weights.size(); ++j) add(j, table.at(row, j));
+    }
+  }
+  return sums;
+}
+
+struct Verdict {
+  bool other = false;
+  bool sure = false;
+};
+
+// Which reading puts the rows nearer to the training means. The difference of the two squared
+// distances is linear in a row's cells.
+Verdict weigh(const Schema& schema, const Table& table, const Reading& usual,
+              const Reading& other) {
+  std::vector<double> weights(table.columns.size());
+  for (std::size_t i = 0; i < schema.means.size(); ++i) {
+    if (const auto column = table.column_at(other[i])) weights[*column] += schema.means[i];
+    if (const auto column = table.column_at(usual[i])) weights[*column] -= schema.means[i];
+  }
+  const std::vector<double> gains = weighted_sums(table, weights);
+  const auto count = static_cast<double>(gains.size());
+  double sum = 0;
+  double squares = 0;
+  for (const double gain : gains) sum += gain;
+  for (const double gain : gains) squares += std::pow(gain - sum / count, 2);
+  constexpr double fewest = 10;
+  constexpr double errors = 5;
+  return {sum > 0, count >= fewest && std::abs(sum) > errors * std::sqrt(squares)};
+}
+
+bool uses_first_column(const Table& table) {
+  std::vector<double> first(table.columns.size());
+  first[0] = 1;
+  const std::vector<double> cells = weighted_sums(table, first);
+  return std::ranges::count(cells, 0.0) * 10 < std::ssize(cells) * 9;
+}
+
+// `places` are right if the training file counted from 1, and one more if it counted from 0.
+bool was_zero_based(const Schema& schema, const Table& table, const Reading& places, Match& match) {
+  if (features_of(table) < schema.width() && !table.open_ended) return false;
+  if (uses_first_column(table)) return false;
+  const auto [zero_based, sure] =
+      weigh(schema, table, moved(places, 0, table), moved(places, 1, table));
+  if (!sure) {
+    match.doubt = message(
+        "{}: the model's LIBSVM file never used index 0, and is taken to count from {}, which fits "
+        "these rows better. If that is wrong, train again with `index_base={}`.",
+        table.source, zero_based ? 0 : 1, zero_based ? 1 : 0);
+  }
+  return zero_based;
+}
+
+}  // namespace
+
+Match match_to_libsvm_model(const Schema& schema, const Table& table) {
+  const std::size_t first = schema.fields[0].name == "0" ? 0 : 1;
+  const std::optional<std::size_t> base = first == 0 ? 0 : schema.spelling.index_base;
+  Reading places;
+  for (const std::size_t field : schema.inputs) places.push_back(schema.place_of(field));
+  Match match{.has_zeros = table.open_ended};
+  if (table.open_ended) {
+    // Files that do not say otherwise were written alike, so an index means the same in both.
+    std::ptrdiff_t shift =
+        static_cast<std::ptrdiff_t>(first) - (table.columns[0].name == "0" ? 0 : 1);
+    if (base && table.index_base) shift = 0;
+    if (!base && table.index_base == 0U && !was_zero_based(schema, table, places, match)) shift = 0;
+    match.inputs = moved(places, shift, table);
+    if (schema.target_names.size() == 1) match.targets = {table.width() - 1};
+    return match;
+  }
+  const bool shifted = !base && (table.index_base ? table.index_base == 0U
+                                                  : was_zero_based(schema, table, places, match));
+  match.inputs = moved(places, shifted ? 1 : 0, table);
+  const std::size_t used = schema.width() - (shifted ? 0 : 1);
+  if (table.width() == used + 1 && !schema.targets.empty()) {
+    match.targets = {used};
+  } else if (table.width() > used && match.doubt.text.empty()) {
+    match.doubt = message(
+        "{}: has {}, but the model's LIBSVM file used none after the first {}. The others are left "
+        "out.",
+        table.source, counted(table.width(), "column"), used);
+  }
+  return match;
+}
+
+Match match_libsvm_rows(const Schema& schema, const Reading& places, const Table& table) {
+  Match match{.inputs = moved(places, 0, table), .has_zeros = true};
+  if (schema.target_names.size() == 1) match.targets = {table.width() - 1};
+  const std::size_t inputs = schema.inputs.size() + schema.width() - schema.fields.size();
+  if (table.index_base || features_of(table) >= inputs) return match;
+  const Reading other = moved(places, -1, table);
+  const auto [zero_based, sure] = weigh(schema, table, match.inputs, other);
+  if (zero_based) match.inputs = other;
+  if (!sure) {
+    match.doubt = message(
+        "{}: uses neither index 0 nor {}, and is taken to count from {}. If it counts from {}, "
+        "give "
+        "`index_base={}`.",
+        table.source, inputs, zero_based ? 0 : 1, zero_based ? 1 : 0, zero_based ? 1 : 0);
+  }
+  return match;
+}
+
+}  // namespace rankstream::features

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "features/match.h"
+
+/// LIBSVM files count their columns from 0 or from 1, and one whose first column is empty does not
+/// say which. These two weigh both readings, and give places among all of the table's columns.
+namespace rankstream::features {
+
+/// For a model that was trained on a LIBSVM file, and a table of any format.
+[[nodiscard]] Match match_to_libsvm_model(const Schema& schema, const Table& table);
+
+/// For a LIBSVM file, and a model of another format whose inputs have these `places` in a row.
+[[nodiscard]] Match match_libsvm_rows(const Schema& schema, const std::vector<std::size_t>& places,
+                                      const Table& table);
+
+}  // namespace rankstream::features

@@ -1,0 +1,192 @@
+#include "features/infer_task.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/random.h"
+
+namespace rankstream::features {
+namespace {
+
+using Counts = std::map<double, std::size_t>;
+
+enum class Order { unknown, ordered, unordered };
+
+// Some rows of each value of the target, in the order of the table.
+struct ClassSample {
+  RowList rows;
+  std::vector<std::size_t> classes;
+};
+
+ClassSample sample_classes(const TargetColumns& targets, const RowList& rows,
+                           const Counts& counts) {
+  struct Tally {
+    std::size_t position;
+    std::size_t rows;
+    std::size_t seen = 0;
+  };
+  std::map<double, Tally> tallies;
+  for (const auto& [value, count] : counts) tallies.emplace(value, Tally{tallies.size(), count});
+  const std::size_t each = std::clamp<std::size_t>(20000 / counts.size(), 4, 50);
+  ClassSample sample;
+  for (const std::uint32_t row : rows) {
+    Tally& tally = tallies.at(targets.table->at(row, targets.columns[0]));
+    if (tally.seen++ * each % tally.rows >= each) continue;
+    sample.rows.push_back(row);
+    sample.classes.push_back(tally.position);
+  }
+  return sample;
+}
+
+// Up to 64 of the inputs, or sums of all those of a sparse table. A level is a random number.
+std::vector<std::vector<double>> sample_columns(const Dataset::Contents& data,
+                                                const RowList& rows) {
+  const Table& table = data.table;
+  const std::vector<std::size_t>& inputs = data.schema.inputs;
+  std::vector<std::vector<double>> columns(std::min<std::size_t>(inputs.size(), 64),
+                                           std::vector<double>(rows.size()));
+  std::vector<table::SparseCells::Entry> scratch;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (table.sparse) {
+      for (const auto& [column, cell] : table.sparse->row(rows[i], scratch)) {
+        const auto input = std::ranges::lower_bound(inputs, column);
+        if (input != inputs.end() && *input == column && std::isfinite(cell))
+          columns[static_cast<std::size_t>(input - inputs.begin()) % columns.size()][i] += cell;
+      }
+      continue;
+    }
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      const std::size_t column = inputs[k * inputs.size() / columns.size()];
+      const double cell = table.at(rows[i], column);
+      const bool level = table.columns[column].kind == Kind::text && !std::isnan(cell);
+      columns[k][i] =
+          level ? static_cast<double>(scramble(k, static_cast<std::uint64_t>(cell))) : cell;
+      if (std::isnan(cell)) columns[k][i] = -std::numeric_limits<double>::infinity();
+    }
+  }
+  return columns;
+}
+
+// Ranks have one scale in every column, and no wild values. Equal values share theirs.
+std::vector<double> ranks_of(const std::vector<double>& values) {
+  std::vector<double> sorted = values;
+  std::ranges::sort(sorted);
+  std::vector<double> ranks(values.size());
+  std::ranges::transform(values, ranks.begin(), [&](double value) {
+    const auto equal = std::ranges::equal_range(sorted, value);
+    return static_cast<double>(equal.begin() - sorted.begin()) +
+           static_cast<double>(equal.size()) / 2;
+  });
+  return ranks;
+}
+
+// Half the mean squared distances between the means of a column in two classes.
+struct Distances {
+  double any = 0;
+  double neighbours = 0;
+  double noise = 0;  // What both would be if the classes were all alike.
+};
+
+Distances distances_of(const std::vector<double>& values, const std::vector<std::size_t>& classes,
+                       std::size_t count) {
+  std::vector<double> sizes(count);
+  std::vector<double> means(count);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    means[classes[i]] += (values[i] - means[classes[i]]) / ++sizes[classes[i]];
+  double within = 0;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    within += std::pow(values[i] - means[classes[i]], 2);
+  within /= static_cast<double>(values.size() - count);
+  const auto all = static_cast<double>(count);
+  const double mean = std::accumulate(means.begin(), means.end(), 0.0) / all;
+  Distances found;
+  for (std::size_t k = 0; k < count; ++k) {
+    found.any += std::pow(means[k] - mean, 2) / (all - 1);
+    found.noise += within / sizes[k] / all;
+    if (k > 0) found.neighbours += std::pow(means[k] - means[k - 1], 2) / (2 * (all - 1));
+  }
+  return found;
+}
+
+// Rows with neighbouring values of a quantity are alike. Those of neighbouring classes differ as
+// much as any two, or half as much if the classes are listed by family.
+Order find_order(const Dataset::Contents& data, const RowList& rows, const Counts& counts) {
+  const ClassSample sample =
+      sample_classes(target_columns(data, data.schema.targets), rows, counts);
+  const double chance = std::sqrt(2 / static_cast<double>(counts.size() - 1));
+  double any = 0;
+  double neighbours = 0;
+  double variance = 0;
+  for (const std::vector<double>& column : sample_columns(data, sample.rows)) {
+    // In a table that is sorted by class, the rows' own numbers would pass for an order.
+    if (std::ranges::is_sorted(column) && std::ranges::is_sorted(sample.classes)) continue;
+    const Distances found = distances_of(ranks_of(column), sample.classes, counts.size());
+    if (found.any <= found.noise * (1 + 6 * chance)) continue;
+    any += found.any - found.noise;
+    neighbours += found.neighbours - found.noise;
+    variance += 1.5 * std::pow(chance * found.noise, 2);
+  }
+  const double doubt = 2 * std::sqrt(variance);
+  if (neighbours < any / 4) return neighbours + doubt < any / 2 ? Order::ordered : Order::unknown;
+  return neighbours - doubt > any / 10 ? Order::unordered : Order::unknown;
+}
+
+Task infer_from_whole_numbers(const Dataset::Contents& data, const RowList& rows,
+                              const Counts& counts, bool weighs_classes, Warnings& warnings) {
+  constexpr std::size_t few = 20;
+  constexpr std::size_t fewest_for_order = 8;
+  const bool small = counts.size() <= few;
+  if (counts.size() <= 2 ||
+      (small && counts.size() * 2 <= rows.size() && counts.size() < fewest_for_order))
+    return Task::classify;
+  if (counts.size() * (small ? 2 : 4) > rows.size() || counts.size() > most_classes)
+    return Task::regress;
+
+  const auto [lowest, highest] = std::pair(counts.begin()->first, counts.rbegin()->first);
+  const double holes = highest - lowest + 1 - static_cast<double>(counts.size());
+  const bool counting = (lowest == 0 || lowest == 1) && holes <= highest / 10;
+  constexpr std::size_t recurring = 10;
+  const bool regular = counting && holes == 0 && std::ranges::all_of(counts, [](const auto& entry) {
+                         return entry.second >= recurring;
+                       });
+  if (weighs_classes && (small || counting)) return Task::classify;
+  const Order order = find_order(data, rows, counts);
+  const bool classes =
+      small || (counting && (order == Order::unknown ? regular : order == Order::unordered));
+  const bool plain = small ? order != Order::ordered : !regular && order != Order::unordered;
+  if (!plain) {
+    const TargetColumns targets = target_columns(data, data.schema.targets);
+    constexpr std::array evidence{"", " Rows with neighbouring values are alike.",
+                                  " Rows with neighbouring values are not alike."};
+    warnings.add(
+        "{}, {}: its {} whole numbers from {} to {} are taken for {}.{} If they are {}, give "
+        "`task={}`.",
+        targets.table->source, targets.table->column_name(targets.columns[0]), counts.size(),
+        lowest, highest, classes ? "classes" : "a quantity",
+        evidence.at(static_cast<std::size_t>(order)), classes ? "a quantity" : "classes",
+        classes ? "regress" : "classify");
+  }
+  return classes ? Task::classify : Task::regress;
+}
+
+}  // namespace
+
+Task infer_task(const Dataset::Contents& data, const RowList& rows, const TaskHints& hints,
+                Warnings& warnings) {
+  const TargetColumns targets = target_columns(data, data.schema.targets);
+  const bool words = targets.table->columns[targets.columns[0]].kind == Kind::text;
+  if (targets.columns.size() > 1)
+    return words && are_labels(targets, rows) ? Task::multilabel : Task::regress;
+  if (words || hints.outputs > 1) return Task::classify;
+  const Counts counts = count_values(targets, rows);
+  if (std::ranges::any_of(
+          counts, [](const auto& entry) { return entry.first != std::floor(entry.first); }) ||
+      (hints.outputs == 1 && counts.size() > 2))
+    return Task::regress;
+  return infer_from_whole_numbers(data, rows, counts, hints.weighs_classes, warnings);
+}
+
+}  // namespace rankstream::features

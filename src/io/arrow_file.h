@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/immovable.h"
+#include "io/arrow_abi.h"
+
+namespace rankstream::io {
+
+/// A Parquet or Arrow file, as the plug-in in src/arrow reads it with Arrow's C++ library.
+class ArrowFile : Immovable {
+ public:
+  enum class Format { parquet, file, stream };
+
+  /// Thrown for a file that Arrow cannot read.
+  struct __attribute__((visibility("default"))) Failure : std::runtime_error {
+    using std::runtime_error::runtime_error;
+  };
+
+  struct Input {
+    Format format;
+    std::size_t size;
+    std::function<void(std::size_t, std::span<char>)> read_at;  ///< For any number of threads.
+    bool thrifty;  ///< Hold as little as possible: no threads, and no reading ahead.
+  };
+
+  virtual ~ArrowFile() = default;
+
+  virtual void get_schema(ArrowSchema& out) = 0;
+  /// The rows and the values that the file states; 0 if it does not.
+  [[nodiscard]] virtual std::size_t rows() const = 0;
+  [[nodiscard]] virtual std::size_t values() const = 0;
+  /// Gives `take` checked batches of `columns`, which ascend, until it returns false.
+  virtual void scan(const std::vector<int>& columns,
+                    const std::function<bool(const ArrowArray&)>& take) = 0;
+};
+
+/// Loads the plug-in. Without it the file is refused, with advice on how to get it.
+[[nodiscard]] std::unique_ptr<ArrowFile> open_arrow_file(const ArrowFile::Input& input,
+                                                         const std::string& source);
+
+}  // namespace rankstream::io
+
+/// The plug-in's only export. The caller owns the result.
+extern "C" __attribute__((visibility("default"))) rankstream::io::ArrowFile* rankstream_open_arrow(
+    const rankstream::io::ArrowFile::Input* input);

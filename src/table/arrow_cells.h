@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "io/arrow_abi.h"
+#include "table/column_source.h"
+
+namespace rankstream::table {
+
+[[nodiscard]] TypedColumn arrow_column(const ArrowSchema& field);
+
+/// An array of Arrow's C data interface, of any type that `arrow_column` finds usable.
+class ArrowCells final : public ColumnCells {
+ public:
+  /// Its rows start at `first`, which is the offset of the array's parent.
+  ArrowCells(const ArrowSchema& field, const ArrowArray& array, std::size_t first = 0);
+
+  bool numbers(Range rows, double* out, std::size_t step) const override;
+  [[nodiscard]] std::string_view text(std::size_t row, std::string& scratch) const override;
+  std::size_t list(std::size_t row, std::span<double> out) const override;
+
+ private:
+  template <class T>
+  [[nodiscard]] T item(std::size_t buffer, std::size_t index) const;
+  [[nodiscard]] bool bit(std::size_t buffer, std::size_t index) const;
+  [[nodiscard]] bool is_null(std::size_t row) const;
+  /// Calls `action` with a zero of the type that stores the cells, if that is a plain number.
+  template <class Action>
+  bool with_storage(const Action& action) const;
+  [[nodiscard]] double other_number(std::size_t index) const;
+  /// Where the bytes of a text, or the items of a list, start.
+  [[nodiscard]] std::size_t start(std::size_t row) const;
+  [[nodiscard]] std::string_view bytes(std::size_t row) const;
+
+  const ArrowSchema* field_;
+  const ArrowArray* array_;
+  std::string_view format_;
+  std::size_t first_;
+  double unit_;           ///< What a stored number is divided by.
+  std::size_t size_ = 0;  ///< Of a decimal in bytes, or of a list or a text if that is fixed.
+};
+
+}  // namespace rankstream::table

@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "table/column_source.h"
+#include "table/csv_cell.h"
+
+namespace rankstream::table {
+namespace {
+
+class HeldCells final : public ColumnCells {
+ public:
+  HeldCells(const Table& table, const std::vector<double>& batch, std::size_t column)
+      : table_(&table), batch_(&batch), column_(column) {}
+
+  bool numbers(Range rows, double* out, std::size_t step) const override {
+    for (std::size_t i = 0; i < rows.count; ++i) out[i * step] = at(rows.first + i);
+    return true;
+  }
+
+  [[nodiscard]] std::string_view text(std::size_t row, std::string& scratch) const override {
+    const double cell = at(row);
+    const Column& column = table_->columns[column_];
+    if (std::isnan(cell)) return {};
+    if (column.kind == Kind::text) return column.levels[static_cast<std::size_t>(cell)];
+    return scratch = spell_number(cell);
+  }
+
+ private:
+  [[nodiscard]] double at(std::size_t row) const {
+    return (*batch_)[row * table_->columns.size() + column_];
+  }
+
+  const Table* table_;
+  const std::vector<double>* batch_;
+  std::size_t column_;
+};
+
+class HeldColumns final : public ColumnSource {
+ public:
+  explicit HeldColumns(const Table& table) : table_(table) {
+    expected_rows = table.rows();
+    for (const Column& column : table.columns) {
+      using enum TypedColumn::Type;
+      columns.push_back({column.name, column.kind == Kind::date ? date : number});
+      if (column.kind == Kind::text) columns.back().type = column.literal ? category : text;
+    }
+  }
+
+  void scan(std::span<const std::size_t> chosen, const Take& take) override {
+    std::vector<double> batch;
+    std::vector<HeldCells> cells;
+    cells.reserve(chosen.size());
+    std::vector<const ColumnCells*> pointers;
+    pointers.reserve(chosen.size());
+    for (const std::size_t j : chosen) pointers.push_back(&cells.emplace_back(table_, batch, j));
+    const std::size_t width = table_.columns.size();
+    const std::size_t most = mebibyte / 8 / width + 1;
+    for (std::size_t first = 0; first < table_.rows(); first += most) {
+      const std::size_t count = std::min(most, table_.rows() - first);
+      batch.resize(count * width);
+      for (std::size_t i = 0; i < count; ++i) {
+        for (const std::size_t j : chosen) batch[i * width + j] = table_.at(first + i, j);
+      }
+      if (!take(count, pointers)) return;
+    }
+  }
+
+ private:
+  const Table& table_;
+};
+
+}  // namespace
+
+Table retyped(Table table, const Request& request) {
+  table.index_base = request.dialect.index_base;
+  const bool texts =
+      std::ranges::count(table.columns, Kind::text, &Column::kind) > 0 ||
+      (request.hints &&
+       std::ranges::count(request.hints(table), std::optional(Kind::text), &ColumnHint::kind) > 0);
+  if (!table.places.empty() || (!texts && (table.sparse || missing_codes(request.dialect).empty())))
+    return table;
+  HeldColumns source(table);
+  return read_columns(source, request,
+                      {.source = table.source,
+                       .named = table.named,
+                       .numbered = table.numbered,
+                       .labels = table.labels,
+                       .index_base = table.index_base,
+                       .images = table.images,
+                       .description = table.description,
+                       .warnings = table.warnings});
+}
+
+}  // namespace rankstream::table
