@@ -1,14 +1,17 @@
-"""How quickly CSV loads."""
+"""How quickly CSV and Parquet load."""
 
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from benchmarks import datasets
-from benchmarks.harness import Bench, Line
+from benchmarks.harness import Bench, Line, Run, no_slower, take_turns
 
 
 def mixed_rows(count: int) -> str:
@@ -25,20 +28,22 @@ def numeric_rows(table: np.ndarray, spelling: str) -> str:
     return "".join(",".join(format(x, spelling) for x in row) + "\n" for row in table.tolist())
 
 
-def load_seconds(bench: Bench, rows: str, copies: int) -> float:
+def until_read(command: list[str]) -> float:
     """From the start of the process until it says what it has read."""
+    began = time.perf_counter()
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as program:
+        said = program.stderr.readline() if program.stderr else b""
+        seconds = time.perf_counter() - began
+        program.kill()
+    if not said.startswith(b"read:"):
+        raise RuntimeError(said.decode())
+    return seconds
+
+
+def load_seconds(bench: Bench, rows: str, copies: int) -> float:
     path = bench.folder / "table.csv"
     path.write_text(rows * copies)
-    times = []
-    for _ in range(3):
-        began = time.perf_counter()
-        with subprocess.Popen(bench.command(path), stderr=subprocess.PIPE) as program:
-            said = program.stderr.readline() if program.stderr else b""
-            times.append(time.perf_counter() - began)
-            program.kill()
-        if not said.startswith(b"read:"):
-            raise RuntimeError(said.decode())
-    return statistics.median(times)
+    return statistics.median(until_read(bench.command(path)) for _ in range(3))
 
 
 def csv(bench: Bench) -> Iterator[Line]:
@@ -61,4 +66,36 @@ def csv(bench: Bench) -> Iterator[Line]:
         )
 
 
-CASES: dict[str, Callable[[Bench], Iterator[Line]]] = {"csv": csv}
+# The clock starts after the import, and the process is as fresh as ours.
+PYARROW = """
+import sys, time, pyarrow.parquet
+began = time.perf_counter()
+table = pyarrow.parquet.read_table(sys.argv[1])
+print(time.perf_counter() - began)
+"""
+
+
+def parquet_tables(rows: int = 1_000_000) -> Iterator[tuple[str, dict[str, object]]]:
+    random = np.random.default_rng(0)
+    for kind in ("float32", "float64"):
+        yield kind, {f"x{j}": random.normal(size=rows).astype(kind) for j in range(100)}
+    towns = pa.array([f"town {k}" for k in range(200)])
+    mixed: dict[str, object] = {f"t{j}": towns.take(random.integers(0, 200, rows)) for j in range(10)}
+    mixed |= {f"n{j}": random.integers(0, 1000, rows) for j in range(30)}
+    mixed |= {f"x{j}": pa.array(random.normal(size=rows).round(2), mask=random.random(rows) < 0.05) for j in range(60)}
+    yield "texts, integers and decimals with gaps", mixed
+
+
+def parquet(bench: Bench) -> Iterator[Line]:
+    path = bench.folder / "table.parquet"
+    for name, columns in parquet_tables():
+        pq.write_table(pa.table(columns), path)
+        ours, theirs = take_turns(
+            5,
+            lambda _: Run(until_read(bench.command(path))),
+            lambda _: Run(float(subprocess.check_output([sys.executable, "-c", PYARROW, path]))),
+        )
+        yield no_slower(f"Loading 1M x 100 Parquet, against pyarrow: {name}", ours, theirs, 2)
+
+
+CASES: dict[str, Callable[[Bench], Iterator[Line]]] = {"csv": csv, "parquet": parquet}

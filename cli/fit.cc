@@ -56,7 +56,7 @@ Exit run_fit(FitArguments& arguments) {
   const Ensemble& ensemble = report.ensemble;
   if (processes().is_root()) ensemble.save(shared.output);
   io::Json json = fitting::full_report(report);
-  add_notes(data, json);
+  add_notes(data, options.test, json);
   if (const auto sent = bytes_sent())
     json.update({{"processes", processes().count()}, {"bytes_sent", *sent}});
   const std::size_t outputs = std::max(ensemble.classes().size(), ensemble.target_names().size());

@@ -146,7 +146,7 @@ class Answers {
     print_list(R"({"predictions":[)", labels, model_.targets().task == Task::multilabel);
     if (arguments_.probabilities) print_list(R"(],"probabilities":[)", {}, false);
     Json rest{
-        {"rows", rows_}, {"score", score()}, {"warnings", warnings_.all()}, {"seconds", seconds_}};
+        {"rows", rows_}, {"score", score()}, {"warnings", warnings_given()}, {"seconds", seconds_}};
     if (!labels.is_null()) rest["classes"] = labels;
     const features::CopiedColumns& copied = arguments_.copied;
     for (std::size_t k = 0; k < copied.columns.size(); ++k) {

@@ -143,7 +143,7 @@ Exit run_train(TrainArguments& arguments) {
   Json json = training::full_report(report);
   const std::optional<std::size_t> sent = bytes_sent();
   if (sent) json.update({{"processes", processes().count()}, {"bytes_sent", *sent}});
-  add_notes(data, json);
+  add_notes(data, options.test, json);
   if (arguments.compare && options.dense) warn("--compare has no effect with --dense.");
   auto dense = arguments.compare && !options.dense ? run_dense(data, options) : std::nullopt;
   const bool cut_short = dense && dense->report.stop == Stop::cancelled;

@@ -55,10 +55,12 @@ Dataset read_inputs(TrainArguments& arguments, Communicator& readers) {
   return data;
 }
 
-void add_notes(const Dataset& data, io::Json& report) {
+void add_notes(const Dataset& data, const std::optional<Dataset>& test, io::Json& report) {
   report["detected"] = data.notes();
-  report["warnings"].insert(report["warnings"].begin(), data.warnings().size(), io::Json());
-  std::ranges::copy(data.warnings(), report["warnings"].begin());
+  io::Json all = data.warnings();
+  if (test) std::ranges::copy(test->warnings(), std::back_inserter(all));
+  all.insert(all.end(), report["warnings"].begin(), report["warnings"].end());
+  report["warnings"] = std::move(all);
 }
 
 }  // namespace rankstream::cli

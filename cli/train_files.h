@@ -17,6 +17,6 @@ void check_data_paths(const TrainArguments& arguments);
 [[nodiscard]] Dataset read_inputs(TrainArguments& arguments, Communicator& readers);
 
 /// Adds what reading detected and warned of to a report.
-void add_notes(const Dataset& data, io::Json& report);
+void add_notes(const Dataset& data, const std::optional<Dataset>& test, io::Json& report);
 
 }  // namespace rankstream::cli

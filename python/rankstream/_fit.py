@@ -10,7 +10,7 @@ from rankstream._ensemble import Ensemble
 from rankstream._errors import InputError, warn
 from rankstream._result import OnProgress, run_options
 from rankstream._tables import Column, Columns, Dialect
-from rankstream._train import ClassWeights, Task, class_options, scored_data
+from rankstream._train import ClassWeights, Task, class_options, scored_data, with_warnings_of
 
 Effort = Literal["quick", "normal", "thorough"]
 
@@ -95,14 +95,16 @@ def fit(
     in_column = groups is None or isinstance(groups, str | int | np.integer)
     if not isinstance(time_order, str | int | np.integer | None):
         raise InputError("`time_order` must name a column of the data. Add the times as one.")
+    scored = scored_data(test, rows, dialect, test_sheet, memory_limit)
     options = {
         **run_options(locals()),
         **class_options(class_weights),
         "scale": None if scale == "auto" else scale,
         "groups": _one_column(data, groups) if in_column else None,
         "time_order": _one_column(data, time_order),
-        "test": scored_data(test, rows, dialect, test_sheet, memory_limit),
+        "test": scored,
     }
     core, report = _core.fit(rows, None if in_column else _group_numbers(groups), options)
     warn(report["warnings"])
+    report["warnings"] = with_warnings_of(report, rows, scored)
     return Ensemble._wrap(core, report | {"detected": rows.notes})

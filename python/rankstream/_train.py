@@ -68,6 +68,10 @@ def scored_data(
     return _tables.rows_like(rows, _tables.labels_table(y), dialect, training)
 
 
+def with_warnings_of(report: Report, *read: _core.Dataset | None) -> list[str]:
+    return [warning for data in read if data for warning in data.warnings] + list(report["warnings"])
+
+
 def _is_of_first_release(checkpoint: PathLike) -> bool:
     if not os.path.exists(checkpoint):
         return False
@@ -175,14 +179,16 @@ def train(
         keep=keep,
         categorical=categorical,
     )
+    scored = scored_data(test, rows, dialect, test_sheet, memory_limit)
     options = {
         **run_options(locals()),
         **network_options(scale, hidden, init),
-        "test": scored_data(test, rows, dialect, test_sheet, memory_limit),
+        "test": scored,
         "precision": None if precision == "auto" else precision,
         **class_options(class_weights),
     }
     core, report, history = _core.train(rows, options)
     network = Network._wrap(core, report | {"detected": rows.notes}, history)
     network._announce(tolerance, remedy_for_error(report, rank))
+    network.report["warnings"] = with_warnings_of(report, rows, scored)
     return network

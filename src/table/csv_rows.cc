@@ -38,6 +38,17 @@ bool names_sum(const std::string& label, const std::string& word) {
          is_among(word, {"total", "totals", "totale", "totaal", "sum", "summe"});
 }
 
+bool is_mostly_values(std::string_view line, const Dialect& dialect) {
+  std::size_t words = 0;
+  std::size_t values = 0;
+  while (!line.empty()) {
+    const std::string_view word = line.substr(0, line.find_first_of(" \t;|"));
+    line.remove_prefix(std::min(word.size() + 1, line.size()));
+    if (!word.empty()) ++(look_of(word, dialect) == Look::value ? values : words);
+  }
+  return values > 1 && values >= words;
+}
+
 }  // namespace
 
 DataRows::DataRows(std::string_view text, const Layout& layout, const Request& request,
@@ -167,7 +178,9 @@ DataRows::Verdict DataRows::judge_note() const {
   const std::string_view cell = trim((*current_)[0]);
   const auto spaces = std::ranges::count(cell, ' ');
   if (spaces == 0 || look_of(cell, dialect_) != Look::text) return Verdict::row;
-  if (!fits()) return other_separator(cell, layout_, dialect_) ? Verdict::row : Verdict::skipped;
+  if (!fits()) {
+    return other_separator(cell, layout_, dialect_) || is_mostly_values(cell, dialect_) ? Verdict::row : Verdict::skipped;
+  }
   const bool sentence = spaces > 1 || cell.find(':') != std::string_view::npos;
   if (!note_ && (has_ahead_ || !sentence)) return Verdict::row;
   // A row with one cell lacks its inputs or its target, so it teaches nothing. But it can be

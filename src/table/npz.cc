@@ -33,8 +33,7 @@ class SparseArrays {
     if (format == "csr") {
       add_rows(rows, width, cells);
     } else {
-      add_sorted(format == "csc" ? by_columns(rows, width) : by_coordinates(rows, width), rows,
-                 cells);
+      add_sorted(entries_of(format, rows, width), rows, cells);
     }
     Table table = sparse_table(zip_.source(), std::move(cells).finish(0, width), rows, width);
     table.description = fmt::format("npz, a sparse {} matrix of {} columns", format, width);
@@ -72,7 +71,6 @@ class SparseArrays {
     std::string name = bytes.head();
     name.erase(0, io::npy_layout(name, zip_.source(), /*texts=*/true).offset);
     std::erase(name, '\0');
-    if (name != "csr" && name != "csc" && name != "coo") fail("has the format " + in_quotes(name));
     return name;
   }
 
@@ -123,6 +121,56 @@ class SparseArrays {
   void require_sortable() const {
     if (zip_.members().at("data.npy") > zip_.bytes().room() / 6)
       fail("is not in row order, and too large to sort within the memory limit");
+  }
+
+  [[nodiscard]] Placed entries_of(const std::string& format, std::size_t rows, std::size_t width) const {
+    if (format == "csc") return by_columns(rows, width);
+    if (format == "coo") return by_coordinates(rows, width);
+    if (format == "bsr") return by_blocks(rows, width);
+    if (format != "dia") fail("has the format " + in_quotes(format));
+    return by_diagonals(rows, width);
+  }
+
+  // The arrays' shapes are those of SciPy's `data`: blocks x rows x columns, or diagonals x columns.
+  [[nodiscard]] std::vector<std::size_t> data_shape(std::size_t axes) const {
+    std::vector<std::size_t> shape = io::npy_layout(extract("data").head(), zip_.source()).shape;
+    if (shape.size() != axes) fail("has values of the wrong shape");
+    return shape;
+  }
+
+  [[nodiscard]] Placed by_blocks(std::size_t rows, std::size_t width) const {
+    require_sortable();
+    const std::vector<std::size_t> shape = data_shape(3);
+    const Table starts = open("indptr");
+    const Table indices = open("indices");
+    const Table values = open("data");
+    if (shape[1] == 0 || shape[2] == 0) fail("has empty blocks");
+    const std::size_t size = shape[1] * shape[2];
+    Placed placed;
+    for (std::size_t i = 0, block = 0; i < rows / shape[1]; ++i) {
+      for (; block < position(starts, i + 1, shape[0] + 1); ++block) {
+        const std::size_t left = position(indices, block, width / shape[2]) * shape[2];
+        for (std::size_t k = 0; k < size; ++k)
+          placed.push_back({i * shape[1] + k / shape[2], {left + k % shape[2], values.at(block * size + k, 0)}});
+      }
+    }
+    return placed;
+  }
+
+  [[nodiscard]] Placed by_diagonals(std::size_t rows, std::size_t width) const {
+    require_sortable();
+    const std::vector<std::size_t> shape = data_shape(2);
+    const Table offsets = open("offsets");
+    const Table values = open("data");
+    if (offsets.rows() != shape[0]) fail("has values of the wrong shape");
+    Placed placed;
+    for (std::size_t k = 0; k < values.rows(); ++k) {
+      const std::size_t column = k % shape[1];
+      const double row = static_cast<double>(column) - offsets.at(k / shape[1], 0);
+      if (column < width && row >= 0 && row < static_cast<double>(rows) && values.at(k, 0) != 0)
+        placed.push_back({static_cast<std::size_t>(row), {column, values.at(k, 0)}});
+    }
+    return placed;
   }
 
   [[nodiscard]] Placed by_columns(std::size_t rows, std::size_t width) const {

@@ -100,3 +100,12 @@ def test_names_cannot_break_out_of_the_c_file(run):
 def test_an_unknown_extension_is_refused(run, table):
     run("train", table, "--epochs", 1, "-o", "m")
     assert ".onnx, .c" in run("export", "m", "-o", "m.txt", status=2).stderr
+
+
+def test_exports_carry_fences_and_the_indicators_of_gaps(run):
+    rows = np.random.default_rng(7).normal(size=(300, 3)).astype(np.float32)
+    rows[::9, 1], rows[::7, 2], rows[5, 0] = -9999, np.nan, 1e12
+    np.save("x.npy", rows)
+    np.save("y.npy", np.isnan(rows[:, 2]) + (rows[:, 1] > 0) / 2)
+    assert run.json("train", "x.npy", "--labels", "y.npy", "-o", "m")["features"] == 5
+    check_both(run, "x.npy", rows, classes=False)

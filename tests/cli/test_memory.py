@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 MIB = 2**20
@@ -56,6 +57,15 @@ def libsvm_line(row):
     return f"{row[-1]:g} " + " ".join(f"{j}:{x:.2f}" for j, x in enumerate(row[:-1], 1)) + "\n"
 
 
+def frame_of(table):
+    return pd.DataFrame(np.tile(table, (30, 1))).rename(columns=str)
+
+
+def write_npz(path, table):
+    with Path(path).open("wb") as file:
+        np.savez(file, np.tile(table, (30, 1)))
+
+
 WRITERS = {
     "npy": lambda path, x: np.save(path, np.tile(x, (30, 1))),
     "column order": lambda path, x: np.save(path, np.asfortranarray(np.tile(x, (30, 1)))),
@@ -64,6 +74,8 @@ WRITERS = {
     "csv": lambda path, x: write_text(path, x, csv_line, "\ufeff"),
     "utf-16": lambda path, x: write_text(path, x, csv_line, encoding="utf-16", copies=12),
     "libsvm": lambda path, x: write_text(path, x, libsvm_line, copies=12),
+    "parquet": lambda path, x: frame_of(x).to_parquet(path),
+    "npz": write_npz,
 }
 
 

@@ -70,6 +70,7 @@ def test_mini_batches_learn_from_a_file_sorted_by_label(run, wide, optimizer):
 def test_an_untidy_table_gets_the_same_preprocessing_and_warnings(run, table):
     lines = table.read_text().splitlines()
     lines[50] = lines[50][lines[50].index(",") :]
+    lines[40] = "-9999" + lines[40][lines[40].index(",") :]
     table.write_text("\n".join(lines))
     flags = [table, "--target", "load", *GD]
     alone, shared = run.json("train", *flags, "-o", "alone"), train(run, 4, *flags)

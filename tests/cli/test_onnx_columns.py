@@ -33,6 +33,7 @@ def test_rare_unseen_and_missing_cells_agree_with_predict(run, orders, command, 
     if classes:
         frame["total"] = pd.qcut(frame["total"], 3, labels=["low", "middle", "high"])
     frame.loc[:20, "tier"] = "  GOLD"
+    frame.loc[100:110, "rebate"] = -9999
     frame.to_csv("t.csv", index=False)
     run(command, "t.csv", "-o", "m")
     new = frame[:400].drop(columns="total").astype({"center": float})

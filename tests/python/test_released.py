@@ -1,9 +1,13 @@
-"""What the first release pickled. tests/fixtures/make_pickles.py wrote the fixtures with it."""
+"""What the first release saved. The scripts in tests/fixtures wrote the fixtures with it."""
 
 import pickle
+import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
+
+import rankstream
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -32,3 +36,16 @@ def test_an_estimator_predicts_and_goes_on_training_the_same(saved, name):
 def test_an_unfitted_estimator_keeps_its_parameters(saved):
     assert saved["unfitted"].alpha == 0.5
     assert saved["unfitted"].fit(saved["x"], saved["x"][:, 0]).n_iter_ == 2
+
+
+@pytest.mark.filterwarnings("ignore::rankstream.DataWarning")
+@pytest.mark.parametrize("name", ["file", "frame"])
+def test_untidy_columns_keep_their_old_meaning_in_old_models_and_runs(root, name):
+    fixtures = root / "tests/fixtures"
+    data = fixtures / "untidy.csv" if name == "file" else pd.read_csv(fixtures / "untidy.csv")
+    old = rankstream.load(fixtures / f"untidy-{name}-1.safetensors")
+    shutil.copy(fixtures / f"untidy-{name}-checkpoint-1.safetensors", "c")
+    resumed = rankstream.train(data, hidden=3, epochs=20, checkpoint="c", resume=True)
+    started = rankstream.train(data, init=old, epochs=1, learning_rate=1e-12, test=data)
+    for model in (old, resumed, started):
+        np.testing.assert_allclose(model(data), np.loadtxt(fixtures / f"untidy-{name}-1.txt"), atol=1e-4)
