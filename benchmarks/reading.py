@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import datasets
-from benchmarks.harness import Bench, Line, Run, no_slower, take_turns
+from benchmarks.harness import Bench, Line, Run, no_slower, seconds, take_turns
 
 
 def mixed_rows(count: int) -> str:
@@ -33,11 +33,11 @@ def until_read(command: list[str]) -> float:
     began = time.perf_counter()
     with subprocess.Popen(command, stderr=subprocess.PIPE) as program:
         said = program.stderr.readline() if program.stderr else b""
-        seconds = time.perf_counter() - began
+        taken = time.perf_counter() - began
         program.kill()
     if not said.startswith(b"read:"):
         raise RuntimeError(said.decode())
-    return seconds
+    return taken
 
 
 def load_seconds(bench: Bench, rows: str, copies: int) -> float:
@@ -66,12 +66,16 @@ def csv(bench: Bench) -> Iterator[Line]:
         )
 
 
-# The clock starts after the import, and the process is as fresh as ours.
+# A first, tiny file takes pyarrow's lazy imports out of its time. Ours includes the program's start.
 PYARROW = """
-import sys, time, pyarrow.parquet
-began = time.perf_counter()
-table = pyarrow.parquet.read_table(sys.argv[1])
-print(time.perf_counter() - began)
+import sys, time, pyarrow, pyarrow.parquet as pq
+def seconds(path):
+    began = time.perf_counter()
+    table = pq.read_table(path) if sys.argv[2] == "dataset" else pq.ParquetFile(path).read()
+    return time.perf_counter() - began
+pq.write_table(pyarrow.table({"x": [1]}), sys.argv[1] + ".tiny")
+seconds(sys.argv[1] + ".tiny")
+print(seconds(sys.argv[1]))
 """
 
 
@@ -80,22 +84,33 @@ def parquet_tables(rows: int = 1_000_000) -> Iterator[tuple[str, dict[str, objec
     for kind in ("float32", "float64"):
         yield kind, {f"x{j}": random.normal(size=rows).astype(kind) for j in range(100)}
     towns = pa.array([f"town {k}" for k in range(200)])
-    mixed: dict[str, object] = {f"t{j}": towns.take(random.integers(0, 200, rows)) for j in range(10)}
+    mixed: dict[str, object] = {
+        f"t{j}": towns.take(random.integers(0, 200, rows)) for j in range(10)
+    }
     mixed |= {f"n{j}": random.integers(0, 1000, rows) for j in range(30)}
-    mixed |= {f"x{j}": pa.array(random.normal(size=rows).round(2), mask=random.random(rows) < 0.05) for j in range(60)}
+    mixed |= {
+        f"x{j}": pa.array(random.normal(size=rows).round(2), mask=random.random(rows) < 0.05)
+        for j in range(60)
+    }
     yield "texts, integers and decimals with gaps", mixed
 
 
 def parquet(bench: Bench) -> Iterator[Line]:
     path = bench.folder / "table.parquet"
+
+    def pyarrow_run(way: str) -> Run:
+        return Run(float(subprocess.check_output([sys.executable, "-c", PYARROW, path, way])))
+
     for name, columns in parquet_tables():
         pq.write_table(pa.table(columns), path)
-        ours, theirs = take_turns(
+        ours, *theirs = take_turns(
             5,
             lambda _: Run(until_read(bench.command(path))),
-            lambda _: Run(float(subprocess.check_output([sys.executable, "-c", PYARROW, path]))),
+            lambda _: pyarrow_run("dataset"),
+            lambda _: pyarrow_run("file"),
         )
-        yield no_slower(f"Loading 1M x 100 Parquet, against pyarrow: {name}", ours, theirs, 2)
+        work = f"Loading 1M x 100 Parquet, against pyarrow: {name}"
+        yield no_slower(work, ours, min(theirs, key=seconds), 2)
 
 
 CASES: dict[str, Callable[[Bench], Iterator[Line]]] = {"csv": csv, "parquet": parquet}

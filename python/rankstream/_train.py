@@ -69,7 +69,9 @@ def scored_data(
 
 
 def with_warnings_of(report: Report, *read: _core.Dataset | None) -> list[str]:
-    return [warning for data in read if data for warning in data.warnings] + list(report["warnings"])
+    return [warning for data in read if data for warning in data.warnings] + list(
+        report["warnings"]
+    )
 
 
 def _is_of_first_release(checkpoint: PathLike) -> bool:

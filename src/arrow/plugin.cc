@@ -12,6 +12,7 @@
 #include <numeric>
 #include <utility>
 
+#include <arrow/io/memory.h>
 #include <parquet/exception.h>
 #include "io/arrow_file.h"
 
@@ -79,6 +80,11 @@ class InputFile final : public arrow::io::RandomAccessFile {
   std::int64_t position_ = 0;
 };
 
+std::shared_ptr<arrow::io::RandomAccessFile> open_input(const ArrowFile::Input& input) {
+  if (input.whole.empty()) return std::make_shared<InputFile>(input);
+  return std::make_shared<arrow::io::BufferReader>(std::make_shared<arrow::Buffer>(input.whole));
+}
+
 // The next batch is decoded while `take` has this one. Offsets in a file cannot be trusted.
 void deliver(arrow::RecordBatchReader& reader, bool thrifty, const Take& take) {
   const auto start_next = [&] {
@@ -100,15 +106,15 @@ void deliver(arrow::RecordBatchReader& reader, bool thrifty, const Take& take) {
 class ParquetFile final : public ArrowFile {
  public:
   explicit ParquetFile(Input input) : input_(std::move(input)) {
-    parquet::ReaderProperties pages(pool_for(input_));
-    pages.enable_buffered_stream();
-    pages.set_page_checksum_verification(true);
     parquet::ArrowReaderProperties properties(!input_.thrifty);
     properties.set_pre_buffer(false);
-    parquet::arrow::FileReaderBuilder builder;
-    check(builder.Open(std::make_shared<InputFile>(input_), pages));
-    reader_ = checked(builder.memory_pool(pool_for(input_))->properties(properties)->Build());
-    metadata_ = reader_->parquet_reader()->metadata();
+    open(properties);
+    for (const parquet::arrow::SchemaField& field : reader_->manifest().schema_fields) {
+      packed_.push_back(field.is_leaf() && arrow::is_base_binary_like(field.field->type()->id()) &&
+                        is_all_codes(field.column_index));
+      if (packed_.back()) properties.set_read_dictionary(field.column_index, true);
+    }
+    if (std::ranges::count(packed_, true) > 0) open(properties);
     for (int group = 0; group < metadata_->num_row_groups(); ++group) {
       const auto chunks = metadata_->RowGroup(group);
       for (int leaf = 0; leaf < chunks->num_columns(); ++leaf)
@@ -126,6 +132,9 @@ class ParquetFile final : public ArrowFile {
     return static_cast<std::size_t>(metadata_->num_rows());
   }
   [[nodiscard]] std::size_t values() const override { return values_; }
+  [[nodiscard]] bool is_packed_text(std::size_t column) const override {
+    return packed_.at(column);
+  }
 
   void scan(const std::vector<int>& columns, const Take& take) override {
     std::vector<int> leaves;
@@ -144,7 +153,32 @@ class ParquetFile final : public ArrowFile {
   }
 
  private:
+  void open(const parquet::ArrowReaderProperties& properties) {
+    parquet::ReaderProperties pages(pool_for(input_));
+    if (input_.whole.empty()) pages.enable_buffered_stream();
+    pages.set_page_checksum_verification(true);
+    parquet::arrow::FileReaderBuilder builder;
+    check(builder.Open(open_input(input_), pages, metadata_));
+    reader_ = checked(builder.memory_pool(pool_for(input_))->properties(properties)->Build());
+    metadata_ = reader_->parquet_reader()->metadata();
+  }
+
+  // Codes are quicker to read than the texts they stand for, and a long text is held only once.
+  [[nodiscard]] bool is_all_codes(int leaf) const {
+    for (int group = 0; group < metadata_->num_row_groups(); ++group) {
+      const auto chunk = metadata_->RowGroup(group)->ColumnChunk(leaf);
+      const auto spells_out = [](const parquet::PageEncodingStats& pages) {
+        return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
+               pages.encoding == parquet::Encoding::PLAIN;
+      };
+      if (!chunk->has_dictionary_page() || std::ranges::any_of(chunk->encoding_stats(), spells_out))
+        return false;
+    }
+    return true;
+  }
+
   Input input_;
+  std::vector<bool> packed_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   std::size_t values_ = 0;
@@ -171,7 +205,8 @@ class IpcFile final : public ArrowFile {
     options.memory_pool = pool_for(input_);
     options.use_threads = !input_.thrifty;
     options.included_fields = columns;
-    const auto file = std::make_shared<InputFile>(input_);
+    const auto file =
+        std::make_shared<InputFile>(input_);  // Checked offsets must not change later.
     if (input_.format == Format::stream)
       return checked(arrow::ipc::RecordBatchStreamReader::Open(file, options));
     const auto reader = checked(arrow::ipc::RecordBatchFileReader::Open(file, options));

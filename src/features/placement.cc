@@ -28,6 +28,7 @@ std::size_t side_bytes(const Dataset::Contents& data) {
   std::size_t bytes = data.weights.size() * sizeof(double);
   for (const Table* table : {&data.table, data.labels ? &*data.labels : nullptr}) {
     if (table == nullptr) continue;
+    bytes += table->reader_bytes;
     if (table != &data.table) bytes += table->bytes_in_memory();
     bytes += table->pinned.size() * table->rows() * sizeof(double);
     for (const table::Column& column : table->columns) {

@@ -27,7 +27,8 @@ class ArrowFile : Immovable {
     Format format;
     std::size_t size;
     std::function<void(std::size_t, std::span<char>)> read_at;  ///< For any number of threads.
-    bool thrifty;  ///< Hold as little as possible: no threads, and no reading ahead.
+    bool thrifty;                 ///< Hold as little as possible: no threads, and no reading ahead.
+    std::string_view whole = {};  ///< All the bytes, if there is room to have them at hand.
   };
 
   virtual ~ArrowFile() = default;
@@ -36,6 +37,8 @@ class ArrowFile : Immovable {
   /// The rows and the values that the file states; 0 if it does not.
   [[nodiscard]] virtual std::size_t rows() const = 0;
   [[nodiscard]] virtual std::size_t values() const = 0;
+  /// Whether a column comes with a dictionary only because the file packed its texts so.
+  [[nodiscard]] virtual bool is_packed_text(std::size_t /*column*/) const { return false; }
   /// Gives `take` checked batches of `columns`, which ascend, until it returns false.
   virtual void scan(const std::vector<int>& columns,
                     const std::function<bool(const ArrowArray&)>& take) = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -77,6 +78,7 @@ ArrowCells::ArrowCells(const ArrowSchema& field, const ArrowArray& array, std::s
     : field_(&field),
       array_(&array),
       format_(field.format),
+      type_(plain_type(format_)),
       first_(first + static_cast<std::size_t>(array.offset)),
       unit_(unit_of(format_)) {
   if (format_.starts_with("d:")) {
@@ -140,18 +142,45 @@ double ArrowCells::other_number(std::size_t index) const {
 bool ArrowCells::numbers(Range rows, double* out, std::size_t step) const {
   const std::size_t first = first_ + rows.first;
   const bool plain = with_storage([&]<class T>(T) {
-    for (std::size_t i = 0; i < rows.count; ++i)
-      out[i * step] = static_cast<double>(item<T>(1, first + i));
+    const char* from = static_cast<const char*>(array_->buffers[1]) + first * sizeof(T);
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      T value;
+      std::memcpy(&value, from + i * sizeof(T), sizeof(T));
+      out[i * step] = static_cast<double>(value);
+    }
   });
   for (std::size_t i = 0; i < rows.count && !plain; ++i) out[i * step] = other_number(first + i);
   for (std::size_t i = 0; i < rows.count && unit_ != 1; ++i) out[i * step] /= unit_;
-  for (std::size_t i = 0; i < rows.count && (array_->null_count != 0 || format_[0] == 'n'); ++i) {
-    if (is_null(rows.first + i)) out[i * step] = std::numeric_limits<double>::quiet_NaN();
+  mark_gaps(rows, out, step);
+  return format_[0] != 'l' && format_[0] != 'L';
+}
+
+// Gaps are few, so the bits that mark them are taken a word at a time.
+void ArrowCells::mark_gaps(Range rows, double* out, std::size_t step) const {
+  constexpr double gap = std::numeric_limits<double>::quiet_NaN();
+  for (std::size_t i = 0; i < rows.count && format_[0] == 'n'; ++i) out[i * step] = gap;
+  if (format_[0] == 'n' || array_->null_count == 0 || array_->buffers[0] == nullptr) return;
+  const std::size_t first = first_ + rows.first;
+  const std::size_t end = first + rows.count;
+  for (std::size_t start = first / 8 * 8; start < end; start += 64) {
+    std::uint64_t valid = ~std::uint64_t{0};
+    std::memcpy(&valid, static_cast<const char*>(array_->buffers[0]) + start / 8,
+                std::min<std::size_t>((end - start + 7) / 8, 8));
+    for (std::uint64_t gaps = ~valid; gaps != 0; gaps &= gaps - 1) {
+      const std::size_t i = start + static_cast<std::size_t>(std::countr_zero(gaps)) - first;
+      if (i < rows.count) out[i * step] = gap;
+    }
   }
-  for (std::size_t i = 0; i < rows.count && (format_[0] == 'l' || format_[0] == 'L'); ++i) {
-    if (std::abs(out[i * step]) >= 0x1p53) return false;
-  }
-  return true;
+}
+
+const float* ArrowCells::floats() const {
+  const bool plain = format_ == "f" && array_->null_count == 0 &&
+                     reinterpret_cast<std::uintptr_t>(array_->buffers[1]) % alignof(float) == 0;
+  return plain ? static_cast<const float*>(array_->buffers[1]) + first_ : nullptr;
+}
+
+std::size_t ArrowCells::codes() const {
+  return field_->dictionary != nullptr ? static_cast<std::size_t>(array_->dictionary->length) : 0;
 }
 
 std::size_t ArrowCells::start(std::size_t row) const {
@@ -183,8 +212,7 @@ std::string_view ArrowCells::text(std::size_t row, std::string& scratch) const {
     with_storage([&]<class T>(T) { code = static_cast<std::size_t>(item<T>(1, first_ + row)); });
     return ArrowCells(*field_->dictionary, *array_->dictionary).text(code, scratch);
   }
-  const ArrowType type = plain_type(format_);
-  if (type == ArrowType::text) {
+  if (type_ == ArrowType::text) {
     const std::string_view cell = bytes(row);
     if (format_.back() == 'u' || format_.back() == 'U' || io::is_utf8(cell)) return cell;
     return scratch = fmt::format("0x{:x}",
@@ -193,8 +221,8 @@ std::string_view ArrowCells::text(std::size_t row, std::string& scratch) const {
   double value = 0;
   numbers({row, 1}, &value, 1);
   if (std::isnan(value)) return {};
-  if (type == ArrowType::truth) return value != 0 ? "True" : "False";
-  if (type == ArrowType::date)
+  if (type_ == ArrowType::truth) return value != 0 ? "True" : "False";
+  if (type_ == ArrowType::date)
     return scratch = format_[1] == 't' ? io::format_time(value) : io::format_date(value);
   if (format_ == "l") return scratch = std::to_string(item<std::int64_t>(1, first_ + row));
   if (format_ == "L") return scratch = std::to_string(item<std::uint64_t>(1, first_ + row));

@@ -19,6 +19,8 @@ class ArrowCells final : public ColumnCells {
 
   bool numbers(Range rows, double* out, std::size_t step) const override;
   [[nodiscard]] std::string_view text(std::size_t row, std::string& scratch) const override;
+  [[nodiscard]] const float* floats() const override;
+  [[nodiscard]] std::size_t codes() const override;
   std::size_t list(std::size_t row, std::span<double> out) const override;
 
  private:
@@ -30,6 +32,7 @@ class ArrowCells final : public ColumnCells {
   template <class Action>
   bool with_storage(const Action& action) const;
   [[nodiscard]] double other_number(std::size_t index) const;
+  void mark_gaps(Range rows, double* out, std::size_t step) const;
   /// Where the bytes of a text, or the items of a list, start.
   [[nodiscard]] std::size_t start(std::size_t row) const;
   [[nodiscard]] std::string_view bytes(std::size_t row) const;
@@ -37,6 +40,7 @@ class ArrowCells final : public ColumnCells {
   const ArrowSchema* field_;
   const ArrowArray* array_;
   std::string_view format_;
+  TypedColumn::Type type_;
   std::size_t first_;
   double unit_;           ///< What a stored number is divided by.
   std::size_t size_ = 0;  ///< Of a decimal in bytes, or of a list or a text if that is fixed.

@@ -134,11 +134,16 @@ class FileColumns final : public ArrowColumns {
     constexpr std::size_t ample = 256 * mebibyte;
     const bool thrifty = bytes.room() < ample;
     guarded([&] {
-      file_ = io::open_arrow_file(
-          {format, bytes.size(), std::bind_front(&io::Bytes::copy, &bytes), thrifty}, source);
+      file_ =
+          io::open_arrow_file({format, bytes.size(), std::bind_front(&io::Bytes::copy, &bytes),
+                               thrifty, thrifty || bytes.size() > bytes.room() ? "" : bytes.view()},
+                              source);
       file_->get_schema(schema_);
     });
     describe(source);
+    for (std::size_t j = 0; j < columns.size(); ++j) {
+      if (file_->is_packed_text(fields_of({&j, 1})[0])) columns[j].type = TypedColumn::Type::text;
+    }
     expected_rows = file_->rows();
     require_shape(std::max<std::size_t>(expected_rows, 1), columns.size(), source);
     require_cells(std::max(file_->values(), saturating_product(expected_rows, columns.size())));
@@ -212,6 +217,7 @@ Table read_columnar(const io::Bytes& bytes, const Request& request, const std::s
                       {.source = source,
                        .named = true,
                        .index_base = request.dialect.index_base,
+                       .reader_bytes = 24 * mebibyte,
                        .description = first == 'P' ? "Parquet" : "Arrow"});
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <utility>
 #include <vector>
 
@@ -15,17 +14,18 @@ namespace {
 
 bool is_byte(double x) { return x >= 0 && x <= 255 && static_cast<std::uint8_t>(x) == x; }
 
-bool is_float(double x) {
-  return std::isnan(x) ||
-         (std::abs(x) <= std::numeric_limits<float>::max() && static_cast<float>(x) == x);
-}
-
 }  // namespace
+
+// Without branches, so that it is vectorised. The difference is NaN for a gap.
+bool are_floats(std::span<const double> values) {
+  double error = 0;
+  for (const double x : values) error = std::abs(static_cast<float>(x) - x) > 0 ? 1 : error;
+  return error == 0;
+}
 
 template <class Cell>
 void CellStore::put(std::span<const double> row) {
-  std::ranges::transform(row,
-                         reinterpret_cast<Cell*>(spool_.extend(row.size() * sizeof(Cell)).data()),
+  std::ranges::transform(row, extend<Cell>(row.size()),
                          [](double value) { return static_cast<Cell>(value); });
 }
 
@@ -42,9 +42,11 @@ void CellStore::widen() {
   }
 }
 
+void CellStore::widen_to_doubles() { widen<float, double>(); }
+
 void CellStore::append(std::span<const double> row) {
   if (cell_bytes_ == 1 && !std::ranges::all_of(row, is_byte)) widen<std::uint8_t, float>();
-  if (cell_bytes_ == sizeof(float) && !std::ranges::all_of(row, is_float)) widen<float, double>();
+  if (cell_bytes_ == sizeof(float) && !are_floats(row)) widen<float, double>();
   switch (cell_bytes_) {
     case 1: put<std::uint8_t>(row); break;
     case sizeof(float): put<float>(row); break;

@@ -9,6 +9,8 @@
 
 namespace rankstream::table {
 
+[[nodiscard]] bool are_floats(std::span<const double> values);
+
 /// Collects rows in the narrowest of bytes, floats and doubles that holds every value exactly, so
 /// that images read from text take no more room than those read from a binary file.
 class CellStore {
@@ -18,6 +20,17 @@ class CellStore {
       : expected_(expected), room_(room), spool_(room, expected) {}
 
   void append(std::span<const double> row);
+  /// Whether the cells so far are of this type, so that `extend` may add more of it.
+  template <class Cell>
+  [[nodiscard]] bool holds() const {
+    return cell_bytes_ == sizeof(Cell);
+  }
+  void widen_to_doubles();  ///< From floats.
+  /// Room for the next cells, to be filled before the next call.
+  template <class Cell>
+  [[nodiscard]] Cell* extend(std::size_t count) {
+    return reinterpret_cast<Cell*>(spool_.extend(count * sizeof(Cell)).data());
+  }
   /// Hands the cells to `table`, whose columns are already set.
   void move_into(Table& table) &&;
 

@@ -7,6 +7,7 @@
 
 #include "core/interrupt.h"
 #include "core/shape.h"
+#include "kernels/product.h"
 #include "table/cell_store.h"
 #include "table/column_set.h"
 
@@ -94,6 +95,7 @@ class ColumnsReader {
   }
 
   Table read() && {
+    preview();
     columns_.settle([this] { pass(); });
     for (std::size_t j = 0; j < source_.columns.size(); ++j) {
       if (source_.columns[j].type != Type::unusable) continue;
@@ -110,34 +112,114 @@ class ColumnsReader {
   }
 
  private:
-  using Sink = std::function<void(std::span<const double>)>;
+  // Some rows of a batch of some columns. `number` is that of the batch's first row.
+  struct Tile {
+    std::span<const std::size_t> group;
+    Cells cells;
+    Range rows;
+    std::size_t number;
+  };
 
   // A tile of rows stays in the cache while each column is written down it.
   static std::size_t tile_rows(std::size_t width) {
-    return std::max<std::size_t>(16384 / width, 4);
+    return std::max<std::size_t>(1024 / width * 16, 4);
+  }
+
+  // The first texts of a column show that they are words, which spares a whole pass.
+  void preview() {
+    std::vector<std::size_t> texts = usable_;
+    std::erase_if(texts, [&](std::size_t j) {
+      return source_.columns[j].type != Type::text || columns_.columns_of({j, 1}).count > 1;
+    });
+    columns_.restart();
+    in_groups(source_, texts, [&](std::span<const std::size_t> group) {
+      source_.scan(group, [&](std::size_t rows, Cells cells) {
+        double unused = 0;
+        for (std::size_t k = 0; k < group.size(); ++k) {
+          for (std::size_t row = 0; row < std::min<std::size_t>(rows, 200); ++row)
+            columns_.read(group[k], cells[k]->text(row, scratch_), row + 1, &unused);
+        }
+        return rows == 0;
+      });
+    });
+    columns_.revise(/*whole=*/false);
   }
 
   void pass() {
     const std::size_t width = table_.columns.size();
+    tile_.clear();
     CellStore store(saturating_product(source_.expected_rows, width), room_);
-    const Sink sink = std::bind_front(&CellStore::append, &store);
     if (usable_.size() <= source_.most_at_once) {
-      scan(usable_, {0, width}, sink);
+      scan(usable_, width, [&](const Tile& tile) { store_tile(tile, store); });
     } else {
-      scan_in_groups(sink);
+      scan_in_groups(store);
     }
     std::move(store).move_into(table_);
   }
 
+  void store_tile(const Tile& tile, CellStore& store) {
+    const std::size_t width = table_.columns.size();
+    tile_.resize(tile.rows.count * width, std::numeric_limits<double>::quiet_NaN());
+    if (width == usable_.size() && width == source_.columns.size() &&
+        !store.holds<std::uint8_t>()) {
+      store_columns(tile, store);
+      return;
+    }
+    read_tile(tile, {0, width}, tile_.data());
+    store.append(tile_);
+  }
+
+  // Whole runs of each column are read first, and are then transposed straight into the store.
+  void store_columns(const Tile& tile, CellStore& store) {
+    const std::size_t rows = tile.rows.count;
+    const std::size_t width = usable_.size();
+    const auto read = [&](std::size_t j) {
+      read_cells(j, *tile.cells[j], tile.rows, tile.number, &tile_[j * rows], 1);
+      return std::span(tile_).subspan(j * rows, rows);
+    };
+    floats_.resize(rows * width);
+    std::size_t j = 0;
+    for (bool narrow = store.holds<float>(); j < width && narrow; ++j) {
+      if (const float* cells = plain_floats(tile, j)) {
+        std::copy_n(cells + tile.rows.first, rows, &floats_[j * rows]);
+        continue;
+      }
+      const std::span<const double> column = read(j);
+      std::ranges::copy(column, &floats_[j * rows]);
+      narrow = are_floats(column);
+      if (narrow) continue;
+      store.widen_to_doubles();
+      for (std::size_t k = 0; k < j; ++k) std::copy_n(&floats_[k * rows], rows, &tile_[k * rows]);
+    }
+    for (; j < width; ++j) read(j);
+    if (store.holds<float>()) {
+      kernels::transpose({floats_.data(), width, rows, rows},
+                         {store.extend<float>(rows * width), rows, width, width});
+      return;
+    }
+    auto* out = store.extend<double>(rows * width);
+    for (std::size_t i = 0; i < rows; ++i) {
+      for (std::size_t k = 0; k < width; ++k) *out++ = tile_[k * rows + i];
+    }
+  }
+
+  [[nodiscard]] const float* plain_floats(const Tile& tile, std::size_t j) const {
+    return columns_.is_text(j) || !codes_.empty() ? nullptr : tile.cells[j]->floats();
+  }
+
   // Each group of columns goes into a temporary file, from which whole rows are then gathered.
-  void scan_in_groups(const Sink& sink) {
+  void scan_in_groups(CellStore& store) {
     io::Spool spool(mebibyte);
     std::vector<Range> spans;
     std::size_t rows = 0;
     in_groups(source_, usable_, [&](std::span<const std::size_t> group) {
       spans.push_back(columns_.columns_of({group.front(), group.back() + 1 - group.front()}));
-      const std::size_t found = scan(group, spans.back(), [&](std::span<const double> tile) {
-        spool.append({reinterpret_cast<const char*>(tile.data()), tile.size_bytes()});
+      tile_.clear();
+      const std::size_t found = scan(group, spans.back().count, [&](const Tile& tile) {
+        tile_.resize(tile.rows.count * spans.back().count,
+                     std::numeric_limits<double>::quiet_NaN());
+        read_tile(tile, spans.back(), tile_.data());
+        spool.append({reinterpret_cast<const char*>(tile_.data()), tile_.size() * sizeof(double)});
       });
       if (spans.size() > 1 && found != rows)
         refuse("{}: its columns differ in length. Save the file again.", table_.source);
@@ -159,24 +241,25 @@ class ColumnsReader {
           std::copy_n(&part[i * span.count], span.count, &tile_[i * width + span.first]);
         start += rows * span.count;
       }
-      sink(tile_);
+      store.append(tile_);
     }
   }
 
-  // Gives `sink` rows of the table's columns in `span`, and returns their number.
-  std::size_t scan(std::span<const std::size_t> group, Range span, const Sink& sink) {
-    const std::size_t most = tile_rows(span.count);
-    tile_.assign(most * span.count, std::numeric_limits<double>::quiet_NaN());
+  // Returns the number of rows.
+  std::size_t scan(std::span<const std::size_t> group, std::size_t width,
+                   const std::function<void(const Tile&)>& take) {
+    const std::size_t most = tile_rows(width);
     std::size_t done = 0;
     source_.scan(group, [&](std::size_t rows, Cells cells) {
+      known_.resize(source_.columns.size());
+      for (std::size_t k = 0; k < group.size(); ++k) {
+        const bool pays = columns_.is_text(group[k]) && cells[k]->codes() <= 16 * rows;
+        known_[group[k]].assign(pays ? cells[k]->codes() : 0,
+                                std::numeric_limits<double>::quiet_NaN());
+      }
       for (std::size_t first = 0; first < rows; first += most) {
         Interrupt::poll();
-        const Range some{first, std::min(most, rows - first)};
-        for (std::size_t k = 0; k < group.size(); ++k) {
-          const std::size_t offset = columns_.columns_of({group[k], 1}).first - span.first;
-          read_cells(group[k], *cells[k], some, done + 1, &tile_[offset], span.count);
-        }
-        sink(std::span(tile_).first(some.count * span.count));
+        take({group, cells, {first, std::min(most, rows - first)}, done + 1});
       }
       done += rows;
       return true;
@@ -184,7 +267,27 @@ class ColumnsReader {
     return done;
   }
 
-  // `number` is that of the batch's first row.
+  // Writes rows of the table's columns in `span`.
+  void read_tile(const Tile& tile, Range span, double* out) {
+    for (std::size_t k = 0; k < tile.group.size(); ++k) {
+      const std::size_t j = tile.group[k];
+      read_cells(j, *tile.cells[k], tile.rows, tile.number,
+                 out + columns_.columns_of({j, 1}).first - span.first, span.count);
+    }
+  }
+
+  // Each code's text is looked up once in a batch.
+  void read_coded(std::size_t j, const ColumnCells& cells, Range rows, std::size_t number,
+                  double* out, std::size_t step) {
+    cells.numbers(rows, out, step);
+    for (std::size_t row = rows.first; row < rows.end(); ++row, out += step) {
+      double for_gap = *out;
+      double& level = std::isnan(*out) ? for_gap : known_[j][static_cast<std::uint32_t>(*out)];
+      if (std::isnan(level)) columns_.read(j, cells.text(row, scratch_), number + row, &level);
+      *out = level;
+    }
+  }
+
   void read_cells(std::size_t j, const ColumnCells& cells, Range rows, std::size_t number,
                   double* out, std::size_t step) {
     const Type type = source_.columns[j].type;
@@ -196,14 +299,19 @@ class ColumnsReader {
         std::fill_n(out + i * step, length, std::numeric_limits<double>::quiet_NaN());
         if (found > 0) columns_.add_misfit(j, number + rows.first + i);
       }
+    } else if (!known_[j].empty()) {
+      read_coded(j, cells, rows, number, out, step);
     } else if (type == Type::text || type == Type::category || columns_.is_text(j)) {
       for (std::size_t i = 0; i < rows.count; ++i)
         columns_.read(j, cells.text(rows.first + i, scratch_), number + rows.first + i,
                       out + i * step);
     } else {
       const bool exact = cells.numbers(rows, out, step);
-      if (!exact && columns_.hint(j).keep_spellings && columns_.hint(j).declared)
-        columns_.make_text(j);
+      const bool may_merge = !exact && type == Type::number && columns_.hint(j).keep_spellings &&
+                             columns_.hint(j).declared;
+      for (std::size_t i = 0; i < rows.count && may_merge; ++i) {
+        if (std::abs(out[i * step]) >= 0x1p53) columns_.make_text(j);
+      }
       for (std::size_t i = 0; i < rows.count && !codes_.empty(); ++i) {
         if (is_code(out[i * step], codes_))
           out[i * step] = std::numeric_limits<double>::quiet_NaN();
@@ -218,6 +326,8 @@ class ColumnsReader {
   ColumnSet columns_;
   std::vector<std::size_t> usable_;
   std::vector<double> tile_;
+  std::vector<float> floats_;
+  std::vector<std::vector<double>> known_;  // For a column of codes, their levels; NaN until met.
   std::string scratch_;
 };
 

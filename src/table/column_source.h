@@ -32,9 +32,13 @@ class ColumnCells {
   ColumnCells& operator=(ColumnCells&&) = default;
   virtual ~ColumnCells() = default;
 
-  /// Writes numbers, truth values or days to every `step`-th place; NaN for a gap. Returns whether
-  /// doubles keep whole numbers apart.
+  /// Writes numbers, truth values or days to every `step`-th place; NaN for a gap. Returns false if
+  /// they were whole numbers of more bits than a double has.
   virtual bool numbers(Range rows, double* out, std::size_t step) const = 0;
+  /// Null, or all the batch's cells, if they are floats and none is a gap.
+  [[nodiscard]] virtual const float* floats() const { return nullptr; }
+  /// If not 0, the cells are codes for so many texts, and `numbers` gives those codes.
+  [[nodiscard]] virtual std::size_t codes() const { return 0; }
   /// Any cell but a list as a CSV file would spell it; empty for a gap. It may lie in `scratch`.
   [[nodiscard]] virtual std::string_view text(std::size_t row, std::string& scratch) const = 0;
   /// The length of a list, whose numbers are written if they fit `out` exactly. 0 for a gap.

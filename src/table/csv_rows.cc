@@ -179,7 +179,9 @@ DataRows::Verdict DataRows::judge_note() const {
   const auto spaces = std::ranges::count(cell, ' ');
   if (spaces == 0 || look_of(cell, dialect_) != Look::text) return Verdict::row;
   if (!fits()) {
-    return other_separator(cell, layout_, dialect_) || is_mostly_values(cell, dialect_) ? Verdict::row : Verdict::skipped;
+    return other_separator(cell, layout_, dialect_) || is_mostly_values(cell, dialect_)
+               ? Verdict::row
+               : Verdict::skipped;
   }
   const bool sentence = spaces > 1 || cell.find(':') != std::string_view::npos;
   if (!note_ && (has_ahead_ || !sentence)) return Verdict::row;

@@ -123,7 +123,8 @@ class SparseArrays {
       fail("is not in row order, and too large to sort within the memory limit");
   }
 
-  [[nodiscard]] Placed entries_of(const std::string& format, std::size_t rows, std::size_t width) const {
+  [[nodiscard]] Placed entries_of(const std::string& format, std::size_t rows,
+                                  std::size_t width) const {
     if (format == "csc") return by_columns(rows, width);
     if (format == "coo") return by_coordinates(rows, width);
     if (format == "bsr") return by_blocks(rows, width);
@@ -131,7 +132,8 @@ class SparseArrays {
     return by_diagonals(rows, width);
   }
 
-  // The arrays' shapes are those of SciPy's `data`: blocks x rows x columns, or diagonals x columns.
+  // The arrays' shapes are those of SciPy's `data`: blocks x rows x columns, or diagonals x
+  // columns.
   [[nodiscard]] std::vector<std::size_t> data_shape(std::size_t axes) const {
     std::vector<std::size_t> shape = io::npy_layout(extract("data").head(), zip_.source()).shape;
     if (shape.size() != axes) fail("has values of the wrong shape");
@@ -151,7 +153,8 @@ class SparseArrays {
       for (; block < position(starts, i + 1, shape[0] + 1); ++block) {
         const std::size_t left = position(indices, block, width / shape[2]) * shape[2];
         for (std::size_t k = 0; k < size; ++k)
-          placed.push_back({i * shape[1] + k / shape[2], {left + k % shape[2], values.at(block * size + k, 0)}});
+          placed.push_back(
+              {i * shape[1] + k / shape[2], {left + k % shape[2], values.at(block * size + k, 0)}});
       }
     }
     return placed;

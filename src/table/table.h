@@ -66,8 +66,9 @@ struct Table {
   std::optional<std::size_t> index_base;  ///< Of LIBSVM files, if the user or the file gave it.
   Lines lines;                            ///< Empty unless it is from a text file or a workbook.
   const char* line_word = "line";
-  bool images = false;      ///< Each row was an array of two or more axes.
-  std::string description;  ///< What was detected, in a few words.
+  bool images = false;           ///< Each row was an array of two or more axes.
+  std::size_t reader_bytes = 0;  ///< What the library that read it keeps in memory.
+  std::string description;       ///< What was detected, in a few words.
   std::vector<std::string> warnings;
 
   [[nodiscard]] std::size_t rows() const { return cells.rows; }

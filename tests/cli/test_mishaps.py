@@ -13,7 +13,9 @@ import pytest
 
 def change_after_reading(run, words, change):
     """Stops the program once it has said what it read, and lets it go on after the change."""
-    with subprocess.Popen(run.command(*words), stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
+    with subprocess.Popen(
+        run.command(*words), stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
+    ) as process:
         assert process.stderr.readline().startswith("read:")
         process.send_signal(signal.SIGSTOP)
         change()
@@ -48,8 +50,17 @@ def test_a_lost_standard_error_does_not_cost_the_model(run, table, command, stre
     reader, writer = os.pipe()
     os.close(reader)
     with Path("/dev/full").open("w") as full:
-        options = {"closed": {"preexec_fn": lambda: os.close(2)}, "broken": {"stderr": writer}, "full": {"stderr": full}}
-        subprocess.run(run.command(command, table, "-o", "m"), stdout=subprocess.DEVNULL, check=True, **options[stream])
+        options = {
+            "closed": {"preexec_fn": lambda: os.close(2)},
+            "broken": {"stderr": writer},
+            "full": {"stderr": full},
+        }
+        subprocess.run(
+            run.command(command, table, "-o", "m"),
+            stdout=subprocess.DEVNULL,
+            check=True,
+            **options[stream],
+        )
     os.close(writer)
     assert Path("m").read_bytes() == Path("expected").read_bytes()
 
@@ -57,7 +68,12 @@ def test_a_lost_standard_error_does_not_cost_the_model(run, table, command, stre
 def test_a_failed_checkpoint_does_not_cost_the_model(run, wide):
     words = ["train", wide, "--epochs", 300, "--dense"]
     Path("folder").mkdir()
-    with subprocess.Popen(run.command(*words, "--checkpoint", "folder/c", "-o", "m"), stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
+    with subprocess.Popen(
+        run.command(*words, "--checkpoint", "folder/c", "-o", "m"),
+        stderr=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        text=True,
+    ) as process:
         while not Path("folder/c").exists() and process.poll() is None:
             pass
         shutil.rmtree("folder")
@@ -90,6 +106,8 @@ def test_a_batch_script_is_one_process(run, table):
 def test_a_program_without_its_plug_in_says_how_to_read_parquet(run):
     pd.DataFrame({"x": [1.5, 2.5], "y": [0, 1]}).to_parquet("t.parquet")
     shutil.copy(run.command()[0], "alone")
-    done = subprocess.run(["./alone", "train", "t.parquet", "-o", "m"], capture_output=True, text=True)
+    done = subprocess.run(
+        ["./alone", "train", "t.parquet", "-o", "m"], capture_output=True, text=True
+    )
     assert done.returncode == 2
     assert "rankstream[arrow]" in done.stderr

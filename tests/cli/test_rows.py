@@ -34,8 +34,16 @@ def test_a_change_of_separator_is_refused_at_its_line(run, rows, other, first):
 
 
 def test_skipped_lines_are_in_the_warnings_of_every_command(run, rows):
-    write(rows, "Survey of ponds\n\na,b,c\n", foot="Total,{:.6g},{:.6g}\nSource: the county\n".format(*rows.sum(axis=0)[1:]))
-    for command in (["fit", "t.csv", "--effort", "quick", "-o", "m"], ["train", "t.csv", "-o", "m"], ["predict", "m", "t.csv"]):
+    write(
+        rows,
+        "Survey of ponds\n\na,b,c\n",
+        foot="Total,{:.6g},{:.6g}\nSource: the county\n".format(*rows.sum(axis=0)[1:]),
+    )
+    for command in (
+        ["fit", "t.csv", "--effort", "quick", "-o", "m"],
+        ["train", "t.csv", "-o", "m"],
+        ["predict", "m", "t.csv"],
+    ):
         report = run.json(*command)
         assert report["rows"] == 80
         assert "line 1 above" in report["warnings"][0]
@@ -44,7 +52,11 @@ def test_skipped_lines_are_in_the_warnings_of_every_command(run, rows):
 
 @pytest.mark.parametrize(
     ("head", "line"),
-    [("# a b c\n", "{:.6e} {:.6e} {:.6e}\n"), ("a\t\tb\tc\n", "{:.6g}\t\t{:.6g}\t{:.6g}\n"), ("row.names,a,b,c\n", "{0:.0f}{1:.0f}{2:.0f},{0:.6g},{1:.6g},{2:.6g}\n")],
+    [
+        ("# a b c\n", "{:.6e} {:.6e} {:.6e}\n"),
+        ("a\t\tb\tc\n", "{:.6g}\t\t{:.6g}\t{:.6g}\n"),
+        ("row.names,a,b,c\n", "{0:.0f}{1:.0f}{2:.0f},{0:.6g},{1:.6g},{2:.6g}\n"),
+    ],
 )
 def test_other_layouts_keep_their_rows_and_names(run, rows, head, line):
     write(rows, head, line)
@@ -54,5 +66,9 @@ def test_other_layouts_keep_their_rows_and_names(run, rows, head, line):
 
 def test_a_quote_that_opens_a_cell_of_a_tsv_file_swallows_no_rows(run, rows):
     titles = ['"Heat" revisited', "Plain", '"Unclosed', 'Said "no"']
-    write([[titles[i % 4], *row] for i, row in enumerate(rows)], "title\ta\tb\tc\n", "{}\t{}\t{}\t{}\n")
+    write(
+        [[titles[i % 4], *row] for i, row in enumerate(rows)],
+        "title\ta\tb\tc\n",
+        "{}\t{}\t{}\t{}\n",
+    )
     assert run.json("train", "t.csv", "-o", "m")["rows"] == 80

@@ -11,7 +11,8 @@ namespace {
 
 class Cgroup : public testing::Test {
  protected:
-  std::filesystem::path machine(const std::string& groups, const std::map<std::string, std::string>& files) {
+  std::filesystem::path machine(const std::string& groups,
+                                const std::map<std::string, std::string>& files) {
     const std::filesystem::path root = folder_ / std::to_string(++count_);
     const auto put = [&](const std::filesystem::path& path, const std::string& text) {
       std::filesystem::create_directories(path.parent_path());
@@ -41,9 +42,14 @@ TEST_F(Cgroup, TakesTheLeastQuotaOfNestedGroups) {
 TEST_F(Cgroup, ReadsTheFirstVersionInAndOutsideAContainer) {
   const std::string groups = "5:cpuset:/other\n4:cpu,cpuacct:/box/1\n0::/";
   EXPECT_EQ(cgroup_cores(machine(groups, {{"cpu,cpuacct/box/1/cpu.cfs_quota_us", "100000"},
-                                          {"cpu,cpuacct/box/1/cpu.cfs_period_us", "50000"}})), 2);
-  EXPECT_EQ(cgroup_cores(machine(groups, {{"cpu/cpu.cfs_quota_us", "50000"}, {"cpu/cpu.cfs_period_us", "100000"}})), 1);
-  EXPECT_EQ(cgroup_cores(machine(groups, {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "100000"}})), unlimited);
+                                          {"cpu,cpuacct/box/1/cpu.cfs_period_us", "50000"}})),
+            2);
+  EXPECT_EQ(cgroup_cores(machine(
+                groups, {{"cpu/cpu.cfs_quota_us", "50000"}, {"cpu/cpu.cfs_period_us", "100000"}})),
+            1);
+  EXPECT_EQ(cgroup_cores(machine(
+                groups, {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "100000"}})),
+            unlimited);
 }
 
 }  // namespace

@@ -67,8 +67,12 @@ as_csv = through("t.csv", lambda frame, path: frame.to_csv(path, index=False))
 FORMS = {
     "csv": as_csv,
     "parquet": through("t.parquet", lambda frame, path: frame.to_parquet(path, row_group_size=50)),
-    "parquet from polars": through("p.parquet", lambda frame, path: pl.from_pandas(frame).write_parquet(path)),
-    "parquet with an index": through("i.parquet", lambda frame, path: frame.set_axis(frame.index * 3 % 7).to_parquet(path)),
+    "parquet from polars": through(
+        "p.parquet", lambda frame, path: pl.from_pandas(frame).write_parquet(path)
+    ),
+    "parquet with an index": through(
+        "i.parquet", lambda frame, path: frame.set_axis(frame.index * 3 % 7).to_parquet(path)
+    ),
     "feather": through("t.feather", lambda frame, path: pyarrow.feather.write_feather(frame, path)),
     "arrow stream": through("t.arrows", write_stream),
     "xlsx": through("t.xlsx", write_xlsx),
@@ -78,7 +82,9 @@ FORMS = {
     "pandas with nullable types": lambda frame: frame.convert_dtypes(),
     "polars": pl.from_pandas,
     "pyarrow": pa.table,
-    "pyarrow in slices": lambda frame: pa.concat_tables([pa.table(frame)[:33], pa.table(frame)[33:]]),
+    "pyarrow in slices": lambda frame: pa.concat_tables(
+        [pa.table(frame)[:33], pa.table(frame)[33:]]
+    ),
     "pyarrow reader": lambda frame: pa.table(frame).to_reader(40),
     "dict": lambda frame: {name: frame[name].to_numpy() for name in frame},
 }
@@ -102,7 +108,9 @@ def test_every_form_gives_the_same_model_and_answers(visits, form):
 
 @pytest.mark.filterwarnings("ignore::rankstream.DataWarning")
 def test_fit_and_the_command_agree_across_formats(run, visits):
-    models = [rankstream.fit(FORMS[form](visits), effort="quick") for form in ("csv", "xlsx", "polars")]
+    models = [
+        rankstream.fit(FORMS[form](visits), effort="quick") for form in ("csv", "xlsx", "polars")
+    ]
     run("fit", FORMS["parquet"](visits), "--effort", "quick", "-o", "command")
     assert {saved(model) for model in models} == {Path("command").read_bytes()}
     answer = run.json("predict", "command", "t.parquet", "--copy", "visit_id", "--copy", "day")
@@ -121,7 +129,9 @@ def test_pandas_needs_no_pyarrow(visits, monkeypatch):
 
 def test_codes_and_truth_labels_survive_a_change_of_type():
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({"zip": random.choice(["007", "012", "300"], 90), "x": random.normal(size=90)})
+    frame = pd.DataFrame(
+        {"zip": random.choice(["007", "012", "300"], 90), "x": random.normal(size=90)}
+    )
     frame["y"] = frame["zip"] == "007"
     model = rankstream.train(as_csv(frame), categorical="zip")
     assert model.score(pd.read_csv("t.csv")) == 1
@@ -168,7 +178,13 @@ def test_a_vector_in_each_cell_is_a_column_for_each_entry(form):
 
 def test_a_vector_is_one_column_to_the_options_and_must_keep_its_length():
     random = np.random.default_rng(3)
-    frame = pd.DataFrame({"pose": random.normal(size=(40, 3)).tolist(), "y": np.arange(40) % 2, "w": random.normal(size=40)})
+    frame = pd.DataFrame(
+        {
+            "pose": random.normal(size=(40, 3)).tolist(),
+            "y": np.arange(40) % 2,
+            "w": random.normal(size=40),
+        }
+    )
     assert rankstream.train(frame, target=1, ignore="pose", **QUICK).feature_names == ["w"]
     assert rankstream.train(frame, target="pose", **QUICK)(frame).shape == (40, 3)
     with pytest.raises(InputError, match="last column holds vectors"):
@@ -179,7 +195,9 @@ def test_a_vector_is_one_column_to_the_options_and_must_keep_its_length():
 
 
 @pytest.mark.parametrize("base", [0, 1])
-@pytest.mark.parametrize("learn", [rankstream.train, lambda *data: rankstream.fit(*data, effort="quick")])
+@pytest.mark.parametrize(
+    "learn", [rankstream.train, lambda *data: rankstream.fit(*data, effort="quick")]
+)
 def test_svmlight_columns_do_not_slip_when_the_first_is_empty(base, learn):
     x, y = load_digits(n_class=4, return_X_y=True)
     x[:, -1] = 0
@@ -222,7 +240,9 @@ def test_scipys_npz_files_are_their_matrices(layout):
     np.save("y.npy", y)
     model = rankstream.train("x.npz", "y.npy", **QUICK)
     assert model.classes.tolist() == y[:3].tolist()
-    np.testing.assert_allclose(model("x.npz"), rankstream.train(x.toarray(), y, **QUICK)(x), atol=1e-5)
+    np.testing.assert_allclose(
+        model("x.npz"), rankstream.train(x.toarray(), y, **QUICK)(x), atol=1e-5
+    )
 
 
 def test_the_arrays_of_an_npz_file_are_chosen_by_name(run, blobs):
@@ -258,14 +278,24 @@ def test_arff_gives_the_model_of_its_table(sparse):
     levels = {"soil": ["clay", "it's sand, mostly", "50%"], "kind": ["1", "2"]}
     rows = frame.to_numpy().tolist()
     if sparse:
-        rows = [{j: cell for j, cell in enumerate(row) if cell not in (0, "clay", "1")} for row in rows]
+        rows = [
+            {j: cell for j, cell in enumerate(row) if cell not in (0, "clay", "1")} for row in rows
+        ]
     attributes = [(name, levels.get(name, "NUMERIC")) for name in frame]
-    text = arff.dumps({"description": "a, b, c", "relation": "plants", "attributes": attributes, "data": rows})
+    text = arff.dumps(
+        {"description": "a, b, c", "relation": "plants", "attributes": attributes, "data": rows}
+    )
     Path("t.arff").write_text(text)
-    np.testing.assert_allclose(rankstream.train("t.arff", **QUICK)("t.arff"), rankstream.train(frame, **QUICK)(frame), atol=1e-6)
+    np.testing.assert_allclose(
+        rankstream.train("t.arff", **QUICK)("t.arff"),
+        rankstream.train(frame, **QUICK)(frame),
+        atol=1e-6,
+    )
 
 
-@pytest.mark.parametrize("epoch", [openpyxl.utils.datetime.WINDOWS_EPOCH, openpyxl.utils.datetime.MAC_EPOCH])
+@pytest.mark.parametrize(
+    "epoch", [openpyxl.utils.datetime.WINDOWS_EPOCH, openpyxl.utils.datetime.MAC_EPOCH]
+)
 def test_a_workbooks_cells_are_read_by_their_types(run, epoch):
     book = openpyxl.Workbook()
     book.epoch = epoch
@@ -280,19 +310,33 @@ def test_a_workbooks_cells_are_read_by_their_types(run, epoch):
         sheet.cell(i + 2, 2).number_format = "0%"
     book.save("b.xlsx")
     assert "'Sales'" in run("train", "b.xlsx", "-o", "m", status=2).stderr
-    assert "'Notes', 'Sales'" in run("train", "b.xlsx", "--sheet", "Costs", "-o", "m", status=2).stderr
-    frame = pd.DataFrame({"day": days, "share": np.arange(30) / 81, "code": ["01", "02"] * 15, "y": np.arange(30) / 3})
+    assert (
+        "'Notes', 'Sales'" in run("train", "b.xlsx", "--sheet", "Costs", "-o", "m", status=2).stderr
+    )
+    frame = pd.DataFrame(
+        {
+            "day": days,
+            "share": np.arange(30) / 81,
+            "code": ["01", "02"] * 15,
+            "y": np.arange(30) / 3,
+        }
+    )
     expected = rankstream.train(frame)(frame)
     run("train", "b.xlsx", "--sheet", "sales", "-o", "m")
     np.testing.assert_allclose(rankstream.load("m")(frame), expected, atol=1e-4)
-    np.testing.assert_allclose(rankstream.load("m")("b.xlsx", dialect=Dialect(sheet=1)), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        rankstream.load("m")("b.xlsx", dialect=Dialect(sheet=1)), expected, atol=1e-4
+    )
 
 
 def test_files_that_expand_past_the_limits_are_refused(run):
     plain = io.BytesIO()
     with xlsxwriter.Workbook(plain) as book:
         book.add_worksheet().write_row(0, 0, [1, 2])
-    with zipfile.ZipFile(plain) as parts, zipfile.ZipFile("bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as bomb:
+    with (
+        zipfile.ZipFile(plain) as parts,
+        zipfile.ZipFile("bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as bomb,
+    ):
         for name in parts.namelist():
             bomb.writestr(name, parts.read(name) + b" " * (80 << 20) * name.endswith("sheet1.xml"))
     with xlsxwriter.Workbook("corners.xlsx") as book:
@@ -300,7 +344,9 @@ def test_files_that_expand_past_the_limits_are_refused(run):
         sheet.write_column(0, 0, range(30000))
         sheet.write(5, 16000, 1)
     constant = pa.table({"a": pa.nulls(2**26), **dict.fromkeys("bcde", pa.nulls(2**26))})
-    pq.write_table(constant, "bomb.parquet", compression="zstd", row_group_size=2**26, max_rows_per_page=2**26)
+    pq.write_table(
+        constant, "bomb.parquet", compression="zstd", row_group_size=2**26, max_rows_per_page=2**26
+    )
     for name in ("bomb.xlsx", "corners.xlsx", "bomb.parquet"):
         assert "limit" in run("train", name, "-o", "m", status=2).stderr
 

@@ -48,4 +48,6 @@ def test_untidy_columns_keep_their_old_meaning_in_old_models_and_runs(root, name
     resumed = rankstream.train(data, hidden=3, epochs=20, checkpoint="c", resume=True)
     started = rankstream.train(data, init=old, epochs=1, learning_rate=1e-12, test=data)
     for model in (old, resumed, started):
-        np.testing.assert_allclose(model(data), np.loadtxt(fixtures / f"untidy-{name}-1.txt"), atol=1e-4)
+        np.testing.assert_allclose(
+            model(data), np.loadtxt(fixtures / f"untidy-{name}-1.txt"), atol=1e-4
+        )

@@ -40,7 +40,9 @@ def test_a_gap_can_be_learned_from(learn, mark):
 
 
 @both
-@pytest.mark.parametrize(("rows", "value"), [(40, 3e12), (slice(0, None, 25), -9999), (slice(0, None, 3), 99999)])
+@pytest.mark.parametrize(
+    ("rows", "value"), [(40, 3e12), (slice(0, None, 25), -9999), (slice(0, None, 3), 99999)]
+)
 def test_wild_cells_count_as_gaps_and_are_named(learn, readings, rows, value):
     x, y = readings
     spoilt = x.copy()
@@ -55,7 +57,9 @@ def test_wild_cells_count_as_gaps_and_are_named(learn, readings, rows, value):
 
 
 def test_a_code_among_a_few_ratings_is_found_and_keep_overrules():
-    ratings = np.random.default_rng(1).choice([1, 2, 3, -999], size=(300, 2), p=[0.3, 0.3, 0.3, 0.1])
+    ratings = np.random.default_rng(1).choice(
+        [1, 2, 3, -999], size=(300, 2), p=[0.3, 0.3, 0.3, 0.1]
+    )
     with pytest.warns(DataWarning, match="-999 lies far outside.*keep"):
         assert len(rankstream.train(ratings, ratings[:, 0] > 2).feature_names) == 4
     assert len(rankstream.train(ratings, ratings[:, 0] > 2, keep=[0, 1]).feature_names) == 2
@@ -144,16 +148,23 @@ def test_test_labels_in_another_spelling_are_refused_before_training(learn, blob
 
 
 def test_a_label_that_looks_like_a_gap_is_quoted_and_can_be_kept():
-    Path("t.csv").write_text("x,region\n" + "".join(f"{i % 3}.5,{['NA', 'EU', 'SA'][i % 3]}\n" for i in range(60)))
+    Path("t.csv").write_text(
+        "x,region\n" + "".join(f"{i % 3}.5,{['NA', 'EU', 'SA'][i % 3]}\n" for i in range(60))
+    )
     with pytest.warns(DataWarning, match="'NA' is taken for a gap.*missing"):
         rankstream.train("t.csv", epochs=1)
     assert rankstream.train("t.csv", dialect=Dialect(missing=[])).evaluate("t.csv")["rows"] == 60
-    assert rankstream.train(pd.read_csv("t.csv", keep_default_na=False)).evaluate("t.csv")["rows"] == 60
+    assert (
+        rankstream.train(pd.read_csv("t.csv", keep_default_na=False)).evaluate("t.csv")["rows"]
+        == 60
+    )
 
 
 @both
 def test_probabilities_sum_to_one_in_double_precision(learn, blobs):
-    np.testing.assert_allclose(learn(*blobs).predict_proba(blobs[0]).sum(axis=1), 1, atol=1e-14, rtol=0)
+    np.testing.assert_allclose(
+        learn(*blobs).predict_proba(blobs[0]).sum(axis=1), 1, atol=1e-14, rtol=0
+    )
 
 
 @pytest.mark.parametrize("outputs", ["classes", "logit", "value"])
@@ -163,7 +174,9 @@ def test_bare_weights_keep_their_answers(readings, outputs):
     layers = [torch.nn.Linear(3, 8, bias=False)]
     for _ in range(5):  # The names reach 10, which sorts before 2 as a text.
         layers += [torch.nn.Tanh(), torch.nn.Linear(8, 8)]
-    net = torch.nn.Sequential(*layers, torch.nn.Tanh(), torch.nn.Linear(8, 4 if outputs == "classes" else 1))
+    net = torch.nn.Sequential(
+        *layers, torch.nn.Tanh(), torch.nn.Linear(8, 4 if outputs == "classes" else 1)
+    )
     save_file(net.state_dict(), "w.safetensors")
     scores = net(torch.tensor(x / 10, dtype=torch.float32)).detach()
     labels, expected = {
@@ -171,7 +184,9 @@ def test_bare_weights_keep_their_answers(readings, outputs):
         "logit": (y > 20, torch.cat([1 - scores.sigmoid(), scores.sigmoid()], 1)),
         "value": (y, scores[:, 0]),
     }[outputs]
-    model = rankstream.train(x / 10, labels, init="w.safetensors", activation="tanh", epochs=1, learning_rate=1e-12)
+    model = rankstream.train(
+        x / 10, labels, init="w.safetensors", activation="tanh", epochs=1, learning_rate=1e-12
+    )
     np.testing.assert_allclose(model(x / 10), expected, atol=1e-5)
 
 
