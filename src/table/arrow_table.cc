@@ -134,10 +134,10 @@ class FileColumns final : public ArrowColumns {
     constexpr std::size_t ample = 256 * mebibyte;
     const bool thrifty = bytes.room() < ample;
     guarded([&] {
-      file_ =
-          io::open_arrow_file({format, bytes.size(), std::bind_front(&io::Bytes::copy, &bytes),
-                               thrifty, thrifty || bytes.size() > bytes.room() ? "" : bytes.view()},
-                              source);
+      file_ = io::open_arrow_file(
+          {format, bytes.size(), std::bind_front(&io::Bytes::copy, &bytes), thrifty,
+           thrifty || bytes.size() > bytes.room() / 2 ? "" : bytes.view()},
+          source);
       file_->get_schema(schema_);
     });
     describe(source);

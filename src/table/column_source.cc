@@ -193,8 +193,13 @@ class ColumnsReader {
     }
     for (; j < width; ++j) read(j);
     if (store.holds<float>()) {
-      kernels::transpose({floats_.data(), width, rows, rows},
-                         {store.extend<float>(rows * width), rows, width, width});
+      auto* out = store.extend<float>(rows * width);
+      constexpr std::size_t strip = 8;  // Fresh memory is quickest to write in order.
+      for (std::size_t i = 0; i < rows; i += strip) {
+        const std::size_t count = std::min(strip, rows - i);
+        kernels::transpose({&floats_[i], width, count, rows},
+                           {out + i * width, count, width, width});
+      }
       return;
     }
     auto* out = store.extend<double>(rows * width);

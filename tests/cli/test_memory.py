@@ -94,7 +94,7 @@ def test_the_size_that_is_named_suffices_and_gives_the_same_model(run, kind):
     limit = needed(run, *flags)
     assert peak(run, "train", *flags, "--memory-limit", f"{limit}M", "-o", "m") <= limit * MIB
     assert Path("m").read_bytes() == run.model_bytes(*flags)
-    assert limit < 50
+    assert limit < 50 + 24 * (kind == "parquet")  # Arrow's own library.
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd", "gd"])
