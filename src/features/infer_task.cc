@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "core/random.h"
 
@@ -12,6 +13,8 @@ namespace rankstream::features {
 namespace {
 
 using Counts = std::map<double, std::size_t>;
+
+constexpr std::size_t fewest_for_order = 8;
 
 enum class Order { unknown, ordered, unordered };
 
@@ -33,7 +36,9 @@ ClassSample sample_classes(const TargetColumns& targets, const RowList& rows,
   const std::size_t each = std::clamp<std::size_t>(20000 / counts.size(), 4, 50);
   ClassSample sample;
   for (const std::uint32_t row : rows) {
-    Tally& tally = tallies.at(targets.table->at(row, targets.columns[0]));
+    const auto found = tallies.find(targets.table->at(row, targets.columns[0]));
+    if (found == tallies.end()) continue;
+    Tally& tally = found->second;
     if (tally.seen++ * each % tally.rows >= each) continue;
     sample.rows.push_back(row);
     sample.classes.push_back(tally.position);
@@ -113,7 +118,10 @@ Distances distances_of(const std::vector<double>& values, const std::vector<std:
 
 // Rows with neighbouring values of a quantity are alike. Those of neighbouring classes differ as
 // much as any two, or half as much if the classes are listed by family.
-Order find_order(const Dataset::Contents& data, const RowList& rows, const Counts& counts) {
+Order find_order(const Dataset::Contents& data, const RowList& rows, Counts counts) {
+  // The mean of a row or two is mostly noise, and the ends of a quantity's range have many such.
+  std::erase_if(counts, [](const auto& entry) { return entry.second < 4; });
+  if (counts.size() < fewest_for_order) return Order::unknown;
   const ClassSample sample =
       sample_classes(target_columns(data, data.schema.targets), rows, counts);
   const double chance = std::sqrt(2 / static_cast<double>(counts.size() - 1));
@@ -134,10 +142,25 @@ Order find_order(const Dataset::Contents& data, const RowList& rows, const Count
   return neighbours - doubt > any / 10 ? Order::unordered : Order::unknown;
 }
 
+// The values of a quantity are commoner in some stretches than in others. The square root of a
+// count has a variance of a quarter by chance alone.
+bool has_smooth_counts(const Counts& counts) {
+  const auto all = static_cast<double>(counts.size());
+  double mean = 0;
+  for (const auto& [value, count] : counts) mean += std::sqrt(count) / all;
+  double any = 0;
+  double neighbours = 0;
+  for (double before = std::sqrt(counts.begin()->second); const auto& [value, count] : counts) {
+    any += std::pow(std::sqrt(count) - mean, 2) / all;
+    neighbours +=
+        std::pow(std::sqrt(count) - std::exchange(before, std::sqrt(count)), 2) / (2 * all);
+  }
+  return any > 0.5 && neighbours < any / 2;
+}
+
 Task infer_from_whole_numbers(const Dataset::Contents& data, const RowList& rows,
                               const Counts& counts, bool weighs_classes, Warnings& warnings) {
   constexpr std::size_t few = 20;
-  constexpr std::size_t fewest_for_order = 8;
   const bool small = counts.size() <= few;
   if (counts.size() <= 2 ||
       (small && counts.size() * 2 <= rows.size() && counts.size() < fewest_for_order))
@@ -154,8 +177,9 @@ Task infer_from_whole_numbers(const Dataset::Contents& data, const RowList& rows
                        });
   if (weighs_classes && (small || counting)) return Task::classify;
   const Order order = find_order(data, rows, counts);
-  const bool classes =
-      small || (counting && (order == Order::unknown ? regular : order == Order::unordered));
+  const int for_classes =
+      (regular ? 1 : 0) + (order == Order::unordered ? 1 : 0) - (has_smooth_counts(counts) ? 1 : 0);
+  const bool classes = small || (counting && order != Order::ordered && for_classes > 0);
   const bool plain = small ? order != Order::ordered : !regular && order != Order::unordered;
   if (!plain) {
     const TargetColumns targets = target_columns(data, data.schema.targets);
