@@ -66,7 +66,7 @@ def csv(bench: Bench) -> Iterator[Line]:
         )
 
 
-# A first, tiny file takes pyarrow's lazy imports out of its time. Ours includes the program's start.
+# A first, tiny file takes pyarrow's lazy imports out of its time. Ours includes starting up.
 PYARROW = """
 import sys, time, pyarrow, pyarrow.parquet as pq
 def seconds(path):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -75,7 +76,7 @@ def with_warnings_of(report: Report, *read: _core.Dataset | None) -> list[str]:
 
 
 def _is_of_first_release(checkpoint: PathLike) -> bool:
-    if not os.path.exists(checkpoint):
+    if not Path(checkpoint).exists():
         return False
     saved = _core.File.read(checkpoint).metadata(os.fspath(checkpoint))
     return saved.get("kind") == "checkpoint" and "precision" not in saved.get("settings", {})

@@ -321,8 +321,7 @@ std::string to_onnx(const Ensemble::Contents& ensemble, Inputs inputs) {
   if (!ensemble.encoder.words.empty()) {
     refuse(
         "{}: reads the words of {}, which ONNX cannot split and hash. Apply it with predict, or "
-        "fit "
-        "again with that column in `ignore`.",
+        "fit again with that column in `ignore`.",
         ensemble.source,
         in_quotes(schema.field_name(schema.inputs[ensemble.encoder.words[0].input])));
   }

@@ -159,9 +159,8 @@ void require_listed(const Table& table, std::size_t column) {
 void refuse_for_no_columns(const Table& table) {
   refuse(
       "{}: no column is left to learn from. If one only looks like an identifier, give it to "
-      "`keep`. "
-      "If the file has several, name the separator with "
-      "`separator`; if its labels are elsewhere, give `labels`.",
+      "`keep`. If the file has several, name the separator with `separator`; if its labels are "
+      "elsewhere, give `labels`.",
       table.source);
 }
 

@@ -131,8 +131,7 @@ Match match_libsvm_rows(const Schema& schema, const Reading& places, const Table
   if (!sure) {
     match.doubt = message(
         "{}: uses neither index 0 nor {}, and is taken to count from {}. If it counts from {}, "
-        "give "
-        "`index_base={}`.",
+        "give `index_base={}`.",
         table.source, inputs, zero_based ? 0 : 1, zero_based ? 1 : 0, zero_based ? 1 : 0);
   }
   return match;

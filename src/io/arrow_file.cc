@@ -15,8 +15,7 @@ std::unique_ptr<ArrowFile> open_arrow_file(const ArrowFile::Input& input,
     refuse(
         "{}: is Parquet or Arrow, which needs Arrow's library ({}). With the Python package, run: "
         "pip install 'rankstream[arrow]'. In a build from source, run: make PARQUET=ON. Or save "
-        "the "
-        "table as CSV.",
+        "the table as CSV.",
         source,
         printable(dlerror(), 200));  // NOLINT(concurrency-mt-unsafe): glibc keeps it by thread.
   }

@@ -68,8 +68,7 @@ PackedArray npy_layout(std::string_view file, std::string_view source, bool text
   if (type.starts_with("'|O")) {
     refuse(
         "{}: holds pickled Python objects, which are not safe to load. Save texts with "
-        ".astype(str), "
-        "and numbers with .astype('float32').",
+        ".astype(str), and numbers with .astype('float32').",
         source);
   }
   if (!parse_type(type, texts, layout)) {

@@ -48,8 +48,7 @@ void number_layers(io::TensorFile& file, std::string_view source) {
     if (tensor.shape.size() != 2) {
       refuse(
           "{}: its tensor {} is no matrix, so the model has more than linear layers and "
-          "activations. Fold any "
-          "normalisation into the linear layers.",
+          "activations. Fold any normalisation into the linear layers.",
           source, in_quotes(name));
     }
     const std::size_t end = stem.find_last_of("0123456789") + 1;

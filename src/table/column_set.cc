@@ -104,8 +104,7 @@ void ColumnSet::add_misfit(std::size_t j, std::size_t line) {
   if (!problem.text.empty()) return;
   problem = message(
       "{}, {} {}, column {}: is not a vector of {} like those above it. Give all one length, or "
-      "give "
-      "the column to `ignore`.",
+      "give the column to `ignore`.",
       table_.source, table_.line_word, line,
       sources_[j].name.empty() ? std::to_string(j + 1) : in_quotes(sources_[j].name),
       counted(sources_[j].length, "number"));

@@ -108,8 +108,7 @@ class CsvReader {
   void warn() {
     if (!layout_.skipped_lines.empty()) {
       say("skipped {} above the data, as titles, comments or units. `skip_rows` says where the "
-          "table "
-          "starts.",
+          "table starts.",
           line_list(layout_.skipped_lines));
     }
     if (layout_.doubtful_header) {

@@ -101,8 +101,7 @@ class SheetText {
       return;
     refuse(
         "{}: the sheet's table takes over {} times the file's size, which is past the limit. "
-        "Delete "
-        "any stray cells far from the table, or save the sheet as CSV.",
+        "Delete any stray cells far from the table, or save the sheet as CSV.",
         zip_.source(), io::max_workbook_expansion);
   }
 
@@ -156,8 +155,7 @@ Table read_sheet(SheetText text, Request request, const std::string& source) {
   if (text.uncalculated > 0) {
     warnings.push_back(
         fmt::format("{}, cell {}: holds a formula without a saved result, so it counts as empty "
-                    "({} like this). "
-                    "Open the workbook in a spreadsheet program, and save it.",
+                    "({} like this). Open the workbook in a spreadsheet program, and save it.",
                     source, text.first_uncalculated, counted(text.uncalculated, "cell")));
   }
   Table table = read_csv(std::move(text).finish(), request, source, &sheet);

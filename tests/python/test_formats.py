@@ -31,12 +31,13 @@ QUICK = {"epochs": 3, "hidden": 6}
 @pytest.fixture
 def visits():
     random, rows = np.random.default_rng(5), 120
+    start = pd.Timestamp("2021-03-01")
     frame = pd.DataFrame({
         "visit_id": random.permutation(rows) + 5000,
         "dose": np.where(random.random(rows) < 0.2, np.nan, random.normal(9, 2, rows).round(3)),
         "pulse": random.integers(50, 110, rows),
-        "day": pd.Timestamp("2021-03-01") + pd.to_timedelta(random.integers(0, 400, rows), unit="D"),
-        "seen": pd.Timestamp("2021-03-01") + pd.to_timedelta(random.integers(0, 10**6, rows), unit="min"),
+        "day": start + pd.to_timedelta(random.integers(0, 400, rows), unit="D"),
+        "seen": start + pd.to_timedelta(random.integers(0, 10**6, rows), unit="min"),
         "fasting": random.random(rows) < 0.4,
         "ward": random.choice(np.array(["Süd", "north, upper", '="x"', None]), rows),
     })  # fmt: skip
@@ -150,7 +151,7 @@ def test_frames_with_integer_names_are_matched_by_name():
             assert model.score(x, x[:, 0] > 0) > 0.97
     model = rankstream.train(pd.DataFrame(x, columns=[700, 410, 520]), target=410, **QUICK)
     assert model.feature_names == ["700", "520"]
-    with pytest.raises(InputError, match="lacks 1 column.*'520'"):
+    with pytest.raises(InputError, match=r"lacks 1 column.*'520'"):
         model(pd.DataFrame(x[:, :2], columns=[700, 521]))
 
 

@@ -107,7 +107,7 @@ def test_rounding_is_not_amplified(learn, readings, constant):
     assert np.ptp(column) > 0
     rows = np.column_stack([x, column])
     model = learn(rows, y)
-    np.testing.assert_allclose(model(rows + [0, 0, 0, 1e-6]), model(rows), atol=1e-3)
+    np.testing.assert_allclose(model(rows + np.array([0, 0, 0, 1e-6])), model(rows), atol=1e-3)
 
 
 def test_three_axes_are_scaled_like_the_same_numbers_in_two():
@@ -195,5 +195,5 @@ def test_bare_weights_in_no_clear_order_or_with_other_layers_are_refused(blobs):
     with pytest.raises(InputError, match="which layer comes first"):
         rankstream.train(*blobs, init="w")
     save_file(torch.nn.Sequential(torch.nn.Linear(6, 3), torch.nn.LayerNorm(3)).state_dict(), "w")
-    with pytest.raises(InputError, match="'1.weight' is no matrix"):
+    with pytest.raises(InputError, match=r"'1\.weight' is no matrix"):
         rankstream.train(*blobs, init="w")

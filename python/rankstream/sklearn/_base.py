@@ -18,7 +18,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rankstream import _arrays, _core, _frames, _tables
+from rankstream import _arrays, _core, _frames
 from rankstream._arrays import Doubles
 from rankstream._errors import DivergedError, InputError, ToleranceWarning, warn
 from rankstream._network import Network

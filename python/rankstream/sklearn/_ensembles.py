@@ -11,7 +11,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rankstream import _arrays, _frames, _tables
+from rankstream import _arrays, _frames
 from rankstream._arrays import Doubles
 from rankstream._errors import InputError
 from rankstream._fit import Effort, fit
@@ -99,10 +99,10 @@ class _StreamedEnsemble(BaseEstimator):  # type: ignore[misc]
         if len(rises) == self.n_features_in_:
             return np.array(rises)
         if "places" in columns:
-            return np.bincount(columns["places"], rises, self.n_features_in_)
+            return np.bincount(columns["places"], rises, self.n_features_in_).astype(np.float64)
         # The entries of a vector are named pose[0], pose[1] and so on.
         starts = [not re.search(r"\[[1-9]\d*\]$", name) for name in columns["names"]]
-        return np.bincount(np.cumsum(starts) - 1, rises)
+        return np.bincount(np.cumsum(starts) - 1, rises).astype(np.float64)
 
 
 class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc]
