@@ -10,13 +10,19 @@ namespace rankstream::python {
 namespace {
 
 std::string spell_as_keyword(std::string_view name, std::string_view value) {
-  if (name == "dialect.missing") return "`Dialect(missing=...)`";
   if (name == "test_labels") return "`test=(X, y)`";
-  name = keyword_for(name);
-  if (value.empty()) return fmt::format("`{}`", name);
-  if (value == "true" || value == "false")
-    return fmt::format("`{}={}`", name, value == "true" ? "True" : "False");
-  return fmt::format("`{0}={2}{1}{2}`", name, value, is_digit(value[0]) ? "" : "\"");
+  constexpr std::array of_dialect{"dialect.missing", "separator", "decimal",
+                                  "header",          "skip_rows", "encoding",
+                                  "date_order",      "sheet",     "index_base"};
+  const bool in_dialect = std::ranges::count(of_dialect, name) > 0;
+  name = in_dialect ? name.substr(name.find('.') + 1) : keyword_for(name);
+  if (value.empty() && !in_dialect) return fmt::format("`{}`", name);
+  std::string spelled =
+      value.empty() ? "..." : fmt::format("{1}{0}{1}", value, is_digit(value[0]) ? "" : "\"");
+  if (value == "true" || value == "false") spelled = value == "true" ? "True" : "False";
+  if (name == "separator" && value == "space") spelled = "\" \"";
+  return fmt::format("`{}{}={}{}`", in_dialect ? "Dialect(" : "", name, spelled,
+                     in_dialect ? ")" : "");
 }
 
 template <class Error>

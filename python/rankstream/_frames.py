@@ -2,6 +2,8 @@
 
 import datetime
 import math
+import sys
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
@@ -52,8 +54,8 @@ def _spelling(cell: object) -> str:
     """A code such as 101 turns into 101.0 once its column has a gap."""
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
-    if isinstance(cell, np.ndarray | tuple):
-        return str(np.asarray(cell).tolist())
+    if isinstance(cell, np.ndarray):
+        return str(cell.tolist())
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
@@ -176,12 +178,33 @@ def to_table(data: Any, source: str, text: Collection[Column] = ()) -> _core.Tab
     )
 
 
-def _pandas_rows(frame: Any, source: str) -> _core.Rows | None:
+def _holds_vectors(column: Any) -> bool:
+    """Lists of numbers whose lengths differ often are sets of tags, and so levels."""
+    cells = column.dropna().iloc[:400].tolist()
+    if not all(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
+        return False
+    lengths = Counter(len(cell) for cell in cells if len(cell) > 1 and not isinstance(cell[0], str))
+    return bool(lengths) and 10 * max(lengths.values()) >= 9 * len(cells)
+
+
+def _needs_spelling(column: Any, is_text: bool) -> bool:
+    """Arrow would give what stores such cells, as the two ends of an interval, and not their text."""
+    values = column.cat.categories if column.dtype.name == "category" else column
+    kind = sys.modules["pandas"].api.types.infer_dtype(values)
+    if kind == "mixed":
+        return is_text or values is not column or not _holds_vectors(column)
+    return kind in ("period", "interval", "bytes")
+
+
+def _pandas_rows(frame: Any, source: str, text: Collection[str]) -> _core.Rows | None:
     """None where pandas makes no stream: without pyarrow, or from a column of mixed types."""
     if _is_one_block(frame) or not hasattr(frame, "__arrow_c_stream__"):
         return None
     names, numbered = _names(frame)
     plain = frame.set_axis([name or str(j) for j, name in enumerate(names)], axis=1)
+    for j, (name, column) in enumerate(list(plain.items())):
+        if column.dtype.kind == "O" and _needs_spelling(column, name in text):
+            plain.isetitem(j, column.map(_spelling, na_action="ignore"))
     try:
         stream = plain.reset_index(drop=True).__arrow_c_stream__()
     except (ImportError, NotImplementedError, OverflowError, TypeError, ValueError):
@@ -189,11 +212,13 @@ def _pandas_rows(frame: Any, source: str) -> _core.Rows | None:
     return _core.Rows.of_stream(source, stream, None not in names, numbered)
 
 
-def to_rows(data: Any, source: str) -> _core.Rows:
-    """The core types the columns, as it does those of a file."""
+def to_rows(data: Any, source: str, text: Collection[str] = ()) -> _core.Rows:
+    """The core types the columns, as it does those of a file. A model has those in `text` as text."""
+    if hasattr(data, "collect_schema") and not hasattr(data, "height"):
+        raise InputError(f"{source}: is a lazy frame. Give the result of its collect().")
     rows = None
     if is_frame(data) and hasattr(data, "iloc"):
-        rows = _pandas_rows(data, source)
+        rows = _pandas_rows(data, source, text)
     elif is_frame(data) and hasattr(data, "__arrow_c_stream__"):
         rows = _core.Rows.of_stream(source, data.__arrow_c_stream__(), True, False)
     return rows or _core.Rows.of_table(to_table(data, source))

@@ -45,11 +45,19 @@ class Model(Result):
     def _dataset(self, data: Any, y: Any, dialect: Dialect | None) -> Dataset:
         if _arrays.is_path(data):
             return _tables.read_file(data, y, dialect, self._core)
-        rows = _frames.to_rows(data, "X")
         columns = self._metadata.get("columns")
         if columns is None:
-            return _tables.rows_like(rows, None, dialect, self._core)
+            return _tables.rows_like(_frames.to_rows(data, "X"), None, dialect, self._core)
         names, inputs = columns["names"], columns["inputs"]
+        # A file that pandas wrote has the frame's index as a column.
+        if (
+            hasattr(data, "iloc")
+            and data.ndim == 2
+            and (set(data.index.names) & set(names)) - set(data.columns)
+        ):
+            data = data.reset_index()
+        text = {name or str(j) for j, name in enumerate(names) if columns["kinds"][j] == "text"}
+        rows = _frames.to_rows(data, "X", text)
         has_names = _frames.named_columns(data) is not None or _frames.is_frame(data)
         by_name = has_names and (columns["named"] or columns.get("numbered"))
         # A LIBSVM file does not show how many columns follow the last that it uses.
@@ -83,6 +91,11 @@ class Model(Result):
         if hasattr(data, "iloc") and data.ndim == 1:
             is_row = columns.get("named") and all(isinstance(key, str) for key in data.index)
             is_row = is_row and (width > 1 or columns["names"][columns["inputs"][0]] in data.index)
+            if is_row and any(np.ndim(cell) for cell in data):
+                values, picks, _ = self._answer(
+                    {key: [cell] for key, cell in data.items()}, None, dialect, threads
+                )
+                return values[0], picks[:1].squeeze()
             data = data.to_dict() if is_row else data.to_numpy()
         if (named := _frames.named_columns(data)) is not None:
             values, picks, _ = self._answer(data, None, dialect, threads)

@@ -72,6 +72,7 @@ features::Schema schema_with_sizes(features::Schema schema, const Encoder& encod
   for (const CategoryCode& code : encoder.categories) {
     if (code.texts.levels.empty()) continue;
     features::mark_literal(code.texts, schema.spelling, field(code.input));
+    if (code.gaps) field(code.input).null_is_none = false;
     field(code.input).knows = [finder = features::LevelFinder(code.texts)](std::string_view text) {
       return finder.find(text) != absent;
     };

@@ -172,7 +172,7 @@ Dataset with_every_column(const Dataset& data) {
   if (held.table.places.empty()) return data;
   Dataset::Contents whole = held;
   whole.table = table::with_every_column(held.table);
-  whole.schema = {.spelling = held.schema.spelling};
+  whole.schema = {.spelling = held.schema.spelling, .first_filled = held.schema.first_filled};
   whole.notes = whole.warnings = {};
   whole.reread = {};
   Roles roles;

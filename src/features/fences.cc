@@ -29,7 +29,10 @@ bool is_usual_code(double x) {
 // A code may fill much of a column, so each distinct value counts once.
 std::optional<Core> core_of(std::size_t column, std::vector<double> values) {
   std::erase_if(values, [](double x) { return std::isnan(x); });
-  const bool coded = std::erase_if(values, is_usual_code) > 0;
+  // Only the farthest is set aside: 99 and 999 may both be prices.
+  double code = 0;
+  for (const double x : values) code = is_usual_code(x) && std::abs(x) > std::abs(code) ? x : code;
+  const bool coded = code != 0 && std::erase(values, code) > 0;
   std::ranges::sort(values);
   // Most of a corner's pixels are blank, and the few that a sample meets say little of the others.
   const bool thin = !values.empty() && values[values.size() / 10] == values[values.size() * 8 / 10];

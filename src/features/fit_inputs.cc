@@ -59,7 +59,9 @@ class InputFitter {
       summary.deviation = 0;
     }
     constexpr double fewest_gaps = 4.5;
-    if (summary.missing * static_cast<double>(training_.rows.size()) > fewest_gaps)
+    // That a cell is wild may be the very thing to learn from, however seldom it is.
+    if (summary.missing * static_cast<double>(training_.rows.size()) > fewest_gaps ||
+        std::ranges::count(training_.fences, column, &table::Fence::column) > 0)
       encoding_.flagged.push_back(input);
     features_.push_back(summary);
     if (!summary.indicator && summary.deviation > 0) measures_.push_back({column, summary});

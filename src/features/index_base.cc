@@ -9,6 +9,8 @@
 namespace rankstream::features {
 namespace {
 
+constexpr std::size_t sampled_rows = 200;
+
 // The places of the inputs under one reading.
 using Reading = std::vector<std::size_t>;
 
@@ -24,7 +26,7 @@ Reading moved(Reading places, std::ptrdiff_t shift, const Table& table) {
 
 // For some rows, the sum of their cells times the weights of their columns.
 std::vector<double> weighted_sums(const Table& table, const std::vector<double>& weights) {
-  std::vector<double> sums(std::min<std::size_t>(table.rows(), 200));
+  std::vector<double> sums(std::min(table.rows(), sampled_rows));
   std::vector<table::SparseCells::Entry> scratch;
   for (std::size_t i = 0; i < sums.size(); ++i) {
     const std::size_t row = i * table.rows() / sums.size();
@@ -40,15 +42,10 @@ std::vector<double> weighted_sums(const Table& table, const std::vector<double>&
   return sums;
 }
 
-struct Verdict {
-  bool other = false;
-  bool sure = false;
-};
-
-// Which reading puts the rows nearer to the training means. The difference of the two squared
-// distances is linear in a row's cells.
-Verdict weigh(const Schema& schema, const Table& table, const Reading& usual,
-              const Reading& other) {
+// Whether the other reading puts the rows nearer to the training means; unset unless the rows leave
+// no doubt. The difference of the two squared distances is linear in a row's cells.
+std::optional<bool> weigh(const Schema& schema, const Table& table, const Reading& usual,
+                          const Reading& other) {
   std::vector<double> weights(table.columns.size());
   for (std::size_t i = 0; i < schema.means.size(); ++i) {
     if (const auto column = table.column_at(other[i])) weights[*column] += schema.means[i];
@@ -62,32 +59,45 @@ Verdict weigh(const Schema& schema, const Table& table, const Reading& usual,
   for (const double gain : gains) squares += std::pow(gain - sum / count, 2);
   constexpr double fewest = 10;
   constexpr double errors = 5;
-  return {sum > 0, count >= fewest && std::abs(sum) > errors * std::sqrt(squares)};
+  if (count < fewest || std::abs(sum) <= errors * std::sqrt(squares)) return std::nullopt;
+  return sum > 0;
 }
 
-bool uses_first_column(const Table& table) {
-  std::vector<double> first(table.columns.size());
-  first[0] = 1;
-  const std::vector<double> cells = weighted_sums(table, first);
-  return std::ranges::count(cells, 0.0) * 10 < std::ssize(cells) * 9;
-}
-
-// `places` are right if the training file counted from 1, and one more if it counted from 0.
+// `places` are right if the training file counted from 1, and one more if it counted from 0. Then
+// the first column of these rows is one that training never filled.
 bool was_zero_based(const Schema& schema, const Table& table, const Reading& places, Match& match) {
   if (features_of(table) < schema.width() && !table.open_ended) return false;
-  if (uses_first_column(table)) return false;
-  const auto [zero_based, sure] =
-      weigh(schema, table, moved(places, 0, table), moved(places, 1, table));
-  if (!sure) {
-    match.doubt = message(
-        "{}: the model's LIBSVM file never used index 0, and is taken to count from {}, which fits "
-        "these rows better. If that is wrong, train again with `index_base={}`.",
-        table.source, zero_based ? 0 : 1, zero_based ? 1 : 0);
-  }
-  return zero_based;
+  if (first_filled(table) > 0.1) return false;
+  if (const auto sure = weigh(schema, table, moved(places, 0, table), moved(places, 1, table)))
+    return *sure;
+  const double by_chance =
+      std::pow(1 - 0.995 * schema.first_filled, std::min(table.rows(), sampled_rows));
+  if (by_chance < 0.01 && first_filled(table) == 0) return true;
+  match.problem = message(
+      "{}: the model's LIBSVM file never used index 0, and these rows do not show whether it "
+      "counted from 0 or from 1. {}",
+      table.source,
+      Message(table.open_ended ? "Train again with `index_base=0` or `index_base=1`."
+                               : "Give `index_base=0` or `index_base=1`, here or in training."));
+  return false;
+}
+
+// Columns in one unit share an extent, which then says nothing against it.
+bool had_empty_first_column(const Schema& schema) {
+  const std::vector<Extent>& extents = schema.extents;
+  return !schema.means.empty() && schema.means[0] == 0 &&
+         (extents.size() < 2 || extents[0].lowest == 0 || extents[0].lowest == extents[1].lowest);
 }
 
 }  // namespace
+
+double first_filled(const Table& table) {
+  std::vector<double> first(table.columns.size());
+  first[0] = 1;
+  const std::vector<double> cells = weighted_sums(table, first);
+  const auto filled = std::ssize(cells) - std::ranges::count(cells, 0.0);
+  return filled == 0 ? 0 : static_cast<double>(filled) / static_cast<double>(cells.size());
+}
 
 Match match_to_libsvm_model(const Schema& schema, const Table& table) {
   const std::size_t first = schema.fields[0].name == "0" ? 0 : 1;
@@ -111,7 +121,7 @@ Match match_to_libsvm_model(const Schema& schema, const Table& table) {
   const std::size_t used = schema.width() - (shifted ? 0 : 1);
   if (table.width() == used + 1 && !schema.targets.empty()) {
     match.targets = {used};
-  } else if (table.width() > used && match.doubt.text.empty()) {
+  } else if (table.width() > used) {
     match.doubt = message(
         "{}: has {}, but the model's LIBSVM file used none after the first {}. The others are left "
         "out.",
@@ -126,13 +136,15 @@ Match match_libsvm_rows(const Schema& schema, const Reading& places, const Table
   const std::size_t inputs = schema.inputs.size() + schema.width() - schema.fields.size();
   if (table.index_base || features_of(table) >= inputs) return match;
   const Reading other = moved(places, -1, table);
-  const auto [zero_based, sure] = weigh(schema, table, match.inputs, other);
-  if (zero_based) match.inputs = other;
-  if (!sure) {
+  std::optional<bool> zero_based = weigh(schema, table, match.inputs, other);
+  if (!zero_based && places[0] == 0 && had_empty_first_column(schema) && first_filled(table) > 0.1)
+    zero_based = true;
+  if (zero_based == true) match.inputs = other;
+  if (!zero_based) {
     match.doubt = message(
-        "{}: uses neither index 0 nor {}, and is taken to count from {}. If it counts from {}, "
-        "give `index_base={}`.",
-        table.source, inputs, zero_based ? 0 : 1, zero_based ? 1 : 0, zero_based ? 1 : 0);
+        "{}: uses neither index 0 nor {}, and is taken to count from 1. If it counts from 0, give "
+        "`index_base=0`.",
+        table.source, inputs);
   }
   return match;
 }

@@ -6,6 +6,9 @@
 /// say which. These two weigh both readings, and give places among all of the table's columns.
 namespace rankstream::features {
 
+/// The share of some rows in which the first column is not zero.
+[[nodiscard]] double first_filled(const Table& table);
+
 /// For a model that was trained on a LIBSVM file, and a table of any format.
 [[nodiscard]] Match match_to_libsvm_model(const Schema& schema, const Table& table);
 

@@ -176,6 +176,9 @@ Task infer_from_whole_numbers(const Dataset::Contents& data, const RowList& rows
                          return entry.second >= recurring;
                        });
   if (weighs_classes && (small || counting)) return Task::classify;
+  // Scattered values that have two or three rows each are measurements that happen to agree.
+  if (!counting && holes > 0 && counts.size() > few / 2 && counts.size() * 4 > rows.size())
+    return Task::regress;
   const Order order = find_order(data, rows, counts);
   const int for_classes =
       (regular ? 1 : 0) + (order == Order::unordered ? 1 : 0) - (has_smooth_counts(counts) ? 1 : 0);

@@ -140,6 +140,7 @@ Match match_columns(const Schema& schema, const Table& table) {
 }
 
 void require_inputs(const Schema& schema, const Table& table, const Match& match) {
+  if (!match.problem.text.empty()) refuse("{}", match.problem);
   std::vector<std::string> lacking;
   for (std::size_t i = 0; i < match.inputs.size(); ++i) {
     const Field& field = schema.fields[schema.inputs[i]];

@@ -12,6 +12,7 @@ struct Match {
   std::vector<std::size_t> inputs = {};   ///< One for each input, or `absent`.
   std::vector<std::size_t> targets = {};  ///< Empty unless all are there.
   bool has_zeros = false;  ///< The `absent` ones are columns of a sparse table without an entry.
+  Message problem = {};    ///< For a refusal, if the columns could be matched in two ways.
   Message doubt = {};      ///< For a warning, if the match rests on a guess.
 };
 

@@ -9,6 +9,15 @@
 
 namespace rankstream::features {
 
+namespace {
+
+// One format may have held a fraction as a float, and another as a double.
+double as_key(double number) {
+  return number == std::floor(number) ? number : static_cast<float>(number);
+}
+
+}  // namespace
+
 Preprocessing no_preprocessing(std::size_t features, std::size_t outputs, Task task) {
   Preprocessing plain;
   plain.schema.fields.resize(features);
@@ -73,6 +82,10 @@ std::optional<double> number_of(std::string_view text) {
 }
 
 void mark_literal(const Categories& categories, const Dialect& spelling, Field& field) {
+  const auto has = [&](const char* level) {
+    return std::ranges::count(categories.levels, level) > 0;
+  };
+  field.null_is_none = has("None") && !has("");
   field.literal = std::ranges::any_of(categories.levels, [&](const std::string& level) {
     return !level.empty() && table::is_missing(level, spelling);
   });
@@ -88,7 +101,7 @@ LevelFinder::LevelFinder(const Categories& categories) {
   for (std::size_t k = 0; k < categories.levels.size(); ++k) {
     known_.emplace(io::fold(categories.levels[k]), k);
     if (const auto number = number_of(categories.levels[k])) {
-      const auto [place, added] = numbers_.emplace(*number, k);
+      const auto [place, added] = numbers_.emplace(as_key(*number), k);
       if (!added) place->second = absent;
     }
   }
@@ -98,7 +111,7 @@ LevelFinder::LevelFinder(const Categories& categories) {
 std::size_t LevelFinder::find(std::string_view text) const {
   if (const auto found = known_.find(io::fold(text)); found != known_.end()) return found->second;
   const std::optional<double> number = number_of(text);
-  const auto found = number ? numbers_.find(*number) : numbers_.end();
+  const auto found = number ? numbers_.find(as_key(*number)) : numbers_.end();
   return found != numbers_.end() ? found->second : absent;
 }
 

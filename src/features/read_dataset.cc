@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "features/index_base.h"
 #include "features/match.h"
 #include "features/placement.h"
 #include "table/read_table.h"
@@ -101,7 +102,8 @@ void hint_inputs(const Schema& schema, const Match& match, Hints& hints) {
                               .typical = field.typical,
                               .must_list = true,
                               .knows = field.knows,
-                              .literal = field.literal};
+                              .literal = field.literal,
+                              .null_is_none = field.null_is_none};
   }
 }
 
@@ -167,6 +169,7 @@ Dataset assemble_training(Dataset::Contents data, const ReadOptions& options,
                           .date_order = options.dialect.date_order,
                           .missing = options.dialect.missing};
   if (table.open_ended) data.schema.spelling.index_base = table.index_base;
+  if (table.open_ended && !table.index_base) data.schema.first_filled = first_filled(table);
   const bool labelled = is_labelled(table, options, data.labels.has_value());
   Roles roles = assign_roles(table, options, labelled, true);
   for (const std::size_t column : roles.categorical) {

@@ -26,7 +26,8 @@ struct Field {
   Kind kind = Kind::number;
   double typical = 0;  ///< The size of its numbers in training, if known. It is not saved.
   std::function<bool(std::string_view)> knows = {};  ///< Nor this: whether a text is a category.
-  bool literal = false;  ///< Nor this: texts such as NA are categories, and not gaps.
+  bool literal = false;       ///< Nor this: texts such as NA are categories, and not gaps.
+  bool null_is_none = false;  ///< Nor this: it had the category None, and no gap.
 };
 
 /// The least and the greatest of a column's training values.
@@ -45,9 +46,11 @@ struct Schema {
   Kind target_kind = Kind::number;
   Dialect spelling =
       {};  ///< The user's `decimal`, `date_order` and `missing`, and any `index_base`.
-  std::vector<std::size_t> places = {};   ///< Of the fields, as in Table::places.
-  bool numbered = false;                  ///< As in Table.
-  bool literal_target = false;            ///< As in Field.
+  std::vector<std::size_t> places = {};  ///< Of the fields, as in Table::places.
+  bool numbered = false;                 ///< As in Table.
+  bool literal_target = false;           ///< As in Field.
+  double first_filled =
+      0;  ///< If a LIBSVM file's base is not known: the share of rows that use index 1.
   std::vector<table::Fence> fences = {};  ///< Their columns are positions in `inputs`.
   std::vector<Extent> extents = {};       ///< One for each input, or none.
   std::vector<double> means = {};  ///< Likewise. They show how a LIBSVM file counts its columns.

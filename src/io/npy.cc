@@ -71,6 +71,11 @@ PackedArray npy_layout(std::string_view file, std::string_view source, bool text
         ".astype(str), and numbers with .astype('float32').",
         source);
   }
+  if (type.starts_with('['))
+    refuse(
+        "{}: holds records with named fields. Save it as a table in Parquet or CSV, or give the "
+        "array itself in Python.",
+        source);
   if (!parse_type(type, texts, layout)) {
     refuse(
         "{}: the array's type is {}, which is not a real number. Save it with "

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "io/json.h"
 #include "io/spool.h"
 
 namespace rankstream::io {
@@ -186,6 +187,10 @@ Text decode(Bytes bytes, const std::optional<std::string>& encoding, std::string
 
 bool is_utf8(std::string_view text) {
   return is_ascii(text) || convert(Bytes(text), "UTF-8", nullptr) == text.size();
+}
+
+std::string to_utf8(std::string_view bytes) {
+  return Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 std::string from_code_points(std::span<const std::uint32_t> points) {

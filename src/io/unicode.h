@@ -25,6 +25,8 @@ struct Text {
                           std::string_view source);
 
 [[nodiscard]] bool is_utf8(std::string_view text);
+/// With U+FFFD for each sequence that is not UTF-8.
+[[nodiscard]] std::string to_utf8(std::string_view bytes);
 
 /// A text of code points, without any zeros at its end. One that is invalid becomes U+FFFD.
 [[nodiscard]] std::string from_code_points(std::span<const std::uint32_t> points);

@@ -40,6 +40,7 @@ Json describe_columns(const features::Schema& schema) {
   if (spelling.decimal) columns["decimal"] = std::string(1, *spelling.decimal);
   if (spelling.date_order) columns["date_order"] = name_of(*spelling.date_order);
   if (spelling.index_base) columns["index_base"] = *spelling.index_base;
+  if (schema.first_filled > 0) columns["first_filled"] = schema.first_filled;
   if (schema.numbered) columns["numbered"] = true;
   for (const auto& [lowest, highest] : schema.extents) {
     columns["lowest"].push_back(lowest);
@@ -112,6 +113,7 @@ features::Schema MetadataReader::read_columns(const Json& columns) const {
   if (columns.contains("index_base"))
     schema.spelling.index_base = columns["index_base"] == 0 ? 0 : 1;
   schema.numbered = columns.value("numbered", false);
+  schema.first_filled = columns.value("first_filled", 0.0);
   read_bounds(columns, schema);
   return schema;
 }

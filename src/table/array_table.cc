@@ -17,9 +17,8 @@ namespace {
 // A column of NumPy's texts, which are code points or bytes that zeros pad to one length.
 class PaddedTexts final : public ColumnCells {
  public:
-  PaddedTexts(const io::Bytes& bytes, const io::PackedArray& layout, std::size_t column,
-              const std::string& source)
-      : bytes_(&bytes), layout_(&layout), column_(column), source_(&source) {}
+  PaddedTexts(const io::Bytes& bytes, const io::PackedArray& layout, std::size_t column)
+      : bytes_(&bytes), layout_(&layout), column_(column) {}
 
   bool numbers(Range /*rows*/, double* /*out*/, std::size_t /*step*/) const override {
     return false;
@@ -39,16 +38,13 @@ class PaddedTexts final : public ColumnCells {
         point = layout_->big_endian ? __builtin_bswap32(point) : point;
       return scratch = io::from_code_points(points);
     }
-    if (!io::is_utf8(cell))
-      refuse("{}, row {}: the bytes are not UTF-8. Decode them before saving.", *source_, row + 1);
-    return cell.substr(0, cell.find_last_not_of('\0') + 1);
+    return scratch = io::to_utf8(cell.substr(0, cell.find_last_not_of('\0') + 1));
   }
 
  private:
   const io::Bytes* bytes_;
   const io::PackedArray* layout_;
   std::size_t column_;
-  const std::string* source_;
 };
 
 class TextArray final : public ColumnSource {
@@ -67,7 +63,7 @@ class TextArray final : public ColumnSource {
     require_shape(layout_.shape[0], layout_.shape[1], source);
     expected_rows = layout_.shape[0];
     columns.assign(layout_.shape[1], {.type = TypedColumn::Type::text});
-    for (std::size_t j = 0; j < columns.size(); ++j) cells_.emplace_back(bytes, layout_, j, source);
+    for (std::size_t j = 0; j < columns.size(); ++j) cells_.emplace_back(bytes, layout_, j);
   }
 
   void scan(std::span<const std::size_t> chosen, const Take& take) override {

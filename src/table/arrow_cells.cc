@@ -214,9 +214,7 @@ std::string_view ArrowCells::text(std::size_t row, std::string& scratch) const {
   }
   if (type_ == ArrowType::text) {
     const std::string_view cell = bytes(row);
-    if (format_.back() == 'u' || format_.back() == 'U' || io::is_utf8(cell)) return cell;
-    return scratch = fmt::format("0x{:x}",
-                                 std::hash<std::string_view>()(cell));  // It can only name a level.
+    return format_.back() == 'u' || format_.back() == 'U' ? cell : scratch = io::to_utf8(cell);
   }
   double value = 0;
   numbers({row, 1}, &value, 1);

@@ -65,7 +65,12 @@ class ArrowColumns : public ColumnSource {
     if (std::string_view(schema_.format) != "+s")
       refuse("{}: is a single Arrow array. Give a table with named columns.", source);
     order_ = column_order(schema_, source);
-    for (const std::size_t j : order_) columns.push_back(arrow_column(*schema_.children[j]));
+    for (const std::size_t j : order_) {
+      columns.push_back(arrow_column(*schema_.children[j]));
+      // The numbers that stand for periods count from 1970 in units of their own.
+      if (metadata_value(schema_.children[j]->metadata, "ARROW:extension:name") == "pandas.period")
+        columns.back() = {columns.back().name, TypedColumn::Type::unusable, "periods of pandas"};
+    }
   }
 
   // Child `places[k]` of the batch is the column `chosen[k]`.

@@ -20,6 +20,7 @@ double ColumnReader::read_marker(std::string_view cell) {
 }
 
 double ColumnReader::read_text(std::string_view cell, std::size_t line) {
+  if (cell.empty() && hint_.null_is_none && typing_ == Typing::nullable) cell = "None";
   if (cell.empty()) return read_marker(cell);
   constexpr std::size_t slots = 61;
   if (recent_.empty()) recent_.resize(slots);

@@ -23,9 +23,10 @@ struct ColumnHint {
   bool must_list = false;  ///< Every distinct text is kept, however many there are.
   /// If set, the texts that it denies are all alike to the caller, and may be given one code.
   std::function<bool(std::string_view)> knows = {};
-  bool literal = false;   ///< Texts such as NA are levels, and not gaps.
-  bool declared = false;  ///< The `kind` is the file's own word, not the caller's.
-  bool plain = false;     ///< Without a `kind`, texts are not taken for vectors or truth values.
+  bool literal = false;       ///< Texts such as NA are levels, and not gaps.
+  bool null_is_none = false;  ///< A null among texts is the level None, which pandas reads as one.
+  bool declared = false;      ///< The `kind` is the file's own word, not the caller's.
+  bool plain = false;  ///< Without a `kind`, texts are not taken for vectors or truth values.
 };
 
 struct Request {

@@ -107,5 +107,5 @@ def test_exports_carry_fences_and_the_indicators_of_gaps(run):
     rows[::9, 1], rows[::7, 2], rows[5, 0] = -9999, np.nan, 1e12
     np.save("x.npy", rows)
     np.save("y.npy", np.isnan(rows[:, 2]) + (rows[:, 1] > 0) / 2)
-    assert run.json("train", "x.npy", "--labels", "y.npy", "-o", "m")["features"] == 5
+    assert run.json("train", "x.npy", "--labels", "y.npy", "-o", "m")["features"] == 6
     check_both(run, "x.npy", rows, classes=False)

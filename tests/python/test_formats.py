@@ -3,6 +3,7 @@
 import datetime
 import io
 import sys
+import uuid
 import warnings
 import zipfile
 from pathlib import Path
@@ -23,6 +24,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 import rankstream
 from rankstream import DataWarning, Dialect, InputError
+from rankstream.sklearn import StreamedMLPClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the cell is missing")
 QUICK = {"epochs": 3, "hidden": 6}
@@ -364,3 +366,83 @@ def test_a_column_of_another_type_is_named_and_left_out():
     table = pa.table({"x": np.arange(30) % 7, "extra": [{"a": 1}] * 30, "y": np.arange(30) / 7})
     with pytest.warns(DataWarning, match="column 'extra'"):
         assert rankstream.train(table, **QUICK).feature_names == ["x"]
+
+
+ODD_COLUMNS = {
+    "intervals": lambda k: pd.cut(k, [-1, 0, 1, 2]),
+    "periods": lambda k: pd.period_range("2020-01-30", periods=3, freq="D")[k],
+    "quarters": lambda k: pd.period_range("2020Q1", periods=3, freq="Q")[k],
+    "uuids": lambda k: [uuid.UUID(int=int(i) << 100) for i in k],
+    "tags": lambda k: [[1, 5][:i] + [9] for i in k],
+    "dicts": lambda k: [{"kind": int(i)} for i in k],
+    "float categories": lambda k: pd.Categorical(np.float32(k / 10)),
+}
+
+
+@pytest.mark.parametrize("kind", ODD_COLUMNS)
+def test_objects_in_a_frame_are_what_its_csv_file_says(kind):
+    k = np.arange(90) % 3
+    frame = pd.DataFrame(
+        {"x": np.random.default_rng(0).normal(size=90), "c": ODD_COLUMNS[kind](k), "y": 1.5 * k}
+    )
+    model = rankstream.train(frame)
+    assert model.score(frame) > 0.99
+    np.testing.assert_allclose(model(as_csv(frame)), model(frame), atol=1e-5)
+
+
+def test_bytes_are_one_text_in_every_form():
+    cells = [b"caf\xe9", b"tea", b"\xc3\xa9clair"] * 30
+    y = 1.5 * (np.arange(90) % 3)
+    model = rankstream.train(pd.DataFrame({"c": cells}), y)
+    np.save("c.npy", np.array(cells))
+    for data in ({"c": cells}, pa.table({"c": cells}), "c.npy"):
+        np.testing.assert_allclose(model(data), y, atol=0.1)
+
+
+def test_a_frame_fits_the_model_of_the_file_that_pandas_wrote_and_read():
+    k = np.arange(90) % 3
+    days = pd.Index(pd.date_range("2022-01-01", periods=90), name="day")
+    frame = pd.DataFrame({"pain": np.array(["None", "Low", "High"])[k], "y": 1.5 * k}, days)
+    frame.to_csv("t.csv")
+    model = rankstream.train("t.csv")
+    for data in (frame, pd.read_csv("t.csv")):
+        np.testing.assert_array_equal(model(data), model("t.csv"))
+
+
+def test_one_row_with_a_vector_is_answered():
+    frame = pd.DataFrame(
+        {"pose": list(np.random.default_rng(0).normal(size=(40, 3))), "w": np.arange(40) % 7}
+    )
+    model = rankstream.train(frame, np.arange(40) % 2, **QUICK)
+    np.testing.assert_allclose(model(frame.iloc[5]), model(frame)[5], atol=1e-6)
+    assert model.predict(frame.iloc[5]).shape == ()
+
+
+@pytest.mark.parametrize("zero_based", [False, True])
+def test_an_empty_first_column_shows_even_in_centred_rows(zero_based):
+    x = np.random.default_rng(8).normal(size=(300, 6))
+    x[:, 0 if zero_based else -1] = 0
+    dump_svmlight_file(x, x[:, 2] > 0, "d.svm", zero_based=zero_based)
+    for model in (rankstream.train("d.svm"), rankstream.train(x, x[:, 2] > 0)):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            np.testing.assert_allclose(model(x), model("d.svm"), atol=1e-5)
+            np.testing.assert_allclose(model(x[:1]), model("d.svm")[:1], atol=1e-5)
+
+
+def test_a_row_that_cannot_show_the_base_is_refused_with_the_remedy():
+    x, y = load_digits(n_class=3, return_X_y=True)
+    dump_svmlight_file(x, y, "d.svm")
+    model = rankstream.train("d.svm", **QUICK)
+    with pytest.raises(InputError, match=r"Dialect\(index_base=0\)"):
+        model(x[:1])
+    np.testing.assert_allclose(model(x[:1], dialect=Dialect(index_base=0)), model(x)[:1], atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_mlp_estimators_match_integer_names_too(blobs):
+    frame = pd.DataFrame(blobs[0], columns=range(400, 700, 50))
+    model = StreamedMLPClassifier(max_iter=5, random_state=0).fit(frame, blobs[1])
+    np.testing.assert_array_equal(
+        model.predict_proba(frame.iloc[:, ::-1]), model.predict_proba(frame)
+    )

@@ -197,3 +197,12 @@ def test_bare_weights_in_no_clear_order_or_with_other_layers_are_refused(blobs):
     save_file(torch.nn.Sequential(torch.nn.Linear(6, 3), torch.nn.LayerNorm(3)).state_dict(), "w")
     with pytest.raises(InputError, match=r"'1\.weight' is no matrix"):
         rankstream.train(*blobs, init="w")
+
+
+@pytest.mark.filterwarnings("ignore:.*lies far outside")
+def test_large_values_that_carry_the_signal_are_not_lost():
+    random = np.random.default_rng(6)
+    x = np.column_stack([random.choice([5, 9, 19, 99, 999], 1000), random.uniform(5, 100, 1000)])
+    assert rankstream.train(x, x[:, 0] + 0.5).score(x, x[:, 0] + 0.5) > 0.99
+    x[:4, 1] = [5000, 6000, 8000, 9000]
+    assert rankstream.train(x, x[:, 1] > 1000).predict([[9, 7000], [9, 50]]).tolist() == [1, 0]

@@ -358,9 +358,18 @@ class StreamedMLP(Parameters, ABC):
             self._cache.entry = entry
         return entry[2]
 
+    def _in_order(self, X: Any, *, first: bool) -> Any:
+        """scikit-learn checks the names of a frame's columns only if they are strings."""
+        labels = list(X.columns) if hasattr(X, "iloc") and X.ndim == 2 else []
+        if first:
+            self._column_numbers = [] if any(isinstance(label, str) for label in labels) else labels
+        known = getattr(self, "_column_numbers", [])
+        shuffled = labels != known and len(labels) == len(known) == len(set(labels) & set(known))
+        return X[known] if shuffled else X
+
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **ACCEPTED)
+        X = validate_data(self, self._in_order(X, first=False), reset=False, **ACCEPTED)
         data = _core.Dataset.join(_frames.to_table(X, "X"), None, None, {})
         outputs = self._network().predict(data, {"threads": self._threads()})[0]
         if self.out_activation_ == "softmax":

@@ -68,6 +68,7 @@ class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
         return tags
 
     def _read(self, X: Any, y: Any, first: bool, partial: bool) -> tuple[Any, Array, Array]:
+        X = self._in_order(X, first=first)
         X, y = validate_data(self, X, y, multi_output=True, reset=first, **ACCEPTED)
         if y.ndim == 2 and y.shape[1] == 1:
             y = column_or_1d(y, warn=True)

@@ -28,6 +28,7 @@ class _StreamedEnsemble(BaseEstimator):  # type: ignore[misc]
         folds: int | None = None,
         time_order: Column | None = None,
         categorical: Columns | None = None,
+        keep: Columns | None = None,
         threads: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -35,6 +36,7 @@ class _StreamedEnsemble(BaseEstimator):  # type: ignore[misc]
         self.folds = folds
         self.time_order = time_order
         self.categorical = categorical
+        self.keep = keep
         self.threads = threads
         self.random_state = random_state
 
@@ -73,6 +75,7 @@ class _StreamedEnsemble(BaseEstimator):  # type: ignore[misc]
             X,
             y,
             categorical=self.categorical,
+            keep=self.keep,
             effort=self.effort,
             folds=self.folds,
             time_order=self.time_order,
@@ -118,6 +121,8 @@ class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc
         A column of numbers or dates. Folds are then judged on later rows.
     categorical : list, default=None
         Columns whose numbers are only names.
+    keep : list, default=None
+        Columns to use as they are, even with identifiers or wild values.
     threads : int, default=None
         None is OMP_NUM_THREADS if that is set, as in joblib's workers, and else every core.
     random_state : int, RandomState or None, default=0
@@ -185,6 +190,7 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
         folds: int | None = None,
         time_order: Column | None = None,
         categorical: Columns | None = None,
+        keep: Columns | None = None,
         class_weight: ClassWeights | None = None,
         threads: int | None = None,
         random_state: Any = 0,
@@ -194,6 +200,7 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
             folds=folds,
             time_order=time_order,
             categorical=categorical,
+            keep=keep,
             threads=threads,
             random_state=random_state,
         )

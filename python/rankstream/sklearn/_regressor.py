@@ -39,6 +39,7 @@ class StreamedMLPRegressor(RegressorMixin, StreamedMLP, _Loss):  # type: ignore[
     """
 
     def _read(self, X: Any, y: Any, first: bool, partial: bool) -> tuple[Any, Array, Array]:
+        X = self._in_order(X, first=first)
         X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, reset=first, **ACCEPTED)
         y = _arrays.numbers(y, "y")
         if y.ndim == 2 and y.shape[1] == 1:
