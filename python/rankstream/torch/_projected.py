@@ -18,8 +18,9 @@ from rankstream.torch._algebra import Rule, State
 NEWS = 0.3
 # A product of row and column moments can be far too low for one entry, so its step is limited.
 LONGEST_STEP = 8.0
-# Below this share of the gradient, a remainder is rounding error, and must not be scaled up.
-ROUNDING = 1e-4
+# Below this share of the gradient, a remainder may be rounding error, and must not be scaled up.
+# Products in TF32 leave about 5e-4, much of it along the basis, where noise does the most harm.
+ROUNDING = 1e-2
 
 
 def sides(parameter: Tensor) -> tuple[int, int]:
