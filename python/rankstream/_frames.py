@@ -188,7 +188,7 @@ def _holds_vectors(column: Any) -> bool:
 
 
 def _needs_spelling(column: Any, is_text: bool) -> bool:
-    """Arrow would give what stores such cells, as the two ends of an interval, and not their text."""
+    """Arrow gives what stores such cells, as the two ends of an interval, not their text."""
     values = column.cat.categories if column.dtype.name == "category" else column
     kind = sys.modules["pandas"].api.types.infer_dtype(values)
     if kind == "mixed":
@@ -213,7 +213,7 @@ def _pandas_rows(frame: Any, source: str, text: Collection[str]) -> _core.Rows |
 
 
 def to_rows(data: Any, source: str, text: Collection[str] = ()) -> _core.Rows:
-    """The core types the columns, as it does those of a file. A model has those in `text` as text."""
+    """The core types the columns like a file's. A model has those in `text` as text."""
     if hasattr(data, "collect_schema") and not hasattr(data, "height"):
         raise InputError(f"{source}: is a lazy frame. Give the result of its collect().")
     rows = None

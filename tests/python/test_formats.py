@@ -373,7 +373,7 @@ ODD_COLUMNS = {
     "periods": lambda k: pd.period_range("2020-01-30", periods=3, freq="D")[k],
     "quarters": lambda k: pd.period_range("2020Q1", periods=3, freq="Q")[k],
     "uuids": lambda k: [uuid.UUID(int=int(i) << 100) for i in k],
-    "tags": lambda k: [[1, 5][:i] + [9] for i in k],
+    "tags": lambda k: [[*[1, 5][:i], 9] for i in k],
     "dicts": lambda k: [{"kind": int(i)} for i in k],
     "float categories": lambda k: pd.Categorical(np.float32(k / 10)),
 }

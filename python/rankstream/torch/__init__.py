@@ -6,10 +6,18 @@ if _find_spec("torch") is None:
     raise ImportError("rankstream.torch needs PyTorch: pip install 'rankstream[torch]'.")
 
 from rankstream.torch._conversion import Conversion, stream_layers
+from rankstream.torch._loss import causal_lm_loss, use_causal_lm_loss
 from rankstream.torch._optimizer import StreamAdamW
 from rankstream.torch._ulra import ulra
 
-__all__ = ["Conversion", "StreamAdamW", "stream_layers", "ulra"]
+__all__ = [
+    "Conversion",
+    "StreamAdamW",
+    "causal_lm_loss",
+    "stream_layers",
+    "ulra",
+    "use_causal_lm_loss",
+]
 
 for _name in __all__:
     globals()[_name].__module__ = __name__
