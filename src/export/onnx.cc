@@ -34,6 +34,7 @@ std::string add_preprocessing(Graph& graph, const Network::Contents& network, st
   x = add_fences(graph, x, plan.given_features(), features::fences_on(plan.schema, firsts));
   if (!encoding.flagged.empty()) {
     std::vector<double> flagged;
+    flagged.reserve(encoding.flagged.size());
     for (const std::size_t input : encoding.flagged)
       flagged.push_back(static_cast<double>(firsts[input]));
     x = graph.join({x, graph.cast(graph.node("IsNaN", {graph.columns_of(x, flagged)}), type)});

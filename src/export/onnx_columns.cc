@@ -1,6 +1,7 @@
 #include "export/onnx_columns.h"
 
 #include <cmath>
+#include <limits>
 #include <map>
 #include <numeric>
 
@@ -32,8 +33,8 @@ std::vector<std::string> add_column_inputs(Graph& graph, const features::Schema&
 std::string add_fences(Graph& graph, const std::string& x, std::size_t width,
                        const std::vector<table::Fence>& fences) {
   if (fences.empty()) return x;
-  std::vector<double> lows(width, -INFINITY);
-  std::vector<double> highs(width, INFINITY);
+  std::vector<double> lows(width, -std::numeric_limits<double>::infinity());
+  std::vector<double> highs(width, std::numeric_limits<double>::infinity());
   for (const auto& [column, low, high] : fences)
     std::tie(lows[column], highs[column]) = std::pair(low, high);
   const std::string wild =

@@ -73,7 +73,9 @@ std::vector<Core> flattened(const Subset& training, const std::vector<std::size_
 class Outskirts {
  public:
   explicit Outskirts(const Core& core)
-      : core_(core), counts_(2 * bands), peaks_(4 * bands, -INFINITY) {}
+      : core_(core),
+        counts_(2 * bands),
+        peaks_(4 * bands, -std::numeric_limits<double>::infinity()) {}
 
   void add(double cell) {
     const double distance = std::abs(cell - core_.center) / core_.width;

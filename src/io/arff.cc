@@ -74,7 +74,8 @@ std::string ArffReader::take_token(std::string_view ends) {
 std::string ArffReader::take_value() {
   const bool marked = line_.starts_with('?');
   std::string value = take_token(sparse_ ? ",\t}" : ",\t");
-  return marked && value == "?" ? "" : value;
+  if (marked && value == "?") value.clear();
+  return value;
 }
 
 void ArffReader::read_attribute() {

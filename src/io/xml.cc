@@ -27,7 +27,8 @@ class XmlParser : Immovable {
   // An empty piece ends the document.
   void feed(std::string_view piece) {
     // Expat scans an unfinished tag again with each piece.
-    if ((since_event_ += piece.size()) > longest) fail("a tag is too long");
+    since_event_ += piece.size();
+    if (since_event_ > longest) fail("a tag is too long");
     const XML_Status status = XML_Parse(parser_.get(), piece.data(), static_cast<int>(piece.size()),
                                         piece.empty() ? 1 : 0);
     if (failure_) std::rethrow_exception(failure_);

@@ -209,7 +209,9 @@ std::string_view ArrowCells::text(std::size_t row, std::string& scratch) const {
   if (is_null(row)) return {};
   if (field_->dictionary != nullptr) {
     std::size_t code = 0;
-    with_storage([&]<class T>(T) { code = static_cast<std::size_t>(item<T>(1, first_ + row)); });
+    with_storage([&]<class T>(T) {
+      code = static_cast<std::size_t>(static_cast<double>(item<T>(1, first_ + row)));
+    });
     return ArrowCells(*field_->dictionary, *array_->dictionary).text(code, scratch);
   }
   if (type_ == ArrowType::text) {

@@ -21,7 +21,7 @@ class ArrowCells final : public ColumnCells {
   [[nodiscard]] std::string_view text(std::size_t row, std::string& scratch) const override;
   [[nodiscard]] const float* floats() const override;
   [[nodiscard]] std::size_t codes() const override;
-  std::size_t list(std::size_t row, std::span<double> out) const override;
+  [[nodiscard]] std::size_t list(std::size_t row, std::span<double> out) const override;
 
  private:
   template <class T>

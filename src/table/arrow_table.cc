@@ -50,7 +50,7 @@ std::vector<std::size_t> column_order(const ArrowSchema& schema, const std::stri
     const std::string name = schema.children[j]->name != nullptr ? schema.children[j]->name : "";
     if (!io::is_utf8(name))
       refuse("{}: the name of column {} is not UTF-8. Save the table again.", source, j + 1);
-    if (std::find(index.begin(), index.end(), name) == index.end()) {
+    if (std::ranges::none_of(index, [&](const io::Json& level) { return level == name; })) {
       order.push_back(j);
     } else if (!name.starts_with("__index_level_")) {
       order.insert(order.begin() + static_cast<std::ptrdiff_t>(leading++), j);
@@ -74,8 +74,8 @@ class ArrowColumns : public ColumnSource {
   }
 
   // Child `places[k]` of the batch is the column `chosen[k]`.
-  bool give(const ArrowArray& batch, std::span<const std::size_t> chosen,
-            std::span<const std::size_t> places, const Take& take) const {
+  [[nodiscard]] bool give(const ArrowArray& batch, std::span<const std::size_t> chosen,
+                          std::span<const std::size_t> places, const Take& take) const {
     std::vector<ArrowCells> cells;
     cells.reserve(chosen.size());
     std::vector<const ColumnCells*> pointers(chosen.size());

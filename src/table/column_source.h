@@ -42,7 +42,9 @@ class ColumnCells {
   /// Any cell but a list as a CSV file would spell it; empty for a gap. It may lie in `scratch`.
   [[nodiscard]] virtual std::string_view text(std::size_t row, std::string& scratch) const = 0;
   /// The length of a list, whose numbers are written if they fit `out` exactly. 0 for a gap.
-  virtual std::size_t list(std::size_t /*row*/, std::span<double> /*out*/) const { return 0; }
+  [[nodiscard]] virtual std::size_t list(std::size_t /*row*/, std::span<double> /*out*/) const {
+    return 0;
+  }
 };
 
 /// Typed columns, whose rows come in batches and can be gone through again.

@@ -132,6 +132,22 @@ bool DataRows::repeats_header() const {
   return true;
 }
 
+DataRows::Likeness DataRows::compare_with_rows_above() const {
+  Likeness found;
+  for (std::size_t j = 0; j < layout_.width; ++j) {
+    const std::string_view cell = trim((*current_)[j]);
+    const Look look = look_of(cell, dialect_);
+    found.words += look == Look::text ? 1 : 0;
+    if (look != Look::value) continue;
+    ++found.numbers;
+    found.means += shows(cell, sums_[j] / static_cast<double>(rows_)) ? 1 : 0;
+    if (!shows(cell, sums_[j])) continue;
+    ++found.sums;
+    if (peaks_[j] > 0) found.excess = std::max(found.excess, std::abs(sums_[j]) / peaks_[j]);
+  }
+  return found;
+}
+
 // "Total" may be a category, and any row may be near the means. So a line is skipped only if it
 // cannot be a row, or if it is marked as a total and its sums bear that out.
 DataRows::Verdict DataRows::judge_total() const {
@@ -139,22 +155,7 @@ DataRows::Verdict DataRows::judge_total() const {
       !table_.origins.empty())
     return Verdict::row;
   const io::Record& record = *current_;
-  std::size_t numbers = 0;
-  std::size_t words = 0;
-  std::size_t sums = 0;
-  std::size_t means = 0;
-  double excess = 0;  // The most that a sum is of the largest cell above it.
-  for (std::size_t j = 0; j < layout_.width; ++j) {
-    const std::string_view cell = trim(record[j]);
-    const Look look = look_of(cell, dialect_);
-    words += look == Look::text ? 1 : 0;
-    if (look != Look::value) continue;
-    ++numbers;
-    means += shows(cell, sums_[j] / static_cast<double>(rows_)) ? 1 : 0;
-    if (!shows(cell, sums_[j])) continue;
-    ++sums;
-    if (peaks_[j] > 0) excess = std::max(excess, std::abs(sums_[j]) / peaks_[j]);
-  }
+  const auto [numbers, words, sums, means, excess] = compare_with_rows_above();
   const std::string label = io::fold(record[0]);
   const std::string word = label.substr(0, label.find_first_of(" :(."));
   const bool impossible = layout_.numeric[0] || !fits();

@@ -40,6 +40,15 @@ class DataRows {
   [[nodiscard]] bool fits() const;
   [[nodiscard]] bool is_comment() const;
   [[nodiscard]] bool repeats_header() const;
+  // How many of a line's cells are numbers or words, and how many show their column's sum or mean.
+  struct Likeness {
+    std::size_t numbers = 0;
+    std::size_t words = 0;
+    std::size_t sums = 0;
+    std::size_t means = 0;
+    double excess = 0;  // The most that a sum is of the largest cell above it.
+  };
+  [[nodiscard]] Likeness compare_with_rows_above() const;
   [[nodiscard]] Verdict judge_total() const;
   [[nodiscard]] Verdict judge_note() const;
   [[noreturn]] void refuse_width(const io::Record& record) const;

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import zipfile
 
+import pandas as pd
+
 USE = """
 import numpy as np, rankstream
 x = np.random.default_rng(0).normal(size=(200, 3))
@@ -47,6 +49,13 @@ def test_the_wheel_gives_the_package_and_the_command(root, tmp_path):
     assert "accuracy" in succeed("new/bin/rankstream", "train", "table.npy", "-o", "model")
     assert call("new/bin/rankstream", "train", "absent.csv", "-o", "model").returncode == 2
     assert "rankstream[sklearn]" in call("new/bin/python", "-c", "import rankstream.sklearn").stderr
+
+    pd.DataFrame({"x": [0.5, 1.5, 2.5, 3.5], "y": list("aabb")}).to_parquet("t.parquet")
+    command = "new/bin/rankstream", "train", "t.parquet", "-o", "model"
+    assert "pip install 'rankstream[arrow]'" in call(*command).stderr
+    succeed("new/bin/pip", "install", "--no-compile", f"{wheel}[arrow]")
+    assert "2 classes" in succeed(*command)
+    succeed("new/bin/python", "-c", "import rankstream; rankstream.train('t.parquet')")
 
     (tmp_path / "libcsv.so.3").write_text("Not a library.")
     broken = call("new/bin/rankstream", "--version", LD_LIBRARY_PATH=str(tmp_path))
