@@ -76,7 +76,7 @@ def test_a_failed_checkpoint_does_not_cost_the_model(run, wide):
     ) as process:
         while not Path("folder/c").exists() and process.poll() is None:
             pass
-        shutil.rmtree("folder")
+        Path("folder").rename("gone")
         assert "checkpoint is not up to date" in process.stderr.read()
     assert process.returncode == 0
     assert Path("m").read_bytes() == run.model_bytes(*words[1:])
