@@ -13,6 +13,7 @@ void bind_policy(nb::module_& module) {
   });
   module.def("next_rank", moments::next_rank);
   module.def("sketch_rank", moments::sketch_rank, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("has_turn", moments::has_turn);
   module.def("is_refresh", moments::is_refresh);
   module.def("is_review", moments::is_review);
   module.def("remainder_error", moments::error);

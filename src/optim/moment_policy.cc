@@ -13,10 +13,12 @@ namespace {
 constexpr std::size_t grain = 4;
 // The products of a step grow with the rank, and at this one they cost about what Adam's step does.
 constexpr std::size_t largest_sketch_rank = 64;
+constexpr std::size_t refresh_period = 5;
 
 std::size_t adam(std::size_t rows, std::size_t columns) { return 2 * rows * columns; }
 
-// Two moments and a second moment by row; the basis, its random complement, and its next product.
+// Two moments and a second moment by row; the basis, its image, and the basis that follows from it.
+// Saved states have the ranks that this gives, so it must not change.
 std::size_t sketch_held(std::size_t inputs, std::size_t outputs, std::size_t rank) {
   return rank * (2 * outputs + 3 * inputs + 1) + outputs;
 }
@@ -24,13 +26,13 @@ std::size_t sketch_held(std::size_t inputs, std::size_t outputs, std::size_t ran
 }  // namespace
 
 std::size_t held(std::size_t rows, std::size_t columns, std::size_t rank) {
-  const auto [shorter, longer] = std::minmax(rows, columns);
-  return rank * (shorter + 2 * longer) + rows + columns + 2;
+  return (rank + 1) * (rows + columns) + 2;
 }
 
 bool pays(std::size_t rows, std::size_t columns, std::size_t rank) {
-  return rank > 0 && rank < std::min(rows, columns) &&
-         10 * held(rows, columns, rank) <= 9 * adam(rows, columns);
+  // A step has the moments in full precision, as a state in float64 always does.
+  const std::size_t widened = held(rows, columns, rank) + rank * std::max(rows, columns);
+  return rank > 0 && rank < std::min(rows, columns) && 10 * widened <= 9 * adam(rows, columns);
 }
 
 std::size_t rank_cap(std::size_t rows, std::size_t columns, std::size_t most) {
@@ -65,9 +67,10 @@ std::size_t sketch_rank(std::size_t inputs, std::size_t outputs,
   return rank;
 }
 
+bool has_turn(std::size_t step, std::size_t index) { return (step + index) % refresh_period == 0; }
+
 bool is_refresh(std::size_t step, std::size_t index) {
-  constexpr std::size_t period = 5;
-  return step <= period || (step + index) % period == 0;
+  return step <= refresh_period || has_turn(step, index);
 }
 
 bool is_review(std::size_t step) {

@@ -8,8 +8,8 @@
 /// rank its moments get, when its basis moves, and what error that leaves. Steps count from 1.
 namespace rankstream::optim::moments {
 
-/// Numbers held for a matrix whose gradient is seen whole: a basis on its shorter side, two moments
-/// in it, and the remainder's second moments by row and by column.
+/// Floats held for a matrix whose gradient is seen whole: a basis on its shorter side, two moments
+/// in it that take half a float an entry, and the remainder's second moments by row and by column.
 [[nodiscard]] std::size_t held(std::size_t rows, std::size_t columns, std::size_t rank);
 /// Whether that is clearly less than Adam's two whole moments.
 [[nodiscard]] bool pays(std::size_t rows, std::size_t columns, std::size_t rank);
@@ -29,7 +29,9 @@ namespace rankstream::optim::moments {
 [[nodiscard]] std::size_t sketch_rank(std::size_t inputs, std::size_t outputs,
                                       std::optional<std::size_t> wanted);
 
-/// Whether the basis of matrix number `index` moves at this step. Matrices take turns.
+/// Whether it is the turn of batch number `index` to move its bases at this step.
+[[nodiscard]] bool has_turn(std::size_t step, std::size_t index);
+/// That, or one of the first steps, at which all bases move if that takes no extra memory.
 [[nodiscard]] bool is_refresh(std::size_t step, std::size_t index);
 /// Whether ranks are reviewed after this step. All are at once, as that reads from the device.
 [[nodiscard]] bool is_review(std::size_t step);

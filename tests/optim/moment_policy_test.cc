@@ -9,12 +9,12 @@ namespace {
 
 TEST(MomentPolicy, TheCapIsTheLargestRankWithinAQuarterOfAdamsState) {
   for (const auto [rows, columns] : {std::array<std::size_t, 2>{128, 128}, {40, 900}, {768, 96}}) {
-    const auto numbers = [&, m = rows, n = columns](std::size_t rank) {
-      return rank * std::min(m, n) + 2 * rank * std::max(m, n) + m + n + 2;
+    const auto bytes = [&, m = rows, n = columns](std::size_t rank) {
+      return 4 * rank * std::min(m, n) + 2 * (2 * rank * std::max(m, n)) + 4 * (m + n + 2);
     };
     const std::size_t cap = rank_cap(rows, columns, 1000);
-    EXPECT_LE(2 * numbers(cap), rows * columns);
-    EXPECT_GT(2 * numbers(cap + 4), rows * columns);
+    EXPECT_LE(4 * bytes(cap), 8 * rows * columns);
+    EXPECT_GT(4 * bytes(cap + 4), 8 * rows * columns);
   }
   EXPECT_EQ(rank_cap(50257, 768, 64), 64U);
   EXPECT_EQ(rank_cap(1, 768, 64), 0U);

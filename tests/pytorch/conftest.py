@@ -71,3 +71,14 @@ def plain(device):
 @pytest.fixture
 def converting(device):
     return Rig(True, device)
+
+
+@pytest.fixture
+def picker():
+    """Gives a converted layer's [V E] as a matrix."""
+
+    def matrix(layer):
+        eye = torch.eye(len(layer._leading)).to(layer._leading)
+        return torch.cat([layer._leading, eye[:, layer._columns]], dim=1)
+
+    return matrix

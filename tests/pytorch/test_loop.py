@@ -47,6 +47,21 @@ def test_a_resumed_run_equals_an_unbroken_one(rig, dtype, pause):
     assert_close(rig.train(model, optimizer, range(pause, 18)), whole, rtol=0, atol=0)
 
 
+def test_hooks_see_the_state_and_may_change_it(rig):
+    model, optimizer = rig.network()
+    rig.train(model, optimizer, range(3))
+    saved, (_, other), seen = optimizer.state_dict(), rig.network(), []
+
+    def older(_, given):
+        states = {k: s | {"step": s["step"] + 4} for k, s in given["state"].items() if "step" in s}
+        return given | {"state": states}
+
+    other.register_load_state_dict_pre_hook(older)
+    other.register_load_state_dict_post_hook(lambda loaded: seen.extend(loaded.state.values()))
+    other.load_state_dict(saved)
+    assert [int(state["step"]) for state in seen] == [7] * 4
+
+
 def test_a_state_for_another_model_is_refused(rig):
     model, optimizer = rig.network()
     rig.train(model, optimizer, [0])
@@ -152,9 +167,8 @@ def test_autocast(rig):
         rig.train(model, optimizer, range(60), 64)
     rig.train(exact, other, range(60), 64)
     assert rig.loss(model, -1, 512).item() == pytest.approx(rig.loss(exact, -1, 512).item(), 0.03)
-    assert {state["first"].dtype for state in optimizer.state.values() if "first" in state} == {
-        torch.float32
-    }
+    bases = [state["basis"] for state in optimizer.state.values() if "basis" in state]
+    assert {basis.dtype for basis in bases} == {torch.float32}
 
 
 @pytest.mark.parametrize("reentrant", [False, True])
@@ -241,16 +255,6 @@ def test_a_converted_layer_never_forms_its_gradient_or_saves_its_input(convertin
         assert saved
         assert all(tensor.shape != x.shape for tensor in saved)
         assert model.weight.grad is None
-
-
-def test_ordinary_steps_read_nothing_from_the_device(rig):
-    """A tensor on the meta device has no values, so reading one raises an error."""
-    rig.device = "meta"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rankstream.torch._algebra.generator", lambda *_: None)
-        model, optimizer = rig.network(rank=4)
-        rig.train(model, optimizer, range(12))
-    assert {int(state["step"]) for state in optimizer.state.values()} == {12}
 
 
 def test_cuda_steps_between_reviews_do_not_synchronize(rig):

@@ -106,21 +106,18 @@ def test_tied_repeated_frozen_and_unused_parameters(rig):
         assert torch.equal(value, before[name]) == name.startswith(("frozen", "unused"))
 
 
-def test_the_sketch_is_the_true_gradient_times_the_basis(device):
+def test_the_sketch_is_the_true_gradient_times_the_basis(device, picker):
     model = Odd().to(device, torch.float64)
     twin, tokens = copy.deepcopy(model), torch.arange(20, device=device)
     done = stream_layers(model)
-    assert set(done.converted) == {"twice", "unused"}
-    assert done.skipped == {
-        "head": "its weight is tied to another module's",
-        "frozen": "it is frozen",
-    }
+    assert set(done.converted) == {"embedding", "head", "twice", "unused"}
+    assert done.skipped == {"frozen": "it is frozen"}
     assert torch.equal(model(tokens), twin(tokens))
     for each in model, twin:
         each(tokens).backward()
-    assert_close(model.twice.sketch_weight.grad, twin.twice.weight.grad @ model.twice._basis)
+    assert_close(model.twice.sketch_weight.grad, twin.twice.weight.grad @ picker(model.twice))
     assert_close(model.twice.bias.grad, twin.twice.bias.grad)
-    assert_close(model.embedding.weight.grad, twin.embedding.weight.grad)
+    assert_close(model.head.sketch_weight.grad, twin.head.weight.grad @ picker(model.head))
 
 
 def test_every_weight_of_an_encoder_layer_trains_once_after_unfreezing(rig):

@@ -1,4 +1,4 @@
-"""DistributedDataParallel, with two processes on the loopback interface."""
+"""DistributedDataParallel and FSDP2, with two processes on the loopback interface."""
 
 import os
 import subprocess
@@ -24,17 +24,27 @@ def replicas(tmp_path_factory):
 
 
 @pytest.mark.parametrize("converts", [False, True])
-def test_replicas_stay_identical_and_equal_one_process(replicas, converts):
-    (first, alone), (second, _) = (replica[converts] for replica in replicas)
-    assert_close(first["weights"], second["weights"], rtol=0, atol=0)
-    assert_close(first["weights"], alone["weights"], rtol=0, atol=1e-7)
+@pytest.mark.parametrize("way", ["replicated", "sharded", "sharded late", "resumed whole"])
+def test_two_processes_agree_and_equal_one(replicas, converts, way):
+    first, second = (replica[converts] for replica in replicas)
+    assert_close(first[way], second[way], rtol=0, atol=0)
+    assert_close(first[way], first["alone"], rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("converts", [False, True])
+def test_a_distributed_checkpoint_resumes_exactly(replicas, converts):
+    assert_close(replicas[0][converts]["resumed"], replicas[0][converts]["sharded"], rtol=0, atol=0)
+    matrices = [row for row in replicas[0][converts]["shard's report"] if min(row["shape"]) > 1]
+    assert all(row["rank"] for row in matrices if len(row["shape"]) > 1)
 
 
 def test_converted_layers_send_only_their_sketches(replicas):
-    biases = 128 + 48
-    assert replicas[0][False][0]["sent"] == 64 * 128 + 128 * 48 + biases
-    assert replicas[0][True][0]["sent"] == (128 + 48) * 8 + biases
+    others = 97 + 41 + 42 + 3 * 41 * 41
+    assert replicas[0][False]["sent"] == (75 + 2 * 97) * 41 + others
+    assert replicas[0][True]["sent"] == (75 + 97 + 41) * 8 + others
 
 
-def test_a_sharded_model_is_refused(replicas):
-    assert "sharded or flattened" in replicas[0]["refusal"]
+def test_zero_redundancy_works_or_names_the_cause(replicas):
+    plain = replicas[0][False]
+    assert_close(plain["partitioned"], plain["two steps alone"], rtol=0, atol=1e-7)
+    assert replicas[0][True]["partitioned"].startswith("ZeroRedundancyOptimizer gives each")

@@ -23,10 +23,13 @@ def follow(spectrum, steps, **settings):
     return optimizer.report()[0], optimizer.state[weight]
 
 
-@pytest.mark.parametrize(("tolerance", "rank"), [(0.3, 8), (0.04, 16), (1e-6, 48)])
-def test_the_rank_follows_the_tolerance_up_to_its_cap(tolerance, rank):
+@pytest.mark.parametrize(("tolerance", "least"), [(0.3, 8), (0.04, 16), (1e-8, 64)])
+def test_the_rank_follows_the_tolerance_up_to_its_cap(tolerance, least):
+    """Ranks come in fours, and the first is judged from a rough basis."""
     layer, state = follow(lambda _: 0.8 ** torch.arange(256), 40, tolerance=tolerance)
-    assert (layer["rank"], layer["tolerance_met"]) == (rank, tolerance > 1e-6)
+    rank = layer["rank"]
+    assert least <= rank <= min(least + 4, 64)
+    assert layer["tolerance_met"] == (tolerance > 1e-8)
     assert layer["error"] == pytest.approx(0.8**rank, rel=0.15, abs=2e-4)
     held = sum(value.nbytes for value in state.values() if isinstance(value, torch.Tensor))
     assert layer["bytes"] == held <= layer["adamw_bytes"] / 4 == 512 * 256 * 2
@@ -46,7 +49,7 @@ def test_a_converted_layer_estimates_what_lies_outside_its_basis(converting):
         delta = torch.randn(64, 256, device=converting.device)
         optimizer.zero_grad()
         model(x).backward(delta)
-        gradient, basis = delta.T @ x, model._basis[:, : model.rank]
+        gradient, basis = delta.T @ x, model._leading
         true.append(((gradient - gradient @ basis @ basis.T).norm() / gradient.norm()).item())
         optimizer.step()
     (layer,) = optimizer.report()

@@ -1,5 +1,8 @@
 """Hugging Face's GPT-2, small and with random weights, under its Trainer."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -16,18 +19,18 @@ def small_model(converts):
     model = GPT2LMHeadModel(GPT2Config(**sizes, bos_token_id=0, eos_token_id=0))
     if converts:
         done = stream_layers(model)
-        assert (len(done.converted), list(done.skipped)) == (8, ["lm_head"])
+        assert (len(done.converted), list(done.skipped)) == (10, ["transformer.wpe"])
     return model
 
 
-def test_conversion_keeps_the_outputs_and_sketches_the_gradient():
+def test_conversion_keeps_the_outputs_and_sketches_the_gradient(picker):
     model, twin = small_model(True).eval(), small_model(False).eval()
     ours, theirs = (each(TOKENS, labels=TOKENS) for each in (model, twin))
     assert torch.equal(ours.logits, theirs.logits)
     (ours.loss + theirs.loss).backward()
     layer = model.transformer.h[0].mlp.c_fc
     assert_close(
-        layer.sketch_weight.grad, twin.transformer.h[0].mlp.c_fc.weight.grad.T @ layer._basis
+        layer.sketch_weight.grad, twin.transformer.h[0].mlp.c_fc.weight.grad.T @ picker(layer)
     )
 
 
@@ -62,3 +65,13 @@ def test_a_trainer_resumes(rig, checkpointing, tmp_path):
     assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=1e-6)
     reloaded = GPT2LMHeadModel.from_pretrained(tmp_path / "whole/checkpoint-14")
     assert_close(reloaded.state_dict(), whole.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="Muon came with PyTorch 2.9.")
+def test_the_gpu_benchmark_runs_every_side(root):
+    command = [sys.executable, "-m", "benchmarks.pytorch.gpu", "cpu"]
+    table = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stdout
+    rows = [line.split(" | ") for line in table.splitlines() if "tokens" in line]
+    assert len(rows) == 21
+    assert {"AdamW", "Adafactor", "Muon", "LoRA", "stream_layers"} < {row[1] for row in rows}
+    assert all(float(row[3]) > 0 for row in rows)

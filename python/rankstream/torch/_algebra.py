@@ -1,23 +1,36 @@
-"""Tensor operations that both kinds of step use. None of them reads from the device."""
+"""Tensor operations that both kinds of step use. None of them reads from the device.
+
+They take stacks of matrices, so that their number does not grow with the number of layers.
+"""
 
 import contextlib
+import functools
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from rankstream.torch import _noise
+
 State = dict[str, Any]
 
-# A step works on about this many entries at a time, so that an embedding needs no copy of itself.
-BLOCK_ENTRIES = 1 << 22
 # Reported errors are running means over about twenty steps.
 ERROR_DECAY = 0.95
+# The weight of a new step in the covariance that a basis follows.
+NEWS = 0.3
+# A product of row and column moments can be far too low for one entry, so its step is limited.
+LONGEST_STEP = 8.0
+# Below this share of the gradient, a remainder may be rounding error, and must not be scaled up.
+# Products in TF32 leave about 5e-4, much of it along the basis, where noise does the most harm.
+ROUNDING = 1e-2
+# Keller Jordan's odd polynomial for Muon. Three rounds take singular values from 0.02 to 1 near 1.
+QUINTIC, ROUNDS = (3.4445, -4.7750, 2.0315), 3
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A group's settings at one step of one parameter."""
+    """A group's settings at one step."""
 
     step: int
     rate: float  # Negative to maximise.
@@ -41,9 +54,22 @@ class Rule:
         """The total weight of a running mean, by which Adam corrects it."""
         return float(1 - self.betas[which] ** self.step)
 
+    def root(self, second: Tensor, out: Tensor | None = None) -> Tensor:
+        """Adam's divisor, for a second moment."""
+        return torch.div(second, self.seen(1), out=out).sqrt_().add_(max(self.eps, tiny(second)))
+
+
+def tiny(like: Tensor) -> float:
+    return torch.finfo(like.dtype).tiny
+
 
 def working_type(parameter: Tensor) -> torch.dtype:
     return torch.promote_types(parameter.dtype, torch.float32)
+
+
+def moment_type(parameter: Tensor) -> torch.dtype:
+    """Whoever trains in float64 wants its digits."""
+    return torch.float64 if parameter.dtype == torch.float64 else torch.bfloat16
 
 
 def without_autocast(device_type: str) -> contextlib.AbstractContextManager[object]:
@@ -52,27 +78,32 @@ def without_autocast(device_type: str) -> contextlib.AbstractContextManager[obje
     return torch.autocast(device_type, enabled=False)
 
 
-def generator(device: torch.device, *key: int) -> torch.Generator:
-    """Numbers that depend on the key alone, so that replicas and resumed runs agree."""
-    seed = 0
-    for part in key:
-        seed = (seed * 1_000_003 + part + 1) % (2**61 - 1)
-    return torch.Generator(device).manual_seed(seed)
-
-
-def gaussian(rows: int, columns: int, like: Tensor, *key: int) -> Tensor:
-    random = generator(like.device, *key)
-    return torch.randn(
-        rows, columns, generator=random, device=like.device, dtype=working_type(like)
-    )
+def squares(stack: Tensor, axis: int) -> Tensor:
+    """Their sum along an axis, with no copy of the stack."""
+    norms: Tensor = torch.linalg.vector_norm(stack, dim=axis, keepdim=True)
+    return norms.square_()
 
 
 def orthonormal(columns: Tensor) -> Tensor:
     """Householder's QR cannot fail, and completes dependent columns with other directions."""
     columns = columns.nan_to_num(0, 0, 0)
-    peaks = columns.abs().amax(dim=0).clamp_min(torch.finfo(columns.dtype).tiny)
-    basis: Tensor = torch.linalg.qr(columns / peaks).Q
+    peaks = columns.abs().amax(dim=-2, keepdim=True).clamp_min_(tiny(columns))
+    basis: Tensor = torch.linalg.qr(columns.div_(peaks)).Q
     return basis.contiguous()
+
+
+@functools.lru_cache(maxsize=8)
+def first_basis(size: int, rank: int, dtype: torch.dtype) -> Tensor:
+    """On the CPU, and shared: copy it."""
+    with without_autocast("cpu"):
+        return orthonormal(_noise.uniform((size, rank), torch.device("cpu"), dtype))
+
+
+def picked_columns(basis: Tensor, step: int) -> Tensor:
+    """As many as the basis has, evenly spaced, and one further on at each step."""
+    size, count = basis.shape[-2:]
+    scaled = torch.arange(step * count, (step + size) * count, size, device=basis.device)
+    return scaled.floor_divide_(count).remainder_(size)
 
 
 def follow(basis: Tensor, image: Tensor) -> Tensor:
@@ -80,44 +111,57 @@ def follow(basis: Tensor, image: Tensor) -> Tensor:
 
     The strongest direction goes first, so the signs and the order of the old basis do not matter.
     """
-    strength = (basis * image).sum(dim=0)
+    strength = (basis * image).sum(dim=-2, keepdim=True)
     # A direction that the covariance does not touch stays, and is not replaced by rounding errors.
-    image = image + basis * (1e-6 * strength.max()).clamp_min(torch.finfo(basis.dtype).tiny)
-    return orthonormal(image[:, strength.argsort(descending=True, stable=True)])
+    faint = strength.amax(dim=-1, keepdim=True).mul_(1e-6).clamp_min_(tiny(basis))
+    order = strength.argsort(dim=-1, descending=True, stable=True)
+    return orthonormal(image.addcmul(basis, faint).gather(-1, order.expand_as(image)))
 
 
-def rotate_moments(state: State, turn: Tensor) -> None:
+def turn_moments(state: State, turn: Tensor) -> None:
     """Means turn with the basis, and variances with its squares. `turn` is old' @ new."""
-    for name, by in ("first", turn), ("second", turn.square()):
-        for block in state[name].split(max(BLOCK_ENTRIES // len(turn) // 16, 1)):
-            block.copy_(block @ by)
+    state["first"] = state["first"] @ turn
+    state["second"] = state["second"] @ turn.square()
 
 
-def adam_direction(first: Tensor, second: Tensor, gradient: Tensor, rule: Rule) -> Tensor:
-    """Updates the two moments in place, and returns Adam's step for a rate of 1."""
+def adam_direction_(state: State, gradient: Tensor, rule: Rule) -> Tensor:
+    """Updates the moments, and puts Adam's step for a rate of `rule.seen(0)` in `gradient`."""
+    first, second = state["first"], state["second"]
     first.lerp_(gradient, 1 - rule.betas[0])
     second.mul_(rule.betas[1]).addcmul_(gradient, gradient, value=1 - rule.betas[1])
-    root = second.div(rule.seen(1)).sqrt_().add_(rule.eps).mul_(rule.seen(0))
-    return torch.div(first, root.clamp_min_(torch.finfo(root.dtype).tiny), out=root)
+    return torch.div(first, rule.root(second, out=gradient), out=gradient)
 
 
-def record_error(state: State, inside: Tensor, outside: Tensor) -> None:
+def inverse_root(gram: Tensor) -> Tensor:
+    """For gram = S'S, a matrix P for which the singular values of S P are near 1, as in Muon."""
+    a, b, c = QUINTIC
+    size = torch.linalg.vector_norm(gram, dim=(1, 2), keepdim=True).clamp_min_(tiny(gram) ** 0.5)
+    current = gram / size
+    eye = torch.eye(gram.shape[1], dtype=gram.dtype, device=gram.device)
+    whole = factor = torch.baddbmm(current, current, current, beta=b, alpha=c).add_(eye, alpha=a)
+    for _ in range(ROUNDS - 1):
+        current = torch.bmm(factor, torch.bmm(current, factor))
+        factor = torch.baddbmm(current, current, current, beta=b, alpha=c).add_(eye, alpha=a)
+        whole = torch.bmm(whole, factor)
+    return whole.mul_(size.rsqrt_())
+
+
+def levelling(gram: Tensor, root: Tensor) -> Tensor:
+    """`root`, scaled so that S P has the inner product with S that S has itself.
+
+    A step of rank 1, or one whose singular values are equal already, is thus unchanged.
+    """
+    after = (gram * root).sum(dim=(1, 2), keepdim=True).clamp_min_(tiny(gram))
+    return root * gram.diagonal(dim1=1, dim2=2).sum(dim=1).view(-1, 1, 1).div_(after)
+
+
+def inverse(gram: Tensor, root: Tensor) -> Tensor:
+    """The C for which S C S' nearly projects on the columns of S, and lengthens nothing."""
+    root = torch.baddbmm(root, root, torch.bmm(root, torch.bmm(gram, root)), beta=1.5, alpha=-0.5)
+    return torch.bmm(root, root)
+
+
+def record_error(shares: Tensor, inside: Tensor, outside: Tensor) -> None:
     """Keeps shares of the gradient's squared norm, so that no one large step drowns the rest."""
-    total = (inside + outside).clamp_min(torch.finfo(inside.dtype).tiny)
-    state["shares"].lerp_(torch.stack([inside, outside]) / total, 1 - ERROR_DECAY)
-
-
-def store(weights: Tensor, exact: Tensor, random: torch.Generator) -> None:
-    """Rounds float32 values up or down at random, so that small updates survive on average."""
-    if weights.dtype == torch.bfloat16:
-        noise = torch.randint(
-            1 << 16, exact.shape, generator=random, device=exact.device, dtype=torch.int32
-        )
-        weights.copy_(
-            noise.add_(exact.view(torch.int32)).bitwise_and_(-1 << 16).view(torch.float32)
-        )
-        return
-    kind = torch.finfo(weights.dtype)
-    gap = exact.abs().clamp_min_(kind.tiny).log2_().floor_().exp2_().mul_(kind.eps)
-    noise = torch.rand(exact.shape, generator=random, device=exact.device)
-    weights.copy_(exact.div(gap).add_(noise).floor_().mul_(gap))
+    parts = torch.cat([inside, outside], dim=1)
+    shares.lerp_(parts / (inside + outside).clamp_min_(tiny(inside)), 1 - ERROR_DECAY)

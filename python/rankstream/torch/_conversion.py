@@ -1,20 +1,21 @@
-"""Chooses the layers to convert, and keeps other optimizers away from them."""
+"""Chooses the layers to convert, and turns them back."""
 
 import sys
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from numbers import Integral
+from typing import Any
 
 from torch import nn
-from torch.optim import Optimizer
-from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from rankstream import _core
-from rankstream._errors import InputError, warn
-from rankstream.torch._layers import ONLY_OURS, Streamed, StreamedLinear, layers_by_parameter
-from rankstream.torch._optimizer import StreamAdamW, is_sharded
+from rankstream._errors import InputError
+from rankstream.torch import _embedding
+from rankstream.torch._layers import Streamed, StreamedLinear
+from rankstream.torch._parameters import StreamedWeight
+from rankstream.torch._shards import is_distributed, is_flattened
 
 Choice = str | nn.Module
 
@@ -29,28 +30,6 @@ class Conversion:
     def __str__(self) -> str:
         lines = [f"Layers converted: {len(self.converted)}. Skipped: {len(self.skipped)}."]
         return "\n".join(lines + [f"  {name}: {reason}" for name, reason in self.skipped.items()])
-
-
-def _guard(optimizer: Optimizer, *_: object) -> None:
-    """Before any optimizer's step: no converted layer may be left untrained without a word."""
-    if not (layers := layers_by_parameter()):
-        return
-    held = {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}
-    for key, layer in layers.items():
-        if not layer.sketch_weight.requires_grad:
-            continue
-        if key in held and not isinstance(optimizer, StreamAdamW):
-            raise RuntimeError(ONLY_OURS.format(layer._label))
-        if not layer._claimed and id(layer.bias) in held:
-            warn(
-                [
-                    f"The bias of {layer._label} is trained, but no StreamAdamW has its "
-                    "`sketch_weight`. Add that, or freeze the weight."
-                ]
-            )
-
-
-register_optimizer_step_pre_hook(_guard)
 
 
 def excluded_modules(model: nn.Module, exclude: Choice | Iterable[Choice]) -> set[nn.Module]:
@@ -75,7 +54,8 @@ def excluded_modules(model: nn.Module, exclude: Choice | Iterable[Choice]) -> se
     return found
 
 
-def _streamed_class(module: nn.Module) -> tuple[type[Streamed], type[nn.Module]] | None:
+def _classes(module: nn.Module) -> tuple[type[Streamed], type[nn.Module]] | None:
+    """A linear layer's class when it is converted, and when it is not."""
     if isinstance(module, nn.Linear):
         return StreamedLinear, nn.Linear
     conv1d = getattr(sys.modules.get("transformers.pytorch_utils"), "Conv1D", None)
@@ -86,19 +66,54 @@ def _streamed_class(module: nn.Module) -> tuple[type[Streamed], type[nn.Module]]
     return StreamedConv1D, conv1d
 
 
-def _obstacle(module: nn.Module, plain: type[nn.Module], uses: Counter[int]) -> str | None:
-    weight = module.weight
+def _obstacle(module: nn.Module, plain: type[nn.Module], sharers: list[nn.Module]) -> str | None:
+    weight: Any = module.weight
     if isinstance(module, Streamed):
         return "it is converted already"
     if isinstance(module, nn.modules.linear.NonDynamicallyQuantizableLinear):
         return "MultiheadAttention uses its weight without calling it"
     if type(module) is not plain or "forward" in vars(module):
         return f"it is a {type(module).__name__} with a forward pass of its own"
-    if type(weight) is not nn.Parameter or is_sharded(weight) or not weight.is_floating_point():
+    if is_distributed(weight) or is_flattened(weight):
+        return "it is sharded already"
+    if type(weight) not in (nn.Parameter, StreamedWeight) or not weight.is_floating_point():
         return "its weight is no plain parameter of real numbers"
-    if uses[id(weight)] > 1:
+    if sharers and not (plain is nn.Linear and all(map(_embedding.can_follow, sharers))):
         return "its weight is tied to another module's"
     return None if weight.requires_grad else "it is frozen"
+
+
+def _other_kind(module: nn.Module) -> str | None:
+    """Why a module that is no linear layer keeps whole gradients, if it has matrices to train."""
+    names = [
+        name
+        for name, parameter in module.named_parameters(recurse=False)
+        if parameter.requires_grad and not nn.parameter.is_lazy(parameter) and parameter.ndim > 1
+    ]
+    if not names:
+        return None
+    if isinstance(module, nn.Embedding):
+        return "it is an embedding that is tied to no converted head"
+    return (
+        f"it is no linear layer, so {' and '.join(names)} will have low-rank state, but no sketch"
+    )
+
+
+def _turn_back(module: nn.Module) -> bool:
+    """Whether it was converted."""
+    if isinstance(module, _embedding.StreamedEmbedding):
+        _embedding.untie(module)
+        return True
+    if not (isinstance(module, Streamed) and (classes := _classes(module))):
+        return False
+    module._end()
+    module.__class__ = classes[1]  # type: ignore[assignment]
+    return True
+
+
+def _refuse_wrapped(model: nn.Module, remedy: str) -> None:
+    if any(isinstance(module, nn.parallel.DistributedDataParallel) for module in model.modules()):
+        raise InputError(f"The model is in DistributedDataParallel already. {remedy}")
 
 
 def stream_layers(
@@ -107,12 +122,12 @@ def stream_layers(
     """Converts nn.Linear and Hugging Face's Conv1D in place, so that they keep only sketches.
 
     A converted layer never forms its weight's gradient or saves its input. Its outputs and its
-    `state_dict()` are unchanged. Call this before making the `StreamAdamW` that must train it, and
-    before wrapping the model in DistributedDataParallel.
+    `state_dict()` are unchanged. An embedding is converted with the head that it is tied to. Call
+    this before making the `StreamAdamW` that must train the model, and before wrapping or sharding.
 
     Args:
-        rank: Directions that follow the inputs; as many more are random. If None, each layer gets
-            up to 64, within half of AdamW's state.
+        rank: Directions that follow the inputs; as many inputs again take turns. If None, each
+            layer gets up to 64, within half of AdamW's state.
         exclude: Modules to leave alone, or patterns for their names, such as "lm_head" or "h.0.*".
 
     >>> import torch
@@ -122,22 +137,56 @@ def stream_layers(
     """
     if rank is not None and not (isinstance(rank, Integral) and rank >= 1):
         raise InputError(f"rank is {rank!r}, but must be None or a whole number of 1 or more.")
-    if any(isinstance(module, nn.parallel.DistributedDataParallel) for module in model.modules()):
-        raise InputError("The model is in DistributedDataParallel already. Convert it first.")
+    _refuse_wrapped(model, "Convert it first.")
     left_out = excluded_modules(model, exclude)
-    uses = Counter(id(p) for module in model.modules() for p in module.parameters(recurse=False))
+    for module in model.modules():
+        if isinstance(module, Streamed) and not module._fits():
+            _turn_back(module)
+    users = defaultdict(list)
+    for module in model.modules():
+        for parameter in module.parameters(recurse=False):
+            users[id(parameter)].append(module)
+    ranks: dict[nn.Module, int] = {}
+    reasons: dict[nn.Module, str | None] = {}
+    for name, module in model.named_modules():
+        if not (classes := _classes(module)):
+            continue
+        streamed, plain = classes
+        sharers = [other for other in users[id(module.weight)] if other is not module]
+        excluded = left_out.intersection([module, *sharers])
+        reasons[module] = "it is excluded" if excluded else _obstacle(module, plain, sharers)
+        if reasons[module]:
+            continue
+        outputs, inputs = module.weight.shape[:: -1 if streamed._transposed else 1]
+        if not (chosen := _core.sketch_rank(inputs, outputs, rank)):
+            reasons[module] = "a sketch would not be smaller"
+            continue
+        module.__class__ = streamed
+        module._begin(chosen, name or type(module).__name__)
+        for embedding in sharers:
+            _embedding.tie(embedding, module)
+        ranks |= dict.fromkeys([module, *sharers], chosen)
     outcome = Conversion()
-    for number, (name, module) in enumerate(
-        m for m in model.named_modules() if _streamed_class(m[1])
-    ):
-        streamed, plain = _streamed_class(module) or (StreamedLinear, nn.Linear)
-        reason = "it is excluded" if module in left_out else _obstacle(module, plain, uses)
-        if reason is None:
-            outputs, inputs = module.weight.shape[:: 1 if plain is nn.Linear else -1]
-            if chosen := _core.sketch_rank(inputs, outputs, rank):
-                module.__class__ = streamed
-                module._begin(chosen, name or type(module).__name__, number)
-                outcome.converted[name] = chosen
-                continue
-        outcome.skipped[name] = reason or "a sketch would not be smaller"
+    for name, module in model.named_modules():
+        if module in ranks:
+            outcome.converted[name] = ranks[module]
+        elif isinstance(module, _embedding.StreamedEmbedding):
+            outcome.skipped[name] = "it is converted already"
+        elif reason := reasons.get(module) or _other_kind(module):
+            outcome.skipped[name] = reason
     return outcome
+
+
+def unstream_layers(model: nn.Module) -> list[str]:
+    """Turns converted layers back into what they were, in place, and returns their names.
+
+    The weights stay the same objects. To train on, make a new optimizer.
+
+    >>> import torch
+    >>> model = torch.nn.Sequential(torch.nn.Linear(256, 512))
+    >>> _ = stream_layers(model)
+    >>> unstream_layers(model), type(model[0]).__name__
+    (['0'], 'Linear')
+    """
+    _refuse_wrapped(model, "Give its `module`, and wrap that again to train on.")
+    return [name for name, module in model.named_modules() if _turn_back(module)]

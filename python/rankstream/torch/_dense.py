@@ -6,23 +6,40 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from rankstream.torch._algebra import State, generator, store, working_type
+from rankstream.torch._algebra import State, working_type
+from rankstream.torch._batches import Workspace
+from rankstream.torch._shards import local
+
+
+def is_fused(parameter: Tensor, group: dict[str, Any]) -> bool:
+    """Rounding to half precision needs the count of steps, so that must stay on the CPU."""
+    return bool(group["fused"]) and parameter.dtype == working_type(parameter)
 
 
 def begin(parameter: Tensor, state: State, group: dict[str, Any]) -> None:
     """The state has AdamW's keys, so either optimizer's can be loaded into the other."""
     names = ["exp_avg", "exp_avg_sq"] + ["max_exp_avg_sq"] * group["amsgrad"]
-    state["step"] = torch.zeros((), device=parameter.device if group["fused"] else "cpu")
+    part = local(parameter)
+    state["step"] = torch.zeros((), device=part.device if is_fused(part, group) else "cpu")
     for name in names:
-        state[name] = torch.zeros_like(parameter, dtype=working_type(parameter))
+        state[name] = torch.zeros_like(part, dtype=working_type(part))
 
 
-def _adamw(
-    weights: list[Tensor], gradients: list[Tensor], states: list[State], group: dict[str, Any]
+def step(
+    members: list[tuple[Tensor, Tensor, State]], group: dict[str, Any], space: Workspace
 ) -> None:
+    """Each member is a parameter, its gradient and its state. They have one shape and type."""
+    weights, gradients = ([local(member[part]) for member in members] for part in (0, 1))
+    states, stored = [state for _, _, state in members], weights
+    fused, stack = is_fused(weights[0], group), None
+    if weights[0].dtype != working_type(weights[0]):
+        stack = space.stack(weights, 0)
+        weights, gradients = list(stack.unbind()), list(space.stack(gradients, 1).unbind())
+
     def each(name: str) -> list[Tensor]:
         return [state[name] for state in states if name in state]
 
+    at_once = not fused and not isinstance(group["lr"], Tensor) and len(weights) > 1
     adamw(
         weights,
         gradients,
@@ -30,24 +47,13 @@ def _adamw(
         each("exp_avg_sq"),
         each("max_exp_avg_sq"),
         each("step"),
-        has_complex=any(weight.is_complex() for weight in weights),
+        foreach=at_once if group["foreach"] is None else group["foreach"],
+        fused=fused,
+        has_complex=weights[0].is_complex(),
         beta1=group["betas"][0],
         beta2=group["betas"][1],
-        **{
-            key: group[key]
-            for key in ("lr", "weight_decay", "eps", "amsgrad", "maximize", "foreach", "fused")
-        },
+        **{key: group[key] for key in ("lr", "weight_decay", "eps", "amsgrad", "maximize")},
     )
-
-
-def step(members: list[tuple[int, Tensor, Tensor, State]], group: dict[str, Any]) -> None:
-    """Each member is a parameter's number, the parameter, its gradient and its state."""
-    full = [member for member in members if member[1].dtype == working_type(member[1])]
-    if full:
-        _, weights, gradients, states = map(list, zip(*full, strict=True))
-        _adamw(weights, gradients, states, group)
-    for index, parameter, gradient, state in members:
-        if parameter.dtype != working_type(parameter):
-            exact = parameter.float()
-            _adamw([exact], [gradient.float()], [state], group | {"fused": None})
-            store(parameter, exact, generator(parameter.device, index, int(state["step"])))
+    if stack is not None:
+        rounding = space.rounding(stack.device, int(states[0]["step"]))
+        torch._foreach_copy_(stored, rounding(stack, stored[0].dtype).unbind())

@@ -1,58 +1,74 @@
 """Linear layers that keep a sketch of their input, and give a sketch of their gradient."""
 
-import weakref
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from rankstream._errors import InputError
 from rankstream.torch import _algebra
+from rankstream.torch._parameters import Placeholder, StreamedWeight, living, set_flag
+from rankstream.torch._shards import Shard, is_distributed
 
 ONLY_OURS = (
     "stream_layers has converted {}, so only rankstream.torch.StreamAdamW can train it. Make that "
     "optimizer after the conversion, or leave the layer out with `exclude`."
 )
+REPLACED = (
+    "The weight of {} was replaced after stream_layers, as tying, pruning and parametrizing do, so "
+    "it would not be trained. Convert the model last."
+)
+DATA_PARALLEL = (
+    "nn.DataParallel has copied the converted layer {} to another GPU, where its basis is not. "
+    "Trainer picks that wrapper when it sees several GPUs. Start with torchrun or accelerate "
+    "launch, which use DistributedDataParallel, or show one GPU in CUDA_VISIBLE_DEVICES."
+)
+CUT_ACROSS = (
+    "The converted layer {} is being sharded along its inputs, but its sketch has a row for each "
+    "output. Leave it out of stream_layers with `exclude`."
+)
 
-_living: "weakref.WeakSet[Streamed]" = weakref.WeakSet()
+
+def project(rows: Tensor, leading: Tensor, columns: Tensor) -> Tensor:
+    """X [V E], where E picks columns."""
+    inside = rows @ leading.to(rows.dtype)
+    return torch.cat([inside, rows.index_select(1, columns).to(inside.dtype)], dim=1)
 
 
-def layers_by_parameter() -> dict[int, "Streamed"]:
-    """Every converted layer, under the ids of its weight and its sketch."""
-    return {
-        id(part): layer for layer in list(_living) for part in (layer.weight, layer.sketch_weight)
-    }
+def image_of(rows: Tensor, projected: Tensor, dtype: torch.dtype) -> Tensor:
+    """X'X V, over a last row that counts the rows of X."""
+    with _algebra.without_autocast(rows.device.type):
+        image = rows.to(dtype).T @ projected[:, : projected.shape[1] // 2].to(dtype)
+    image = torch.cat([image, torch.ones_like(image[:1]) * rows.shape[0]])
+    return torch.where(image.isfinite().all(), image, 0)  # A GradScaler will skip that batch.
 
 
-class StreamedWeight(nn.Parameter):
-    """It never takes a gradient itself. Freezing or unfreezing it does that to its sketch."""
-
-    @property
-    def requires_grad(self) -> bool:
-        return False
-
-    @requires_grad.setter
-    def requires_grad(self, wanted: bool) -> None:
-        if layer := layers_by_parameter().get(id(self)):
-            layer.sketch_weight.requires_grad_(wanted)
-
-    def requires_grad_(self, mode: bool = True) -> "StreamedWeight":
-        self.requires_grad = mode
-        return self
+def observe(witness: Tensor, image: Tensor) -> None:
+    witness.grad = image if witness.grad is None else witness.grad + image
 
 
 class _Product(torch.autograd.Function):
+    """The image counts only in the backward pass, so that a repeated forward pass adds nothing."""
+
     @staticmethod
     def forward(
-        ctx: Any, rows: Tensor, bias: Tensor | None, sketch: Tensor, layer: "Streamed"
+        ctx: Any,
+        rows: Tensor,
+        bias: Tensor | None,
+        sketch: Tensor,
+        witness: Tensor | None,
+        weight: Tensor,
+        leading: Tensor,
+        columns: Tensor,
+        total: Tensor | None,
     ) -> Tensor:
-        weight, basis = layer._matrix().detach(), layer._current_basis()
-        projected = rows @ basis.to(rows.dtype)
-        image = None
-        if layer._watching:
-            with _algebra.without_autocast(rows.device.type):
-                image = rows.to(basis.dtype).T @ projected[:, : layer.rank].to(basis.dtype)
-        ctx.layer = layer
+        projected = project(rows, leading, columns)
+        image = None if witness is None else image_of(rows, projected, leading.dtype)
+        # A compiled graph has no side effects, so there the image is returned as a gradient. That
+        # would not do everywhere: torch.autograd.grad drops those that it was not asked for.
+        ctx.witness = None if torch.compiler.is_compiling() else witness
+        ctx.total = total
         ctx.save_for_backward(weight, projected, image)
         return nn.functional.linear(rows, weight, bias)
 
@@ -60,64 +76,132 @@ class _Product(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, delta: Tensor) -> tuple[Tensor | None, ...]:
         weight, projected, image = ctx.saved_tensors
-        # Counted here, a pass repeated for checkpointing or never differentiated adds nothing.
-        if image is not None:
-            ctx.layer._observe(image, len(projected))
+        if ctx.witness is not None:
+            observe(ctx.witness, image)
+        if ctx.total is not None:
+            ctx.total.addmm_(delta.T.to(ctx.total.dtype), projected.to(ctx.total.dtype))
         wanted = ctx.needs_input_grad
         return (
             delta @ weight.to(delta.dtype) if wanted[0] else None,
             delta.sum(dim=0) if wanted[1] else None,
-            delta.T @ projected.to(delta.dtype),
+            delta.T @ projected.to(delta.dtype) if ctx.total is None else None,
+            image if ctx.witness is None else None,
+            None,
+            None,
+            None,
             None,
         )
 
 
 class Streamed(nn.Module):
-    """What a converted layer gains. `sketch_weight` is all zeros, and is there for its gradient.
+    """What a converted layer gains. The gradient of `sketch_weight` is G [V E].
 
-    It is named so that a filter for "weight" among the parameters' names takes it.
-
-    The basis is no buffer, since DistributedDataParallel would send it with every pass. It is
-    [V Q]: the leading directions of the inputs, then as many random ones outside those.
+    It is named so that a filter for "weight" among the parameters' names takes it. V is no buffer,
+    since DistributedDataParallel would send it with every pass.
     """
 
     weight: Tensor
     bias: Tensor
     sketch_weight: nn.Parameter
     rank: int
+    _transposed = False  # Whether the weight is inputs x outputs.
+    _tied = False  # To an embedding.
     _label: str
-    _number: int
-    _basis: Tensor | None
-    _watching: bool  # Whether the next step moves the basis, and so needs X'X V.
-    _image: Tensor | None  # That, summed over `observed` rows.
-    _observed: int
+    _leading: Tensor  # V: the leading directions of the inputs.
+    _columns: Tensor  # The inputs that E picks at this step.
+    _watching: bool  # Whether the next step moves V, and so needs X'X V.
+    _witness: Tensor  # Its gradient is the sum of those images.
+    _total: Tensor | None = None  # While this is set, calls add their sketches to it instead.
     _claimed: bool  # By a StreamAdamW.
     _called: bool
+    _shards: dict[str, Tensor] | None = None
 
-    def _matrix(self) -> Tensor:
-        """The weight, as outputs x inputs."""
-        return self.weight
+    def __setattr__(self, name: str, value: Any) -> None:
+        """FSDP2 swaps the parameters between their shards, which are trained, and whole copies."""
+        if name in ("weight", "sketch_weight") and is_distributed(value):
+            if self._transposed or Shard.of(value).axis not in (0, None):
+                raise InputError(CUT_ACROSS.format(self._label))
+            self._shards = (self._shards or {}) | {name: value}
+        super().__setattr__(name, value)
 
-    def _begin(self, rank: int, label: str, number: int) -> None:
-        self.rank, self._label, self._number = rank, label, number
-        self._basis, self._watching, self._image, self._observed = None, True, None, 0
+    def _parts(self) -> tuple[Tensor, Tensor]:
+        """The weight and the sketch, as an optimizer holds them."""
+        shards = self._shards or {}
+        return shards.get("weight", self.weight), shards.get("sketch_weight", self.sketch_weight)
+
+    def _sides(self) -> tuple[int, int]:
+        """Outputs and inputs."""
+        rows, columns = self.weight.shape
+        return (columns, rows) if self._transposed else (rows, columns)
+
+    def _fits(self) -> bool:
+        """A weight that was resized in place has outgrown its sketch, and is a plain one again."""
+        return self._sides() == (self.sketch_weight.shape[0], self._leading.shape[0])
+
+    def _begin(self, rank: int, label: str) -> None:
+        self.rank, self._label = rank, label
         self._claimed = self._called = False
         self.weight.grad = None
-        self.sketch_weight = nn.Parameter(self.weight.new_zeros(len(self._matrix()), 2 * rank))
+        self.sketch_weight = Placeholder.like(self.weight, (self._sides()[0], 2 * rank), True)
+        self._restart()
         self._enlist()
 
+    def _restart(self) -> None:
+        inputs, weight = self._sides()[1], self.weight
+        start = _algebra.first_basis(inputs, self.rank, _algebra.working_type(weight))
+        start = start.to(weight.device, copy=True)
+        self._aim(start, _algebra.picked_columns(start, 1))
+        self._watching = True
+
+    def _aim(self, leading: Tensor, columns: Tensor) -> None:
+        self._leading, self._columns = leading, columns
+        shape = leading.shape[0] + 1, self.rank
+        self._witness = leading.new_zeros(()).expand(shape).requires_grad_()
+
     def _enlist(self) -> None:
-        if not isinstance(self.weight, StreamedWeight):
-            self.weight.requires_grad_(False).__class__ = StreamedWeight
-        _living.add(self)
+        """Whatever was done to the parameters, the rest of the layer follows them."""
+        weight, sketch = self.weight, self.sketch_weight
+        if type(weight) is nn.Parameter:
+            weight.__class__ = StreamedWeight
+        if type(sketch) is nn.Parameter:
+            sketch.__class__ = Placeholder
+        if isinstance(sketch, Placeholder):
+            sketch.release()
+        self._settle()
+        living.add(self)
+
+    def _settle(self) -> None:
+        """Brings the basis to the weight, which some libraries move without telling its module."""
+        place = self.weight.device, _algebra.working_type(self.weight)
+        if self._leading.is_meta and not self.weight.is_meta:
+            self._restart()
+        elif (self._leading.device, self._leading.dtype) != place:
+            self._aim(self._leading.to(*place), self._columns.to(place[0]))
+
+    def _end(self) -> None:
+        living.discard(self)
+        if isinstance(self.weight, StreamedWeight):
+            self.weight.__class__ = nn.Parameter  # type: ignore[assignment]
+        for name in "sketch_weight", "rank", *(n for n in Streamed.__annotations__ if n[0] == "_"):
+            if name in vars(self) or name in self._parameters:
+                delattr(self, name)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        earlier = "_leading" not in state
+        basis = state.pop("_basis", None)
+        for name in "_image", "_observed", "_number":
+            state.pop(name, None)
         super().__setstate__(state)  # type: ignore[no-untyped-call]
+        if earlier:  # The first release kept [V Q], and only the sketch's flag.
+            self._restart()
+            if basis is not None:
+                self._aim(basis[:, : self.rank].clone(), self._columns)
+            set_flag(self.weight, self.sketch_weight.requires_grad)
         self._claimed = False
         self._enlist()
 
     def _apply(self, fn: Any, recurse: bool = True) -> Self:
-        _living.discard(self)
+        living.discard(self)
         super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         self._enlist()  # `to_empty` makes the parameters anew.
         return self
@@ -125,62 +209,70 @@ class Streamed(nn.Module):
     def _save_to_state_dict(
         self, destination: dict[str, Any], prefix: str, keep_vars: bool
     ) -> None:
-        super()._save_to_state_dict(destination, prefix, keep_vars)
-        del destination[prefix + "sketch_weight"]
+        sketch, self._parameters["sketch_weight"] = self.sketch_weight, None
+        try:
+            super()._save_to_state_dict(destination, prefix, keep_vars)
+        finally:
+            self._parameters["sketch_weight"] = sketch
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
         sketch, self._parameters["sketch_weight"] = self.sketch_weight, None
-        _living.discard(self)  # Loading sets the weight's flag, which must not reach the sketch.
+        living.discard(self)
         try:
             super()._load_from_state_dict(state, prefix, *rest)
         finally:
             if sketch.is_meta and not self.weight.is_meta:
-                sketch = nn.Parameter(self.weight.new_zeros(sketch.shape), sketch.requires_grad)
+                sketch = Placeholder.like(self.weight, sketch.shape, sketch.requires_grad)
             self._parameters["sketch_weight"] = sketch
             self._enlist()
 
     def extra_repr(self) -> str:
-        outputs, inputs = self._matrix().shape
+        outputs, inputs = self._sides()
         return f"{inputs} -> {outputs}, rank={self.rank}"
 
-    def _set_basis(self, leading: Tensor, step: int) -> None:
-        """Draws the random half for the step after `step`. Its columns have about unit length."""
-        inputs = len(leading)
-        probes = _algebra.gaussian(inputs, self.rank, leading, self._number, step)
-        probes.addmm_(leading, leading.T @ probes, alpha=-1).mul_((inputs - self.rank) ** -0.5)
-        self._basis = torch.cat([leading, probes], dim=1)
+    def _sketches(self) -> bool:
+        """Whether a call now gives the sketch a gradient. If not, the layer is a plain one."""
+        return (
+            torch.is_grad_enabled()
+            and self.sketch_weight.requires_grad
+            and self.weight.requires_grad
+            and self._fits()
+            and not torch.compiler.is_exporting()
+        )
 
-    def _current_basis(self) -> Tensor:
-        if self._basis is None:
-            with _algebra.without_autocast(self.weight.device.type):
-                start = _algebra.gaussian(
-                    self._matrix().shape[1], self.rank, self.weight, self._number
-                )
-                self._set_basis(_algebra.orthonormal(start), 0)
-        assert self._basis is not None
-        self._basis = self._basis.to(self.weight.device, _algebra.working_type(self.weight))
-        return self._basis
-
-    def _observe(self, image: Tensor, rows: int) -> None:
-        image = torch.where(image.isfinite().all(), image, 0)  # A GradScaler will skip that batch.
-        self._image = image if self._image is None else self._image + image
-        self._observed += rows
+    def _check(self) -> None:
+        if getattr(self, "_is_replica", False):
+            raise RuntimeError(DATA_PARALLEL.format(self._label))
+        self._settle()
+        sketch = self.sketch_weight
+        if not isinstance(sketch, Placeholder):  # FSDP2 puts its own in the place of both.
+            return
+        if not (self._tied or isinstance(self._parameters.get("weight"), StreamedWeight)):
+            raise RuntimeError(REPLACED.format(self._label))
+        if self._claimed or torch.compiler.is_compiling():
+            return
+        if self._called and sketch.has_storage() and sketch.any():
+            raise RuntimeError(ONLY_OURS.format(self._label))
+        sketch.release()  # Initializing every parameter fills it too.
+        self._called = True
 
     def forward(self, input: Tensor) -> Tensor:
-        if not (torch.is_grad_enabled() and self.sketch_weight.requires_grad):
+        if not self._sketches():
             return super().forward(input)  # type: ignore[no-any-return]
-        if not isinstance(self._parameters.get("weight"), StreamedWeight):
-            raise RuntimeError(
-                f"The weight of {self._label} was replaced after stream_layers, as tying, pruning "
-                "and parametrizing do, so it would not be trained. Convert the model last."
-            )
-        if not self._called:
-            self.sketch_weight.data.zero_()  # Initializing every parameter fills it too.
-        elif not self._claimed and self.sketch_weight.any():
-            raise RuntimeError(ONLY_OURS.format(self._label))
-        self._called = True
-        rows = input.reshape(-1, input.shape[-1])
-        output: Tensor = _Product.apply(rows, self.bias, self.sketch_weight, self)
+        self._check()
+        weight = self.weight.detach()
+        # A graph must be the same at every step, so a compiled one always takes the image.
+        watching = torch.compiler.is_compiling() or self._watching
+        output: Tensor = _Product.apply(
+            input.reshape(-1, input.shape[-1]),
+            self.bias,
+            self.sketch_weight,
+            self._witness if watching else None,
+            weight.T if self._transposed else weight,
+            self._leading,
+            self._columns,
+            self._total,
+        )
         return output if input.ndim == 2 else output.view(*input.shape[:-1], output.shape[1])
 
 

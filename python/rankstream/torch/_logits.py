@@ -4,20 +4,23 @@ Models differ in what lies between their head and their loss: a shift, a scale, 
 model's own code runs, on a stand-in that notes each of those operations.
 """
 
+import contextlib
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
+from torch.autograd.graph import get_gradient_edge
 from torch.utils._pytree import tree_map_only
 
 from rankstream._errors import warn
+from rankstream.torch._layers import Streamed
 
 # A chunk has about this many logits, but a batch is cut into 2 to 16 chunks.
-CHUNK_ENTRIES = 1 << 22
+CHUNK_ENTRIES = 3 << 20
 
 Map = Callable[[Tensor], Tensor]
 ENTRYWISE = {
@@ -148,15 +151,18 @@ def _is_plain_loss(logits: Any, labels: Tensor, **options: Any) -> bool:
     return logits.ndim == 2 and not by_class and options["reduction"] != "none"
 
 
+@torch.compiler.disable  # type: ignore[untyped-decorator]
 def _cross_entropy(logits: LazyLogits, labels: Tensor, **options: Any) -> Tensor:
     summed: dict[str, Any] = options | {"reduction": "sum"}
 
     def loss_of(scores: Tensor, tokens: slice) -> Tensor:
         return nn.functional.cross_entropy(logits.finish(scores), labels[tokens], **summed)
 
-    trained = [p for p in logits.head.parameters() if p.requires_grad]
+    head = logits.head
+    unused = head.weight if isinstance(head, Streamed) and head._sketches() else None
+    trained = [p for p in head.parameters() if p.requires_grad and p is not unused]
     total: Tensor = _ChunkedLoss.apply(
-        logits.head, loss_of, torch.is_grad_enabled(), logits.hidden, *trained
+        head, loss_of, torch.is_grad_enabled(), logits.hidden, *trained
     )
     return (
         total
@@ -175,29 +181,46 @@ def _chunks(hidden: Tensor, head: nn.Module) -> list[slice]:
     return [slice(first, first + size) for first in range(0, tokens, size)]
 
 
+@contextlib.contextmanager
+def _summing_sketches(head: nn.Module, pairs: list[tuple[Tensor, Tensor]]) -> Iterator[None]:
+    """A converted head adds to its total itself, so that pair leaves the list."""
+    if not isinstance(head, Streamed) or not head._sketches():
+        yield
+        return
+    head._total = pairs.pop([p is head.sketch_weight for p, _ in pairs].index(True))[1]
+    try:
+        yield
+    finally:
+        head._total = None
+
+
 def _differentiate(
     head: nn.Module, loss_of: Loss, scale: Tensor | None, hidden: Tensor, *trained: Tensor
 ) -> tuple[Tensor, list[Tensor]]:
     """The loss, and `scale` times its gradients. Each chunk's logits are freed before the next."""
-    by_token, sums = torch.empty_like(hidden), [torch.zeros_like(p) for p in trained]
-    # Autograd would make a whole second gradient of a plain head's weight for every chunk.
+    by_token, sums = torch.empty_like(hidden), [p.new_zeros(p.shape) for p in trained]
+    # Autograd would make a whole second gradient of the head's weight for every chunk.
     direct = type(head) is nn.Linear and bool(trained) and trained[0] is head.weight
-    losses = []
-    for tokens in _chunks(hidden, head):
-        with torch.enable_grad():
-            rows = hidden[tokens].detach().requires_grad_()
+    pairs, losses = list(zip(trained, sums, strict=True))[direct:], []
+    chunks = _chunks(hidden, head)
+    with torch.enable_grad(), _summing_sketches(head, pairs):
+        for tokens in chunks:
+            rows = hidden.detach()[tokens].requires_grad_()
             scores = head(rows)
             loss = loss_of(scores, tokens)
-        wanted = [scores, *trained[1:]] if direct else trained
-        by_token[tokens], *parts = torch.autograd.grad(
-            loss, [rows, *wanted], scale, materialize_grads=True
-        )
-        if direct:
-            sums[0].addmm_(parts.pop(0).T.to(sums[0].dtype), rows.detach().to(sums[0].dtype))
-        for total, part in zip(sums[direct:], parts, strict=True):
-            total += part
-        losses.append(loss.detach())
-        del scores, loss, parts, wanted
+            wanted: list[Any] = [
+                rows,
+                *[get_gradient_edge(scores)] * direct,
+                *(p for p, _ in pairs),
+            ]
+            del scores
+            by_token[tokens], *parts = torch.autograd.grad(loss, wanted, scale, allow_unused=True)
+            if direct:
+                sums[0].addmm_(parts.pop(0).T.to(sums[0].dtype), rows.detach().to(sums[0].dtype))
+            for (_, total), part in zip(pairs, parts, strict=True):
+                total += 0 if part is None else part
+            losses.append(loss.detach())
+            del loss, parts, wanted
     return torch.stack(losses).sum(), [by_token, *sums]
 
 

@@ -1,201 +1,161 @@
-"""A step for a matrix whose whole gradient is known.
+"""A step for matrices whose whole gradients are known.
 
-The gradient is turned so that its rows are short. Adam runs on their coordinates in a basis. What
+A gradient is turned so that its rows are short. Adam runs on their coordinates in a basis. What
 lies outside the basis is applied at once, scaled by running second moments of its rows and columns.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from rankstream import _core
 from rankstream.torch import _algebra
-from rankstream.torch._algebra import Rule, State
+from rankstream.torch._algebra import LONGEST_STEP, NEWS, ROUNDING, Rule, State, squares, tiny
+from rankstream.torch._batches import Blocks, Held, Matrices, Span, Workspace, cut, joined, spans
+from rankstream.torch._layout import Layout
 
-# The weight of a new gradient in the covariance that the basis follows.
-NEWS = 0.3
-# A product of row and column moments can be far too low for one entry, so its step is limited.
-LONGEST_STEP = 8.0
-# Below this share of the gradient, a remainder may be rounding error, and must not be scaled up.
-# Products in TF32 leave about 5e-4, much of it along the basis, where noise does the most harm.
-ROUNDING = 1e-2
+# The remainder has no momentum to calm it where the loss is steep. That is mostly along the outputs
+# that the step in the basis moves, so it gives up this share there.
+DAMPING = 0.8
+NAMES = "basis", "first", "second", "rows", "columns", "shares"
 
 
-def sides(parameter: Tensor) -> tuple[int, int]:
-    """A convolution has a row for each output channel."""
-    return (
-        (len(parameter), parameter[0].numel())
-        if parameter.ndim > 1 and parameter.numel()
-        else (1, 1)
+def image_of(gradients: Blocks, basis: Tensor, layout: Layout) -> Tensor:
+    """G'G times the basis."""
+    own = layout.columns.own(basis, 1)
+    if layout.columns.axis is None:
+        image = gradients.sums(lambda _, block: torch.bmm(block.mT, torch.bmm(block, own)))
+        return layout.rows.total(image)
+    inside = layout.columns.total(joined([torch.bmm(block, own) for _, block in gradients]))
+    image = gradients.sums(lambda span, block: torch.bmm(block.mT, cut(inside, span)))
+    return layout.columns.joined(image, 1)
+
+
+def outside_variance(rows: Tensor, columns: Tensor, directions: Tensor) -> Tensor:
+    """The remainder's second moment along each direction, for each row."""
+    relative = columns / columns.mean(dim=-1, keepdim=True).clamp_min_(tiny(columns))
+    return rows.unsqueeze(-1) * (relative.unsqueeze(-2) @ directions.square())
+
+
+def _refresh(gradients: Blocks, held: Held, layout: Layout, rule: Rule) -> None:
+    basis = held["basis"]
+    earlier = layout.rows.total(held["second"].sum(dim=1, keepdim=True))
+    earlier /= max(1 - rule.betas[1] ** (rule.step - 1), 1e-30)
+    moved = _algebra.follow(
+        basis, (basis * earlier).lerp_(image_of(gradients, basis, layout), NEWS)
     )
-
-
-def rank_limit(parameter: Tensor, group: dict[str, Any]) -> int:
-    """The highest rank that the parameter may get; 0 if it is to be dense."""
-    if group["dense"] or group["amsgrad"] or parameter.is_complex():
-        return 0
-    if group["rank"] is None:
-        return _core.rank_cap(*sides(parameter), group["max_rank"])
-    return int(group["rank"]) if _core.rank_pays(*sides(parameter), group["rank"]) else 0
-
-
-def _tall(tensor: Tensor) -> Tensor:
-    matrix = tensor.reshape(sides(tensor))
-    return matrix if matrix.shape[0] >= matrix.shape[1] else matrix.T
-
-
-def _blocks(gradient: Tensor) -> Iterator[tuple[slice, Tensor]]:
-    count = -(-gradient.numel() // _algebra.BLOCK_ENTRIES)
-    size = -(-len(gradient) // count)
-    for first in range(0, len(gradient), size):
-        rows = slice(first, first + size)
-        yield rows, gradient[rows].to(_algebra.working_type(gradient))
-
-
-def _image(gradient: Tensor, basis: Tensor) -> Tensor:
-    image = torch.zeros_like(basis)
-    for _, block in _blocks(gradient):
-        image.addmm_(block.T, block @ basis)
-    return image
-
-
-def begin(gradient: Tensor, state: State, group: dict[str, Any], index: int) -> None:
-    """The first basis is a random sketch of the gradient. The step then refreshes it."""
-    limit = rank_limit(gradient, group)
-    gradient = _tall(gradient)
-    long, short = gradient.shape
-    basis = _algebra.orthonormal(_image(gradient, _algebra.gaussian(short, limit, gradient, index)))
-    if group["rank"] is None:
-        squares = sum((block @ basis).square().sum(dim=0) for _, block in _blocks(gradient))
-        total = sum(torch.linalg.vector_norm(block).item() ** 2 for _, block in _blocks(gradient))
-        found = torch.as_tensor(squares).tolist()
-        basis = basis[:, : _core.first_rank(found, total, group["tolerance"])].contiguous()
-    rank = basis.shape[1]
-    state.update(
-        step=0,
-        basis=basis,
-        first=basis.new_zeros(long, rank),
-        second=basis.new_zeros(long, rank),
-        rows=basis.new_zeros(long),
-        columns=basis.new_zeros(short),
-        shares=basis.new_zeros(2),
-    )
-
-
-def _outside_variance(state: State, directions: Tensor) -> tuple[Tensor, Tensor]:
-    """The remainder's second moment along each direction is the product of these two."""
-    columns = state["columns"] / state["columns"].mean().clamp_min(
-        torch.finfo(directions.dtype).tiny
-    )
-    return state["rows"], columns @ directions.square()
-
-
-def _refresh(gradient: Tensor, state: State, rule: Rule) -> None:
-    basis = state["basis"]
-    earlier = state["second"].sum(dim=0) / max(1 - rule.betas[1] ** (rule.step - 1), 1e-30)
-    moved = _algebra.follow(basis, torch.lerp(basis * earlier, _image(gradient, basis), NEWS))
-    turn = basis.T @ moved
-    _algebra.rotate_moments(state, turn)
+    turn = torch.bmm(basis.mT, moved)
+    _algebra.turn_moments(held, turn)
     # The part of a direction that is new to the basis brings the remainder's variance with it.
-    state["second"].addr_(*_outside_variance(state, moved - basis @ turn))
-    state["basis"] = moved
+    fresh = torch.baddbmm(moved, basis, turn, alpha=-1)
+    held["second"] += outside_variance(held["rows"], held["columns"], fresh)
+    held["basis"] = moved
 
 
-def review(gradient: Tensor, state: State, group: dict[str, Any], index: int) -> None:
-    """Widens the basis toward the remainder if the error calls for it. It reads the device."""
-    basis = state["basis"]
-    short, rank = basis.shape
-    error = _core.remainder_error(*state["shares"].tolist())
-    added = _core.next_rank(rank, error, group["tolerance"], rank_limit(gradient, group)) - rank
-    if added == 0:
-        return
-    probes = _algebra.gaussian(short, added, basis, index, state["step"])
-    image = _image(_tall(gradient), probes - basis @ (basis.T @ probes))
-    fresh = _algebra.orthonormal(torch.cat([basis, image], dim=1))[:, rank:]
-    state["basis"] = torch.cat([basis, fresh], dim=1)
-    state["shares"] *= 1e-3  # The old basis's error stands only until the next step.
-    state["first"] = torch.nn.functional.pad(state["first"], (0, added))
-    state["second"] = torch.cat(
-        [state["second"], torch.outer(*_outside_variance(state, fresh))], dim=1
-    )
+def _both_ways(parts: list[tuple[Tensor, Tensor]], layout: Layout) -> tuple[Tensor, Tensor]:
+    """From each block's sums across its columns and down its rows, those of whole matrices."""
+    across, (first, *rest) = zip(*parts, strict=True)
+    down = layout.columns.joined(layout.rows.total(sum(rest, first)), 2)
+    return layout.columns.total(joined(list(across))), down
 
 
-class Workspace:
-    """Two buffers for all the blocks of a step. Fresh memory costs as much as the arithmetic."""
-
-    def __init__(self) -> None:
-        self._buffers = [torch.empty(0), torch.empty(0)]
-
-    def like(self, block: Tensor, slot: int = 0) -> Tensor:
-        buffer, size = self._buffers[slot], block.numel()
-        if len(buffer) < size or (buffer.device, buffer.dtype) != (block.device, block.dtype):
-            buffer = self._buffers[slot] = block.new_empty(size)
-        across = block.stride(0) < block.stride(1)
-        return (
-            buffer[:size].view(block.shape[::-1]).T if across else buffer[:size].view(block.shape)
+def _scaled(
+    remainders: Blocks, inside: Tensor, live: Tensor, held: Held, layout: Layout, rule: Rule
+) -> Blocks:
+    sums = [(squares(block, 2), squares(block, 1)) for _, block in remainders]
+    by_row, by_column = _both_ways(sums, layout)
+    within = squares(inside, 2)
+    total = layout.rows.total(within.sum(dim=1))
+    _algebra.record_error(held["shares"], total, by_column.sum(dim=2))
+    news, rows, columns = 1 - rule.betas[1], held["rows"].unsqueeze(2), held["columns"].unsqueeze(1)
+    rows.lerp_(by_row.add_(within, alpha=ROUNDING**2).div_(layout.short), news)
+    by_column.addcmul_(live, total.unsqueeze(2), value=ROUNDING**2 / layout.short)
+    columns.lerp_(by_column.div_(layout.long), news)
+    row_scale = rule.root(rows).reciprocal_()
+    relative = columns / columns.mean(dim=2, keepdim=True).clamp_min_(tiny(columns))
+    column_scale = layout.columns.own(relative.clamp_min_(1e-12).rsqrt_(), 2)
+    return remainders.then(
+        lambda span, block: (
+            block.mul_(cut(row_scale, span)).mul_(column_scale).clamp_(-LONGEST_STEP, LONGEST_STEP)
         )
-
-
-def _remainder(block: Tensor, coordinates: Tensor, basis: Tensor, space: Workspace) -> Tensor:
-    return space.like(block).copy_(block).addmm_(coordinates, basis.T, alpha=-1)
-
-
-def step(
-    parameter: Tensor, gradient: Tensor, state: State, rule: Rule, index: int, space: Workspace
-) -> None:
-    weights, gradient = _tall(parameter), _tall(gradient)
-    if _core.is_refresh(rule.step, index):
-        _refresh(gradient, state, rule)
-    basis, news = state["basis"], 1 - rule.betas[1]
-    long, short = gradient.shape
-
-    coordinates = basis.new_empty(long, basis.shape[1])
-    by_column = basis.new_zeros(short)
-    # A matrix of one block keeps its remainder from the first pass for the second.
-    kept = None
-    for rows, block in _blocks(gradient):
-        torch.mm(block, basis, out=coordinates[rows])
-        remainder = _remainder(block, coordinates[rows], basis, space)
-        if len(block) == long:
-            kept = remainder
-        squares = torch.square(remainder, out=space.like(block, slot=int(kept is not None)))
-        by_column += squares.sum(dim=0)
-        inside = coordinates[rows].square().sum(dim=1)
-        state["rows"][rows].lerp_(squares.sum(dim=1).add_(inside, alpha=ROUNDING**2) / short, news)
-    inside = torch.linalg.vector_norm(coordinates).square()
-    _algebra.record_error(state, inside, by_column.sum())
-    state["columns"].lerp_(by_column.add_(inside, alpha=ROUNDING**2 / short) / long, news)
-
-    tiny = torch.finfo(basis.dtype).tiny
-    row_scale = (
-        state["rows"].div(rule.seen(1)).sqrt_().add_(rule.eps).clamp_min_(tiny).reciprocal_()
     )
-    column_scale = (
-        state["columns"].div(state["columns"].mean().clamp_min(tiny)).clamp_min_(1e-12).rsqrt_()
+
+
+def _damping(
+    scaled: Blocks, along: Tensor, inverse: Tensor, layout: Layout
+) -> tuple[Tensor, Tensor]:
+    """C and s, such that s R + along C is R, damped on the columns of `along`.
+
+    It keeps its inner product with R, so a low rate makes the same progress as without.
+    """
+    parts = [
+        (torch.bmm(cut(along, span).mT, block), squares(block, 2).sum(dim=1, keepdim=True))
+        for span, block in scaled
+    ]
+    overlap, whole = (layout.rows.total(sum(rest, one)) for one, *rest in zip(*parts, strict=True))
+    right = torch.bmm(inverse, overlap)
+    lost = layout.columns.total(overlap.mul_(right).sum(dim=(1, 2), keepdim=True))
+    share = lost.div_(layout.columns.total(whole).clamp_min_(tiny(whole))).clamp_(0, 1)
+    stretch = share.mul_(-DAMPING).add_(1).reciprocal_()
+    return right.mul_(stretch * -DAMPING), stretch
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the matrices of a batch have in common."""
+
+    layout: Layout
+    rule: Rule
+    refreshes: bool
+    masked: bool
+
+
+def _step_stack(weights: Matrices, gradients: Matrices, held: Held, plan: Plan) -> None:
+    layout, rule = plan.layout, plan.rule
+    blocks = Blocks(gradients.spans(), gradients.load)
+    if plan.refreshes:
+        _refresh(blocks, held, layout, rule)
+    own = layout.columns.own(held["basis"], 1)
+    inside, touched = _both_ways([(torch.bmm(b, own), squares(b, 1)) for _, b in blocks], layout)
+    # A column that has never had a gradient is left out of the basis, and so does not move.
+    live = touched.add_(held["columns"].unsqueeze(1)).sign_()
+    across = own.mT * layout.columns.own(live, 2)
+    remainders = blocks.then(
+        lambda span, block: block.baddbmm_(cut(inside, span), across, alpha=-1)
     )
-    random = (
-        None if weights.dtype == basis.dtype else _algebra.generator(basis.device, index, rule.step)
-    )
-    for rows, block in _blocks(gradient):
-        update = _remainder(block, coordinates[rows], basis, space) if kept is None else kept
-        update.mul_(row_scale[rows, None]).mul_(column_scale).clamp_(-LONGEST_STEP, LONGEST_STEP)
-        direction = _algebra.adam_direction(
-            state["first"][rows], state["second"][rows], coordinates[rows], rule
-        )
-        update.addmm_(direction, basis.T)
-        if random is not None:
-            _algebra.store(
-                weights[rows],
-                update.mul_(-rule.rate).add_(weights[rows].float(), alpha=rule.shrink),
-                random,
-            )
-            continue
-        if rule.shrink != 1:
-            weights[rows].mul_(rule.shrink)
-        weights[rows].add_(update, alpha=-rule.rate)
-    if weights.data_ptr() != parameter.data_ptr():  # A channels-last kernel has no such view.
-        parameter.copy_(
-            (weights if weights.shape == sides(parameter) else weights.T).reshape(parameter.shape)
-        )
+    scaled = _scaled(remainders, inside, live, held, layout, rule)
+
+    along = _algebra.adam_direction_(held, inside.clone(), rule)
+    gram = layout.rows.total(torch.bmm(along.mT, along))
+    root = _algebra.inverse_root(gram)
+    right, stretch = _damping(scaled, along, _algebra.inverse(gram, root), layout)
+    right.baddbmm_(_algebra.levelling(gram, root), across, alpha=1 / rule.seen(0))
+
+    def update(span: Span, block: Tensor) -> Tensor:
+        block.mul_(stretch).baddbmm_(cut(along, span), right)
+        return block.mul_(gradients.load(span, slot=1).ne_(0)) if plan.masked else block
+
+    for span, block in scaled.then(update):
+        weights.descend(span, block, rule)
+    held.store(rule.step, plan.refreshes)
+
+
+def step(members: list[tuple[Tensor, Tensor, State]], plan: Plan, space: Workspace) -> None:
+    """Each member is a parameter, its gradient and its state."""
+    layout = plan.layout
+    weights = [matrix for parameter, _, _ in members for matrix in layout.matrices(parameter)]
+    gradients = [matrix for _, gradient, _ in members for matrix in layout.matrices(gradient)]
+    states = [state for _, _, state in members]
+    if layout.stacked:
+        states = [
+            dict(zip(NAMES, parts, strict=True))
+            for state in states
+            for parts in zip(*(state[name].unbind() for name in NAMES), strict=True)
+        ]
+    for span in spans(len(states), layout.long * layout.short, space.entries) if states else ():
+        some = span or slice(None)
+        stacks = (Matrices(each[some], layout.transposed, space) for each in (weights, gradients))
+        _step_stack(next(stacks), next(stacks), Held(states[some], *NAMES), plan)
+    if not layout.stacked:
+        for (parameter, _, _), matrix in zip(members, weights, strict=True):
+            layout.write_back(parameter, matrix)

@@ -7,6 +7,7 @@ from torch import Tensor
 from rankstream import _core
 from rankstream.torch._algebra import State
 from rankstream.torch._layers import Streamed
+from rankstream.torch._shards import local
 
 
 class LayerReports(list[dict[str, Any]]):
@@ -28,20 +29,21 @@ class LayerReports(list[dict[str, Any]]):
 def describe(
     name: str, parameter: Tensor, layer: Streamed | None, state: State, group: dict[str, Any]
 ) -> dict[str, Any]:
-    weight = parameter if layer is None else layer.weight
+    """Sizes are of what this process holds, and a stack's error is over its matrices here."""
+    weight = parameter if layer is None else layer._parts()[0]
     streamed = "basis" in state
-    error = _core.remainder_error(*state["shares"].tolist()) if streamed else 0.0
+    error = _core.remainder_error(*state["shares"].view(-1, 2).sum(0).tolist()) if streamed else 0.0
     tolerance = group["tolerance"] if streamed and layer is None and group["rank"] is None else None
     return {
         "name": name if layer is None else f"{layer._label}.weight",
         "shape": tuple(weight.shape),
         "converted": layer is not None,
-        "rank": state["first"].shape[1] if streamed else None,
+        "rank": state["first"].shape[-1] if streamed else None,
         "tolerance": tolerance,
         "error": error,
         "tolerance_met": None if tolerance is None else error <= tolerance,
         "evidence": "measured",
-        "bytes": sum(value.nbytes for key, value in state.items() if key != "step"),
-        "adamw_bytes": 2 * weight.nbytes,
-        "gradient_bytes": parameter.nbytes,
+        "bytes": sum(v.nbytes for k, v in state.items() if k != "step" and isinstance(v, Tensor)),
+        "adamw_bytes": 2 * local(weight).nbytes,
+        "gradient_bytes": local(parameter).nbytes,
     }

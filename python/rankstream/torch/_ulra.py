@@ -13,7 +13,8 @@ import rankstream
 from rankstream._errors import InputError
 from rankstream.torch._conversion import Choice, excluded_modules
 from rankstream.torch._layers import Streamed
-from rankstream.torch._projected import sides
+from rankstream.torch._layout import sides
+from rankstream.torch._parameters import set_flag
 
 # Gradients of about this many entries in all are held at a time, as doubles.
 HELD_ENTRIES = 1 << 26
@@ -49,22 +50,17 @@ def _loss_of(model: nn.Module, loss_fn: Callable[..., Tensor]) -> Callable[[Any]
 def _undisturbed(model: nn.Module) -> Iterator[None]:
     """Converted layers are plain for the while. Buffers and random numbers are put back after."""
     buffers = [(buffer, buffer.clone()) for buffer in model.buffers()]
-    layers = [
-        (m, m.weight, m.sketch_weight.requires_grad)
-        for m in model.modules()
-        if isinstance(m, Streamed)
-    ]
+    sketches = [m.sketch_weight for m in model.modules() if isinstance(m, Streamed)]
+    sketches = [sketch for sketch in sketches if sketch.requires_grad]
     devices = {p.device.index for p in model.parameters() if p.is_cuda}
     try:
-        for layer, weight, trains in layers:
-            layer.weight = nn.Parameter(weight.detach(), trains)
-            layer.sketch_weight.requires_grad_(False)
+        for sketch in sketches:
+            set_flag(sketch, False)
         with torch.random.fork_rng(devices), torch.enable_grad():
             yield
     finally:
-        for layer, weight, trains in layers:
-            layer.weight = weight
-            layer.sketch_weight.requires_grad_(trains)
+        for sketch in sketches:
+            set_flag(sketch, True)
         with torch.no_grad():
             for buffer, saved in buffers:
                 buffer.copy_(saved)
