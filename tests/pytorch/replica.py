@@ -7,7 +7,12 @@ import torch
 from torch import distributed, nn
 from torch.distributed import checkpoint
 from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
-from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
+from torch.distributed.checkpoint.state_dict import (
+    StateDictOptions,
+    get_state_dict,
+    set_model_state_dict,
+    set_state_dict,
+)
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
 from torch.distributed.optim import ZeroRedundancyOptimizer
@@ -72,13 +77,25 @@ def replicated(converts):
 def shard(converts, late=False):
     """accelerate shards late: it then puts the new parameters in the optimizer's groups."""
     model, mesh = make(converts), init_device_mesh("cpu", (2,))
-    optimizer = StreamAdamW(model.parameters())
+    optimizer = StreamAdamW(model.named_parameters())
     fully_shard(model.down, mesh=mesh)
     fully_shard(model, mesh=mesh)
     if not late:
         return model, StreamAdamW(model.parameters())
-    optimizer.param_groups[0]["params"] = list(model.parameters())
+    (group,) = optimizer.param_groups
+    group["params"] = [model.get_parameter(name) for name in group["param_names"]]
     return model, optimizer
+
+
+def filled(converts, device):
+    """Sharded first, and then given whole weights."""
+    with torch.device(device):
+        model = make(converts, seed=5)
+    fully_shard(model, mesh=init_device_mesh("cpu", (2,)))
+    options = StateDictOptions(full_state_dict=True, broadcast_from_rank0=device == "meta")
+    set_model_state_dict(model, make(converts).state_dict(), options=options)
+    model.head.weight = model.embedding.weight
+    return model, StreamAdamW(model.parameters())
 
 
 def resume(model, optimizer, folder, rows):
@@ -98,6 +115,8 @@ def sharded(converts):
     return {
         "sharded": train(model, optimizer, MINE, range(PAUSE, STEPS)),
         "sharded late": train(*shard(converts, late=True), MINE),
+        "filled": train(*filled(converts, "cpu"), MINE),
+        "filled from meta": train(*filled(converts, "meta"), MINE),
         "resumed": resume(*shard(converts), folder, MINE),
         "resumed whole": resume(
             whole, StreamAdamW(whole.parameters(), replicas=False), folder, ALL

@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from transformers import LlamaConfig, LlamaForCausalLM
 
-from rankstream.torch import StreamAdamW, stream_layers
+from rankstream.torch import StreamAdamW, _noise, stream_layers
 
 SMOL = {
     "vocab_size": 49152,
@@ -121,3 +121,22 @@ def test_second_moments_in_bfloat16_follow_changes_below_its_resolution(plain):
     second = optimizer.state[weight]["second"]
     assert second.dtype == torch.bfloat16
     assert_close(second[:, 0].float(), 32 * sizes**2 * (1 - 0.999**700), rtol=0.05, atol=0)
+
+
+def test_rounding_keeps_a_gpus_nan():
+    nan = torch.tensor([0x7FFFFFFF], dtype=torch.int32).view(torch.float32)
+    assert _noise.round_(nan, torch.bfloat16, 77).isnan().all()
+
+
+def test_a_second_optimizer_gives_each_layer_the_columns_that_it_picked(converting):
+    layers, optimizer = converting.adopt(nn.ModuleList(nn.Linear(64, 64) for _ in "12"))
+    x = torch.randn(32, 64, device=converting.device)
+    for count in 2, 1, 1:
+        sum(layer(x).sin().sum() for layer in layers[:count]).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    twins = copy.deepcopy(layers)
+    for group in layers, twins[:1], twins[1:]:
+        sum(layer(x).sin().sum() for layer in group).backward()
+        StreamAdamW(group.parameters()).step()
+    assert_close(layers.state_dict(), twins.state_dict())

@@ -9,6 +9,7 @@ from torch import nn
 from torch.testing import assert_close
 from transformers import AutoConfig, AutoModelForCausalLM
 
+import rankstream
 from rankstream.torch import StreamAdamW, stream_layers, unstream_layers
 
 TOKENS = torch.arange(24).view(2, 12) % 17
@@ -55,6 +56,37 @@ def test_a_resized_head_trains(tied):
     assert (model.lm_head.weight - before["lm_head.weight"])[90:].abs().mean() > 1e-4
     assert "lm_head" in stream_layers(model).converted
     assert "lm_head.weight" in [row["name"] for row in train(model).report() if row["converted"]]
+
+
+@pytest.mark.parametrize("how", ["flag", "list"])
+@pytest.mark.parametrize("trained", [False, True])
+def test_a_tied_weight_is_chosen_by_the_embeddings_name(how, trained):
+    model = language_model("llama", tie_word_embeddings=True)
+    stream_layers(model)
+    before, chosen = model.lm_head.weight.detach().clone(), []
+    for name, parameter in model.named_parameters():
+        wanted = "norm" in name or ("embed" in name) == trained
+        parameter.requires_grad = wanted or how == "list"
+        chosen += [parameter] * wanted
+    model(TOKENS, labels=TOKENS).loss.backward()
+    StreamAdamW(chosen if how == "list" else model.parameters()).step()
+    assert model.lm_head.weight.equal(before) != trained
+
+
+def test_a_tied_weight_may_be_given_to_exact_adamw():
+    twin = language_model("llama", tie_word_embeddings=True)
+    model, other = copy.deepcopy(twin), copy.deepcopy(twin)
+    for each in model, other:
+        stream_layers(each)
+    optimizers = [torch.optim.AdamW([each.lm_head.weight]) for each in (twin, other)]
+    other(TOKENS, labels=TOKENS).loss.backward()
+    with pytest.warns(rankstream.DataWarning, match="shares with an embedding is in AdamW"):
+        optimizers[1].step()
+    optimizers.append(StreamAdamW([model.lm_head.weight], dense=True))
+    for each, optimizer in zip((twin, other, model), optimizers, strict=True):
+        each(TOKENS, labels=TOKENS).loss.backward()
+        optimizer.step()
+        assert_close(each.lm_head.weight, twin.lm_head.weight, rtol=0, atol=1e-5)
 
 
 def test_experts_get_low_rank_state_and_are_listed():
@@ -107,6 +139,8 @@ def test_placeholders_have_no_storage_yet_can_be_written_to(converting):
         vector = nn.utils.parameters_to_vector(model.parameters())
         with torch.no_grad():
             torch._foreach_mul_(list(model.parameters()), 1)
+            for parameter in copy.deepcopy(model).parameters():
+                torch.mul(parameter, 2, out=parameter)
     assert len(vector) == sum(parameter.numel() for parameter in model.parameters())
     assert 0 < (average.module[0].weight - model[0].weight).abs().max() < 0.05
 

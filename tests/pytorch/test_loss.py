@@ -5,6 +5,7 @@ import copy
 import peft
 import pytest
 import torch
+from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -147,3 +148,40 @@ def test_a_trainer_takes_the_same_steps_and_still_evaluates(tmp_path):
         assert watch.most == (36 if model is usual else 18)
         logits.append(trainer.predict(rows).predictions)
     assert_close(*logits, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("more", [{}, {"num_items_in_batch": torch.tensor(0)}])
+def test_a_batch_without_labels_has_gradients_of_zero(more):
+    model, inputs = make("llama"), batch()
+    inputs["labels"].fill_(-100)
+    causal_lm_loss(model, **inputs, **more).backward()
+    assert not any(parameter.grad.any() for parameter in model.parameters())
+
+
+@pytest.mark.parametrize(
+    "change", [lambda z: z.mul_(8), lambda z: z.__setitem__((..., slice(9)), 3.0)]
+)
+def test_logits_may_be_changed_in_place(change):
+    model, inputs = make("llama"), batch()
+
+    def loss(logits, labels, early=False, **_):
+        view = logits.view(-1, WORDS)
+        change(logits)
+        return cross_entropy(view if early else logits.view(-1, WORDS), labels.flatten())
+
+    model.loss_function = loss
+    with pytest.warns(rankstream.DataWarning, match="needs all of them"):
+        assert_close(causal_lm_loss(model, **inputs), model(**inputs).loss)
+    with pytest.warns(rankstream.DataWarning), pytest.raises(rankstream.InputError, match="view"):
+        causal_lm_loss(model, **inputs, early=True)
+
+
+def test_the_heads_hooks_apply_once():
+    model, inputs = make("llama").train(), batch()
+    model.lm_head.register_forward_pre_hook(lambda _, args: 8 * args[0])
+    hooks = use_causal_lm_loss(model)
+    model.lm_head.register_forward_hook(lambda _, __, output: 3 * output)
+    ours = model(**inputs)
+    hooks.remove()
+    assert ours.logits is None
+    assert_close(ours.loss, model(**inputs).loss)

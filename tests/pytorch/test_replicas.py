@@ -24,7 +24,9 @@ def replicas(tmp_path_factory):
 
 
 @pytest.mark.parametrize("converts", [False, True])
-@pytest.mark.parametrize("way", ["replicated", "sharded", "sharded late", "resumed whole"])
+@pytest.mark.parametrize(
+    "way", ["replicated", "sharded", "sharded late", "filled", "filled from meta", "resumed whole"]
+)
 def test_two_processes_agree_and_equal_one(replicas, converts, way):
     first, second = (replica[converts] for replica in replicas)
     assert_close(first[way], second[way], rtol=0, atol=0)

@@ -8,6 +8,7 @@ from torch.optim.optimizer import StateDict
 from rankstream._errors import InputError
 from rankstream.torch import _saved, _sketched
 from rankstream.torch._algebra import State
+from rankstream.torch._parameters import Placeholder
 from rankstream.torch._steps import Member
 
 Group = dict[str, Any]
@@ -37,7 +38,9 @@ def _numbers(given: list[Group], groups: list[Group], members: list[Member]) -> 
     The first release had no sketch for a tied layer. Its converted weights read as frozen, so
     programs such as Trainer kept them from the optimizer.
     """
-    tied = {m.index for m in members if m.layer and m.layer._tied}
+    tied = {
+        m.index for m in members if (m.layer._tied if m.layer else type(m.parameter) is Placeholder)
+    }
     hidden = {m.weight_index for m in members if m.layer and not m.layer._tied}
     owners = [place for place, group in enumerate(groups) for _ in group["params"]]
     saved_owners = [place for place, group in enumerate(given) for _ in group["params"]]

@@ -189,4 +189,6 @@ def unstream_layers(model: nn.Module) -> list[str]:
     (['0'], 'Linear')
     """
     _refuse_wrapped(model, "Give its `module`, and wrap that again to train on.")
+    if any(isinstance(module, Streamed) and module._shards for module in model.modules()):
+        raise InputError("The model is sharded. Load its whole state_dict into a fresh model.")
     return [name for name, module in model.named_modules() if _turn_back(module)]

@@ -1,6 +1,7 @@
 """Hooks on all optimizers and wrappers, so that none leaves a converted layer untrained."""
 
 import functools
+import weakref
 
 from torch import Tensor, distributed, nn
 from torch.nn.modules.module import register_module_module_registration_hook
@@ -10,12 +11,16 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 from rankstream._errors import warn
 from rankstream.torch._layers import ONLY_OURS
 from rankstream.torch._optimizer import StreamAdamW
-from rankstream.torch._parameters import layers_by_parameter
+from rankstream.torch._parameters import StreamedWeight, layers_by_parameter, living
 
 ZERO = (
     "ZeroRedundancyOptimizer gives each parameter to one process, but every process must move the "
     "basis of the converted layer {}. Use StreamAdamW itself, under DistributedDataParallel or "
     "fully_shard, or leave out stream_layers."
+)
+TIED = (
+    "The weight that {} shares with an embedding is in {}, so it misses this step and then trains "
+    "unconverted. Give that head to `exclude`."
 )
 
 
@@ -29,8 +34,12 @@ def _before_step(optimizer: Optimizer, *_: object) -> None:
     for key, layer in layers.items():
         if not layer.sketch_weight.requires_grad:
             continue
-        if key in held and not ours:
-            is_zero = type(optimizer).__name__ == "ZeroRedundancyOptimizer"
+        is_zero = type(optimizer).__name__ == "ZeroRedundancyOptimizer"
+        if key in held and layer._tied and not (ours or is_zero):
+            if key == id(layer._parts()[0]):
+                layer._retire()
+                warn([TIED.format(layer._label, type(optimizer).__name__)])
+        elif key in held and not ours:
             raise RuntimeError((ZERO if is_zero else ONLY_OURS).format(layer._label))
         if not layer._claimed and id(layer.bias) in held:
             warn(
@@ -42,7 +51,7 @@ def _before_step(optimizer: Optimizer, *_: object) -> None:
 
 
 def _average(group: "distributed.ProcessGroup", weight: Tensor) -> None:
-    if weight.grad is not None:
+    if weight.grad is not None and isinstance(weight, StreamedWeight):
         distributed.all_reduce(weight.grad.div_(group.size()), group=group)
 
 
@@ -55,6 +64,8 @@ def _before_wrapping(wrapper: nn.Module, name: str, model: nn.Module | None) -> 
     if not isinstance(wrapper, nn.parallel.DistributedDataParallel) or name != "module":
         return
     assert model is not None
+    for outgrown in [layer for layer in living if not layer._fits()]:
+        outgrown._retire()
     layers, group, weights = layers_by_parameter(), wrapper.process_group, {}
     for path, parameter in model.named_parameters(remove_duplicate=False):
         layer = layers.get(id(parameter))
@@ -64,7 +75,8 @@ def _before_wrapping(wrapper: nn.Module, name: str, model: nn.Module | None) -> 
     for weight in weights.values():
         distributed.broadcast(weight.detach(), distributed.get_global_rank(group, 0), group)
         if weight.requires_grad:
-            weight.register_post_accumulate_grad_hook(functools.partial(_average, group))
+            hook = weight.register_post_accumulate_grad_hook(functools.partial(_average, group))
+            weakref.finalize(wrapper, hook.remove)
 
 
 register_optimizer_step_pre_hook(_before_step)

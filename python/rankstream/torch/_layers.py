@@ -105,10 +105,12 @@ class Streamed(nn.Module):
     sketch_weight: nn.Parameter
     rank: int
     _transposed = False  # Whether the weight is inputs x outputs.
-    _tied = False  # To an embedding.
+    _tied: bool = False  # To an embedding.
+    _retired: bool = False
     _label: str
     _leading: Tensor  # V: the leading directions of the inputs.
     _columns: Tensor  # The inputs that E picks at this step.
+    _turn: int  # The step that picks those.
     _watching: bool  # Whether the next step moves V, and so needs X'X V.
     _witness: Tensor  # Its gradient is the sum of those images.
     _total: Tensor | None = None  # While this is set, calls add their sketches to it instead.
@@ -135,8 +137,13 @@ class Streamed(nn.Module):
         return (columns, rows) if self._transposed else (rows, columns)
 
     def _fits(self) -> bool:
-        """A weight that was resized in place has outgrown its sketch, and is a plain one again."""
-        return self._sides() == (self.sketch_weight.shape[0], self._leading.shape[0])
+        """A layer is a plain one again if it has retired, or its weight was resized in place."""
+        sides = self.sketch_weight.shape[0], self._leading.shape[0]
+        return not self._retired and self._sides() == sides
+
+    def _retire(self) -> None:
+        self._retired = True
+        set_flag(self._parts()[1], False)
 
     def _begin(self, rank: int, label: str) -> None:
         self.rank, self._label = rank, label
@@ -151,7 +158,7 @@ class Streamed(nn.Module):
         start = _algebra.first_basis(inputs, self.rank, _algebra.working_type(weight))
         start = start.to(weight.device, copy=True)
         self._aim(start, _algebra.picked_columns(start, 1))
-        self._watching = True
+        self._turn, self._watching = 1, True
 
     def _aim(self, leading: Tensor, columns: Tensor) -> None:
         self._leading, self._columns = leading, columns
@@ -218,12 +225,14 @@ class Streamed(nn.Module):
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
         sketch, self._parameters["sketch_weight"] = self.sketch_weight, None
         living.discard(self)
+        state.pop(prefix + "sketch_weight", None)  # A distributed checkpoint's loader adds it.
         try:
             super()._load_from_state_dict(state, prefix, *rest)
         finally:
             if sketch.is_meta and not self.weight.is_meta:
-                sketch = Placeholder.like(self.weight, sketch.shape, sketch.requires_grad)
-            self._parameters["sketch_weight"] = sketch
+                zeros = torch.zeros_like(sketch, device=self.weight.device)
+                sketch = nn.Parameter(zeros, sketch.requires_grad)
+            self.sketch_weight = sketch
             self._enlist()
 
     def extra_repr(self) -> str:
@@ -237,7 +246,6 @@ class Streamed(nn.Module):
             and self.sketch_weight.requires_grad
             and self.weight.requires_grad
             and self._fits()
-            and not torch.compiler.is_exporting()
         )
 
     def _check(self) -> None:
@@ -273,7 +281,9 @@ class Streamed(nn.Module):
             self._columns,
             self._total,
         )
-        return output if input.ndim == 2 else output.view(*input.shape[:-1], output.shape[1])
+        if input.ndim != 2:  # As matmul does it. A true view would lose FSDP2's hooks if changed.
+            output = torch.ops.aten._unsafe_view(output, (*input.shape[:-1], output.shape[1]))
+        return output
 
 
 class StreamedLinear(Streamed, nn.Linear):  # type: ignore[misc]

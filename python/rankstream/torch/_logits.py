@@ -7,7 +7,7 @@ model's own code runs, on a stand-in that notes each of those operations.
 import contextlib
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -16,8 +16,9 @@ from torch.autograd.function import once_differentiable
 from torch.autograd.graph import get_gradient_edge
 from torch.utils._pytree import tree_map_only
 
-from rankstream._errors import warn
+from rankstream._errors import InputError, warn
 from rankstream.torch._layers import Streamed
+from rankstream.torch._shards import is_distributed
 
 # A chunk has about this many logits, but a batch is cut into 2 to 16 chunks.
 CHUNK_ENTRIES = 3 << 20
@@ -46,6 +47,9 @@ class LazyLogits:
     hidden: Tensor
     empty: Tensor
     maps: tuple[Map, ...] = ()
+    # Operations that wrote to these logits or to any that they share a source with.
+    writes: list[str] = field(default_factory=list)
+    made: list[Tensor] = field(default_factory=list, init=False)  # The whole, once it is needed.
 
     @property
     def shape(self) -> torch.Size:
@@ -59,30 +63,43 @@ class LazyLogits:
             logits = each(logits)
         return logits
 
+    def check(self) -> None:
+        if self.writes:
+            raise InputError(
+                f"The model applies {self.writes[0]} in place to one view of its logits and then "
+                "uses another, which causal_lm_loss cannot follow. Use the model's own loss."
+            )
+
     def whole(self, cause: str) -> Tensor:
-        warn(
-            [
-                f"The model applies {cause} to its logits, which needs all of them at once. "
-                "The loss is right, but saves no memory."
-            ]
-        )
-        return self.finish(self.head(self.hidden))
+        if not self.made:
+            self.check()
+            warn(
+                [
+                    f"The model applies {cause} to its logits, which needs all of them at once. "
+                    "The loss is right, but saves no memory."
+                ]
+            )
+            self.made.append(self.finish(self.head(self.hidden)))
+        if cause.endswith("_"):
+            self.writes.append(cause)
+        return self.made[0]
 
     def apply(self, name: str, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """`function(logits, *args, **kwargs)`, put off if it treats each token alike."""
         others = [x for x in (*args, *kwargs.values()) if isinstance(x, Tensor | LazyLogits)]
-        if name in ENTRYWISE and all(map(_is_constant_row, others)):
+        lazy = not self.made
+        if lazy and name in ENTRYWISE and all(map(_is_constant_row, others)):
 
             def each(logits: Tensor) -> Tensor:
                 result: Tensor = function(logits, *args, **kwargs)
                 return result
 
             return replace(self, empty=each(self.empty), maps=(*self.maps, each))
-        if name in ("view", "reshape") and not kwargs:
+        if lazy and name in ("view", "reshape") and not kwargs:
             *leading, last = args[0] if isinstance(args[0], tuple | list) else args
             if last == self.shape[-1]:
                 return replace(self, hidden=self.hidden.reshape(*leading, self.hidden.shape[-1]))
-        if name == "getitem" and _spares_last_axis(args[0], self.hidden.ndim):
+        if lazy and name == "getitem" and _spares_last_axis(args[0], self.hidden.ndim):
             return replace(self, hidden=self.hidden[args[0]])
         args, kwargs = tree_map_only(LazyLogits, lambda x: x.whole(name), (args, kwargs))
         return function(self.whole(name), *args, **kwargs)
@@ -98,6 +115,9 @@ class LazyLogits:
 
     def __getitem__(self, index: Any) -> Any:
         return self.apply("getitem", operator.getitem, index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.apply("__setitem__", operator.setitem, index, value)
 
     def __add__(self, other: Any) -> Any:
         return self.apply("add", operator.add, other)
@@ -148,7 +168,7 @@ def _spares_last_axis(index: Any, axes: int) -> bool:
 
 def _is_plain_loss(logits: Any, labels: Tensor, **options: Any) -> bool:
     by_class = options.get("weight") is not None or labels.is_floating_point()
-    return logits.ndim == 2 and not by_class and options["reduction"] != "none"
+    return logits.ndim == 2 and not (by_class or logits.made) and options["reduction"] != "none"
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]
@@ -159,16 +179,21 @@ def _cross_entropy(logits: LazyLogits, labels: Tensor, **options: Any) -> Tensor
         return nn.functional.cross_entropy(logits.finish(scores), labels[tokens], **summed)
 
     head = logits.head
+    logits.check()
+    if any(map(is_distributed, head.parameters())):
+        raise InputError(
+            "The model's head is sharded again before its loss is taken. Leave it to the root's "
+            "fully_shard, or give its own reshard_after_forward=False."
+        )
     unused = head.weight if isinstance(head, Streamed) and head._sketches() else None
     trained = [p for p in head.parameters() if p.requires_grad and p is not unused]
     total: Tensor = _ChunkedLoss.apply(
         head, loss_of, torch.is_grad_enabled(), logits.hidden, *trained
     )
-    return (
-        total
-        if options["reduction"] == "sum"
-        else total / (labels != options["ignore_index"]).sum()
-    )
+    counted = (labels != options["ignore_index"]).sum()
+    # With no labels the loss is 0 / 0. Its gradients are zero, and must not meet that infinity.
+    total = torch.where(counted > 0, total, total.detach())
+    return total if options["reduction"] == "sum" else total / counted
 
 
 Loss = Callable[[Tensor, slice], Tensor]

@@ -20,9 +20,13 @@ class _Call(threading.local):
 _call = _Call()
 
 
-def _withhold_input(_: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
+def _withhold_input(head: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """The head is called again for each chunk, so its other hooks must see no real tokens now."""
     if not _call.waiting or len(args) != 1:
         return None
+    *others, _ = head._forward_hooks.items()
+    for key in [key for key, hook in others if hook is _defer_output]:
+        head._forward_hooks.move_to_end(key)  # type: ignore[attr-defined]
     _call.waiting, _call.hidden = False, args[0]
     return (args[0].detach().flatten(0, -2)[:0],)
 
@@ -41,12 +45,8 @@ def _hook_head(model: nn.Module) -> list[RemovableHandle]:
             f"{type(model).__name__} has no head that get_output_embeddings() gives. Give a "
             "Hugging Face causal language model, as from AutoModelForCausalLM."
         )
-    if hasattr(head, "unshard"):
-        raise InputError(
-            "The model's head is sharded on its own. Leave it to the root's fully_shard."
-        )
     return [
-        head.register_forward_pre_hook(_withhold_input),
+        head.register_forward_pre_hook(_withhold_input, prepend=True),
         head.register_forward_hook(_defer_output),
     ]
 

@@ -43,7 +43,8 @@ def round_(exact: Tensor, dtype: torch.dtype, noise: Tensor | int) -> Tensor:
     With noise spread evenly below 2^16 the mean is unchanged, so small updates are not lost.
     """
     if dtype == torch.bfloat16:
-        exact.view(torch.int32).add_(noise).bitwise_and_(~LOW_BITS)
+        # A GPU's NaN has all bits set but the sign, and would overflow.
+        exact.view(torch.int32).clamp_max_(WORD // 2 - LOW_BITS).add_(noise).bitwise_and_(~LOW_BITS)
         return exact
     kind = torch.finfo(dtype)
     gap = exact.abs().clamp_min_(kind.tiny).log2_().floor_().exp2_().mul_(kind.eps)

@@ -67,7 +67,7 @@ class StreamAdamW(Optimizer):
             this share of the whole, or until it reaches the cap. `report()` says which.
         max_rank: The cap is this, or the rank that holds a quarter of AdamW's state if lower.
         rank: Fixes the rank. Converted layers keep the one that `stream_layers` gave them.
-        dense: Exactly AdamW, as with `amsgrad`, except for converted layers.
+        dense: Exactly AdamW, as with `amsgrad`, except for converted layers that are not tied.
         masked: An entry whose gradient is exactly zero in a step only decays, so that pruned
             weights stay pruned. Converted layers do not see their entries, and ignore this.
         replicas: The processes among which converted layers agree on their bases. True is all of
@@ -134,7 +134,10 @@ class StreamAdamW(Optimizer):
             settings.setdefault("masked", False)
 
     def add_param_group(self, param_group: Group) -> None:
-        """A converted layer's sketch joins the group of its weight, if that is in one."""
+        """A converted layer's sketch joins the group of its weight, if that is in one.
+
+        A tied weight is named for the embedding and its sketch for the head: the weight decides.
+        """
         layers = layers_by_parameter()
         given = param_group["params"]
         if not isinstance(given, Tensor | set):
@@ -146,7 +149,7 @@ class StreamAdamW(Optimizer):
                 if layer is None:
                     return False
                 weight, sketch = layer._parts()
-                return parameter is sketch and id(weight) in held
+                return parameter is sketch and (layer._tied or id(weight) in held)
 
             param_group["params"] = [item for item in given if not has_come(item)]
             if not param_group["params"] and "param_names" in (self.param_groups or [{}])[0]:
@@ -158,6 +161,9 @@ class StreamAdamW(Optimizer):
             if (layer := layers.get(id(parameter))) is None:
                 continue
             layer._claimed = True
+            if layer._tied and any(group[key] for key in ("dense", "amsgrad", "masked")):
+                layer._retire()
+                continue
             weight, sketch = layer._parts()
             if parameter is weight and all(p is not sketch for p in group["params"]):
                 self._discard(sketch)

@@ -35,6 +35,8 @@ class StreamedWeight(nn.Parameter):
 
     def requires_grad_(self, requires_grad: bool = True) -> "StreamedWeight":
         layer = layers_by_parameter().get(id(self))
+        if isinstance(self, Placeholder) and layer and layer._tied:
+            return self  # Its name is the head's, and must not undo a choice by the embedding's.
         for part in (self,) if layer is None else layer._parts():
             set_flag(part, requires_grad)
         return self
@@ -82,7 +84,8 @@ class Placeholder(StreamedWeight):
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         with torch._C.DisableTorchFunctionSubclass():
-            if not torch.compiler.is_compiling() and _needs_storage(function):
+            writes = "out" in (kwargs or {})
+            if not torch.compiler.is_compiling() and (writes or _needs_storage(function)):
                 for each in tree_leaves((args, kwargs)):
                     if isinstance(each, cls) and not each.has_storage():
                         with torch.inference_mode(False):

@@ -42,9 +42,9 @@ def begin(layer: Streamed, state: State) -> None:
         first=basis.new_zeros(len(sketch), layer.rank, dtype=moments),
         second=basis.new_zeros(len(sketch), layer.rank, dtype=moments),
         rows=basis.new_zeros(len(sketch)),
-        live=basis.new_zeros(len(basis)),
+        live=basis.new_full((len(basis),), not layer._watching),
         shares=basis.new_zeros(2),
-        watching=True,
+        watching=layer._watching,
     )
 
 
@@ -55,7 +55,8 @@ def install(layer: Streamed, state: State, columns: Tensor | None = None) -> Non
         columns = _algebra.picked_columns(basis, state["step"] + 1)
     if layer._leading is not basis:
         layer._aim(basis, columns)
-    layer._columns, layer._watching, layer._witness.grad = columns, state["watching"], None
+    layer._columns, layer._turn = columns, state["step"] + 1
+    layer._watching, layer._witness.grad = state["watching"], None
 
 
 def _gradient_of(layer: Streamed, state: State, direct: Tensor | None) -> Tensor:

@@ -36,7 +36,7 @@ class Member:
 
     def direct(self) -> Tensor | None:
         """The gradient from any use of the layer's weight that is not a call of the layer."""
-        held = self.layer is not None and self.weight_index is not None
+        held = self.weight_index is not None and self.parameter.requires_grad
         return self.layer._parts()[0].grad if self.layer and held else None
 
     def kind(self) -> Hashable:
@@ -74,7 +74,7 @@ def _step_layers(
     def kind(member: Member) -> tuple[Hashable, int]:
         layer, state = member.layer, states[member.parameter]
         assert layer is not None
-        alike = member.kind(), _moments(state), state["watching"], layer._transposed
+        alike = member.kind(), _moments(state), state["watching"], layer._turn, layer._transposed
         # The step is in float32, so beside weights of half the size it must take half the room.
         return alike, max(layer._sides()) * layer.rank * max(4 // layer.weight.element_size(), 1)
 
