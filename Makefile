@@ -12,7 +12,7 @@ CXX_FILES = $(shell find include src cli python tests examples benchmarks -name 
 export CCACHE_BASEDIR := $(CURDIR)
 
 .NOTPARALLEL:
-.PHONY: all setup demo test test-release test-sanitize lint format bench reproduce peers fuzz tools test-setup clean
+.PHONY: all setup demo test test-release test-sanitize lint format bench gpu reproduce peers fuzz tools test-setup clean
 
 all:
 	@scripts/setup.sh build $(if $(filter ON,$(MPI)),mpi)
@@ -68,6 +68,10 @@ format: tools
 bench: peers
 	PYTHONPATH=build/python $(TOOLS)/bin/python -m benchmarks --fashion $(FASHION) $(ONLY) \
 	  $(if $(AMINO),--amino $(AMINO)) $(if $(DATA),--data $(DATA)) $(if $(RELEASE),--release $(RELEASE))
+
+# It installs nothing, so that it runs where nothing can be reached. See scripts/gpu.sh.
+gpu:
+	@scripts/gpu.sh $(or $(PYTHON),$(TOOLS)/bin/python)
 
 reproduce: peers
 	PYTHONPATH=build/python $(TOOLS)/bin/python -m benchmarks.reproduce $(ONLY)

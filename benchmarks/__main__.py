@@ -14,14 +14,14 @@ from benchmarks import (
     estimators,
     hidden_labels,
     low_rank,
-    optimizers,
     reading,
     scale,
     time_to_accuracy,
     training,
     workloads,
 )
-from benchmarks.harness import THREADS, Bench
+from benchmarks.harness import THREADS, Bench, has_bfloat16
+from benchmarks.pytorch import cases as pytorch
 
 CASES = {
     **time_to_accuracy.CASES,
@@ -34,7 +34,7 @@ CASES = {
     **low_rank.CASES,
     **approximation.CASES,
     **estimators.CASES,
-    **optimizers.CASES,
+    **pytorch.CASES,
 }
 
 
@@ -59,7 +59,7 @@ def main() -> int:
     # JAX has no setting for its threads.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
     peers = (f"{name} {version(name)}" for name in ("torch", "jax", "scikit-learn", "catboost"))
-    bfloat16 = "with" if time_to_accuracy.has_bfloat16() else "without"
+    bfloat16 = "with" if has_bfloat16() else "without"
     print(f"{processor()}, {bfloat16} bfloat16; {', '.join(peers)}\n")
     print("| Work | Measured | Target | Met |\n|---|---|---|---|", flush=True)
     missed = False

@@ -101,6 +101,10 @@ class Bench:
         )
 
 
+def has_bfloat16() -> bool:
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+
+
 def take_turns(rounds: int, *sides: Callable[[int], Run]) -> list[list[Run]]:
     """Each side's runs. Sides alternate, so that a slow spell of the machine hits them all."""
     turns = [[side(seed) for side in sides] for seed in range(rounds)]

@@ -4,10 +4,19 @@ import math
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import product
-from pathlib import Path
 
 from benchmarks import datasets, jax_peers, peers
-from benchmarks.harness import Bench, Line, Recipe, Run, accuracy, seconds, sooner, take_turns
+from benchmarks.harness import (
+    Bench,
+    Line,
+    Recipe,
+    Run,
+    accuracy,
+    has_bfloat16,
+    seconds,
+    sooner,
+    take_turns,
+)
 
 Side = Callable[[Recipe, int], Run]
 
@@ -20,10 +29,6 @@ SEEDS = 3
 ROUNDS = 9
 OURS, DENSE, PCA = "rankstream", "rankstream `--dense`", "JAX after PCA"
 TORCH, AUTOCAST = "PyTorch", "PyTorch under bfloat16 autocast"
-
-
-def has_bfloat16() -> bool:
-    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 
 
 def by_processor(with_bfloat16: float, without: float) -> float:

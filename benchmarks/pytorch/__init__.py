@@ -1,0 +1,1 @@
+"""rankstream.torch beside fused AdamW, Adafactor, Muon and LoRA."""
