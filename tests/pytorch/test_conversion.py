@@ -167,6 +167,14 @@ def test_a_model_can_be_turned_back():
     assert_close(dict(model.named_parameters()), dict(plain.named_parameters()), rtol=0, atol=0)
 
 
+def test_an_embedding_works_on_when_only_its_head_is_turned_back():
+    model = language_model("llama", tie_word_embeddings=True)
+    stream_layers(model)
+    unstream_layers(model.lm_head)
+    rows = {row["name"]: row for row in train(model).report()}
+    assert not rows["model.embed_tokens.weight"]["converted"]
+
+
 class Tied(nn.Module):
     def __init__(self):
         super().__init__()

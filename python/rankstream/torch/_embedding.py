@@ -43,7 +43,7 @@ class StreamedEmbedding(nn.Embedding):
 
     def forward(self, input: Tensor) -> Tensor:
         head = self._head
-        if self.weight is not head.weight or not head._sketches():
+        if not (isinstance(head, Streamed) and self.weight is head.weight and head._sketches()):
             return super().forward(input)
         head._settle()
         output: Tensor = _Lookup.apply(
