@@ -1,4 +1,4 @@
-"""Fails on an include that goes against the layout in docs/architecture.md."""
+"""Fails on an include that goes against the layout in docs/developers/architecture.md."""
 
 import re
 import sys
@@ -10,13 +10,13 @@ INCLUDE = re.compile(r'^#include "(\w+)/', re.MULTILINE)
 
 
 def problems(root: Path) -> list[str]:
-    table = (root / "docs/architecture.md").read_text()
+    table = (root / "docs/developers/architecture.md").read_text()
     rows = {folder: int(row) for row, folder in TABLE_ROW.findall(table)} | {"rankstream": 0}
     found = []
     for file in sorted([*root.glob("src/*/*"), *root.glob("include/rankstream/*")]):
         own = file.parent.name
         if own not in rows:
-            found.append(f"{file}: docs/architecture.md has no row for {own}/")
+            found.append(f"{file}: docs/developers/architecture.md has no row for {own}/")
             continue
         for used in INCLUDE.findall(file.read_text()):
             if used != own and rows.get(used, rows[own]) >= rows[own]:

@@ -6,7 +6,7 @@
 
 namespace rankstream::io {
 
-// docs/formats.md states these limits to users.
+// docs/developers/formats.md states these limits to users.
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 // One line of coordinates may rightly ask for gigabytes, which a fuzzer would report.

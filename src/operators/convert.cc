@@ -37,7 +37,7 @@ void check_convert_options(const Operator& op, const Domain& domain,
     refuse("`inverse_distance=true` goes with `form=shepard`.");
 }
 
-// Algorithm 1 of the paper in docs/paper.md, a step in each method.
+// Algorithm 1 of the paper in docs/background/paper.md, a step in each method.
 class Converter {
  public:
   Converter(const Operator& op, const ConvertOptions& options)

@@ -14,8 +14,9 @@ namespace {
 using io::Json;
 using model::Parameters;
 
-// These two functions are the format, which docs/formats.md describes. A counter that a file lacks
-// keeps its initial value, so one can be added without a migration. Names are never reused.
+// These two functions are the format, which docs/developers/formats.md describes. A counter that a
+// file lacks keeps its initial value, so one can be added without a migration. Names are never
+// reused.
 template <class AnyState, class Visit>
 void for_each_counter(AnyState& state, const Visit& visit) {
   visit("/step", state.counters.step);
