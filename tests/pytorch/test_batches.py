@@ -55,13 +55,14 @@ def test_a_stack_steps_as_its_matrices_do_alone(rig):
 
 
 @pytest.mark.parametrize("shape", [(40, 72), (72, 40)])
-def test_blocks_of_rows_step_as_a_whole_matrix_does(plain, shape, monkeypatch):
+def test_blocks_of_rows_step_as_a_whole_matrix_does(rig, shape, monkeypatch):
     ends = []
     for entries in 10**6, 500:
         monkeypatch.setattr("rankstream.torch._steps.BLOCK_ENTRIES", entries)
+        monkeypatch.setattr("rankstream.torch._sketched.BATCH_ENTRIES", entries)
         torch.manual_seed(0)
-        model, optimizer = plain.adopt(nn.Linear(*shape), torch.float64)
-        for x in torch.randn(10, 64, shape[0], dtype=torch.float64, device=plain.device):
+        model, optimizer = rig.adopt(nn.Linear(*shape), torch.float64)
+        for x in torch.randn(20, 64, shape[0], dtype=torch.float64, device=rig.device):
             optimizer.zero_grad()
             model(x).sin().mean().backward()
             optimizer.step()

@@ -161,8 +161,8 @@ def test_small_updates_are_not_rounded_away(rig, dtype):
 
 
 def test_autocast(rig):
-    model, optimizer = rig.network(lr=3e-3)
-    exact, other = rig.network(lr=3e-3)
+    model, optimizer = rig.network(lr=3e-3, max_rank=16)
+    exact, other = rig.network(lr=3e-3, max_rank=16)
     with torch.autocast(rig.device, torch.bfloat16, cache_enabled=False):
         rig.train(model, optimizer, range(60), 64)
     rig.train(exact, other, range(60), 64)

@@ -38,6 +38,7 @@ def test_a_distributed_checkpoint_resumes_exactly(replicas, converts):
     assert_close(replicas[0][converts]["resumed"], replicas[0][converts]["sharded"], rtol=0, atol=0)
     matrices = [row for row in replicas[0][converts]["shard's report"] if min(row["shape"]) > 1]
     assert all(row["rank"] for row in matrices if len(row["shape"]) > 1)
+    assert converts or {row["rank"] for row in matrices if 97 in row["shape"]} >= {41}
 
 
 def test_converted_layers_send_only_their_sketches(replicas):

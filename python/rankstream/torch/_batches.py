@@ -43,23 +43,21 @@ def cut(stack: Tensor, span: Span, axis: int = 1) -> Tensor:
 
 
 class Held(dict[str, Tensor]):
-    """Stacked copies of the states' tensors, with the moments in the basis's precision."""
+    """Stacked copies of the states' tensors, or of some of their rows, in float32 at least."""
 
-    def __init__(self, states: list[State], *names: str) -> None:
-        super().__init__({name: torch.stack([state[name] for state in states]) for name in names})
-        self._states = states
-        for name in "first", "second":
-            self[name] = self[name].to(self["basis"].dtype)
+    def __init__(self, states: list[State], *names: str, span: Span = None) -> None:
+        self._kept = {name: [cut(state[name], span, 0) for state in states] for name in names}
+        for name, kept in self._kept.items():
+            self[name] = torch.stack(kept).to(working_type(kept[0]))
 
-    def store(self, step: int, moved: bool) -> None:
+    def store(self, step: int, moved: bool = False) -> None:
         """A second moment changes by less than bfloat16 resolves, so it must round without bias."""
-        for name, stack in self.items():
+        for name, kept in self._kept.items():
             if name == "basis" and not moved:
                 continue
-            kept = [state[name] for state in self._states]
-            if kept[0].dtype != stack.dtype:
-                _noise.round_(stack, kept[0].dtype, _noise.threshold(step))
-            torch._foreach_copy_(kept, stack.unbind())
+            if name != "basis" and kept[0].dtype != self[name].dtype:
+                _noise.round_(self[name], kept[0].dtype, _noise.threshold(step))
+            torch._foreach_copy_(kept, self[name].unbind())
 
 
 class Workspace:
@@ -91,9 +89,10 @@ class Matrices:
     def __init__(self, tensors: list[Tensor], transposed: bool, space: Workspace) -> None:
         self._tensors, self._transposed, self._space = tensors, transposed, space
 
-    def spans(self) -> Sequence[Span]:
+    def spans(self, width: int | None = None) -> Sequence[Span]:
+        """Processes that hold parts of the rows agree on these if they give the whole `width`."""
         rows, columns = self._tensors[0].shape[:: -1 if self._transposed else 1]
-        return spans(rows, columns * len(self._tensors), self._space.entries)
+        return spans(rows, (width or columns) * len(self._tensors), self._space.entries)
 
     def _parts(self, span: Span) -> list[Tensor]:
         return [cut(tensor, span, int(self._transposed)) for tensor in self._tensors]

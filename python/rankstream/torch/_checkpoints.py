@@ -8,6 +8,7 @@ from torch.optim.optimizer import StateDict
 from rankstream._errors import InputError
 from rankstream.torch import _saved, _sketched
 from rankstream.torch._algebra import State
+from rankstream.torch._full_rank import is_full_rank
 from rankstream.torch._parameters import Placeholder
 from rankstream.torch._steps import Member
 
@@ -65,11 +66,12 @@ def matched(
         place = member.weight_index if is_new else member.index
         if place is None or not (state := given["state"].get(numbers[place])):
             continue
-        if layer and is_new and _saved.fits(state, layer.weight):
+        state = _saved.unpacked(state)
+        if layer and is_new and not is_full_rank(state) and _saved.fits(state, layer.weight):
             state = _saved.for_tied_layer(state, layer)
         if not (_saved.fits_layer(state, layer) if layer else _saved.fits(state, member.parameter)):
             raise InputError(MISFIT)
-        states[member.index] = _saved.upgraded(state) if layer else state
+        states[member.index] = _saved.upgraded(state, layer) if layer else state
     settings = []
     for group, loaded in zip(groups, given["param_groups"], strict=True):
         settings.append(loaded | {"params": list(range(len(group["params"])))})

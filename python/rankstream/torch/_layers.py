@@ -64,7 +64,7 @@ class _Product(torch.autograd.Function):
         total: Tensor | None,
     ) -> Tensor:
         projected = project(rows, leading, columns)
-        image = None if witness is None else image_of(rows, projected, leading.dtype)
+        image = None if witness is None else image_of(rows, projected, witness.dtype)
         # A compiled graph has no side effects, so there the image is returned as a gradient. That
         # would not do everywhere: torch.autograd.grad drops those that it was not asked for.
         ctx.witness = None if torch.compiler.is_compiling() else witness
@@ -108,7 +108,7 @@ class Streamed(nn.Module):
     _tied: bool = False  # To an embedding.
     _retired: bool = False
     _label: str
-    _leading: Tensor  # V: the leading directions of the inputs.
+    _leading: Tensor  # V: the leading directions of the inputs, in the type that products use.
     _columns: Tensor  # The inputs that E picks at this step.
     _turn: int  # The step that picks those.
     _watching: bool  # Whether the next step moves V, and so needs X'X V.
@@ -156,14 +156,15 @@ class Streamed(nn.Module):
     def _restart(self) -> None:
         inputs, weight = self._sides()[1], self.weight
         start = _algebra.first_basis(inputs, self.rank, _algebra.working_type(weight))
-        start = start.to(weight.device, copy=True)
+        start = start.to(weight.device, weight.dtype, copy=True)
         self._aim(start, _algebra.picked_columns(start, 1))
         self._turn, self._watching = 1, True
 
     def _aim(self, leading: Tensor, columns: Tensor) -> None:
         self._leading, self._columns = leading, columns
         shape = leading.shape[0] + 1, self.rank
-        self._witness = leading.new_zeros(()).expand(shape).requires_grad_()
+        zero = leading.new_zeros((), dtype=_algebra.working_type(leading))
+        self._witness = zero.expand(shape).requires_grad_()
 
     def _enlist(self) -> None:
         """Whatever was done to the parameters, the rest of the layer follows them."""
@@ -179,7 +180,7 @@ class Streamed(nn.Module):
 
     def _settle(self) -> None:
         """Brings the basis to the weight, which some libraries move without telling its module."""
-        place = self.weight.device, _algebra.working_type(self.weight)
+        place = self.weight.device, self.weight.dtype
         if self._leading.is_meta and not self.weight.is_meta:
             self._restart()
         elif (self._leading.device, self._leading.dtype) != place:

@@ -11,6 +11,8 @@ from rankstream.torch._shards import WHOLE, Shard, local
 # A parameter with three axes is a stack of matrices, as experts are, if its last two are at least
 # this long. A shorter one is the width of a convolution.
 NARROWEST_EXPERT = 32
+# The widest basis, unless `max_rank` is given.
+HIGHEST_RANK = 64
 
 
 def sides(parameter: Tensor) -> tuple[int, int]:
@@ -35,8 +37,8 @@ class Layout:
     def of(cls, parameter: Tensor, state: dict[str, Any]) -> "Layout":
         """A state that has begun keeps the layout that it began with."""
         stacked = parameter.ndim == 3 and min(parameter.shape[1:]) >= NARROWEST_EXPERT
-        if "basis" in state:
-            stacked = stacked and state["basis"].ndim == 3
+        if "first" in state:
+            stacked = stacked and state["first"].ndim == 3
         shard = Shard.of(parameter)
         height, width = parameter.shape[1:] if stacked else sides(parameter)
         transposed = height < width
@@ -49,8 +51,14 @@ class Layout:
         if group["dense"] or group["amsgrad"]:
             return 0
         if group["rank"] is None:
-            return _core.rank_cap(self.long, self.short, group["max_rank"])
+            return _core.rank_cap(self.long, self.short, group["max_rank"] or HIGHEST_RANK)
         return int(group["rank"]) if _core.rank_pays(self.long, self.short, group["rank"]) else 0
+
+    def may_reach_full_rank(self, group: dict[str, Any]) -> bool:
+        """Where memory sets the limit on the rank, a whole momentum takes about as much."""
+        most, limit = group["max_rank"], self.rank_limit(group)
+        allowed = limit < HIGHEST_RANK if most is None else most >= self.short
+        return allowed and limit > 0 and group["rank"] is None and not self.stacked
 
     def matrices(self, tensor: Tensor) -> list[Tensor]:
         """This process's, not yet turned."""

@@ -35,7 +35,7 @@ def _check(group: Group) -> None:
         "eps": ("0 or more", group["eps"] >= 0),
         "weight_decay": ("0 or more", group["weight_decay"] >= 0),
         "rank": ("None or 1 or more", group["rank"] is None or is_count(group["rank"])),
-        "max_rank": ("1 or more", is_count(group["max_rank"])),
+        "max_rank": ("None or 1 or more", group["max_rank"] is None or is_count(group["max_rank"])),
         "tolerance": ("above 0 and below 1", 0 < group["tolerance"] < 1),
         "capturable": ("False: steps cannot be captured in a graph", not group["capturable"]),
         "differentiable": ("False: steps cannot be differentiated", not group["differentiable"]),
@@ -65,7 +65,9 @@ class StreamAdamW(Optimizer):
     Args:
         tolerance: A matrix's rank grows until the norm of its gradient outside the basis is at most
             this share of the whole, or until it reaches the cap. `report()` says which.
-        max_rank: The cap is this, or the rank that holds a quarter of AdamW's state if lower.
+        max_rank: The cap. A basis also never takes over a quarter of AdamW's state: a matrix that
+            needs more goes to full rank, with one whole momentum in that room, if the cap allows.
+            None is 64, and full rank for matrices so narrow that the quarter comes first.
         rank: Fixes the rank. Converted layers keep the one that `stream_layers` gave them.
         dense: Exactly AdamW, as with `amsgrad`, except for converted layers that are not tied.
         masked: An entry whose gradient is exactly zero in a step only decays, so that pruned
@@ -94,7 +96,7 @@ class StreamAdamW(Optimizer):
         amsgrad: bool = False,
         *,
         tolerance: float = 0.1,
-        max_rank: int = 64,
+        max_rank: int | None = None,
         rank: int | None = None,
         dense: bool = False,
         masked: bool = False,

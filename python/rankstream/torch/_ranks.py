@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from rankstream import _core
-from rankstream.torch import _algebra, _noise
+from rankstream.torch import _algebra, _full_rank, _noise
 from rankstream.torch._algebra import State, squares
 from rankstream.torch._batches import Blocks, Matrices, Workspace
 from rankstream.torch._layout import Layout
@@ -72,11 +72,13 @@ def begin(
 def review(
     gradient: Tensor, state: State, group: dict[str, Any], layout: Layout, space: Workspace
 ) -> None:
-    """Widens the basis toward the remainder if the error calls for it."""
+    """Widens the basis toward the remainder if the error calls for it, at last to full rank."""
     *slabs, short, rank = state["basis"].shape
     error = _core.remainder_error(*layout.slabs.total(state["shares"].view(-1, 2).sum(0)).tolist())
     added = _core.next_rank(rank, error, group["tolerance"], layout.rank_limit(group)) - rank
     if added == 0:
+        if error > group["tolerance"] and layout.may_reach_full_rank(group):
+            _full_rank.adopt(state, layout)
         return
     basis = state["basis"].view(-1, short, rank)
     probes = _probes(gradient, layout, added, state["step"])

@@ -31,7 +31,7 @@ def describe(
 ) -> dict[str, Any]:
     """Sizes are of what this process holds, and a stack's error is over its matrices here."""
     weight = parameter if layer is None else layer._parts()[0]
-    streamed = "basis" in state
+    streamed = "first" in state
     error = _core.remainder_error(*state["shares"].view(-1, 2).sum(0).tolist()) if streamed else 0.0
     tolerance = group["tolerance"] if streamed and layer is None and group["rank"] is None else None
     return {

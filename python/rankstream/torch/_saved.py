@@ -2,6 +2,8 @@
 
 torch.distributed.checkpoint loads into the tensors of a fresh optimizer. So a saved state has the
 shapes of its highest rank, with the real one in "rank", and what is sharded is a DTensor.
+Where that is full rank, "first" has room for the whole momentum. Until then the two moments of low
+rank lie side by side in it, and the basis is a list, whose length a checkpoint does not mind.
 """
 
 from typing import Any
@@ -12,6 +14,7 @@ from torch.nn.functional import pad
 
 from rankstream.torch import _algebra, _dense
 from rankstream.torch._algebra import State
+from rankstream.torch._full_rank import is_full_rank
 from rankstream.torch._layers import Streamed
 from rankstream.torch._layout import Layout
 from rankstream.torch._shards import WHOLE, Shard, is_distributed, local
@@ -24,7 +27,7 @@ BY_RANK = "basis", "first", "second"
 def _cut_of(key: str, state: State, parameter: Tensor) -> tuple[Shard, int]:
     """How a tensor of the state is sharded, and along which of its axes."""
     shard = Shard.of(parameter)
-    if "basis" not in state:
+    if "first" not in state:
         return WHOLE if key == "step" else shard, shard.axis or 0
     if "columns" in state:
         layout = Layout.of(parameter, state)
@@ -34,12 +37,35 @@ def _cut_of(key: str, state: State, parameter: Tensor) -> tuple[Shard, int]:
     return shard if key in ("first", "second", "rows") else WHOLE, 0
 
 
+def _padded(state: State, layout: Layout, group: Group) -> State:
+    rank = state["first"].shape[-1]
+    saved = state | {"rank": rank}
+    if is_full_rank(state):
+        return saved | {"basis": None}
+    if layout.may_reach_full_rank(group) and 2 * rank <= layout.short:
+        both = torch.cat([saved["first"], saved.pop("second")], dim=1)
+        first = pad(both, (0, layout.short - 2 * rank))
+        return saved | {"first": first, "basis": state["basis"].flatten().tolist()}
+    spare = layout.rank_limit(group) - rank
+    return saved | {key: pad(state[key], (0, spare)) for key in BY_RANK if spare > 0}
+
+
+def unpacked(saved: State) -> State:
+    """Undoes the packing for full rank. What is sharded stays so, and padding may remain."""
+    if "first" not in saved or "second" in saved:
+        return saved
+    if saved.get("basis") is None:
+        return {key: value for key, value in saved.items() if key != "basis"}
+    rank = saved["rank"]
+    basis = torch.tensor(saved["basis"], dtype=saved["columns"].dtype).view(-1, rank)
+    first, second = saved["first"][:, :rank], saved["first"][:, rank : 2 * rank]
+    return saved | {"basis": basis.to(saved["columns"].device), "first": first, "second": second}
+
+
 def exported(state: State, parameter: Tensor, group: Group) -> State:
-    saved = dict(state)
-    if "columns" in state:
-        saved["rank"] = state["basis"].shape[-1]
-        spare = Layout.of(parameter, state).rank_limit(group) - saved["rank"]
-        saved |= {key: pad(state[key], (0, spare)) for key in BY_RANK if spare > 0}
+    saved = (
+        _padded(state, Layout.of(parameter, state), group) if "columns" in state else dict(state)
+    )
     for key, value in saved.items():
         if isinstance(value, Tensor):
             shard, axis = _cut_of(key, state, parameter)
@@ -49,9 +75,11 @@ def exported(state: State, parameter: Tensor, group: Group) -> State:
 
 def fits(saved: State, parameter: Tensor) -> bool:
     """For a parameter of no converted layer."""
-    if "basis" not in saved:
+    if "first" not in saved:
         return "exp_avg" in saved and saved["exp_avg"].shape == parameter.shape
     layout = Layout.of(parameter, saved)
+    if is_full_rank(saved):
+        return saved["first"].shape == (layout.long, layout.short)
     slabs = parameter.shape[:1] if layout.stacked else ()
     found = saved["first"].shape[:-1], saved["basis"].shape[:-1]
     return "columns" in saved and found == ((*slabs, layout.long), (*slabs, layout.short))
@@ -65,12 +93,14 @@ def fits_layer(saved: State, layer: Streamed) -> bool:
     )
 
 
-def upgraded(saved: State) -> State:
-    """A converted layer's state, from either format."""
-    if "live" in saved:
-        return saved
-    basis = saved["basis"][:, : len(saved["strength"])].contiguous()
-    return saved | {"basis": basis, "live": basis.new_ones(len(basis)), "watching": True}
+def upgraded(saved: State, layer: Streamed) -> State:
+    """A converted layer's state from either format, with the basis in the weight's type."""
+    basis = saved["basis"][:, : layer.rank].to(layer._parts()[0].dtype).contiguous()
+    return (
+        {"live": saved["strength"].new_ones(len(basis)), "watching": True}
+        | saved
+        | {"basis": basis}
+    )
 
 
 def for_tied_layer(saved: State, layer: Streamed) -> State:
@@ -101,7 +131,8 @@ def for_tied_layer(saved: State, layer: Streamed) -> State:
             **moments,
             "rows": rows,
             "shares": saved.get("shares", basis.new_zeros(2)),
-        }
+        },
+        layer,
     )
 
 
@@ -118,6 +149,7 @@ def imported(saved: State, parameter: Tensor, group: Group) -> State:
             part = local(value) if is_distributed(value) else shard.own(value, axis)
             part = part[..., : saved["rank"]] if "rank" in saved and key in BY_RANK else part
             narrow = key in ("first", "second") and part.dtype == _algebra.moment_type(here)
+            narrow |= key == "basis" and "strength" in saved
             state[key] = part.to(
                 here.device, part.dtype if narrow else _algebra.working_type(here), copy=True
             )

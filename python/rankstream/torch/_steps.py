@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, distributed
 
 from rankstream import _core
-from rankstream.torch import _dense, _projected, _ranks, _saved, _sketched
+from rankstream.torch import _dense, _full_rank, _projected, _ranks, _saved, _sketched
 from rankstream.torch._algebra import Rule, State, without_autocast
 from rankstream.torch._batches import BLOCK_ENTRIES, Workspace, batched
 from rankstream.torch._layers import Streamed
@@ -51,7 +51,7 @@ class Member:
 
 
 def _moments(state: State) -> Hashable:
-    return state["step"], state["basis"].shape, state["first"].dtype
+    return state["step"], state["first"].shape, state["first"].dtype
 
 
 def _step_layers(
@@ -63,24 +63,26 @@ def _step_layers(
     for member in members:
         assert member.layer is not None
         state = states[member.parameter]
-        if not state:
-            _sketched.begin(member.layer, state)
-        elif "live" not in state:  # The first release pickled this optimizer.
-            state.update(_saved.upgraded(state))
-        state["step"] += 1
+        if state and "live" not in state:  # The first release pickled this optimizer.
+            state.update(_saved.upgraded(state, member.layer))
         if isinstance(member.parameter, Placeholder):
             member.parameter.release()
 
     def kind(member: Member) -> tuple[Hashable, int]:
         layer, state = member.layer, states[member.parameter]
         assert layer is not None
-        alike = member.kind(), _moments(state), state["watching"], layer._turn, layer._transposed
-        # The step is in float32, so beside weights of half the size it must take half the room.
-        return alike, max(layer._sides()) * layer.rank * max(4 // layer.weight.element_size(), 1)
+        begun = (_moments(state), state["watching"]) if state else layer._watching
+        alike = member.kind(), begun, layer._sides(), layer._turn, layer._transposed
+        return alike, max(layer._sides()) * _sketched.room(layer)
 
-    space = Workspace(BLOCK_ENTRIES // 2)
+    space = Workspace(BLOCK_ENTRIES // 3)
     for batch in batched(members, kind, _sketched.BATCH_ENTRIES):
         parts = [(m.layer, m.direct(), states[m.parameter]) for m in batch if m.layer]
+        # States begin batch by batch, in the room that earlier batches' images leave.
+        for layer, _, state in parts:
+            if not state:
+                _sketched.begin(layer, state)
+            state["step"] += 1
         rule = Rule.of(batch[0].group, parts[0][2]["step"])
         watches_next = _core.has_turn(rule.step + 1, next(turns))
         _sketched.step(parts, _sketched.Plan(rule, watches_next, replicas), space)
@@ -98,6 +100,9 @@ def _step_matrices(
         parts = [(p, p.grad, states[p]) for m in batch if (p := m.parameter).grad is not None]
         group, (parameter, _, state) = batch[0].group, parts[0]
         layout, rule = Layout.of(parameter, state), Rule.of(group, state["step"])
+        if _full_rank.is_full_rank(state):
+            _full_rank.step(parts, layout, rule, group["masked"], space)
+            continue
         refreshes = _core.is_refresh(rule.step, next(turns))
         _projected.step(parts, _projected.Plan(layout, rule, refreshes, group["masked"]), space)
         if group["rank"] is None and _core.is_review(rule.step):
@@ -117,8 +122,8 @@ def _step_plain(members: list[Member], states: States, turns: Iterator[int]) -> 
             _ranks.begin(parameter.grad, state, group, layout, space)
         else:
             _dense.begin(parameter, state, group)
-    _step_matrices([m for m in members if "basis" in states[m.parameter]], states, turns, space)
-    dense = (member for member in members if "basis" not in states[member.parameter])
+    _step_matrices([m for m in members if "first" in states[m.parameter]], states, turns, space)
+    dense = (member for member in members if "first" not in states[member.parameter])
     for batch in batched(dense, lambda m: (m.kind(), m.parameter.numel()), BLOCK_ENTRIES):
         parts = [(p, p.grad, states[p]) for m in batch if (p := m.parameter).grad is not None]
         _dense.step(parts, batch[0].group, space)
