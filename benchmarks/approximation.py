@@ -1,5 +1,6 @@
 """The targets for `approximate`."""
 
+import contextlib
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -20,6 +21,8 @@ LINA = {
 }
 AWKWARD = {
     "x + exp(-1e8*(x-0.6173)^2)": "0:1",
+    "x + 1/cosh(900*(x-0.35))^6": "0:1",
+    "exp(-1/x^2)": "-1:1",
     "sin(x)/x": "-3:3",
     "0*x": "0:1",
     "sqrt(x)": "0:1",
@@ -55,7 +58,7 @@ def pieces(bench: Bench) -> Iterator[Line]:
         for f, ends in AWKWARD.items()
     ]
     slowest = f"{max(r['seconds'] for r in reports):.3f} s"
-    work = "A spike, 0/0, a root, a kink and zero, at 0.001: the slowest"
+    work = "Two spikes, a limit, 0/0, a root, a kink and zero, at 0.001: the slowest"
     yield Line(work, slowest, "proved in 0.2 s", proved_within(reports, 0.2))
 
 
@@ -70,6 +73,11 @@ def hard(bench: Bench) -> Iterator[Line]:
         "at most 4 units, proved in 30 s",
         bump["units"] <= 4 and proved_within([bump], 30),
     )
+    began = time.perf_counter()
+    with contextlib.suppress(RuntimeError):
+        approximate(bench, "sin(1/x)", "--domain", "x=1e-9:1", "--tolerance", 0.01)
+    spent = time.perf_counter() - began
+    yield Line("Refusing `sin(1/x)` on 1e-9:1", f"{spent:.2f} s", "within 2 s", spent < 2)
     x = np.linspace(0, 100, 1_500_000)
     table = bench.save("curve", np.column_stack([x, np.sin(x) * np.sqrt(x)]))
     rows = approximate(bench, "--table", table, "--tolerance", 1e-3)

@@ -47,13 +47,29 @@ std::string bound_text(const io::Json& report) {
                               : verdict_text(report);
 }
 
+// Models of the first release have no such bound.
+std::string fewest_text(const io::Json& report) {
+  const io::Json least = report.value("pieces_lower_bound", io::Json());
+  if (least.is_null()) return "";
+  return entry(
+      "Lower bound",
+      fmt::format("{}: no continuous function with fewer {} (proved)", counted(least, "piece"),
+                  report.at("tolerance").is_null() ? "reaches this error" : "meets the tolerance"));
+}
+
 Exit show_verdict(const ApproximateReport& report, const ApproximateArguments& arguments,
                   const std::vector<Variable>& domain) {
   io::Json json = approximation::to_json(report, arguments.options.claim, domain);
   json.update({{"seconds", report.seconds}, {"warnings", warnings_given()}});
   print_report(json, arguments.json, approximation_text(json));
   if (report.tolerance_met != false) return done;
-  if (report.rounding > *report.tolerance / 10) {
+  if (report.rounding > 0 && arguments.options.claim.precision == Precision::float64 &&
+      report.error - report.rounding <= *report.tolerance) {
+    warn(fmt::format(
+        "Evaluating the network in doubles may add {:.3g} to its error. Raise the tolerance.",
+        report.rounding));
+  } else if (report.rounding > *report.tolerance / 10 &&
+             arguments.options.claim.precision == Precision::float32) {
     warn(
         fmt::format("Rounding in float32 alone may add {:.3g}. Use float64; `export "
                     "--lookup float32` rounds far less than the layers do.",
@@ -148,7 +164,7 @@ std::string approximation_text(const io::Json& report) {
       "{}{} norm{}, {}", report.at("relative") == true ? "relative, " : "", word("norm"),
       report.at("side") == "both" ? "" : ", from " + word("side"), word("precision"));
   std::string text =
-      entry("Network", size) + entry("Error", bound_text(report)) +
+      entry("Network", size) + fewest_text(report) + entry("Error", bound_text(report)) +
       entry("", fmt::format("{}; {}; at least {:.4g}", word("scope"), kind, real("lower_bound")));
   std::vector<std::string> place;
   for (const auto& item : report.at("counterexample").items())

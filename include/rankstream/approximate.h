@@ -64,7 +64,7 @@ struct ApproximateReport {
 
   Norm norm = Norm::sup;
   double lower_bound = 0;  ///< The error is at least this.
-  double rounding = 0;     ///< The part of `error` that stands for float32 arithmetic.
+  double rounding = 0;     ///< The part of `error` that stands for rounding in evaluation.
   /// A point at which the claim fails. If it is unmet without one, the proof was not decided.
   std::optional<std::vector<double>> counterexample = {};
   std::size_t boxes = 0;  ///< That the proof examined.
@@ -73,6 +73,9 @@ struct ApproximateReport {
   std::optional<Method> method = {};
   std::size_t units = 0;  ///< In all hidden layers.
   std::optional<std::size_t> pieces = {};
+  /// In one variable and the sup norm, it is proved that no continuous piecewise-linear function
+  /// with fewer pieces meets the tolerance or, without one, reaches this error.
+  std::optional<std::size_t> pieces_lower_bound = {};
   std::optional<double> lipschitz = {};   ///< A bound for the network, on the domain.
   std::optional<double> risk_bound = {};  ///< The loss's Lipschitz constant times the error.
   double seconds = 0;

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "approximate/constructions.h"
+#include "approximate/lower_bound.h"
 #include "approximate/report.h"
 #include "approximate/singularities.h"
 #include "core/names.h"
@@ -183,6 +184,9 @@ struct Approximator {
     if (schema != nullptr) columns = *schema;
     ApproximateReport report = judged(task, Network(contents), made.proof);
     report.method = method;
+    report.pieces_lower_bound =
+        made.least_pieces ? made.least_pieces
+                          : least_pieces(task, task.claim.tolerance.value_or(report.error));
     io::Json saved = to_json(report, task.claim, task.domain);
     saved.update(about);
     contents->report = saved.dump(-1, ' ', false, io::Json::error_handler_t::replace);
@@ -273,6 +277,7 @@ ApproximateReport verify(const Network& network, std::string_view formula,
   check_variables(domain);
   Approximator shop(claim, match_variables(network.contents(), domain));
   shop.task.norm = claim.norm.value_or(Norm::sup);
+  shop.task.verifies = true;
   check_claim(claim, shop.task.norm, domain.size());
   if (claim.side != Side::both && !claim.tolerance)
     refuse("To verify `side`, give `tolerance` too.");
@@ -283,6 +288,7 @@ ApproximateReport verify(const Network& network, std::string_view formula,
   }
   take_formula(formula, false, shop.task);
   ApproximateReport report = judged(shop.task, network, shop.task.check(network.contents()));
+  report.pieces_lower_bound = least_pieces(shop.task, claim.tolerance.value_or(report.error));
   if (report.counterexample) {  // In the caller's order.
     const std::vector<double> point = *report.counterexample;
     for (std::size_t i = 0; i < domain.size(); ++i) {

@@ -5,8 +5,6 @@
 /// The four methods. Each returns the best network that it found, met or not.
 namespace rankstream::approximation {
 
-inline constexpr std::size_t most_pieces = 1'000'000;
-
 [[nodiscard]] Candidate build_optimal(const Specification& task, const ApproximateOptions& options);
 [[nodiscard]] Candidate build_uniform(const Specification& task, const ApproximateOptions& options);
 [[nodiscard]] Candidate build_boxes(const Specification& task, const ApproximateOptions& options);

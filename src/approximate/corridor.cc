@@ -77,6 +77,7 @@ class FeasibleLines {
 struct Window {
   Line line;
   double end = 0;
+  bool grazes_ceiling = false;
 };
 
 model::Polyline join(const std::vector<Gate>& gates, std::vector<Window> links) {
@@ -97,24 +98,26 @@ model::Polyline join(const std::vector<Gate>& gates, std::vector<Window> links) 
   return path;
 }
 
-}  // namespace
+double crossing(const Line& line, const Vertex& from, const Vertex& to) {
+  const double before = from.y - line.at(from.x);
+  const double share = std::clamp(before / (before - to.y + line.at(to.x)), 0.0, 1.0);
+  return from.x + (share > 0 ? share : 0) * (to.x - from.x);
+}
 
-std::optional<model::Polyline> fewest_pieces(const std::vector<Gate>& gates, std::size_t most) {
+// Of every link but the last, which may be any of `lines`. Nothing if there would be over `most`.
+std::optional<std::vector<Window>> find_windows(const std::vector<Gate>& gates, bool joined,
+                                                std::size_t most, FeasibleLines& lines) {
   const auto vertex = [&](std::size_t side, std::size_t i) {
     return Vertex{gates[i].x, side == 1 ? gates[i].high : gates[i].low, i};
   };
   std::vector<Window> links;
-  FeasibleLines lines;
   for (std::size_t i = 0; i < gates.size(); ++i) {
     for (const std::size_t side : {0, 1}) {
       if (!lines.blocks(side, vertex(side, i))) continue;
       if (links.size() + 1 >= most) return std::nullopt;
       const Line line = *lines.extreme(1 - side);
-      const double before = vertex(side, i - 1).y - line.at(gates[i - 1].x);
-      const double share =
-          std::clamp(before / (before - vertex(side, i).y + line.at(gates[i].x)), 0.0, 1.0);
-      const double end = gates[i - 1].x + (share > 0 ? share : 0) * (gates[i].x - gates[i - 1].x);
-      links.push_back({line, end});
+      const double end = joined ? crossing(line, vertex(side, i - 1), vertex(side, i)) : gates[i].x;
+      links.push_back({line, end, side == 0});
 
       lines.clear();
       for (std::size_t j = line.to.gate; j < i; ++j) lines.add(1 - side, vertex(1 - side, j));
@@ -129,6 +132,27 @@ std::optional<model::Polyline> fewest_pieces(const std::vector<Gate>& gates, std
     for (const std::size_t side : {0, 1}) lines.aim(side, vertex(side, i));
     for (const std::size_t side : {0, 1}) lines.add(side, vertex(side, i));
   }
+  return links;
+}
+
+}  // namespace
+
+std::vector<Reach> longest_reaches(const std::vector<Gate>& gates, bool joined) {
+  FeasibleLines lines;
+  const std::vector<Window> links =
+      find_windows(gates, joined, gates.size() + 1, lines).value_or(std::vector<Window>());
+  std::vector<Reach> reaches;
+  reaches.reserve(links.size());
+  for (const auto& [line, end, ceiling] : links)
+    reaches.push_back({line.from.x, line.to.x, end, ceiling});
+  return reaches;
+}
+
+std::optional<model::Polyline> fewest_pieces(const std::vector<Gate>& gates, std::size_t most) {
+  FeasibleLines lines;
+  std::optional<std::vector<Window>> found = find_windows(gates, true, most, lines);
+  if (!found) return std::nullopt;
+  std::vector<Window>& links = *found;
   const Line one = lines.extreme(0) ? *lines.extreme(0) : *lines.extreme(1);
   const Line other = lines.extreme(1).value_or(one);
   const auto between = [&](double x) { return Vertex{x, (one.at(x) + other.at(x)) / 2}; };

@@ -2,6 +2,7 @@
 
 #include "approximate/constructions.h"
 #include "approximate/shallow.h"
+#include "core/text.h"
 #include "linalg/factorize.h"
 #include "linalg/parallel.h"
 
@@ -191,9 +192,50 @@ class Grower {
   bool undecided_ = false;  // The proof is at fault, so more units would not help.
 };
 
+// How often the function turns back by more than `depth` along a line through the point.
+std::size_t turns_along(const Specification& task, std::vector<double> point, std::size_t axis,
+                        double depth, Random& random) {
+  constexpr int samples = 16384;
+  const Variable& variable = task.domain[axis];
+  std::size_t turns = 0;
+  double direction = 1;
+  double furthest = -unbounded;
+  std::array<double, 1> jitter{};  // Even steps could fall in with a period.
+  for (int k = 0; k < samples; ++k) {
+    random.fill(jitter);
+    point[axis] = std::lerp(variable.lower, variable.upper, (k + (1 + jitter[0]) / 2) / samples);
+    const double value = direction * task.function->value(point);
+    furthest = std::max(furthest, value);
+    if (value >= furthest - depth) continue;
+    ++turns;
+    direction = -direction;
+    furthest = -value;
+  }
+  return turns;
+}
+
+// A network within the tolerance must make each turn that is deeper than twice that. A ReLU adds at
+// most one on a line, and the other units about as few.
+void refuse_if_hopeless(const Specification& task, std::size_t most_units) {
+  if (!task.function || !task.function->is_formula() || task.norm != Norm::sup) return;
+  Random random(task.claim.seed, Stream::probes);
+  const Rows anywhere = task.draw(4, random);
+  for (std::size_t axis = 0; axis < std::min(task.domain.size(), most_proved_variables); ++axis) {
+    const auto point = linalg::row(anywhere.x, axis + 1);
+    const std::size_t turns =
+        turns_along(task, {point.begin(), point.end()}, axis, 2 * *task.claim.tolerance, random);
+    if (turns <= 2 * most_units + 100) continue;
+    refuse(
+        "Along {} the function turns at least {} times, which {} cannot follow. Raise the "
+        "tolerance or `max_units`, or narrow the domain.",
+        printable(task.domain[axis].name), turns - 1, counted(most_units, "unit"));
+  }
+}
+
 }  // namespace
 
 Candidate build_fitted(const Specification& task, const ApproximateOptions& options) {
+  refuse_if_hopeless(task, options.max_units);
   return Grower(task, options).run(options.max_units);
 }
 

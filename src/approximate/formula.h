@@ -35,6 +35,9 @@ struct Node {
   std::size_t b = 0;
   Elementary function = Elementary::exp;
   Interval value = 0;  ///< Of a constant, or the exponent of `raise`.
+  /// The earliest node that this one is a function of. It is the node itself for a variable, or
+  /// where operands with different sources meet, as in x + y.
+  std::size_t source = 0;
 };
 
 /// Each node uses only earlier ones, and the last is the formula's value.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -41,6 +42,9 @@ class Builder {
         if (node.op == Op::elementary && node.function == Elementary::log && node.a == base)
           return scaled(scale * log_scale, unary(Op::times_log, base));
       }
+    }
+    if (op == Op::multiply || op == Op::divide) {
+      if (const auto regrouped = with_like_factor(op, a, b)) return *regrouped;
     }
     return make({op, a, b});
   }
@@ -103,6 +107,35 @@ class Builder {
     return name == "silu" ? binary(Op::multiply, x, sigmoid) : sigmoid;
   }
 
+  // Joins b to the factor of a that has its source. So sin(x) y / x becomes (sin(x) / x) y, in
+  // which the 0/0 belongs to a function of one variable.
+  std::optional<std::size_t> with_like_factor(Op op, std::size_t a, std::size_t b) {
+    const Node left = nodes_[a];
+    const Node right = nodes_[b];
+    if (left.op == Op::constant || right.op == Op::constant) return std::nullopt;
+    if (left.source == right.source) return make({op, a, b});
+    if (op == Op::divide && right.op == Op::multiply && right.source == b &&
+        ++regroupings_ <= most_regroupings) {
+      for (const auto& [first, second] : {std::pair{right.a, right.b}, {right.b, right.a}}) {
+        if (const auto part = with_like_factor(op, a, first)) return binary(op, *part, second);
+      }
+    }
+    if ((left.op != Op::multiply && left.op != Op::divide) || ++regroupings_ > most_regroupings)
+      return std::nullopt;
+    if (const auto part = with_like_factor(op, left.a, b)) return make({left.op, *part, left.b});
+    if (left.op == Op::divide) return std::nullopt;
+    const auto part = with_like_factor(op, left.b, b);
+    return part ? std::optional(make({left.op, left.a, *part})) : std::nullopt;
+  }
+
+  [[nodiscard]] std::size_t source_of(const Node& node) const {
+    if (node.op == Op::constant || node.op == Op::variable) return nodes_.size();
+    const Node& a = nodes_[node.a];
+    const Node& b = nodes_[node.b];
+    if (a.op == Op::constant) return b.source;
+    return b.op == Op::constant || a.source == b.source ? a.source : nodes_.size();
+  }
+
   [[nodiscard]] std::pair<Interval, std::size_t> without_scale(std::size_t index) const {
     const Node& node = nodes_[index];
     if (node.op == Op::multiply && nodes_[node.a].op == Op::constant)
@@ -116,7 +149,8 @@ class Builder {
                  : share(node);
   }
 
-  std::size_t share(const Node& node) {
+  std::size_t share(Node node) {
+    node.source = source_of(node);
     const auto key = std::tuple(node.op, node.a, node.b, node.function,
                                 std::bit_cast<std::uint64_t>(node.value.lo),
                                 std::bit_cast<std::uint64_t>(node.value.hi));
@@ -125,6 +159,10 @@ class Builder {
     return place->second;
   }
 
+  // Shared factors can make the search for a like one exponential.
+  static constexpr std::size_t most_regroupings = 2000;
+
+  std::size_t regroupings_ = 0;
   Formula nodes_;
   std::map<std::tuple<Op, std::size_t, std::size_t, Elementary, std::uint64_t, std::uint64_t>,
            std::size_t>

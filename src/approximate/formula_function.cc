@@ -2,70 +2,43 @@
 
 #include <utility>
 
+#include "approximate/operations.h"
+#include "approximate/wide_range.h"
 #include "core/text.h"
 
 namespace rankstream::approximation {
 namespace {
 
-double stair(Op op, double x) {
-  if (op == Op::floor || std::isnan(x)) return std::floor(x);
-  if (x == 0) return 0;
-  if (x > 0) return 1;
-  return op == Op::sign ? -1 : 0;
+Series rough(std::size_t length, Interval value) {
+  Series series(length, value);
+  std::fill(series.terms.begin() + 1, series.terms.end(), everything);
+  return series;
 }
 
-Series series_of(const Node& node, const Series& a, const Series& b) {
-  switch (node.op) {
-    case Op::add: return a + b;
-    case Op::subtract: return a - b;
-    case Op::multiply: return a * b;
-    case Op::divide: return a / b;
-    case Op::raise: return raise(a, node.value);
-    case Op::elementary: return apply(node.function, a);
-    case Op::times_log: return times_log(a);
-    case Op::abs: return absolute(a);
-    case Op::max: return larger(a, b);
-    default: break;
-  }
-  Series stairs = stepwise(a.size, {stair(node.op, a[0].lo), stair(node.op, a[0].hi)});
-  // A single point on the edge of a stair has no derivative either.
-  const bool edge = a[0].is(node.op == Op::floor ? std::floor(a[0].lo) : 0);
-  for (std::size_t k = 1; k < a.size && edge; ++k) stairs[k] = everything;
-  return stairs;
-}
-
-double value_of(const Node& node, double a, double b) {
-  switch (node.op) {
-    case Op::add: return a + b;
-    case Op::subtract: return a - b;
-    case Op::multiply: return a * b;
-    case Op::divide: return a / b;
-    case Op::raise: return node.value.is(2) ? a * a : std::pow(a, node.value.middle());
-    case Op::elementary: return estimate(node.function, a);
-    case Op::times_log: return a == 0 ? 0 : a * std::log(a);
-    case Op::abs: return std::abs(a);
-    case Op::max: return std::isnan(b) ? b : std::max(a, b);
-    default: return stair(node.op, a);
-  }
-}
-
-std::size_t leading_zeros(const Series& series) {
-  std::size_t count = 0;
-  while (count < series.size && series[count].is(0)) ++count;
-  return count;
+// Where the first shows that the quantity is defined, the second may only tighten it.
+void tighten(Series& found, const Series& other) {
+  if (!other[0].is_defined()) return;
+  const bool known = found[0].is_defined();
+  for (std::size_t k = 0; k < found.size; ++k)
+    found[k] = known ? tighter(found[k], other[k]) : other[k];
 }
 
 }  // namespace
 
-Interval fold_constants(const Node& node, Interval a, Interval b) {
-  return series_of(node, {1, a}, {1, b})[0];
-}
-
 FormulaFunction::FormulaFunction(Formula formula, std::vector<Variable> domain)
     : formula_(std::move(formula)),
       domain_(std::move(domain)),
+      ranges_(formula_.size(), everything),
       series_(formula_.size()),
-      values_(formula_.size()) {}
+      values_(formula_.size()),
+      feels_(formula_.size()) {
+  std::vector<Series> whole;
+  whole.reserve(domain_.size());
+  for (const Variable& variable : domain_)
+    whole.emplace_back(1, Interval(variable.lower, variable.upper));
+  static_cast<void>(run(whole, {}));
+  for (std::size_t i = 0; i < ranges_.size(); ++i) ranges_[i] = tighter(series_[i][0], everything);
+}
 
 void FormulaFunction::refuse_point(std::span<const double> point, const Message& cause) const {
   std::vector<std::string> parts(point.size());
@@ -74,90 +47,162 @@ void FormulaFunction::refuse_point(std::span<const double> point, const Message&
   refuse("At {} the formula {}.", fmt::join(parts, ", "), cause);
 }
 
+bool FormulaFunction::has_anchors(std::size_t node) const {
+  return !parts_.empty() && parts_[node].function && !parts_[node].function->anchors_.empty();
+}
+
 double FormulaFunction::value(std::span<const double> point) const {
-  for (const Anchor& anchor : anchors_) {
-    const double offset = point[0] - anchor.place;
-    if (std::abs(offset) > 1e-3 * (domain_[0].upper - domain_[0].lower)) continue;
-    return along_line(point[0], 1)[0].middle();  // The plain quotient cancels here.
-  }
-  for (std::size_t i = 0; i < formula_.size(); ++i) {
+  // Near an anchor, a plain quotient cancels.
+  bool trusted = std::ranges::none_of(anchors_, [&](const Anchor& anchor) {
+    return std::abs(point[0] - anchor.place) <= 1e-3 * (domain_[0].upper - domain_[0].lower);
+  });
+  for (std::size_t i = 0; i < formula_.size() && trusted; ++i) {
     const Node& node = formula_[i];
-    if (node.op == Op::constant) {
-      values_[i] = node.value.middle();
-    } else {
-      values_[i] = node.op == Op::variable ? point[node.a]
-                                           : value_of(node, values_[node.a], values_[node.b]);
-    }
-  }
-  if (!std::isfinite(values_.back()))
-    refuse_point(point, "is undefined or infinite. Narrow the domain");
-  return values_.back();
-}
-
-Series FormulaFunction::run(std::span<const Series> variables, const Anchor* anchor,
-                            const std::vector<Interval>* at_ends) const {
-  for (std::size_t i = 0; i < formula_.size(); ++i) {
-    const Node& node = formula_[i];
-    Series& out = series_[i];
     if (node.op == Op::constant || node.op == Op::variable) {
-      out = node.op == Op::variable ? variables[node.a] : Series(variables[0].size, node.value);
+      values_[i] = node.op == Op::variable ? point[node.a] : node.value.middle();
       continue;
     }
-    const std::size_t common = anchor != nullptr ? anchor->cancelled[i] : 0;
-    out = common > 0 ? series_[node.a].shifted(common) / series_[node.b].shifted(common)
-                     : series_of(node, series_[node.a], series_[node.b]);
-    stepped_ = stepped_ || (node.op >= Op::step && !out[0].is(out[0].lo));
-    if (at_ends != nullptr && out[0].is_defined() && (out[1].lo >= 0 || out[1].hi <= 0))
-      out[0] = tighter(out[0], (*at_ends)[i]);
+    values_[i] = has_anchors(i) ? parts_[i].function->value({&values_[parts_[i].argument], 1})
+                                : value_of(node, values_[node.a], values_[node.b]);
+    trusted = std::isnormal(values_[i]) || values_[i] == 0;
   }
-  return series_.back();
+  if (trusted && std::isfinite(values_.back())) return values_.back();
+  const Interval limit = limit_at(point);
+  if (!limit.is_finite()) refuse_point(point, "is undefined or infinite. Narrow the domain");
+  return limit.middle();
 }
 
-// Taylor's theorem from the anchor, with the second derivative enclosed between it and x.
-Series FormulaFunction::near_anchor(const Anchor& anchor, Interval x) const {
-  const Series variable(anchor.length, hull(x, anchor.place), 1);
-  Series wide = run({&variable, 1}, &anchor);
-  const Interval offset = x - anchor.place;
-  if (!wide[0].is_defined() || !wide[2].is_finite()) return wide;
-  wide[0] = tighter(wide[0], anchor.at[0] + anchor.at[1] * offset + wide[2] * square(offset));
-  wide[1] = tighter(wide[1], anchor.at[1] + 2 * wide[2] * offset);
-  return wide;
+Interval FormulaFunction::just_around(std::size_t variable, double value) const {
+  const Interval side(domain_[variable].lower, domain_[variable].upper);
+  return tighter(value + Interval(-0x1p-70, 0x1p-70) * side.width(), hull(side, value));
 }
 
-Series FormulaFunction::along_line(Interval x, std::size_t length) const {
-  const Series variable(length, x, 1);
-  Series found = run({&variable, 1});
-  if (!found[0].is_defined() && x.lo < x.hi) {
-    // x - x^2 on [0, h] seems to dip below 0, but what is monotone lies between its ends.
-    const Series left(1, x.lo);
-    const Series right(1, x.hi);
-    static_cast<void>(run({&left, 1}));
-    const std::vector<Series> first = series_;
-    static_cast<void>(run({&right, 1}));
-    std::vector<Interval> at_ends(first.size());
-    for (std::size_t i = 0; i < first.size(); ++i) at_ends[i] = hull(first[i][0], series_[i][0]);
-    found = run({&variable, 1}, nullptr, &at_ends);
-  }
-  for (const Anchor& anchor : anchors_) {
-    if ((x - anchor.place).least() > 4 * x.width() + 1e-2 * (domain_[0].upper - domain_[0].lower))
-      continue;
-    const Series other = near_anchor(anchor, x);
-    if (!other[0].is_defined()) continue;
-    const bool known = found[0].is_defined();
-    for (std::size_t k = 0; k < length; ++k)
-      found[k] = known ? tighter(found[k], other[k]) : other[k];
+// On a pole itself, 0 times infinity would count as 0. The points around it give the limit.
+Interval FormulaFunction::limit_at(std::span<const double> point) const {
+  std::vector<Series> variables(point.size());
+  Interval found = undefined;
+  for (const bool around : {false, true}) {
+    for (std::size_t i = 0; i < point.size(); ++i)
+      variables[i] = {2, around ? just_around(i, point[i]) : point[i]};
+    met_pole_ = false;
+    found = (point.size() == 1 ? along_line(variables[0][0], 2) : run_in_range(variables))[0];
+    if (!met_pole_ && found.is_defined()) break;
   }
   return found;
 }
 
-Jet FormulaFunction::enclose(const Cell& cell, std::size_t order) const {
-  stepped_ = false;
+Series FormulaFunction::evaluate(std::size_t i, const Pass& pass) const {
+  const Node& node = formula_[i];
+  const Series& a = series_[node.a];
+  const Series& b = series_[node.b];
+  if (has_anchors(i)) {
+    const Series& argument = series_[parts_[i].argument];
+    const Series outer = parts_[i].function->along_line(argument[0], argument.size);
+    feels_[i] = feels_[parts_[i].argument] != 0 || parts_[i].function->feels_pole_ ? 1 : 0;
+    return compose(outer, argument);
+  }
+  const std::size_t common = pass.anchor != nullptr ? pass.anchor->cancelled[i] : 0;
+  if (common > 0) return a.shifted(common) / b.shifted(common);
+  const Series plain = series_of(node, a, b);
+  constexpr double flat = 1e-12;
+  feels_[i] = feels_[node.a] + feels_[node.b] > 0 && !(plain[0].width() < flat) ? 1 : 0;
+  if (plain[0].is_defined()) return plain;
+  feels_[i] = 1;
+  const Interval limits = at_pole(node, a[0], b[0], ranges_[node.b]);
+  met_pole_ = met_pole_ || limits.is_defined();
+  return rough(plain.size, limits);
+}
+
+Series FormulaFunction::run(std::span<const Series> variables, const Pass& pass) const {
+  const std::size_t length = variables[0].size;
+  for (std::size_t i = 0; i < formula_.size(); ++i) {
+    const Node& node = formula_[i];
+    Series& out = series_[i];
+    if (node.op == Op::constant || node.op == Op::variable) {
+      out = node.op == Op::variable ? variables[node.a] : Series(length, node.value);
+      continue;
+    }
+    const bool frozen = pass.frozen != nullptr && (*pass.frozen)[i].is_defined();
+    out = frozen ? Series(length, (*pass.frozen)[i]) : evaluate(i, pass);
+    stepped_ = stepped_ || (node.op >= Op::step && !out[0].is(out[0].lo));
+    if (pass.at_ends != nullptr && out[0].is_defined() && (out[1].lo >= 0 || out[1].hi <= 0))
+      out[0] = tighter(out[0], (*pass.at_ends)[i]);
+    const double remainder = out[2].width() * pass.freezing_width * pass.freezing_width / 4;
+    if (pass.frozen != nullptr && pass.freezing_width > 0 &&
+        !(std::isfinite(remainder) && remainder <= out[0].width())) {
+      (*pass.frozen)[i] = out[0];
+      out = {length, out[0]};
+    }
+  }
+  return series_.back();
+}
+
+Series FormulaFunction::run_in_range(std::span<const Series> variables) const {
+  const bool met_before = met_pole_;
+  Series found = run(variables, {});
+  feels_pole_ = feels_.back() != 0;
+  for (const std::vector<double>& place : singular_points_) {
+    const auto holds = [](double x, const Series& side) { return side[0].has(x); };
+    if (std::ranges::equal(place, variables.first(place.size()), holds))
+      tighten(found, rough(found.size, beside(place, variables)));
+  }
+  // A derivative has powers of a part, so it leaves the range of doubles long before the part does.
+  const bool failed = met_pole_ || !found[0].is_finite() || !found[found.size - 1].is_finite();
+  const auto is_extreme = [&](const Series& part) {
+    const double size = part[0].most();
+    return size > 1e90 || (failed && size > 0 && size < 1e-90);
+  };
+  if (std::ranges::none_of(series_, is_extreme)) return found;
+  const Series wide = in_wide_range(formula_, variables);
+  if (wide[0].is_defined()) {  // Any divisor of 0 had only underflowed.
+    met_pole_ = met_before;
+    feels_pole_ = false;
+  }
+  tighten(found, wide);
+  return found;
+}
+
+Series FormulaFunction::along_line(Interval x, std::size_t length) const {
+  const Series variable(length, x, 1);
+  if (!x.is_defined()) return variable;
+  met_pole_ = false;
+  Series found = run_in_range({&variable, 1});
+  if ((!found[0].is_defined() || met_pole_) && x.lo < x.hi) {
+    // x - x^2 on [0, h] seems to dip below 0, but what is monotone lies between its ends.
+    std::vector<Interval> at_ends;
+    for (const double end : {x.lo, x.hi}) {
+      static_cast<void>(run(std::array{Series(1, end)}, {}));
+      for (std::size_t i = 0; i < series_.size(); ++i) {
+        // Past a pole, a value at the end need not be the limit.
+        const Interval value = series_[i][0].is_finite() ? series_[i][0] : everything;
+        if (end == x.lo) at_ends.push_back(value);
+        at_ends[i] = hull(at_ends[i], value);
+      }
+    }
+    tighten(found, run({&variable, 1}, {.at_ends = &at_ends}));
+  }
+  const bool met = met_pole_;
+  for (const Anchor& anchor : anchors_) {
+    if ((x - anchor.place).least() > 4 * x.width() + 1e-2 * (domain_[0].upper - domain_[0].lower))
+      continue;
+    if (x.is(anchor.place)) found = rough(length, undefined);
+    tighten(found, anchor.length > 0 ? near_anchor(anchor, x)
+                                     : rough(length, beside({&anchor.place, 1}, {&variable, 1})));
+  }
+  const bool smooth = found[length - 1].is_finite() && !anchors_.empty();
+  met_pole_ = met && !smooth;
+  feels_pole_ = feels_pole_ && !smooth;
+  return found;
+}
+
+Jet FormulaFunction::jet_of(const Cell& cell, std::size_t order,
+                            std::vector<Interval>* frozen) const {
   const auto along = [&](std::size_t i, std::size_t j) {
-    if (cell.size == 1) return along_line(cell.sides[0], order + 1);
+    if (cell.size == 1 && frozen == nullptr) return along_line(cell.sides[0], order + 1);
     std::array<Series, most_proved_variables> variables;
     for (std::size_t k = 0; k < cell.size; ++k)
       variables[k] = {order + 1, cell.sides[k], k == i || k == j ? 1.0 : 0.0};
-    return run(variables);
+    return frozen == nullptr ? run_in_range(variables) : run(variables, {.frozen = frozen});
   };
   Jet jet = Jet::rough(undefined);
   for (std::size_t i = 0; i < cell.size; ++i) {
@@ -173,31 +218,30 @@ Jet FormulaFunction::enclose(const Cell& cell, std::size_t order) const {
   return jet;
 }
 
-bool FormulaFunction::remove_singularity(double place) {
-  constexpr std::size_t kept = 3;
-  constexpr std::size_t most_anchors = 1000;
-  if (domain_.size() != 1 || anchors_.size() == most_anchors ||
-      std::ranges::count(anchors_, place, &Anchor::place) > 0)
-    return false;
-  Anchor anchor{place, std::vector<std::size_t>(formula_.size()), kept};
-  const Series variable(Series::longest, place, 1);
-  for (std::size_t i = 0; i < formula_.size(); ++i) {
-    if (formula_[i].op != Op::divide) continue;
-    static_cast<void>(run({&variable, 1}, &anchor));
-    const Series& above = series_[formula_[i].a];
-    const Series& below = series_[formula_[i].b];
-    const std::size_t order = leading_zeros(below);
-    if (leading_zeros(above) < order || order + kept > std::min(above.size, below.size))
-      return false;
-    anchor.cancelled[i] = order;
+Jet FormulaFunction::enclose(const Cell& cell, std::size_t order) const {
+  stepped_ = met_pole_ = false;
+  Jet jet = jet_of(cell, order);
+  if (!met_pole_) return jet;
+  std::array<double, most_proved_variables> point{};
+  for (std::size_t i = 0; i < cell.size; ++i) {
+    if (cell.sides[i].width() > 0) return jet;
+    point[i] = cell.sides[i].lo;
   }
-  anchor.at = run({&variable, 1}, &anchor);
-  std::size_t shortest = Series::longest;
-  for (const Series& series : series_) shortest = std::min(shortest, series.size);
-  anchor.length += Series::longest - shortest;
-  if (anchor.length == kept || !anchor.at[0].is_finite()) return false;
-  anchors_.push_back(std::move(anchor));
-  return true;
+  jet.value = limit_at(std::span(point).first(cell.size));
+  return jet;
+}
+
+std::optional<Expansion> FormulaFunction::smoothed(const Cell& cell) const {
+  std::vector<Interval> frozen(formula_.size(), undefined);
+  std::array<Series, most_proved_variables> variables;
+  for (std::size_t i = 0; i < cell.size; ++i) {
+    for (std::size_t k = 0; k < cell.size; ++k)
+      variables[k] = {3, cell.sides[k], k == i ? 1.0 : 0.0};
+    static_cast<void>(run(variables, {.frozen = &frozen, .freezing_width = cell.sides[i].width()}));
+  }
+  if (frozen.back().is_defined() || std::ranges::none_of(frozen, &Interval::is_defined))
+    return std::nullopt;
+  return Expansion{jet_of(cell.middle(), 1, &frozen), jet_of(cell, 2, &frozen)};
 }
 
 }  // namespace rankstream::approximation

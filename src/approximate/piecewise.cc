@@ -1,8 +1,8 @@
-#include <numeric>
 #include <utility>
 
 #include "approximate/constructions.h"
 #include "approximate/corridor.h"
+#include "approximate/lower_bound.h"
 #include "approximate/sampler.h"
 #include "core/text.h"
 
@@ -11,21 +11,13 @@ namespace {
 
 using model::Polyline;
 
-Curve sorted_rows(const Rows& table) {
-  std::vector<std::size_t> order(table.y.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {},
-                    [&](std::size_t i) { return std::pair(table.x.values[i], table.y[i]); });
-  Curve curve;
-  for (const std::size_t i : order) {
-    curve.x.push_back(table.x.values[i]);
-    curve.y.push_back(table.y[i]);
-  }
-  return curve;
-}
-
 double height_of(const Curve& curve) {
   return std::max(-std::ranges::min(curve.y), std::ranges::max(curve.y));
+}
+
+// The half-width below which doubles cannot tell a corridor's sides apart.
+double narrowest(const Specification& task, const Curve& curve) {
+  return 1e-15 * (task.claim.relative ? 1 : height_of(curve)) + 1e-280;
 }
 
 // Paths near a curve. A one-sided path keeps `clearance` from it.
@@ -34,11 +26,6 @@ class Tracer {
   Tracer(const Specification& task, const Curve& curve, double clearance)
       : task_(task), curve_(curve), clearance_(clearance) {}
 
-  // The half-width below which doubles cannot tell the corridor's sides apart.
-  [[nodiscard]] double narrowest() const {
-    return 1e-15 * (task_.claim.relative ? 1 : height_of(curve_)) + 1e-280;
-  }
-
   [[nodiscard]] std::optional<Polyline> trace(double half_width, std::size_t most) {
     task_.monitor.require({"tracing", ++traces_, 0, {}, half_width});
     const double lift = task_.claim.side == Side::both ? 0 : clearance_ + half_width;
@@ -46,8 +33,10 @@ class Tracer {
     gates_.clear();
     for (std::size_t i = 0; i < curve_.x.size(); ++i) {
       const double size = task_.claim.relative ? std::abs(curve_.y[i]) : 1;
-      const Gate gate{curve_.x[i], curve_.y[i] + size * (center - half_width),
-                      curve_.y[i] + size * (center + half_width)};
+      const double room = half_width - (curve_.ripple.empty() ? 0 : curve_.ripple[i]);
+      if (room <= 0) return std::nullopt;
+      const Gate gate{curve_.x[i], curve_.y[i] + size * (center - room),
+                      curve_.y[i] + size * (center + room)};
       if (gates_.empty() || gate.x > gates_.back().x) {
         gates_.push_back(gate);
         continue;
@@ -64,7 +53,7 @@ class Tracer {
 
   // The narrowest corridor that still has a path of as few pieces. It returns its half-width.
   double tighten(Polyline& path, double half_width, std::size_t pieces) {
-    double too_narrow = narrowest();
+    double too_narrow = narrowest(task_, curve_);
     for (double trial = too_narrow; half_width > 1.0002 * too_narrow;
          trial = half_width > 4 * too_narrow ? std::sqrt(half_width * too_narrow)
                                              : (half_width + too_narrow) / 2) {
@@ -122,7 +111,7 @@ Candidate least_error(const Specification& task, std::size_t pieces) {
       task.function ? task.draw(64, {task.claim.seed, Stream::points}) : task.table;
   const double height = task.claim.relative ? 1 : std::max(height_of({{}, glimpse.y}), 1e-280);
   for (double guess = height;;) {
-    const Curve curve = task.function ? sample_curve(task, guess, 0, {}) : sorted_rows(task.table);
+    const Curve curve = task.function ? sample_curve(task, {guess}) : sorted_rows(task.table);
     const double clearance = 2 * curve.chord_error + 1e-12 * height;
     Tracer tracer(task, curve, clearance);
     const double wide = task.claim.relative ? 1e3 : 2 * height_of(curve) + 1e-200;
@@ -156,6 +145,15 @@ ErrorBudget first_aim(const Specification& task) {
   return aim;
 }
 
+// In float32, each piece adds a rounding of the function's size to the bound.
+std::size_t piece_limit(const Specification& task) {
+  if (task.claim.precision == Precision::float64 || task.norm == Norm::l1) return most_pieces;
+  const double height =
+      task.claim.relative ? 1 : height_of({{}, task.draw(64, {task.claim.seed, Stream::points}).y});
+  return static_cast<std::size_t>(
+      std::clamp<double>(*task.claim.tolerance / (0x1p-24 * height), 1, most_pieces));
+}
+
 ErrorBudget next_aim(const Specification& task, ErrorBudget aim, const Curve& curve,
                      const Candidate& failed) {
   double rounding = task.rounding(failed.network);
@@ -178,13 +176,14 @@ Candidate build_optimal(const Specification& task, const ApproximateOptions& opt
   std::optional<Candidate> best;
   for (int attempt = 0; attempt < 12; ++attempt) {
     const auto [allowed, ramp, reserve] = aim;
-    const Curve curve =
-        task.function ? sample_curve(task, allowed, ramp, marks) : sorted_rows(task.table);
-    const double margin = curve.chord_error + reserve;
+    const Curve curve = task.function
+                            ? sample_curve(task, {allowed, ramp, marks, piece_limit(task)})
+                            : sorted_rows(task.table);
+    const double margin = curve.chord_error + reserve + narrowest(task, curve);
     const double half_width = (task.claim.side == Side::both ? allowed : allowed / 2) - margin;
     Tracer tracer(task, curve, margin);
     if (half_width < 0.05 * allowed && best) break;
-    if (half_width < 100 * tracer.narrowest())
+    if (half_width < 100 * narrowest(task, curve))
       refuse("The tolerance {:g} is too small for doubles beside the function's size. Raise it.",
              *task.claim.tolerance);
     std::optional<Polyline> path = tracer.trace(half_width, most_pieces);
@@ -193,7 +192,10 @@ Candidate build_optimal(const Specification& task, const ApproximateOptions& opt
     if (attempt < 2 || task.norm == Norm::l1 || task.claim.precision == Precision::float32)
       tracer.tighten(*path, half_width, path->pieces());
     Candidate made = candidate_from(task, *path);
-    if (made.proof.holds) return made;
+    if (made.proof.holds) {
+      if (task.norm == Norm::sup) made.least_pieces = least_pieces(task, curve, allowed);
+      return made;
+    }
 
     const bool out_of_budget = made.proof.exhausted && !made.proof.refuted;
     if (!made.proof.worst.empty()) marks.push_back(made.proof.worst[0]);

@@ -21,13 +21,7 @@ std::size_t affordable_points(const Network& network) {
 }
 
 void add_network(const Network& network, Profile& profile) {
-  const std::size_t width = profile.points.columns;
-  for (std::size_t i = 0; i < profile.points.rows; ++i) {
-    const auto point = std::span(profile.points.values).subspan(i * width, width);
-    profile.network.push_back(
-        model::evaluate_exactly(network.contents(), {1, width, {point.begin(), point.end()}})
-            .values[0]);
-  }
+  profile.network = model::evaluate_closely(network.contents(), profile.points).values;
 }
 
 // As shares of the domain's sides.

@@ -39,22 +39,18 @@ struct Leaf {
   bool operator<(const Leaf& other) const { return priority < other.priority; }
 };
 
-// The best of three bounds: plain intervals, the mean value form, and Taylor's of second order.
-Leaf examine(const Theorem& theorem, const Cell& cell) {
-  Interval size = 1;
-  const auto error_on = [&](const Cell& place, std::size_t order) {
-    const Jet f = theorem.function.enclose(place, order);
-    Jet gap = theorem.network.enclose(place, order);
-    gap.value = gap.value - f.value;
-    for (std::size_t i = 0; i < cell.size; ++i) gap.slope[i] = gap.slope[i] - f.slope[i];
-    for (std::size_t k = 0; k < Jet::pair(cell.size, 0); ++k) gap.bend[k] = gap.bend[k] - f.bend[k];
-    if (theorem.relative) size = magnitude(f.value);
-    return theorem.relative ? over_size(gap, f) : gap;
-  };
+// Of the network's error, from the two functions' own.
+Jet error_of(const Theorem& theorem, Jet gap, const Jet& f) {
+  const std::size_t variables = theorem.whole.size;
+  gap.value = gap.value - f.value;
+  for (std::size_t i = 0; i < variables; ++i) gap.slope[i] = gap.slope[i] - f.slope[i];
+  for (std::size_t k = 0; k < Jet::pair(variables, 0); ++k) gap.bend[k] = gap.bend[k] - f.bend[k];
+  return theorem.relative ? over_size(gap, f) : gap;
+}
+
+// The better of the mean value form and Taylor's of second order.
+Interval centered_bound(const Cell& cell, const Jet& at, const Jet& over) {
   const Cell middle = cell.middle();
-  const Jet at = error_on(middle, 1);
-  const Jet over = error_on(cell, 2);
-  if (!over.value.is_defined()) return {cell, everything, at.value};
   Interval first = at.value;
   Interval second = at.value;
   for (std::size_t i = 0; i < cell.size; ++i) {
@@ -68,8 +64,27 @@ Leaf examine(const Theorem& theorem, const Cell& cell) {
     for (std::size_t j = 0; j < i; ++j)
       second = second + over.bend[Jet::pair(i, j)] * offsets * (cell.sides[j] - middle.sides[j]);
   }
-  const Interval error = tighter(over.value, tighter(first, second)) +
-                         Interval(-theorem.rounding, theorem.rounding) / size;
+  return over.value.is_defined() ? tighter(first, second) : everything;
+}
+
+Leaf examine(const Theorem& theorem, const Cell& cell) {
+  const auto expand = [&](const Enclosed& function) {
+    return Expansion{function.enclose(cell.middle(), 1), function.enclose(cell, 2)};
+  };
+  const Expansion f = expand(theorem.function);
+  const Expansion network = expand(theorem.network);
+  const Jet at = error_of(theorem, network.at_middle, f.at_middle);
+  const Jet over = error_of(theorem, network.over_cell, f.over_cell);
+  if (!over.value.is_defined()) return {cell, everything, at.value};
+  Interval error = tighter(over.value, centered_bound(cell, at, over));
+  if (const auto family =
+          is_rough(f.over_cell, cell) ? theorem.function.smoothed(cell) : std::nullopt) {
+    error =
+        tighter(error, centered_bound(cell, error_of(theorem, network.at_middle, family->at_middle),
+                                      error_of(theorem, network.over_cell, family->over_cell)));
+  }
+  error = error + Interval(-theorem.rounding, theorem.rounding) /
+                      (theorem.relative ? magnitude(f.over_cell.value) : 1);
   return {cell, error.is_defined() ? error : everything, at.value};
 }
 

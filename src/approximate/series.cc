@@ -24,19 +24,6 @@ Series integral(Interval value, const Series& u, const Series& derivative) {
   return settled(v);
 }
 
-// The sum of outer[k] (u - u[0])^k.
-Series composed(const Series& outer, Series u) {
-  u[0] = 0;
-  Series v(u.size, outer[0]);
-  Series raised = u;
-  for (std::size_t k = 1; k < u.size; ++k) {
-    for (std::size_t j = k; j < u.size; ++j)
-      v[j] = v[j] + outer[k] * (k == 2 && j == 2 ? square(u[1]) : raised[j]);
-    raised = raised * u;
-  }
-  return settled(v);
-}
-
 // Two functions that are each other's derivative, up to `sign`.
 Series coupled(Elementary first, Elementary second, double sign, bool want_first, const Series& u) {
   Series a(u.size, enclose(first, u[0]));
@@ -131,6 +118,20 @@ Series apply(Elementary function, const Series& u) {
   }
 }
 
+Series compose(const Series& outer, Series u) {
+  u[0] = 0;
+  Series v(u.size, outer[0]);
+  Series raised = u;
+  for (std::size_t k = 1; k < u.size; ++k) {
+    // At a root's zero the inner slope may vanish too, and 0 times infinity settles nothing.
+    const Interval term = outer[k].is_finite() ? outer[k] : undefined;
+    for (std::size_t j = k; j < u.size; ++j)
+      v[j] = v[j] + term * (k == 2 && j == 2 ? square(u[1]) : raised[j]);
+    raised = raised * u;
+  }
+  return settled(v);
+}
+
 Series raise(const Series& u, Interval exponent) {
   Series outer(u.size, power(u[0], exponent));
   Interval choices = 1;
@@ -138,10 +139,8 @@ Series raise(const Series& u, Interval exponent) {
     const auto order = static_cast<double>(k);
     choices = choices * (exponent - (order - 1)) / order;
     outer[k] = choices.is(0) ? 0 : choices * power(u[0], exponent - order, true);
-    // At a root's zero the inner slope may vanish too, and 0 times infinity settles nothing.
-    if (!outer[k].is_finite()) outer[k] = undefined;
   }
-  return composed(outer, u);
+  return compose(outer, u);
 }
 
 Series times_log(const Series& u) {

@@ -36,6 +36,8 @@ struct Series {
 [[nodiscard]] Series operator*(const Series& a, const Series& b);
 [[nodiscard]] Series operator/(const Series& a, const Series& b);
 
+/// The sum of outer[k] (u - u[0])^k: a function of u, from its series over the values of u.
+[[nodiscard]] Series compose(const Series& outer, Series u);
 [[nodiscard]] Series apply(Elementary function, const Series& u);
 [[nodiscard]] Series raise(const Series& u, Interval exponent);
 /// u log(u), which tends to 0 with u.

@@ -7,17 +7,6 @@
 namespace rankstream::approximation {
 namespace {
 
-// The number with the fewest digits, which is the one that the user most likely wrote.
-double simplest(Interval range) {
-  if (range.has(0)) return 0;
-  for (int digits = 0; digits < 17; ++digits) {
-    const double rounded =
-        io::parse_plain_number(fmt::format("{:.{}e}", range.middle(), digits)).value_or(0);
-    if (range.has(rounded)) return rounded;
-  }
-  return range.lo;
-}
-
 std::vector<double> simplest_point(const Cell& cell) {
   std::vector<double> point(cell.size);
   for (std::size_t i = 0; i < cell.size; ++i) point[i] = simplest(cell.sides[i]);
@@ -37,9 +26,9 @@ class SingularitySearch {
       monitor.require({"surveying", seen});
       const Cell cell = open.back();
       open.pop_back();
-      const Interval value = formula_.enclose(cell, 1).value;
-      const bool stepped =
-          formula_.stepped() && (demands_.continuous || cell.size == 1) && !is_slight(value);
+      const Interval value = values_on(cell);
+      const bool stepped = (formula_.stepped() || formula_.feels_pole()) &&
+                           (demands_.continuous || cell.size == 1) && !is_slight(value);
       if (value.is_finite() && !stepped && (!demands_.nonzero || value.least() > 0)) continue;
       const std::size_t side = side_to_cut(cell, whole_, 0x1p-60);
       if (side == cell.size) {
@@ -58,23 +47,27 @@ class SingularitySearch {
     return value.width() <= *demands_.negligible * (demands_.nonzero ? value.least() : 1);
   }
 
-  // Beside the zero of exp(x) - 1, rounding leaves cells in doubt that do not hold the zero itself.
-  void remove_singularity(Interval side) {
-    for (const double reach : {0.0, 1e-14, 1e-10, 1e-7, 1e-5}) {
-      const Interval near =
-          tighter(side + Interval(-reach, reach) * whole_.sides[0].width(), whole_.sides[0]);
-      if (formula_.remove_singularity(simplest(near))) return;
+  // Two cells that meet at a pole would each see just one side of it, as of atan(1/x).
+  [[nodiscard]] Interval values_on(Cell cell) const {
+    const Interval value = formula_.enclose(cell, 1).value;
+    if (!formula_.met_pole() || !value.is_finite()) return value;
+    for (std::size_t i = 0; i < cell.size; ++i) {
+      const double reach = 0x1p-20 * cell.sides[i].width();
+      cell.sides[i] = tighter(cell.sides[i] + Interval(-reach, reach), whole_.sides[i]);
     }
+    return formula_.enclose(cell, 1).value;
   }
 
   void judge(const Cell& cell, Interval value) {
     const std::vector<double> point = simplest_point(cell);
-    if (!value.is_finite()) {
-      if (cell.size == 1) remove_singularity(cell.sides[0]);
-      value = formula_.enclose(cell, 1).value;
-      if (!value.is_finite())
+    if (!value.is_finite() || formula_.feels_pole()) {
+      formula_.remove_singularity(cell);
+      value = values_on(cell);
+      if (!value.is_finite()) {
         formula_.refuse_point(point,
-                              "is undefined or unbounded, or a part of it is. Narrow the domain");
+                              "is undefined or unbounded, or its limit could not be found. Narrow "
+                              "the domain, or write it another way");
+      }
     }
     if (demands_.nonzero && value.least() == 0) {
       formula_.refuse_point(point,
@@ -92,9 +85,9 @@ class SingularitySearch {
 
   void note_jump(const Cell& cell, const std::vector<double>& point, double size) {
     if (demands_.continuous) {
-      formula_.refuse_point(point, message("jumps by {:.4g}, which no continuous network can "
+      formula_.refuse_point(point, message("jumps by {:.4g}{}, which no continuous network can "
                                            "follow. Give `norm=l1` to bridge it with a ramp",
-                                           size));
+                                           size, formula_.feels_pole() ? " or swings that far" : ""));
     }
     if (!jumps_.empty() && jumps_.back().place.hi >= cell.sides[0].lo) {
       jumps_.back() = {hull(jumps_.back().place, cell.sides[0]), jumps_.back().size + size};
@@ -110,6 +103,16 @@ class SingularitySearch {
 };
 
 }  // namespace
+
+double simplest(Interval range) {
+  if (range.has(0)) return 0;
+  for (int digits = 0; digits < 17; ++digits) {
+    const double rounded =
+        io::parse_plain_number(fmt::format("{:.{}e}", range.middle(), digits)).value_or(0);
+    if (range.has(rounded)) return rounded;
+  }
+  return range.lo;
+}
 
 std::size_t side_to_cut(const Cell& cell, const Cell& whole, double finest) {
   std::size_t best = cell.size;

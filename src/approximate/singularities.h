@@ -21,6 +21,9 @@ struct Demands {
 std::vector<Jump> find_singularities(FormulaFunction& formula, const Cell& whole, Demands demands,
                                      Monitor& monitor);
 
+/// The number with the fewest digits, which is the one that the user most likely wrote.
+[[nodiscard]] double simplest(Interval range);
+
 /// The longest side as a share of the whole's, of those that can still be cut; `size` if none can.
 [[nodiscard]] std::size_t side_to_cut(const Cell& cell, const Cell& whole, double finest);
 

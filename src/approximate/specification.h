@@ -39,6 +39,7 @@ struct Specification {
   Evidence evidence = Evidence::proved;
   Norm norm = Norm::sup;
   std::vector<Jump> jumps = {};
+  bool verifies = false;  ///< The network is the user's, so the claim is of its weights alone.
 
   [[nodiscard]] Cell whole() const;
   [[nodiscard]] double volume() const;
@@ -58,6 +59,7 @@ struct Specification {
 struct Candidate {
   Network::Contents network = {};
   Proof proof = {};
+  std::optional<std::size_t> least_pieces = {};  ///< If the construction has found it already.
 };
 
 }  // namespace rankstream::approximation

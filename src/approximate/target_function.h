@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -41,6 +42,20 @@ struct Jet {
   }
 };
 
+/// Whether the second derivatives say less of a function on the cell than its range does.
+inline bool is_rough(const Jet& jet, const Cell& cell) {
+  double remainder = 0;
+  for (std::size_t i = 0; i < cell.size; ++i)
+    remainder += jet.bend[Jet::pair(i, i)].width() * std::pow(cell.sides[i].width(), 2);
+  return !(remainder <= jet.value.width());
+}
+
+/// What Taylor's theorem needs on a cell.
+struct Expansion {
+  Jet at_middle;  ///< Of order 1.
+  Jet over_cell;  ///< Of order 2.
+};
+
 /// Something that a proof can bound.
 class Enclosed : Immovable {
  public:
@@ -48,6 +63,10 @@ class Enclosed : Immovable {
 
   /// With derivatives up to `order`, which is 1 or 2.
   [[nodiscard]] virtual Jet enclose(const Cell& cell, std::size_t order) const = 0;
+  /// Of a family of functions, one of which equals this at each point of the cell: a part whose
+  /// derivatives say less than its range does is replaced by every constant in that range. So a
+  /// tiny term with huge or unknown derivatives does not hide that the rest is smooth.
+  [[nodiscard]] virtual std::optional<Expansion> smoothed(const Cell& /*cell*/) const { return {}; }
   /// `whole`, cut where this is known not to be smooth.
   [[nodiscard]] virtual std::vector<Cell> cells(const Cell& whole) const { return {whole}; }
 };

@@ -7,6 +7,7 @@
 
 #include "core/interrupt.h"
 #include "linalg/dense.h"
+#include "model/polyline.h"
 
 namespace rankstream::model {
 namespace {
@@ -65,6 +66,26 @@ Matrix evaluate_exactly(const Network::Contents& network, Matrix inputs) {
                         targets.offset[k % outputs.columns];
   }
   return outputs;
+}
+
+Matrix evaluate_closely(const Network::Contents& network, Matrix inputs) {
+  const auto line =
+      network.domain.size() == 1 ? to_polyline(network, network.domain[0]) : std::nullopt;
+  if (!line) return evaluate_exactly(network, std::move(inputs));
+  std::vector<std::size_t> places;
+  Matrix others{0, 1};
+  for (std::size_t i = 0; i < inputs.rows; ++i) {
+    if (double& x = inputs.values[i]; x >= line->x.front() && x <= line->x.back()) {
+      x = static_cast<double>(line->at(x));
+    } else {
+      places.push_back(i);
+      others.values.push_back(x);
+    }
+  }
+  others.rows = places.size();
+  others = evaluate_exactly(network, std::move(others));
+  for (std::size_t k = 0; k < places.size(); ++k) inputs.values[places[k]] = others.values[k];
+  return inputs;
 }
 
 }  // namespace rankstream::model

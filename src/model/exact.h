@@ -11,4 +11,8 @@ namespace rankstream::model {
 /// A row of outputs for each row of inputs.
 [[nodiscard]] Matrix evaluate_exactly(const Network::Contents& network, Matrix inputs);
 
+/// The same, but an approximation that is a polyline is interpolated on its domain. A sum of ReLUs
+/// rounds to the size of its largest term, which can be far above its value.
+[[nodiscard]] Matrix evaluate_closely(const Network::Contents& network, Matrix inputs);
+
 }  // namespace rankstream::model

@@ -71,7 +71,7 @@ Predictions evaluate(const Network& network, Parameters& parameters,
   Predictions predictions = blank_predictions(source.rows(), encoding);
   if (network.precision() == Precision::float64 && encoding.task == Task::regress &&
       network.contents().preprocessing.is_affine()) {
-    predictions.values = evaluate_exactly(network.contents(), raw_inputs(source)).values;
+    predictions.values = evaluate_closely(network.contents(), raw_inputs(source)).values;
   } else {
     evaluate_floats(network, parameters, source, pool, predictions);
   }

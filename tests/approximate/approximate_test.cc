@@ -1,6 +1,8 @@
 #include <cmath>
 
 #include "approximate/corridor.h"
+#include "approximate/formula_function.h"
+#include "approximate/lower_bound.h"
 #include "support/support.h"
 
 namespace rankstream {
@@ -16,6 +18,51 @@ TEST(Approximate, FindsTheKnownOptimumForAParabola) {
     EXPECT_EQ(approximate("x^2", {{"x", -1, 2}}, {.claim = {0.998 * least}}).pieces, pieces + 1);
     EXPECT_NEAR(approximate("x^2", {{"x", -1, 2}}, {.pieces = pieces}).error / least, 1.001, 0.001);
   }
+}
+
+// Each of n pieces then spans sqrt(8 e), or half as much room from one side.
+TEST(Approximate, ProvesTheKnownLowerBoundForAParabola) {
+  for (const std::size_t pieces : {1, 2, 7, 40, 300}) {
+    const double least = std::pow(3.0 / static_cast<double>(pieces), 2) / 8;
+    const auto bound = [](const Claim& claim) {
+      return approximate("x^2", {{"x", -1, 2}}, {.claim = claim}).pieces_lower_bound;
+    };
+    EXPECT_EQ(bound({(1 + 1e-12) * least}), pieces);
+    EXPECT_EQ(bound({0.998 * least}), pieces + 1);
+    EXPECT_EQ(bound({.tolerance = (2 + 1e-12) * least, .side = Side::above}), pieces);
+    EXPECT_EQ(bound({.tolerance = 1.996 * least, .side = Side::below}), pieces + 1);
+  }
+}
+
+// The planted polyline is within the tolerance, and the noise only just.
+TEST(Approximate, NeverBoundsThePiecesAboveAPlantedPolylines) {
+  test::Dice dice(11);
+  std::size_t sharp = 0;
+  for (int trial = 0; trial < 60; ++trial) {
+    const std::size_t kinks = 1 + dice.below(12);
+    std::string formula = fmt::format("0.00999*sin({}*x)", 20 + 200 * dice.uniform());
+    for (std::size_t k = 0; k < kinks; ++k)
+      formula += fmt::format(" + {}*abs(x - {})", 3 * dice.normal(), dice.uniform());
+    const ApproximateReport report = approximate(formula, {{"x", 0, 1}}, {.claim = {0.01}});
+    ASSERT_LE(report.pieces_lower_bound, kinks + 1) << formula;
+    ASSERT_LE(report.pieces_lower_bound, report.pieces) << formula;
+    sharp += report.pieces_lower_bound == report.pieces ? 1 : 0;
+  }
+  EXPECT_GE(sharp, 55);
+}
+
+TEST(Approximate, AMisleadingCurveOnlyWeakensTheLowerBound) {
+  using namespace approximation;
+  const Claim claim{0.01};
+  Monitor monitor(ProgressCallback{});
+  Specification task{claim, monitor, {{"x", 0, 6}}};
+  task.function =
+      std::make_unique<FormulaFunction>(parse_formula("sin(9*x)", task.domain), task.domain);
+  const Curve wavy = sample_curve(task, {0.01});
+  EXPECT_GT(least_pieces(task, wavy, 0.01), 80);
+  task.function =
+      std::make_unique<FormulaFunction>(parse_formula("abs(x-2)", task.domain), task.domain);
+  EXPECT_LE(least_pieces(task, wavy, 0.01), 2);
 }
 
 TEST(Corridor, PassesEveryGateAndNeedsNoMorePiecesThanAPlantedPath) {

@@ -61,7 +61,7 @@ TEST(Formula, EnclosesEachFunctionAndTwoOfItsDerivatives) {
   const std::vector<Variable> domain{{"x", -1, 1}};
   for (const auto& [text, f] : cases) {
     FormulaFunction formula(parse_formula(text, domain), domain);
-    formula.remove_singularity(0);
+    formula.remove_singularity({1, {0}});
     for (int i = 0; i < 200; ++i) {
       const double x = 1.6 * dice.uniform() - 0.8;
       const double reach = 1e-4 + 0.15 * std::pow(dice.uniform(), 4);

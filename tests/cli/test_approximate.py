@@ -98,6 +98,97 @@ def test_awkward_formulas_are_proved(run, formula, low, high, f):
     assert max(map(abs, errors(f, points))) <= report["error"] <= 1e-3
 
 
+def bump(square):
+    return mp.exp(-1 / (1 - square)) if square < 1 else 0
+
+
+@pytest.mark.parametrize(
+    ("formula", "low", "high", "f"),
+    [
+        # A part, or its derivative, leaves the range of doubles.
+        ("x + 1/cosh(900*(x-0.35))^6", 0, 1, lambda x: x + mp.sech(900 * (x - 0.35)) ** 6),
+        ("x^2 + atan(exp(2000*x))", -1, 1, lambda x: x * x + mp.atan(mp.exp(2000 * x))),
+        ("x + 1/(1+(900*x)^200)", -1, 1, lambda x: x + 1 / (1 + (900 * x) ** 200)),
+        ("exp(x)/(1+exp(x))", -800, 800, mp.sigmoid),
+        ("log(1+exp(x))", -10, 900, lambda x: mp.log1p(mp.exp(x))),
+        ("sin(x) + 1e-5*sin(1e8*x)", 0, 6, lambda x: mp.sin(x) + 1e-5 * mp.sin(1e8 * x)),
+        # The formula has only a limit at some point.
+        ("exp(-1/max(1-x^2,0))", -2, 2, lambda x: bump(x * x)),
+        ("exp(1/(x^2-1))", -1, 1, lambda x: bump(x * x)),
+        ("step(1-x^2)*exp(-1/(1-x^2))", -2, 2, lambda x: bump(x * x)),
+        ("exp(-1/(x-x^2))", 0, 1, lambda x: bump(1 - x + x * x)),
+        ("exp(-1/x^2)", -1, 1, lambda x: mp.exp(-1 / x**2) if x else 0),
+        ("exp(-1/x)/x^2", 0, 2, lambda x: mp.exp(-1 / x) / x**2 if x else 0),
+        ("x*sin(1/x)", -0.5, 0.5, lambda x: x * mp.sin(1 / x) if x else 0),
+        ("atan(1/(x-1))", 0, 1, lambda x: mp.atan2(-1, 1 - x)),
+        ("sqrt(x)*log(x)", 0, 1, lambda x: mp.sqrt(x) * mp.log(x) if x else 0),
+        ("sin(sqrt(x))/sqrt(x)", 0, 9, lambda x: mp.sinc(mp.sqrt(x))),
+        ("(1+x)^(1/x)", 0, 1, lambda x: (1 + x) ** (1 / x) if x else mp.e),
+        ("x*(1/x)", -1, 1, lambda x: 1),
+    ],
+)
+def test_overflows_and_limits_are_proved_in_the_fewest_pieces(run, formula, low, high, f):
+    report = approximate(run, formula, f"x={low}:{high}", "--tolerance", 3e-3)
+    points = line(low, high) if report["units"] else [low, 0, high]
+    assert max(map(abs, errors(f, points))) <= report["error"] <= 3e-3
+    assert report["pieces"] == report["pieces_lower_bound"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "reach", "f"),
+    [
+        ("exp(-1/max(1-x^2-y^2,0))", 1.5, lambda x, y: bump(x * x + y * y)),
+        ("sin(x)*sin(y)/(x*y)", 2, lambda x, y: mp.sinc(x) * mp.sinc(y)),
+        ("sin(sqrt(x^2+y^2))/sqrt(x^2+y^2)", 3, lambda x, y: mp.sinc(mp.hypot(x, y))),
+        ("x*y/sqrt(x^2+y^2)", 1, lambda x, y: x * y / (mp.hypot(x, y) or 1)),
+    ],
+)
+def test_limits_are_proved_in_two_variables(run, formula, reach, f):
+    domain = f"x=-{reach}:{reach},y=-{reach}:{reach}"
+    report = approximate(run, formula, domain, "--tolerance", 0.05)
+    grid = reach * np.mgrid[-10:11, -10:11].reshape(2, -1).T / 10
+    assert max(map(abs, errors(f, grid))) <= report["error"] <= 0.05
+    assert (report["evidence"], report["pieces_lower_bound"]) == ("proved", None)
+
+
+@pytest.mark.parametrize(
+    ("formula", "domain", "flags", "words"),
+    [
+        ("sin(1/x)", "x=-1:1", [], "At x = 0 the formula jumps by 2 or swings"),
+        ("atan(1/x)", "x=-1:1", [], "At x = 0 the formula jumps by 3.14"),
+        ("x*y/(x^2+y^2)", "x=-1:1,y=-1:1", [], "At x = 0, y = 0 the formula jumps"),
+        ("relu(x)/relu(x)", "x=-1:1", [], "At x = -1 the formula is undefined"),
+        ("sin(1e6*x)", "x=0:100", [], "e+08 pieces"),
+        ("sin(1/x)", "x=1e-9:1", [], "e+09 pieces"),
+        ("1e3*sin(x)", "x=0:1000", ["--precision", "float32"], "float32's rounding"),
+        ("1e12*sin(x)+x-1e12*sin(x+1e-30)", "x=0:100", [], "bounds are too loose"),
+        ("sin(1000*x*y)", "x=0:3,y=1:3", [], "which 256 units cannot follow"),
+    ],
+)
+def test_what_has_no_limit_or_no_hope_is_refused(run, formula, domain, flags, words):
+    command = "approximate", formula, "--domain", domain, "--tolerance", 1e-3, *flags, "-o", "m"
+    assert words in run(*command, status=2).stderr
+
+
+@pytest.mark.parametrize(("formula", "sign"), [("exp(-x)", -1), ("exp(x)", 1)])
+def test_predict_keeps_a_relative_bound_where_the_relus_cancel(run, formula, sign):
+    report = approximate(run, formula, "x=0:32", "--tolerance", 0.01, "--relative")
+    x = np.r_[line(0, 32), np.linspace(30, 32, 5001)]
+    np.save("p.npy", np.r_[x, 33][:, None])
+    *inside, beyond = run.json("predict", "m", "p.npy")["predictions"]
+    assert np.abs(inside / np.exp(sign * x) - 1).max() <= report["error"] <= 0.01
+    assert beyond == pytest.approx(float(exact_network()(33)), rel=1e-9, abs=1e-14)
+
+
+def test_every_method_and_verify_give_the_same_lower_bound(run):
+    claim = "tanh(x)", "x=-5:5", "--tolerance", 0.01
+    for method in "uniform", "fitted", "optimal":
+        assert approximate(run, *claim, "--method", method)["pieces_lower_bound"] == 9
+    assert "9 pieces: no continuous function" in run("inspect", "m").stdout
+    assert run.json("verify", "m", "tanh(x)", "--tolerance", 0.01)["pieces_lower_bound"] == 9
+    assert approximate(run, *claim, "--norm", "l1")["pieces_lower_bound"] is None
+
+
 def test_simple_formulas_get_simple_networks(run):
     assert approximate(run, "0*x", "x=0:1", "--tolerance", 0.1)["units"] == 0
     kinked = approximate(run, "abs(x)", "x=-1:1", "--tolerance", 0.1, "--loss-lipschitz", 3)
@@ -162,7 +253,7 @@ def test_a_table_is_covered_at_every_row(run):
     np.savetxt("t.csv", np.column_stack([x, y]), delimiter=",", header="t,volts", comments="")
     report = run.json("approximate", "--table", "t.csv", "--tolerance", 0.05, "-o", "m")
     assert np.abs(run.json("predict", "m", "t.csv")["predictions"] - y).max() <= report["error"]
-    assert report["pieces"] <= 14
+    assert 10 <= report["pieces_lower_bound"] <= report["pieces"] <= 14
     assert (
         "rows at"
         in run("approximate", "--table", "t.csv", "--tolerance", 0.001, "-o", "m", status=2).stderr
