@@ -4,11 +4,23 @@ import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import pyttb
+import sparse
 import tensorly
+from tensorly.contrib.sparse.decomposition import parafac as sparse_parafac
 from tensorly.decomposition import parafac
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import THREADS, Bench, Line, Run, peak_megabytes, sooner, take_turns
+from benchmarks.harness import (
+    THREADS,
+    Bench,
+    Line,
+    Run,
+    accuracy,
+    peak_megabytes,
+    sooner,
+    take_turns,
+)
 
 
 def pines(bench: Bench) -> Iterator[Line]:
@@ -50,6 +62,46 @@ def amino(bench: Bench) -> Iterator[Line]:
     yield Line(f"{work}: worst slice, under that objective", measured, "at most 275", worst <= 275)
 
 
+def sparse_blocks(bench: Bench) -> Iterator[Line]:
+    """16 blocks of rank one in 100,000 cubed, and as many entries again at random places."""
+    random, shape, rank = np.random.default_rng(0), (100_000,) * 3, 16
+    places, parts = [random.integers(shape[0], size=(500_000, 3))], [random.random(500_000)]
+    for _ in range(rank):
+        sides = [random.choice(shape[0], length, replace=False) for length in (25, 25, 50)]
+        places.append(np.stack(np.meshgrid(*sides, indexing="ij"), axis=-1).reshape(-1, 3))
+        parts.append(np.einsum("i,j,k", *(0.5 + random.random(len(s)) for s in sides)).ravel())
+    indices, values = np.concatenate(places), np.concatenate(parts)
+    np.savetxt(path := bench.folder / "blocks.tns", np.c_[indices + 1, values], "%d %d %d %.17g")
+    command = ("decompose", path, "--rank", rank, "-o", bench.folder / "cp")
+    tensor = pyttb.sptensor(indices, values[:, None], shape)
+
+    def ours(seed: int) -> Run:
+        report = bench.report(*command, "--seed", seed)
+        return Run(report["seconds"] / report["iterations"], report["fit"])
+
+    def theirs(seed: int) -> Run:
+        starts = np.random.default_rng(seed).random((3, shape[0], rank))
+        with threadpool_limits(THREADS):
+            began = time.perf_counter()
+            *_, found = pyttb.cp_als(tensor, rank, init=pyttb.ktensor(list(starts)), printitn=0)
+            return Run((time.perf_counter() - began) / (found["iters"] + 1), found["fit"])
+
+    own, peer = take_turns(3, ours, theirs)
+    work = "CP of a million entries in 100,000³ at rank 16"
+    fit, wanted = accuracy(own), accuracy(peer)
+    yield Line(f"{work}: fit", f"{fit:.4f} (pyttb {wanted:.4f})", "at least pyttb's", fit >= wanted)
+    yield sooner(f"{work}: a sweep, with our set-up, sooner than pyttb's", own, peer, 10)
+    size = peak_megabytes(bench.program, *command)
+    yield Line(f"{work}: peak memory", f"{size:.0f} MB", "under 500 MB", size < 500)
+    try:
+        with threadpool_limits(THREADS):
+            began = time.perf_counter()
+            sparse_parafac(sparse.COO(indices.T, values, shape), rank, 1, init="random", tol=0)
+        yield Line(f"{work}: a sweep of TensorLy's", f"{time.perf_counter() - began:.1f} s")
+    except (MemoryError, ValueError) as failure:
+        yield Line(f"{work}: a sweep of TensorLy's", f"fails: {failure}")
+
+
 def quadratic(bench: Bench) -> Iterator[Line]:
     """Ten rank-one measurements of a 1000 x 1000 matrix, sampled from 16 starts."""
     random = np.random.default_rng(0)
@@ -86,5 +138,6 @@ def quadratic(bench: Bench) -> Iterator[Line]:
 CASES: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "cp-pines": pines,
     "cp-amino": amino,
+    "cp-sparse": sparse_blocks,
     "quadratic": quadratic,
 }

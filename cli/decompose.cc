@@ -21,20 +21,22 @@ struct DecomposeArguments {
   std::string output;
   std::optional<std::filesystem::path> page;
   bool json = false;
-  ReadTensorOptions reading;
+  std::string name;
   DecomposeOptions options;
 };
 
 Exit run_decompose(DecomposeArguments& arguments) {
   require_outputs({arguments.output, arguments.page}, {arguments.tensor});
   require_safetensors_name(arguments.output);
-  arguments.reading.unlisted_missing = arguments.options.missing;
-  const Tensor x = read_tensor(arguments.tensor, arguments.reading);
+  const auto given = read_any_tensor(arguments.tensor, arguments.name);
   const DecomposeReport report = [&] {
     const linalg::Threads threads(arguments.options.threads);
     Watch watch;
     Monitor monitor(watch.callback());
-    return tensor::decompose(x, arguments.options, io::source_name(arguments.tensor), monitor);
+    const std::string source = io::source_name(arguments.tensor);
+    return std::visit(
+        [&](const auto& x) { return tensor::decompose(x, arguments.options, source, monitor); },
+        given);
   }();
   if (report.stop == Stop::cancelled) throw CancelledError("");
   report.save(arguments.output);
@@ -77,7 +79,7 @@ Action decompose_command(CLI::App& app) {
   flags.example("rankstream decompose cube.npy --tolerance 0.05 -o cp.safetensors");
   flags.required("TENSOR", arguments->tensor, "npy, safetensors or .tns, with 3 or more axes");
   flags.required("-o,--output", arguments->output, "The CP model to write, a safetensors file");
-  flags.value("--name", "NAME", arguments->reading.name, "Which tensor of a safetensors file");
+  flags.value("--name", "NAME", arguments->name, "Which tensor of a safetensors file");
   flags.toggle("--missing", options.missing, "NaN and unlisted entries are unknown");
   add_run_flags(flags, arguments->json, options.seed, options.threads);
   add_report_flag(flags, arguments->page);

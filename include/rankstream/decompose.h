@@ -48,7 +48,7 @@ struct DecomposeOptions {
 /// Errors are measured on `model` at every known entry, whatever `stop` says.
 struct DecomposeReport {
   CpModel model = {};
-  Stop stop = Stop::converged;
+  Stop stop = Stop::converged;  ///< `stalled` if terms diverge where entries are unknown.
   std::optional<double> tolerance = {};
   double error = 0;  ///< `worst_slice_error` under a slice tolerance, else `relative_error`.
   std::optional<bool> tolerance_met = {};
@@ -71,5 +71,9 @@ struct DecomposeReport {
 
 /// A CP decomposition of a tensor with three or more axes.
 [[nodiscard]] DecomposeReport decompose(const TensorView& tensor, const DecomposeOptions& options);
+/// The same from a list of entries. The others are 0, or with `missing` unknown. Time and memory
+/// grow with the entries and the axes' lengths, and not with the product of those.
+[[nodiscard]] DecomposeReport decompose(const SparseTensor& tensor,
+                                        const DecomposeOptions& options);
 
 }  // namespace rankstream

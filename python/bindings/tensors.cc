@@ -7,18 +7,36 @@
 namespace rankstream::python {
 namespace {
 
-nb::tuple decompose_tensor(const Input<double>& tensor, const nb::dict& keywords) {
+template <class Decompose>
+nb::tuple run_decompose(const nb::dict& keywords, const Decompose& work) {
   const Options given(keywords);
   DecomposeOptions options;
   RANKSTREAM_READ(given, options.rank, options.tolerance, options.slice_tolerance,
                   options.objective, options.max_rank, options.missing, options.restarts,
                   options.convergence, options.max_iterations, options.seed, options.threads);
   Call call(given["progress"], options.on_progress);
-  const DecomposeReport report = call.run([&] { return decompose(view_of(tensor), options); });
+  const DecomposeReport report = call.run([&] { return work(options); });
   return nb::make_tuple(tensor::to_file(report.model, tensor::lasting_report(report)),
                         to_python(io::Json{{"slice_errors", report.slice_errors},
                                            {"seconds", report.seconds},
                                            {"warnings", report.warnings}}));
+}
+
+nb::tuple decompose_tensor(const Input<double>& tensor, const nb::dict& keywords) {
+  return run_decompose(keywords,
+                       [&](const auto& options) { return decompose(view_of(tensor), options); });
+}
+
+nb::tuple decompose_entries(const Shape& shape, const Positions& indices, const Vector& values,
+                            const nb::dict& keywords) {
+  const SparseTensor tensor{shape, values_of(indices), values_of(values)};
+  return run_decompose(keywords, [&](const auto& options) { return decompose(tensor, options); });
+}
+
+nb::tuple decompose_file(const std::filesystem::path& path, const nb::dict& keywords) {
+  return run_decompose(keywords, [&](const auto& options) {
+    return std::visit([&](const auto& x) { return decompose(x, options); }, read_any_tensor(path));
+  });
 }
 
 nb::object read_tensor_file(const std::filesystem::path& path, const std::string& name,
@@ -63,6 +81,8 @@ void bind_ulra(nb::module_& module) {
 
 void bind_tensors(nb::module_& module) {
   module.def("decompose", decompose_tensor, nb::arg().noconvert(), nb::arg());
+  module.def("decompose_entries", decompose_entries);
+  module.def("decompose_file", decompose_file);
   module.def("read_tensor", read_tensor_file);
   nb::class_<CpModel>(module, "CpModel")
       .def_static("from_file", tensor::cp_from_file)

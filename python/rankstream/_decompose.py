@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rankstream import _arrays, _core, _plots
 from rankstream._arrays import Doubles, PathLike
@@ -96,6 +96,24 @@ def read_tensor(path: PathLike, *, name: str = "", missing: bool = False) -> Dou
     return _core.read_tensor(path, name, bool(missing))
 
 
+def _entries(tensor: Any) -> tuple[list[int], NDArray[np.uint32], Doubles] | None:
+    """The shape, indices and values of a sparse tensor of SciPy, PyData, pyttb or PyTorch."""
+    if getattr(tensor, "is_sparse", False) is True:
+        tensor = tensor.detach().cpu().coalesce()
+        indices, values = tensor.indices().T, tensor.values()
+    elif hasattr(tensor, "subs"):
+        indices, values = tensor.subs, tensor.vals.ravel()
+    elif hasattr(tensor, "nnz") and hasattr(tensor, "asformat"):
+        tensor = tensor.asformat("coo")
+        indices, values = np.transpose(tensor.coords), tensor.data
+    else:
+        return None
+    if getattr(tensor, "fill_value", 0) != 0 or max(tensor.shape) >= 2**32:
+        raise InputError("A sparse tensor must be filled with 0, and have axes shorter than 2^32.")
+    places = np.asarray(indices).astype(np.uint32).ravel()
+    return list(map(int, tensor.shape)), places, _arrays.doubles(values, "The tensor")
+
+
 def decompose(
     tensor: ArrayLike | PathLike,
     rank: int | None = None,
@@ -115,10 +133,11 @@ def decompose(
     """Fits a CP model to a tensor with three or more axes. Give one of the first three options.
 
     Args:
+        tensor: An array, a file, or a sparse tensor of SciPy, PyData, pyttb or PyTorch.
         rank: The number of terms. `objective` says which error they minimise.
         tolerance: On the norm of the error, over that of the tensor.
         slice_tolerance: On the norm of the error of every slice along the last axis.
-        missing: NaN entries are unknown, and not a mistake.
+        missing: NaN entries are unknown, and so are those that a sparse tensor does not list.
         restarts: Random starts besides the first; up to 7 if they are cheap.
         convergence: A fit ends when a sweep lowers its squared error by less than this share.
 
@@ -127,10 +146,13 @@ def decompose(
     >>> cp.rank, cp.tolerance_met, [factor.shape for factor in cp.factors]
     (1, True, [(2, 1), (3, 1), (2, 1)])
     """
-    if _arrays.is_path(tensor):
-        tensor = read_tensor(tensor, missing=missing)
     options = run_options(locals())
-    file, report = _core.decompose(_arrays.doubles(tensor, "The tensor"), options)
+    if _arrays.is_path(tensor):
+        file, report = _core.decompose_file(tensor, options)
+    elif (entries := _entries(tensor)) is not None:
+        file, report = _core.decompose_entries(*entries, options)
+    else:
+        file, report = _core.decompose(_arrays.doubles(tensor, "The tensor"), options)
     model = Decomposition._open(file, "the model", report)
     model._announce(model.tolerance, "Raise it, or `max_rank`.")
     return model

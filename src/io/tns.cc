@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "core/interrupt.h"
@@ -110,9 +111,8 @@ Tensor read_dense(NumberLines& lines, bool column_major) {
 }
 
 // With a `count` the shape is given; without, it is the largest coordinates.
-Tensor read_coordinates(NumberLines& lines, Shape shape, std::optional<std::size_t> count,
-                        double absent) {
-  std::vector<std::size_t> places;
+SparseTensor read_coordinates(NumberLines& lines, Shape shape, std::optional<std::size_t> count) {
+  std::vector<std::uint32_t> places;
   std::vector<double> values;
   for (const auto* numbers = &lines.next(); !numbers->empty(); numbers = &lines.next()) {
     if (shape.empty()) shape.resize(std::clamp<std::size_t>(numbers->size() - 1, 1, max_axes));
@@ -122,9 +122,10 @@ Tensor read_coordinates(NumberLines& lines, Shape shape, std::optional<std::size
                              counted(shape.size(), "coordinate")));
     }
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      places.push_back(
-          lines.whole((*numbers)[axis], 1, count ? shape[axis] : max_rows, "a coordinate"));
-      shape[axis] = std::max(shape[axis], places.back());
+      const std::size_t place =
+          lines.whole((*numbers)[axis], 1, count ? shape[axis] : max_rows, "a coordinate");
+      shape[axis] = std::max(shape[axis], place);
+      places.push_back(static_cast<std::uint32_t>(place - 1));
     }
     values.push_back(numbers->back());
   }
@@ -132,14 +133,22 @@ Tensor read_coordinates(NumberLines& lines, Shape shape, std::optional<std::size
   if (count && values.size() != *count) {
     lines.fail(fmt::format("the header promises {} entries, but {} follow", *count, values.size()));
   }
+  return {std::move(shape), std::move(places), std::move(values)};
+}
+
+}  // namespace
+
+Tensor to_dense(const SparseTensor& sparse, bool unknown, std::string_view source) {
+  const auto& [shape, places, values] = sparse;
   require_room(saturating_product(entries(shape), sizeof(double)),
-               fmt::format("{}, as a dense tensor of {}", lines.source(), shape_text(shape)));
+               fmt::format("{}, as a dense tensor of {}", source, shape_text(shape)));
+  const double absent = unknown ? std::numeric_limits<double>::quiet_NaN() : 0;
   Tensor tensor{shape, std::vector<double>(entries(shape), absent)};
   std::vector<bool> listed(tensor.values.size());
   for (std::size_t k = 0; k < values.size(); ++k) {
     std::size_t place = 0;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      place = place * shape[axis] + places[k * shape.size() + axis] - 1;
+      place = place * shape[axis] + places[k * shape.size() + axis];
     }
     tensor.values[place] = listed[place] ? tensor.values[place] + values[k] : values[k];
     listed[place] = true;
@@ -147,9 +156,7 @@ Tensor read_coordinates(NumberLines& lines, Shape shape, std::optional<std::size
   return tensor;
 }
 
-}  // namespace
-
-Tensor read_tns(std::string_view text, double absent, std::string_view source) {
+AnyTensor read_tns(std::string_view text, std::string_view source) {
   NumberLines lines(text, source);
   const std::string_view first = lines.next_text();
   const std::string_view kind = first.substr(0, first.find_first_of(" \t"));
@@ -158,11 +165,11 @@ Tensor read_tns(std::string_view text, double absent, std::string_view source) {
     Shape shape = read_shape(lines);
     const std::size_t count = lines.whole(lines.expect(1, "the number of entries")[0], 0,
                                           max_file_bytes, "the number of entries");
-    return read_coordinates(lines, std::move(shape), count, absent);
+    return read_coordinates(lines, std::move(shape), count);
   }
   if (kind == "ktensor") lines.fail("this is a CP model, and its full tensor is needed");
   NumberLines again(text, source);
-  return read_coordinates(again, {}, std::nullopt, absent);
+  return read_coordinates(again, {}, std::nullopt);
 }
 
 }  // namespace rankstream::io

@@ -39,15 +39,33 @@ class Sweep {
 
   // Returns each slice's squared error.
   std::vector<double> run() && {
-    operands_ = factors_;
-    if (!weights_.empty()) linalg::scale_rows(operands_[last_], weights_);
-    for (std::size_t axis = 0; axis <= last_; ++axis) {
-      grams_.push_back(linalg::multiply(Block(factors_[axis]).t(), operands_[axis]));
+    if (!weights_.empty()) {
+      weighted_ = factors_;
+      linalg::scale_rows(weighted_[last_], weights_);
     }
+    grams_.resize(1);  // The first factor is replaced before its own is needed.
+    for (std::size_t axis = 1; axis <= last_; ++axis)
+      grams_.push_back(linalg::multiply(Block(factors_[axis]).t(), operands()[axis]));
+    if (target_.sparse) {
+      for (std::size_t axis = 0; axis <= last_; ++axis)
+        update(axis, target_.sparse->contract(axis, operands()));
+    } else {
+      update_from_dense();
+    }
+    // The expansion cancels, and hides any relative error below about the root of epsilon.
+    if (std::accumulate(squares_.begin(), squares_.end(), 0.0) > 1e-7 * target_.total)
+      return std::move(squares_);
+    return target_.slice_errors(factors_);
+  }
+
+ private:
+  [[nodiscard]] const Factors& operands() const { return weights_.empty() ? factors_ : weighted_; }
+
+  void update_from_dense() {
     const Shape& shape = target_.x.shape;
     const std::size_t middle = middle_axis(shape);
-    const auto left = std::span(operands_).first(middle);
-    const auto right = std::span(operands_).subspan(middle);
+    const auto left = std::span(operands()).first(middle);
+    const auto right = std::span(operands()).subspan(middle);
     const std::size_t rows = entries(std::span(shape).first(middle));
     const Block x(target_.x.data, rows, entries(shape) / rows);
     Matrix partial = linalg::multiply(x, khatri_rao(right, rank_));
@@ -55,14 +73,8 @@ class Sweep {
     partial = linalg::multiply(x.t(), khatri_rao(left, rank_));
     for (std::size_t axis = middle; axis <= last_; ++axis)
       update(axis, contract(partial, right, axis - middle));
-
-    // The expansion cancels, and hides any relative error below about the root of epsilon.
-    if (std::accumulate(squares_.begin(), squares_.end(), 0.0) > 1e-7 * target_.total)
-      return std::move(squares_);
-    return slice_squares(target_.x, factors_, target_.gaps.unknown());
   }
 
- private:
   void update(std::size_t axis, const Matrix& sums) {
     Matrix gram{rank_, rank_, std::vector<double>(rank_ * rank_, 1)};
     for (std::size_t other = 0; other <= last_; ++other) {
@@ -71,7 +83,7 @@ class Sweep {
     }
     Matrix solved = sums;
     Matrix fitted{axis == last_ ? sums.rows : 0, rank_};  // Each row of `solved` times its matrix.
-    if (target_.gaps.count() > 0) {
+    if (target_.missing > 0) {
       solve_rows(axis, gram, solved, fitted);
     } else {
       linalg::PositiveSolver(gram).solve(solved.values.data(), solved.rows);
@@ -86,17 +98,17 @@ class Sweep {
       }
     } else {
       normalize(solved, factors_[axis]);
-      operands_[axis] = solved;
+      if (!weights_.empty()) weighted_[axis] = solved;
       grams_[axis] = linalg::gram(solved);
     }
     factors_[axis] = std::move(solved);
   }
 
   void solve_rows(std::size_t axis, const Matrix& whole, Matrix& solved, Matrix& fitted) const {
-    const double work = target_.gaps.work() * static_cast<double>(rank_ * (rank_ + 30)) / 3;
+    const double work = target_.gap_work() * static_cast<double>(rank_ * (rank_ + 30)) / 3;
     linalg::in_ranges(solved.rows, work, [&](Range part) {
       for (std::size_t i = part.first; i < part.end(); ++i) {
-        const Matrix gram = target_.gaps.row_gram(
+        const Matrix gram = target_.row_gram(
             axis, i, factors_, axis == last_ ? std::span<const double>() : weights_, whole);
         Matrix damped = gram;
         for (std::size_t k = 0; k < rank_; ++k) damped(k, k) += damping_ * whole(k, k);
@@ -114,7 +126,13 @@ class Sweep {
       for (std::size_t i = 0; i < factor.rows && vanished; ++i) factor(i, k) = old(i, k);
       scales[k] = vanished ? 1 : 1 / scales[k];
     }
-    linalg::scale_columns(factor, scales);
+    // On sparse data most entries fall toward 0, and would end as slow denormal numbers.
+    for (std::size_t i = 0; i < factor.rows; ++i) {
+      for (std::size_t k = 0; k < scales.size(); ++k) {
+        const double scaled = factor(i, k) * scales[k];
+        factor(i, k) = std::abs(scaled) < 1e-50 ? 0 : scaled;
+      }
+    }
   }
 
   const Target& target_;
@@ -123,7 +141,7 @@ class Sweep {
   double damping_;
   std::size_t rank_;
   std::size_t last_;
-  Factors operands_;  // The factors, with the weights on the last.
+  Factors weighted_;  // The factors, with any weights on the last.
   std::vector<Matrix> grams_;
   std::vector<double> squares_;
 };
@@ -134,25 +152,6 @@ double weighted(const std::vector<double>& squares, std::span<const double> weig
 }
 
 }  // namespace
-
-Target::Target(TensorView tensor, Gaps unknown)
-    : x(std::move(tensor)), gaps(std::move(unknown)), squares(x.shape.back()) {
-  const double* end = x.data + entries(x.shape);
-  for (const double* fibre = x.data; fibre < end; fibre += squares.size()) {
-    for (std::size_t i = 0; i < squares.size(); ++i) squares[i] += fibre[i] * fibre[i];
-  }
-  total = weighted(squares, {});
-}
-
-double Target::sweep_work(std::size_t rank) const {
-  const auto terms = static_cast<double>(rank);
-  const auto rows =
-      static_cast<double>(std::accumulate(x.shape.begin(), x.shape.end(), std::size_t{0}));
-  constexpr double overhead = 1e5;
-  const double per_row = gaps.count() > 0 ? terms * terms * terms + 1e4 : 4 * terms * terms;
-  return 2 * static_cast<double>(entries(x.shape)) * terms + rows * per_row +
-         gaps.work() * terms * (terms + 30) + overhead;
-}
 
 double Fit::total() const { return weighted(squares, {}); }
 
@@ -199,15 +198,31 @@ Fit refine(const Target& target, Factors start, const Effort& effort, Monitor& m
   return best;
 }
 
-Factors approach_gently(const Target& target, Factors start, Monitor& monitor) {
-  const auto size = static_cast<double>(entries(target.x.shape));
-  const double known = 1 - static_cast<double>(target.gaps.count()) / size;
+Factors approach_gently(const Target& target, Factors start, int patience, Monitor& monitor) {
   constexpr int sweeps = 24;
-  for (int sweep = 0; sweep < sweeps && monitor.report({"fitting", 0, 0, start[0].columns});
-       ++sweep) {
-    Sweep(target, start, {}, known * 0.2 * std::pow(0.75, sweep)).run();
+  for (int sweep = 0;
+       sweep < patience * sweeps && monitor.report({"fitting", 0, 0, start[0].columns}); ++sweep) {
+    const double ridge = 0.2 * std::pow(0.75, static_cast<double>(sweep) / patience);
+    Sweep(target, start, {}, ridge * target.known / target.size).run();
   }
   return start;
+}
+
+// Terms may cancel on the known entries, or be large only in the gaps. Both are measured against
+// the mean square of what is known.
+bool diverges(const Target& target, const Fit& fit) {
+  constexpr double most_terms = 50;
+  constexpr double most_in_gaps = 10;
+  if (target.missing == 0) return false;
+  const Matrix gram = term_gram(fit.factors);
+  double terms = 0;
+  for (std::size_t k = 0; k < gram.rows; ++k) terms += gram(k, k);
+  // A least-squares fit is orthogonal to its error, so its known entries hold the rest of the
+  // total.
+  const double in_gaps = weighted(gram.values, {}) - (target.total - fit.total());
+  const double usual = target.total / target.known;
+  return terms > most_terms * usual * target.size ||
+         in_gaps > most_in_gaps * usual * (target.size - target.known) + 1e-3 * target.total;
 }
 
 // Lawson's rule. No model near this one has a worst slice below the weighted mean of the squares,

@@ -5,22 +5,9 @@
 #include <vector>
 
 #include "core/monitor.h"
-#include "tensor/gaps.h"
+#include "tensor/target.h"
 
 namespace rankstream::tensor {
-
-/// A tensor to be fitted. Its unknown entries hold 0.
-struct Target {
-  explicit Target(TensorView tensor, Gaps unknown = {});
-
-  /// Multiply-adds in one sweep.
-  [[nodiscard]] double sweep_work(std::size_t rank) const;
-
-  TensorView x;
-  Gaps gaps;
-  std::vector<double> squares;  ///< Of each slice.
-  double total = 0;
-};
 
 /// Factors with unit columns, but for the last, which carries the weights.
 struct Fit {
@@ -45,9 +32,13 @@ struct Effort {
 [[nodiscard]] Fit refine(const Target& target, Factors start, const Effort& effort,
                          Monitor& monitor, std::span<const double> weights = {});
 
-/// Sweeps with a ridge that fades. Where many entries are unknown, a bare fit from a poor start
-/// runs off to infinity in the gaps.
-[[nodiscard]] Factors approach_gently(const Target& target, Factors start, Monitor& monitor);
+/// Sweeps with a ridge that fades, over `patience` times as many sweeps as is usually enough. Where
+/// many entries are unknown, a bare fit from a poor start runs off to infinity in the gaps.
+[[nodiscard]] Factors approach_gently(const Target& target, Factors start, int patience,
+                                      Monitor& monitor);
+
+/// Whether the fit has done so: its terms are far larger than the known entries account for.
+[[nodiscard]] bool diverges(const Target& target, const Fit& fit);
 
 /// Lowers the worst slice's error by moving weight toward it, round after round. It ends early once
 /// the worst squared error is within `goal`, or is seen to stay above it.

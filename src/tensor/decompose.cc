@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
-#include "core/pages.h"
 #include "core/require.h"
 #include "io/bytes.h"
+#include "io/tns.h"
 #include "linalg/parallel.h"
 #include "tensor/fitter.h"
 
@@ -15,10 +16,10 @@ namespace rankstream {
 namespace tensor {
 namespace {
 
-void check_options(const TensorView& x, const DecomposeOptions& options, std::string_view source) {
-  if (x.shape.size() < 3) {
+void check_options(const Shape& shape, const DecomposeOptions& options, std::string_view source) {
+  if (shape.size() < 3) {
     refuse("{}: has the shape [{}], but CP needs three or more axes. For a matrix, take its SVD.",
-           source, shape_text(x.shape));
+           source, shape_text(shape));
   }
   const std::array given{options.rank.has_value(), options.tolerance.has_value(),
                          options.slice_tolerance.has_value()};
@@ -40,44 +41,52 @@ void check_options(const TensorView& x, const DecomposeOptions& options, std::st
   require_positive(options.slice_tolerance, "`slice_tolerance`");
   require(options.convergence, "`convergence`", "at least 0 and below 1",
           [](double value) { return value >= 0 && value < 1; });
-  io::require_room(saturating_product(2 * sizeof(double) * options.rank.value_or(1),
-                                      entries(x.shape) / std::ranges::max(x.shape) +
-                                          8 * std::ranges::max(x.shape)),
-                   "A model of this rank");
 }
 
-// The caller's tensor, or a copy if it has gaps or if its squares could leave the range of doubles.
-class Prepared {
- public:
-  explicit Prepared(const TensorView& x) {
-    const std::span values(x.data, entries(x.shape));
-    double peak = 0;
-    bool gaps = false;
-    for (const double value : values) {
-      peak = std::max(peak, std::abs(value));
-      gaps |= std::isnan(value);
-    }
-    if (peak > 1e60 || (peak > 0 && peak < 1e-60)) unit = std::exp2(std::ilogb(peak));
-    if (!gaps && unit == 1) {
-      target.emplace(x);
-      return;
-    }
-    copy_ = huge_vector(values.size());
-    std::vector<bool> unknown(values.size());
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      unknown[k] = std::isnan(values[k]);
-      copy_[k] = unknown[k] ? 0 : values[k] / unit;
-    }
-    target.emplace(TensorView{copy_.data(), x.shape},
-                   gaps ? Gaps(x.shape, std::move(unknown)) : Gaps());
+// For the factors, their copies, and the `partial` rows of a product with a dense tensor.
+void require_model_room(const Shape& shape, std::size_t partial, std::size_t rank) {
+  io::require_room(
+      saturating_product(2 * sizeof(double) * rank, partial + 8 * std::ranges::max(shape)),
+      fmt::format("A model of rank {} for {}", rank, shape_text(shape)));
+}
+
+[[noreturn]] void refuse_entry(const Shape& index, double value, std::string_view source,
+                               const Message& nan_remedy) {
+  refuse("{}: the entry at index [{}], counting from 0, is {}. Correct it{}.", source,
+         fmt::join(index, ", "), std::isnan(value) ? "NaN" : "infinite",
+         std::isnan(value) ? nan_remedy : Message());
+}
+
+Message gap_remedy() { return ", or give `missing=true` if it is unknown"; }
+
+void check_entries(const SparseTensor& x, bool gaps, std::string_view source) {
+  const std::size_t axes = x.shape.size();
+  if (entries(x.shape) == 0 || x.indices.size() != axes * x.values.size()) {
+    refuse("{}: has the shape [{}], {} and {} indices. Give each value one on each axis.", source,
+           shape_text(x.shape), counted(x.values.size(), "value"), x.indices.size());
   }
+  Shape index(axes);
+  for (std::size_t k = 0; k < x.values.size(); ++k) {
+    std::ranges::copy(std::span(x.indices).subspan(k * axes, axes), index.begin());
+    if (!std::ranges::equal(index, x.shape, std::less())) {
+      refuse("{}: the index [{}] lies outside the shape [{}]. Count from 0.", source,
+             fmt::join(index, ", "), shape_text(x.shape));
+    }
+    if (gaps ? std::isinf(x.values[k]) : !std::isfinite(x.values[k]))
+      refuse_entry(index, x.values[k], source, gap_remedy());
+  }
+}
 
-  double unit = 1;
-  std::optional<Target> target;
-
- private:
-  std::vector<double> copy_;
-};
+// A dense tensor is compressed and has better bounds, which pays if it is small or mostly filled.
+// The error of a sparse one is known to seven digits only, so a finer goal needs it dense too.
+bool is_better_dense(const SparseTensor& x, const DecomposeOptions& options) {
+  constexpr std::size_t small = 1 << 20;
+  constexpr std::size_t affordable = 1 << 27;
+  const double norm = linalg::length(x.values);
+  const bool fine = !options.missing && (options.tolerance.value_or(1) < 1e-6 ||
+                                         options.slice_tolerance.value_or(norm) < 1e-6 * norm);
+  return entries(x.shape) <= std::max(fine ? affordable : small, 8 * x.values.size());
+}
 
 // Squared errors that a fit must meet: of the whole, or of every slice.
 struct Goal {
@@ -150,19 +159,126 @@ CpModel normal_form(const Factors& factors) {
 }
 
 DecomposeReport measure(const Prepared& prepared, const Fit& fit) {
-  const Target& target = *prepared.target;
+  const Target& target = prepared.target();
   DecomposeReport report{
-      .model = normal_form(fit.factors), .stop = fit.stop, .missing = target.gaps.count()};
+      .model = normal_form(fit.factors), .stop = fit.stop, .missing = target.missing};
   Fit saved{report.model.factors};
   linalg::scale_columns(saved.factors.back(), report.model.weights);
-  saved.squares = slice_squares(target.x, saved.factors, target.gaps.unknown());
+  saved.squares = target.slice_errors(saved.factors);
   report.relative_error = target.total > 0 ? std::sqrt(saved.total() / target.total) : 0;
   for (const double square : saved.squares)
-    report.slice_errors.push_back(std::sqrt(square) * prepared.unit);
+    report.slice_errors.push_back(std::sqrt(square) * prepared.unit());
   report.worst_slice_error = std::ranges::max(report.slice_errors);
-  for (double& weight : report.model.weights) weight *= prepared.unit;
+  for (double& weight : report.model.weights) weight *= prepared.unit();
   return report;
 }
+
+// Finds the rank or the fit that the options ask for.
+class Decomposer {
+ public:
+  Decomposer(const Prepared& prepared, const DecomposeOptions& options, std::string_view source,
+             Monitor& monitor)
+      : prepared_(prepared),
+        target_(prepared.target()),
+        options_(options),
+        source_(source),
+        monitor_(monitor),
+        unfoldings_(target_.sparse ? Unfoldings(*target_.sparse, monitor)
+                                   : Unfoldings(target_.x, true, monitor)),
+        fitter_(target_, unfoldings_, options, monitor) {}
+
+  DecomposeReport run(const Stopwatch& stopwatch) && {
+    if (target_.known == 0) refuse("{}: every entry is NaN. Give some values.", source_);
+    DecomposeReport report = options_.rank ? at_rank(*options_.rank) : within_tolerance();
+    report.error = options_.slice_tolerance ? report.worst_slice_error : report.relative_error;
+    if (report.tolerance) report.tolerance_met = report.error <= *report.tolerance;
+    add_warnings(report);
+    if (monitor_.cancelled()) report.stop = Stop::cancelled;
+    report.iterations = fitter_.sweeps();
+    report.seconds = stopwatch.seconds();
+    return report;
+  }
+
+ private:
+  // Gaps could hold anything, so they leave only the bound that a model of no terms misses.
+  [[nodiscard]] std::size_t least_rank(Goal goal) const {
+    const std::size_t any = goal.is_met({.squares = target_.squares}) ? 0 : 1;
+    if (target_.missing > 0) return any;
+    const double error = std::sqrt(goal.square);
+    if (!goal.every_slice) return unfoldings_.least_rank(error);
+    return std::max(
+        unfoldings_.least_rank(error * std::sqrt(static_cast<double>(target_.squares.size()))),
+        target_.sparse ? any : least_rank_of_slices(target_.x, target_.squares, error, monitor_));
+  }
+
+  DecomposeReport finish(Fit fit) const {
+    if (diverges(target_, fit)) fit.stop = Stop::stalled;
+    return measure(prepared_, fit);
+  }
+
+  DecomposeReport at_rank(std::size_t rank) {
+    Fit fit = fitter_.fit(rank);
+    if (options_.objective == Objective::worst_slice) fit = fitter_.level(std::move(fit));
+    DecomposeReport report = finish(std::move(fit));
+    report.rank_lower_bound =
+        least_rank({std::pow(report.relative_error, 2) * target_.total, false});
+    return report;
+  }
+
+  DecomposeReport within_tolerance() {
+    const Goal goal{options_.tolerance
+                        ? std::pow(*options_.tolerance, 2) * target_.total
+                        : std::pow(options_.slice_tolerance.value_or(0) / prepared_.unit(), 2),
+                    !options_.tolerance};
+    const std::size_t least = least_rank(goal);
+    const std::size_t most = std::min(options_.max_rank, full_rank(target_.x.shape));
+    constexpr double slow = 1e10;  // A sweep's work.
+    if (target_.sparse && least > most && target_.sweep_work(most) > slow) {
+      refuse(
+          "{}: no model of a rank below {} meets the tolerance, and `max_rank` is {}. Raise the "
+          "tolerance, or give `rank`.",
+          source_, least, most);
+    }
+    if (target_.sparse) require_model_room(target_.x.shape, 0, most);
+    // Terms of very different sizes are found only one after another, so a tight goal starts low.
+    const bool tight = goal.square < 1e-10 * target_.total;
+    const std::size_t first =
+        tight ? std::min(least, least_rank({1e-5 * target_.total, false})) : least;
+    // The search sees errors through an expansion that is good to eight digits.
+    DecomposeReport report = finish(search_rank(
+        fitter_, {goal.square * (1 - 1e-6), goal.every_slice}, first, least, most, monitor_));
+    report.rank_lower_bound = least;
+    report.tolerance = options_.tolerance ? options_.tolerance : options_.slice_tolerance;
+    return report;
+  }
+
+  void add_warnings(DecomposeReport& report) const {
+    if (report.stop == Stop::stalled) {
+      report.warnings.push_back(fmt::format(
+          "{}: the terms diverge: they fit the known entries, but are far larger than those "
+          "account for, up to a weight of {:.4g}. Do not trust the model at the unknown entries. "
+          "Lower the rank, or give more entries.",
+          source_, report.model.weights[0]));
+    }
+    for (std::size_t axis = 0; axis < target_.x.shape.size(); ++axis) {
+      const std::vector<std::size_t> blind = target_.blind(axis);
+      if (blind.empty()) continue;
+      report.warnings.push_back(fmt::format(
+          "{}: no entry is known at index {} of axis {}, counting from 0{}. The model is 0 there, "
+          "and so is its error.",
+          source_, blind[0], axis,
+          blind.size() > 1 ? fmt::format(", nor at {} more", blind.size() - 1) : ""));
+    }
+  }
+
+  const Prepared& prepared_;
+  const Target& target_;
+  const DecomposeOptions& options_;
+  std::string_view source_;
+  Monitor& monitor_;
+  Unfoldings unfoldings_;
+  Fitter fitter_;
+};
 
 }  // namespace
 
@@ -177,75 +293,38 @@ void require_finite(const TensorView& x, std::string_view source, bool gaps,
   if (bad == end) return;
   Shape index(x.shape.size());
   unravel(static_cast<std::size_t>(bad - x.data), x.shape, index);
-  refuse("{}: the entry at index [{}], counting from 0, is {}. Correct it{}.", source,
-         fmt::join(index, ", "), std::isnan(*bad) ? "NaN" : "infinite",
-         std::isnan(*bad) ? nan_remedy : Message());
+  refuse_entry(index, *bad, source, nan_remedy);
 }
 
 DecomposeReport decompose(const TensorView& x, const DecomposeOptions& options,
                           std::string_view source, Monitor& monitor) {
   const Stopwatch stopwatch;
-  require_finite(x, source, options.missing, ", or give `missing=true` if it is unknown");
-  check_options(x, options, source);
-  const Prepared prepared(x);
-  const Target& target = *prepared.target;
-  if (target.gaps.count() == entries(x.shape))
-    refuse("{}: every entry is NaN. Give some values.", source);
-  const Unfoldings unfoldings(target.x, true, monitor);
-  // Gaps could hold anything, so they leave only the bound that a model of no terms misses.
-  const auto least_rank = [&](Goal goal) -> std::size_t {
-    if (target.gaps.count() > 0) return goal.is_met({.squares = target.squares}) ? 0 : 1;
-    const double error = std::sqrt(goal.square);
-    if (!goal.every_slice) return unfoldings.least_rank(error);
-    return std::max(
-        unfoldings.least_rank(error * std::sqrt(static_cast<double>(target.squares.size()))),
-        least_rank_of_slices(target.x, target.squares, error, monitor));
-  };
+  require_finite(x, source, options.missing, gap_remedy());
+  check_options(x.shape, options, source);
+  require_model_room(x.shape, full_rank(x.shape), options.rank.value_or(1));
+  return Decomposer(Prepared(x), options, source, monitor).run(stopwatch);
+}
 
-  Fitter fitter(target, unfoldings, options, monitor);
-  DecomposeReport report;
-  if (options.rank) {
-    Fit fit = fitter.fit(*options.rank);
-    if (options.objective == Objective::worst_slice) fit = fitter.level(std::move(fit));
-    report = measure(prepared, fit);
-    report.rank_lower_bound =
-        least_rank({std::pow(report.relative_error, 2) * target.total, false});
-  } else {
-    const Goal goal{options.tolerance ? std::pow(*options.tolerance, 2) * target.total
-                                      : std::pow(*options.slice_tolerance / prepared.unit, 2),
-                    !options.tolerance};
-    const std::size_t least = least_rank(goal);
-    // Terms of very different sizes are found only one after another, so a tight goal starts low.
-    const bool tight = goal.square < 1e-10 * target.total;
-    const std::size_t first =
-        tight ? std::min(least, least_rank({1e-5 * target.total, false})) : least;
-    // The search sees errors through an expansion that is good to eight digits.
-    report = measure(prepared,
-                     search_rank(fitter, {goal.square * (1 - 1e-6), goal.every_slice}, first, least,
-                                 std::min(options.max_rank, full_rank(x.shape)), monitor));
-    report.rank_lower_bound = least;
-    report.tolerance = options.tolerance ? options.tolerance : options.slice_tolerance;
-  }
-  report.error = options.slice_tolerance ? report.worst_slice_error : report.relative_error;
-  if (report.tolerance) report.tolerance_met = report.error <= *report.tolerance;
-  if (monitor.cancelled()) report.stop = Stop::cancelled;
-  for (std::size_t axis = 0; axis < x.shape.size(); ++axis) {
-    const std::vector<std::size_t> blind = target.gaps.blind(axis);
-    if (blind.empty()) continue;
-    report.warnings.push_back(
-        fmt::format("{}: no entry is known at index {} of axis {}, counting from 0{}. The model is "
-                    "0 there, and so is its error.",
-                    source, blind[0], axis,
-                    blind.size() > 1 ? fmt::format(", nor at {} more", blind.size() - 1) : ""));
-  }
-  report.iterations = fitter.sweeps();
-  report.seconds = stopwatch.seconds();
-  return report;
+DecomposeReport decompose(const SparseTensor& x, const DecomposeOptions& options,
+                          std::string_view source, Monitor& monitor) {
+  const Stopwatch stopwatch;
+  check_options(x.shape, options, source);
+  check_entries(x, options.missing, source);
+  if (is_better_dense(x, options))
+    return decompose(io::to_dense(x, options.missing, source), options, source, monitor);
+  require_model_room(x.shape, 0, options.rank.value_or(1));
+  return Decomposer(Prepared(x, options.missing), options, source, monitor).run(stopwatch);
 }
 
 }  // namespace tensor
 
 DecomposeReport decompose(const TensorView& tensor, const DecomposeOptions& options) {
+  const linalg::Threads threads(options.threads);
+  Monitor monitor(options.on_progress);
+  return tensor::decompose(tensor, options, "tensor", monitor);
+}
+
+DecomposeReport decompose(const SparseTensor& tensor, const DecomposeOptions& options) {
   const linalg::Threads threads(options.threads);
   Monitor monitor(options.on_progress);
   return tensor::decompose(tensor, options, "tensor", monitor);

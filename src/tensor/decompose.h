@@ -16,6 +16,8 @@ void require_finite(const TensorView& x, std::string_view source, bool gaps = fa
 /// For callers that have threads and a monitor of their own. Messages call the tensor `source`.
 [[nodiscard]] DecomposeReport decompose(const TensorView& x, const DecomposeOptions& options,
                                         std::string_view source, Monitor& monitor);
+[[nodiscard]] DecomposeReport decompose(const SparseTensor& x, const DecomposeOptions& options,
+                                        std::string_view source, Monitor& monitor);
 
 /// What is saved with the model, which has no times.
 [[nodiscard]] io::Json lasting_report(const DecomposeReport& report);

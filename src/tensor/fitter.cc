@@ -5,12 +5,19 @@
 #include <utility>
 
 #include "core/random.h"
+#include "linalg/factorize.h"
 #include "linalg/parallel.h"
 
 namespace rankstream::tensor {
 namespace {
 
 using linalg::Block;
+
+// Only a dense tensor without gaps is compressed, or has a residual.
+bool is_plain(const Target& target) { return target.missing == 0 && !target.sparse; }
+
+// A fit that stays finite is worth a somewhat larger error on the known entries.
+double merit(const Fit& fit) { return fit.total() * (fit.stop == Stop::stalled ? 1.2 : 1); }
 
 void copy_column(const Matrix& from, std::size_t source, Matrix& to, std::size_t column) {
   for (std::size_t i = 0; i < to.rows; ++i) to(i, column) = from(i, source);
@@ -46,7 +53,7 @@ void Fitter::compress(std::size_t rank) {
   const Shape& shape = target_.x.shape;
   std::vector<Matrix> bases(shape.size());
   Shape smaller = shape;
-  for (std::size_t axis = 0; axis < shape.size() && target_.gaps.count() == 0; ++axis) {
+  for (std::size_t axis = 0; axis < shape.size() && is_plain(target_); ++axis) {
     Matrix basis = unfoldings_.directions(axis, 2 * rank + 6);
     if (basis.rows == 0 || basis.rows == shape[axis]) continue;
     smaller[axis] = basis.rows;
@@ -56,7 +63,7 @@ void Fitter::compress(std::size_t rank) {
   compressed_.reset();
   core_ = {};
   bases_.assign(shape.size(), {});
-  if (2 * entries(smaller) > entries(shape)) return;
+  if (entries(smaller) > entries(shape) / 2) return;
 
   bases_ = std::move(bases);
   std::vector<std::size_t> order(shape.size());
@@ -86,6 +93,10 @@ Factors Fitter::random_factors(const Shape& shape, std::size_t rank, std::size_t
   Factors factors;
   for (const std::size_t length : shape)
     random.fill(factors.emplace_back(Matrix{length, rank}).values);
+  // Sparse data is mostly counts. Signs would cancel a block of them, and leave single large ones.
+  for (std::size_t axis = 0; axis < shape.size() && target_.sparse && start % 2 == 0; ++axis) {
+    for (double& value : factors[axis].values) value = std::abs(value);
+  }
   return factors;
 }
 
@@ -127,49 +138,94 @@ Fit Fitter::deflate(std::size_t rank, double goal, const Fit& near) {
   return polished;
 }
 
+// Sparse data often has separate blocks, and no sweep moves a term from one to another. So the term
+// that the others can best stand in for starts again on the worst slice, as long as that helps.
+Fit Fitter::reseed(Fit fit, double goal) {
+  const std::size_t rank = fit.factors[0].columns;
+  for (std::size_t round = 0; round < rank && fit.total() > std::max(goal, 1e-10 * target_.total) &&
+                              fit.stop == Stop::converged && target_.sparse;
+       ++round) {
+    Matrix inverse{rank, rank};
+    for (std::size_t k = 0; k < rank; ++k) inverse(k, k) = 1;
+    Matrix gram = term_gram(fit.factors);
+    for (std::size_t k = 0; k < rank; ++k) gram(k, k) += 1e-12 * target_.total;
+    linalg::PositiveSolver(gram).solve(inverse.values.data(), rank);
+    std::size_t spare = 0;
+    for (std::size_t k = 0; k < rank; ++k)
+      spare = inverse(k, k) > inverse(spare, spare) ? k : spare;
+    const auto worst = std::ranges::max_element(fit.squares);
+    constexpr double slices_gained =
+        10;  // A guess, since a block spans more slices than the worst.
+    if (1 / inverse(spare, spare) > slices_gained * *worst) break;
+    Factors start = fit.factors;
+    target_.sparse->seed(static_cast<std::size_t>(worst - fit.squares.begin()), start, spare);
+    const Effort usual = effort(target_, rank, goal);
+    Fit other = refine(target_, std::move(start), usual, monitor_);
+    sweeps_ += other.sweeps;
+    const bool helped = other.total() < (1 - 10 * usual.convergence) * fit.total();
+    if (other.total() < fit.total()) fit = std::move(other);
+    if (!helped) break;
+  }
+  return fit;
+}
+
 Fit Fitter::fit(std::size_t rank, double goal, const Fit* near) {
   Fit found = fit_on_core(rank, goal, near);
+  if (target_.sparse && target_.missing == 0 && !options_.restarts)
+    return reseed(std::move(found), goal);
   const bool faint =
       near != nullptr && near->factors[0].columns < rank && near->total() < 1e-4 * target_.total;
-  if (!faint || found.total() <= goal || target_.gaps.count() > 0 || monitor_.cancelled())
-    return found;
+  if (!faint || found.total() <= goal || !is_plain(target_) || monitor_.cancelled()) return found;
   Fit other = deflate(rank, goal, *near);
   return other.total() < 1.2 * found.total() ? std::move(other) : std::move(found);
 }
 
-Fit Fitter::fit_on_core(std::size_t rank, double goal, const Fit* near) {
-  if (rank >= full_rank(target_.x.shape) && target_.gaps.count() == 0) {
-    return {fibre_terms(target_.x, rank), std::vector<double>(target_.squares.size())};
-  }
-  compress(rank);
-  const Target& core = compressed_ ? *compressed_ : target_;
+// Restarts go in pairs, whatever the threads, and end once the goal is met. While the best fit
+// diverges there are a few more, which are held back for longer.
+Fit Fitter::best_of_starts(const Target& core, std::size_t rank, double goal, const Fit* near) {
+  const auto affordable = [&](double work, double most) {
+    return static_cast<std::size_t>(std::min(work / core.sweep_work(rank), most));
+  };
   constexpr double cheap = 1e7;  // A sweep of every restart together.
-  const std::size_t starts = 1 + options_.restarts.value_or(static_cast<std::size_t>(
-                                     std::min(cheap / core.sweep_work(rank), 7.0)));
+  const std::size_t usual = 1 + options_.restarts.value_or(affordable(cheap, 7));
+  const std::size_t rescues = options_.restarts ? 0 : 1 + affordable(30 * cheap, 15);
   const Effort on_core = effort(core, rank, goal);
-  std::optional<Fit> best;
-  // Restarts go in pairs, whatever the threads, and end once the goal is met.
-  for (std::size_t first = 0; first < starts; first += 2) {
-    std::vector<Fit> fits(std::min<std::size_t>(starts - first, 2));
+  Fit best;
+  for (std::size_t first = 0, end = usual; first < end;) {
+    std::vector<Fit> fits(std::min<std::size_t>(end - first, 2));
     linalg::in_parallel(fits.size(), [&](std::size_t i) {
       Factors start = first + i == 0 ? first_start(core.x.shape, rank, near)
                                      : random_factors(core.x.shape, rank, first + i);
-      if (core.gaps.count() > 0) start = approach_gently(core, std::move(start), monitor_);
+      if (core.missing > 0)
+        start = approach_gently(core, std::move(start), first < usual ? 1 : 8, monitor_);
       fits[i] = refine(core, std::move(start), on_core, monitor_);
+      if (diverges(core, fits[i])) fits[i].stop = Stop::stalled;
     });
     for (Fit& found : fits) {
       sweeps_ += found.sweeps;
-      if (!best || found.total() < best->total()) best = std::move(found);
+      if (best.factors.empty() || merit(found) < merit(best)) best = std::move(found);
     }
-    if (best->total() + on_core.lost <= goal || monitor_.cancelled()) break;
+    first += fits.size();
+    const bool finite = best.stop != Stop::stalled;
+    end = finite ? usual : usual + rescues;
+    if ((finite && best.total() + on_core.lost <= goal) || monitor_.cancelled()) break;
   }
-  if (!compressed_) return std::move(*best);
+  return best;
+}
+
+Fit Fitter::fit_on_core(std::size_t rank, double goal, const Fit* near) {
+  if (rank >= full_rank(target_.x.shape) && is_plain(target_)) {
+    return {fibre_terms(target_.x, rank), std::vector<double>(target_.squares.size())};
+  }
+  compress(rank);
+  Fit best = best_of_starts(compressed_ ? *compressed_ : target_, rank, goal, near);
+  if (!compressed_) return best;
 
   for (std::size_t axis = 0; axis < bases_.size(); ++axis) {
     if (bases_[axis].rows > 0)
-      best->factors[axis] = linalg::multiply(Block(bases_[axis]).t(), best->factors[axis]);
+      best.factors[axis] = linalg::multiply(Block(bases_[axis]).t(), best.factors[axis]);
   }
-  Fit polished = refine(target_, std::move(best->factors), effort(target_, rank, goal), monitor_);
+  Fit polished = refine(target_, std::move(best.factors), effort(target_, rank, goal), monitor_);
   sweeps_ += polished.sweeps;
   return polished;
 }

@@ -31,6 +31,9 @@ class Fitter {
  private:
   void compress(std::size_t rank);
   [[nodiscard]] Fit fit_on_core(std::size_t rank, double goal, const Fit* near);
+  [[nodiscard]] Fit best_of_starts(const Target& core, std::size_t rank, double goal,
+                                   const Fit* near);
+  [[nodiscard]] Fit reseed(Fit fit, double goal);
   [[nodiscard]] Fit deflate(std::size_t rank, double goal, const Fit& near);
   [[nodiscard]] Effort effort(const Target& target, std::size_t rank, double goal) const;
   [[nodiscard]] Factors random_factors(const Shape& shape, std::size_t rank,

@@ -1,6 +1,7 @@
 #include "tensor/products.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "core/pages.h"
 #include "linalg/parallel.h"
@@ -59,6 +60,14 @@ Matrix contract(const Matrix& partial, std::span<const Matrix> factors, std::siz
     }
   });
   return sums;
+}
+
+Matrix term_gram(const Factors& factors) {
+  Matrix gram = linalg::gram(factors[0]);
+  for (const Matrix& factor : std::span(factors).subspan(1))
+    std::ranges::transform(gram.values, linalg::gram(factor).values, gram.values.begin(),
+                           std::multiplies());
+  return gram;
 }
 
 Tensor map_axis(const TensorView& x, std::size_t axis, Block map) {

@@ -37,6 +37,9 @@ struct Split {
 [[nodiscard]] Matrix contract(const Matrix& partial, std::span<const Matrix> factors,
                               std::size_t axis);
 
+/// The inner product of each two terms.
+[[nodiscard]] Matrix term_gram(const Factors& factors);
+
 /// The tensor with each fibre f along `axis` replaced by `map` f.
 [[nodiscard]] Tensor map_axis(const TensorView& x, std::size_t axis, linalg::Block map);
 

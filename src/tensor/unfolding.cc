@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -62,10 +63,57 @@ Matrix shorter_gram(const TensorView& x, const Split& split, Monitor& monitor) {
   return std::move(sums[0]);
 }
 
+// With the sizes of each row's entries summed on its diagonal, a symmetric matrix can only grow. So
+// the K largest of those sums bound the K largest eigenvalues' sum. They are cut off at the trace.
+std::vector<double> eigenvalue_bounds(const Entries& sparse, std::size_t axis) {
+  std::vector<double> sums(sparse.shape()[axis]);
+  double trace = 0;
+  sparse.for_each_fibre(axis, [&](auto indices, auto values) {
+    double sizes = 0;
+    for (const double value : values) sizes += std::abs(value);
+    for (std::size_t j = 0; j < values.size(); ++j) {
+      sums[indices[j]] += std::abs(values[j]) * sizes;
+      trace += values[j] * values[j];
+    }
+  });
+  std::ranges::sort(sums, std::greater());
+  for (double& sum : sums) {
+    sum = std::min(sum, trace);
+    trace -= sum;
+  }
+  return sums;
+}
+
+double rounding_of(std::size_t terms) {
+  return 16 * std::numeric_limits<double>::epsilon() * std::sqrt(static_cast<double>(terms));
+}
+
 }  // namespace
 
+Unfoldings::Unfoldings(const Entries& sparse, Monitor& monitor)
+    : x_{nullptr, sparse.shape()}, grams_(x_.shape.size()), rounding_(rounding_of(sparse.count())) {
+  constexpr std::size_t longest_sparse_side = 500;  // Beyond it, this would outlast the fit.
+  linalg::in_parallel(grams_.size(), [&](std::size_t axis) {
+    monitor.require({"unfolding", axis, grams_.size()});
+    if (x_.shape[axis] > longest_sparse_side) {
+      grams_[axis].values = eigenvalue_bounds(sparse, axis);
+      return;
+    }
+    Matrix gram{x_.shape[axis], x_.shape[axis]};
+    sparse.for_each_fibre(axis, [&](auto indices, auto values) {
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        for (std::size_t j = 0; j < values.size(); ++j)
+          gram(indices[i], indices[j]) += values[i] * values[j];
+      }
+    });
+    grams_[axis] = linalg::eigensystem(std::move(gram));
+  });
+}
+
 Unfoldings::Unfoldings(TensorView x, bool with_vectors, Monitor& monitor)
-    : x_(std::move(x)), grams_(x_.shape.size() == 2 ? 1 : x_.shape.size()) {
+    : x_(std::move(x)),
+      grams_(x_.shape.size() == 2 ? 1 : x_.shape.size()),
+      rounding_(rounding_of(entries(x_.shape))) {
   std::vector<Matrix> grams(grams_.size());
   for (std::size_t axis = 0; axis < grams.size(); ++axis) {
     const Split split(x_.shape, axis);
@@ -88,8 +136,7 @@ std::size_t Unfoldings::least_rank(double error) const {
   std::size_t least = 0;
   for (const linalg::Eigensystem& gram : grams_) {
     if (gram.values.empty()) continue;
-    const double rounding = 16 * std::numeric_limits<double>::epsilon() * gram.values[0] *
-                            std::sqrt(static_cast<double>(entries(x_.shape)));
+    const double rounding = rounding_ * gram.values[0];
     double lost = 0;
     std::size_t rank = gram.values.size();
     for (; rank > 0; --rank) {
@@ -105,10 +152,11 @@ Matrix Unfoldings::directions(std::size_t axis, std::size_t count) const {
   const auto& [values, vectors] = grams_[axis];
   const auto significant = std::ranges::count_if(
       values, [&](double value) { return value > 1e-14 * grams_[axis].values[0]; });
-  count = std::min(count, static_cast<std::size_t>(significant));
+  count = std::min({count, static_cast<std::size_t>(significant), vectors.rows});
   const Block leading = Block(vectors).row_range(0, count);
   const Split split(x_.shape, axis);
-  if (count == 0 || split.length <= split.fibres()) return linalg::copy_of(leading);
+  if (count == 0 || x_.data == nullptr || split.length <= split.fibres())
+    return linalg::copy_of(leading);
 
   Matrix directions{count, split.length};
   in_pieces({0, split.length}, split.fibres(), [&](Range piece) {

@@ -5,7 +5,7 @@
 
 #include "core/monitor.h"
 #include "linalg/factorize.h"
-#include "tensor/products.h"
+#include "tensor/entries.h"
 
 namespace rankstream::tensor {
 
@@ -15,6 +15,8 @@ class Unfoldings {
  public:
   /// The tensor must outlive this. An unfolding that is large on both sides is left out.
   Unfoldings(TensorView x, bool with_vectors, Monitor& monitor);
+  /// For a long axis it has no vectors, and only bounds on the values.
+  Unfoldings(const Entries& sparse, Monitor& monitor);
 
   /// No CP model of a lower rank is within `error` of the tensor, in the Frobenius norm.
   [[nodiscard]] std::size_t least_rank(double error) const;
@@ -26,6 +28,7 @@ class Unfoldings {
  private:
   TensorView x_;
   std::vector<linalg::Eigensystem> grams_;  ///< Of each unfolding's shorter side.
+  double rounding_ = 0;  ///< What an eigenvalue may be off by, as a share of the largest.
 };
 
 /// No CP model of a lower rank has every slice within `error`, going by the largest slices alone.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "support/matrices.h"
@@ -134,6 +135,100 @@ TEST(Decompose, FillsGapsAndCountsOnlyKnownEntries) {
     EXPECT_EQ(rough.missing,
               std::ranges::count_if(x.values, [](double v) { return std::isnan(v); }));
   }
+}
+
+// Blocks of rank one at random places, with each entry listed in two halves, and some stray ones.
+SparseTensor blocks(const Lengths& shape, std::size_t count, std::size_t strays) {
+  test::Dice dice(count);
+  SparseTensor x{shape};
+  const auto add = [&](const std::vector<std::uint32_t>& index, double value) {
+    x.indices.insert(x.indices.end(), index.begin(), index.end());
+    x.values.push_back(value);
+  };
+  std::vector<std::uint32_t> index(shape.size());
+  for (std::size_t k = 0; k < count + strays; ++k) {
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      index[axis] = static_cast<std::uint32_t>(dice.below(shape[axis] - 1));
+    if (k >= count) add(index, dice.normal());
+    for (std::size_t corner = 0; k < count && corner < 2U << shape.size(); ++corner) {
+      std::vector<std::uint32_t> place = index;
+      double value = 1 + static_cast<double>(k);
+      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        place[axis] += corner >> axis & 1U;
+        value *= (corner >> axis & 1U) == 0 ? 1 : -0.5;
+      }
+      add(place, value);
+    }
+  }
+  return x;
+}
+
+Tensor spread_out(const SparseTensor& x, double absent) {
+  std::map<std::size_t, double> sums;
+  for (std::size_t k = 0; k < x.values.size(); ++k) {
+    std::size_t place = 0;
+    for (std::size_t axis = 0; axis < x.shape.size(); ++axis)
+      place = place * x.shape[axis] + x.indices[k * x.shape.size() + axis];
+    sums[place] += x.values[k];
+  }
+  Tensor dense{x.shape, std::vector(std::accumulate(x.shape.begin(), x.shape.end(), std::size_t{1},
+                                                    std::multiplies()),
+                                    absent)};
+  for (const auto& [place, sum] : sums) dense.values[place] = sum;
+  return dense;
+}
+
+TEST(Decompose, ReportsTheTrueErrorsOfASparseTensor) {
+  for (const Lengths& shape : {Lengths{600, 40, 45}, {20, 30, 44, 41}}) {
+    const SparseTensor x = blocks(shape, 3, 200);
+    for (const bool missing : {false, true}) {
+      const DecomposeReport report = decompose(x, {.rank = 2,
+                                                   .objective = Objective::worst_slice,
+                                                   .missing = missing,
+                                                   .restarts = 0,
+                                                   .max_iterations = 20});
+      EXPECT_THAT(report.slice_errors,
+                  testing::Pointwise(
+                      testing::DoubleNear(1e-5),
+                      true_slice_errors(spread_out(x, missing ? std::nan("") : 0), report.model)));
+      EXPECT_LE(report.rank_lower_bound, 2);
+    }
+  }
+}
+
+TEST(Decompose, FindsEveryBlockOfATensorTooLargeToBeDense) {
+  const SparseTensor x = blocks({3000, 4000, 5000, 2000}, 6, 0);
+  const DecomposeReport report = decompose(x, {.tolerance = 1e-4});
+  ASSERT_EQ(report.model.rank(), 6);
+  EXPECT_EQ(report.tolerance_met, true);
+  EXPECT_LE(report.rank_lower_bound, 6);
+  EXPECT_GE(report.rank_lower_bound, 3);
+  for (std::size_t k = 0; k < 6; ++k)  // Two halves, times four vectors (1, -1/2).
+    EXPECT_NEAR(report.model.weights[k], 2 * static_cast<double>(6 - k) * 1.25 * 1.25, 1e-3);
+  EXPECT_THAT(test::refusal([] {
+                static_cast<void>(decompose(SparseTensor{{2, 2, 2}, {0, 2, 0}, {1}}, {.rank = 1}));
+              }),
+              HasSubstr("[0, 2, 0] lies outside"));
+}
+
+TEST(Decompose, RecoversFromFewEntriesOrSaysThatTheTermsDiverge) {
+  const Tensor whole = planted({20, 20, 20}, 3);
+  std::size_t warned = 0;
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    Tensor x = whole;
+    test::Dice dice(seed);
+    for (double& value : x.values) value = dice.uniform() < 0.92 ? std::nan("") : value;
+    EXPECT_LT(
+        true_error(whole, decompose(x, {.rank = 3, .missing = true, .max_iterations = 300}).model),
+        1e-4);
+    const DecomposeReport once =
+        decompose(x, {.rank = 3, .missing = true, .restarts = 0, .max_iterations = 300});
+    if (true_error(whole, once.model) < 3) continue;
+    ++warned;
+    EXPECT_EQ(once.stop, Stop::stalled);
+    EXPECT_THAT(once.warnings, testing::Contains(HasSubstr("diverge")));
+  }
+  EXPECT_GT(warned, 0);
 }
 
 TEST(Decompose, CopesWithDegenerateAndExtremeTensors) {
