@@ -51,10 +51,14 @@ Exit run_export(const ExportArguments& arguments) {
   }
   const auto outputs = report["outputs"].get<std::vector<std::string>>();
   const auto statement = report["statement"].get<std::string>();
-  print(entry("Wrote", arguments.output) + entry("Inputs", list_text(report["inputs"])) +
+  const char* scores =
+      arguments.options.inputs == Inputs::plain ? "the logits of " : "the probabilities of ";
+  print(entry("Wrote", arguments.output) +
+        (report["bounds"].is_null() ? "" : entry("", report["bounds"].get<std::string>())) +
+        entry("Inputs", list_text(report["inputs"])) +
         entry("Outputs", model.targets().task == Task::regress
                              ? counted(outputs.size(), "target") + ", unscaled"
-                             : "the probabilities of " + list_text(outputs)) +
+                             : scores + list_text(outputs)) +
         (statement.empty() ? "" : entry("Bound", statement)));
   return done;
 }
@@ -68,8 +72,8 @@ Action export_command(CLI::App& app) {
   flags.required("MODEL", arguments->model, "A model that rankstream wrote");
   flags.required("-o,--output", arguments->output,
                  "The format: .onnx, .c, .csv (breakpoints) or .lp");
-  flags.value("--inputs", "columns|matrix", arguments->options.inputs,
-              "For .onnx. Default: columns after fit, else matrix");
+  flags.value("--inputs", "columns|matrix|plain", arguments->options.inputs,
+              "For .onnx. plain is for OMLT");
   flags.value("--lookup", "float32|fixed16", arguments->options.lookup,
               "For .c: a table of pieces");
   flags.value("--outside", "clamp|extend", arguments->options.outside,

@@ -19,12 +19,16 @@ enum class Outside { clamp, extend };
 enum class Inputs {
   matrix,   ///< As one matrix of numbers. A network's text columns go in as indicators.
   columns,  ///< Each column under its name, as rows x 1: floats, or strings for categories.
+  /// As a matrix without gaps. The graph has only layers, as optimisers such as OMLT need, and the
+  /// inputs' ranges go into a second file, named as the first plus .bounds.json.
+  plain,
 };
 
 struct ExportOptions {
   std::optional<Lookup> lookup = {};    ///< Write a table of pieces, not the layers.
   std::optional<Outside> outside = {};  ///< Unset, it clamps.
-  std::optional<Inputs> inputs = {};    ///< Unset: a matrix for a network, columns for an ensemble.
+  /// Unset: plain for an approximation, a matrix for another network, columns for an ensemble.
+  std::optional<Inputs> inputs = {};
 };
 
 struct ExportReport {
@@ -33,6 +37,7 @@ struct ExportReport {
   std::optional<double> error = {};
   double added_error = 0;      ///< The most by which the export differs from the exact network.
   std::string statement = {};  ///< The same in words, as the file has it.
+  std::optional<std::filesystem::path> bounds = {};  ///< The second file of a plain ONNX model.
 };
 
 /// Writes `network`, with its numeric preprocessing, in the format that the extension names: .onnx,

@@ -13,7 +13,7 @@ from rankstream._errors import InputError, warn
 from rankstream._result import Report, Result, thread_count
 from rankstream._tables import Dialect
 
-Inputs = Literal["columns", "matrix"]
+Inputs = Literal["columns", "matrix", "plain"]
 
 
 def _unheld(columns: Report) -> int:

@@ -57,6 +57,7 @@ class Network(Model):
     norm: str
     units: int
     pieces: int | None
+    pieces_lower_bound: int | None
     lipschitz: float | None
     lower_bound: float
     risk_bound: float | None
@@ -134,6 +135,7 @@ class Network(Model):
 
         `lookup` makes the C a table of pieces, and `outside` says what it does beyond the domain.
         With inputs="columns", ONNX takes each column under its name, and categories as strings.
+        With "plain", the default for an approximation, it has only layers, as OMLT needs.
         The result has the `inputs`, the `outputs`, and the `error` in the export's own arithmetic.
         """
         return self._export(path, lookup=lookup, outside=outside, inputs=inputs)

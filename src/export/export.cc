@@ -110,6 +110,23 @@ ExportReport export_pieces(const Network::Contents& network, const std::filesyst
   return report;
 }
 
+// Returns the file of bounds, if there is one.
+std::optional<std::filesystem::path> write_onnx(const Network::Contents& network,
+                                                const std::filesystem::path& path,
+                                                const ExportOptions& options,
+                                                const std::string& statement) {
+  const Inputs inputs =
+      options.inputs.value_or(network.domain.empty() ? Inputs::matrix : Inputs::plain);
+  const bool plain = inputs == Inputs::plain;
+  io::write_file(path,
+                 plain ? to_plain_onnx(network, statement) : to_onnx(network, inputs, statement));
+  const std::string bounds = plain ? to_input_bounds(network) : "";
+  if (bounds.empty()) return std::nullopt;
+  const std::filesystem::path beside = path.string() + ".bounds.json";
+  io::write_file(beside, bounds);
+  return beside;
+}
+
 // A float32 input is good to 6e-8 of its size, which must be small beside its deviation.
 void warn_of_blur(const std::string& input, double deviations_from_zero, const char* other_remedy,
                   Warnings& warnings) {
@@ -125,6 +142,7 @@ io::Json describe_export(const ExportReport& report, const std::vector<std::stri
                          const std::vector<std::string>& warnings) {
   io::Json json = RANKSTREAM_JSON(report.error, report.added_error, report.statement);
   json.update({{"inputs", inputs}, {"outputs", outputs}, {"warnings", warnings}});
+  json["bounds"] = report.bounds ? io::Json(printable(report.bounds->string(), 4096)) : io::Json();
   return json;
 }
 
@@ -182,8 +200,9 @@ ExportReport export_network(const Network& network, const std::filesystem::path&
   const std::string extension = io::fold(path.extension().string());
   if (options.lookup && extension != ".c")
     refuse("{}: `lookup` writes C. End the name in .c.", path.string());
-  if (options.inputs == Inputs::columns && extension != ".onnx")
-    refuse("{}: `inputs=columns` is for ONNX. End the name in .onnx.", path.string());
+  if (options.inputs.value_or(Inputs::matrix) != Inputs::matrix && extension != ".onnx")
+    refuse("{}: `inputs={}` is for ONNX. End the name in .onnx.", path.string(),
+           name_of(*options.inputs));
   if (options.outside && !options.lookup)
     refuse("`outside` describes a look-up function. Add `lookup=float32` or fixed16.");
   return io::reading_metadata(contents.source, [&] {
@@ -201,11 +220,11 @@ ExportReport export_network(const Network& network, const std::filesystem::path&
             : model::rounding_bound(contents, contents.domain, contents.precision);
     ExportReport report = exporting::restate(
         contents, rounding, fmt::format("in {} arithmetic", name_of(contents.precision)), true);
-    io::write_file(path,
-                   extension == ".c"
-                       ? exporting::to_c(contents, exporting::c_prefix(path), report.statement)
-                       : exporting::to_onnx(contents, options.inputs.value_or(Inputs::matrix),
-                                            report.statement));
+    if (extension == ".c") {
+      io::write_file(path, exporting::to_c(contents, exporting::c_prefix(path), report.statement));
+    } else {
+      report.bounds = exporting::write_onnx(contents, path, options, report.statement);
+    }
     return report;
   });
 }
@@ -218,6 +237,8 @@ ExportReport export_ensemble(const Ensemble& ensemble, const std::filesystem::pa
         "or make one network with train.",
         path.string());
   }
+  if (options.inputs == Inputs::plain)
+    refuse("{}: an ensemble is no plain network. Make one with train.", path.string());
   io::write_file(path,
                  exporting::to_onnx(ensemble.contents(), options.inputs.value_or(Inputs::columns)));
   return {};

@@ -19,6 +19,13 @@ namespace rankstream::exporting {
                                   const std::string& statement);
 [[nodiscard]] std::string to_onnx(const Ensemble::Contents& ensemble, Inputs inputs);
 
+/// The layers alone, with the scaling worked into them. A classifier gives its logits.
+[[nodiscard]] std::string to_plain_onnx(const Network::Contents& network,
+                                        const std::string& statement);
+/// As OMLT reads them: the domain, or else the inputs' ranges in training. Empty if neither is
+/// known.
+[[nodiscard]] std::string to_input_bounds(const Network::Contents& network);
+
 /// The names of an export's inputs: its features, or the table's own columns made distinct.
 [[nodiscard]] std::vector<std::string> input_names(const Network::Contents& network, Inputs inputs);
 [[nodiscard]] std::vector<std::string> column_names(const features::Schema& schema);

@@ -26,10 +26,10 @@ namespace graph {
 constexpr int node = 1, name = 2, initializer = 5, input = 11, output = 12;
 }
 namespace node {
-constexpr int input = 1, output = 2, op_type = 4, attribute = 5, domain = 7;
+constexpr int input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7;
 }
 namespace attribute {
-constexpr int name = 1, integer = 3, floats = 7, integers = 8, strings = 9, type = 20;
+constexpr int name = 1, real = 2, integer = 3, floats = 7, integers = 8, strings = 9, type = 20;
 }
 namespace tensor {
 constexpr int dims = 1, data_type = 2, name = 8, raw_data = 9;
@@ -40,6 +40,7 @@ constexpr int value_name = 1, value_type = 2, tensor_type = 1, element_type = 1,
 }  // namespace field
 
 enum AttributeType {
+  real_attribute = 1,
   integer_attribute = 2,
   floats_attribute = 6,
   integers_attribute = 7,
@@ -70,6 +71,7 @@ void describe_node(pbf_writer& node, const std::string& type,
                    const std::vector<std::string>& inputs, const std::string& output) {
   for (const std::string& input : inputs) node.add_string(field::node::input, input);
   node.add_string(field::node::output, output);
+  node.add_string(field::node::name, output);
   node.add_string(field::node::op_type, type);
 }
 
@@ -131,12 +133,17 @@ std::string Graph::constant(const std::string& name, const std::vector<double>& 
 }
 
 std::string Graph::node(const std::string& type, const std::vector<std::string>& inputs,
-                        const std::vector<Attribute>& attributes) {
-  std::string output = claim(numbered(type));
+                        const std::vector<Attribute>& attributes, const std::string& name) {
+  std::string output = claim(name.empty() ? numbered(type) : name);
   pbf_writer graph(bytes_);
   pbf_writer node(graph, field::graph::node);
   describe_node(node, type, inputs, output);
-  for (const auto& [name, value] : attributes) add_integer(node, name, value);
+  for (const auto& [key, value] : attributes) add_integer(node, key, value);
+  for (const char* scale : {"alpha", "beta"}) {  // OMLT does not know their defaults.
+    if (type == "Gemm")
+      add_attribute(node, scale, real_attribute,
+                    [](pbf_writer& own) { own.add_float(field::attribute::real, 1); });
+  }
   return output;
 }
 
@@ -177,11 +184,12 @@ std::string Graph::look_up(const std::string& x, const Keys& keys,
   return output;
 }
 
-std::string Graph::layer(const std::string& name, const Layer& weights, const std::string& x) {
+std::string Graph::layer(const std::string& name, const Layer& weights, const std::string& x,
+                         const std::string& sums) {
   const std::string weight =
       constant(name + ".weight", weights.weight, {weights.outputs, weights.inputs});
   const std::string bias = floats(name + ".bias", weights.bias);
-  return activate(weights.activation, node("Gemm", {x, weight, bias}, {{"transB", 1}}));
+  return activate(weights.activation, node("Gemm", {x, weight, bias}, {{"transB", 1}}, sums));
 }
 
 std::string Graph::activate(Activation activation, const std::string& x) {
@@ -209,14 +217,14 @@ std::string Graph::finish(std::string x, const features::Schema& schema,
     x = node("Div", {x, floats("target_factor", targets.factor)});
     x = node("Add", {x, floats("target_offset", targets.offset)});
   }
-  const std::string output = claim(targets.task == Task::regress ? "prediction" : "probabilities");
-  {
-    pbf_writer graph(bytes_);
-    pbf_writer last(graph, field::graph::node);
-    describe_node(last, "Identity", {x}, output);
-  }
-  add_port(field::graph::output, output, targets.outputs(), type_);
+  x = node("Identity", {x}, {}, targets.task == Task::regress ? "prediction" : "probabilities");
+  return seal(x, input_names, features::output_names(schema, targets), statement);
+}
 
+std::string Graph::seal(const std::string& output, const std::vector<std::string>& input_names,
+                        const std::vector<std::string>& output_names,
+                        const std::string& statement) {
+  add_port(field::graph::output, output, output_names.size(), type_);
   std::string bytes;
   pbf_writer model(bytes);
   model.add_int64(field::model::ir_version, ir_version);
@@ -231,7 +239,7 @@ std::string Graph::finish(std::string x, const features::Schema& schema,
     imported.add_int64(field::opset_version, ml_opset);
   }
   add_property(model, "inputs", input_names);
-  add_property(model, "outputs", features::output_names(schema, targets));
+  add_property(model, "outputs", output_names);
   return bytes;
 }
 

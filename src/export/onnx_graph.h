@@ -45,8 +45,9 @@ class Graph : Immovable {
     return floats(numbered("integers"), values, OnnxType::int64);
   }
 
+  /// Its output gets the `name`, or else a numbered one.
   std::string node(const std::string& type, const std::vector<std::string>& inputs,
-                   const std::vector<Attribute>& attributes = {});
+                   const std::vector<Attribute>& attributes = {}, const std::string& name = {});
   std::string cast(const std::string& x, OnnxType type);
   /// Side by side.
   std::string join(const std::vector<std::string>& matrices);
@@ -54,7 +55,9 @@ class Graph : Immovable {
   /// For each element of `x`, the value of its key, or `otherwise`.
   std::string look_up(const std::string& x, const Keys& keys,
                       const std::vector<std::int64_t>& values, std::int64_t otherwise);
-  std::string layer(const std::string& name, const Layer& weights, const std::string& x);
+  /// `sums` names its values before the activation.
+  std::string layer(const std::string& name, const Layer& weights, const std::string& x,
+                    const std::string& sums = {});
   std::string activate(Activation activation, const std::string& x);
 
   /// The model's bytes. Its output is `x`, which for numbers is first brought to the targets'
@@ -63,6 +66,11 @@ class Graph : Immovable {
                                    const features::TargetEncoding& targets,
                                    const std::vector<std::string>& input_names,
                                    const std::string& statement);
+  /// The model's bytes, with `output` as it is.
+  [[nodiscard]] std::string seal(const std::string& output,
+                                 const std::vector<std::string>& input_names,
+                                 const std::vector<std::string>& output_names,
+                                 const std::string& statement);
 
  private:
   std::string claim(std::string name);
