@@ -5,6 +5,7 @@ option(RANKSTREAM_TESTS "Build the tests" OFF)
 option(RANKSTREAM_PYTHON "Build the Python package (needs nanobind)" OFF)
 option(RANKSTREAM_MPI "Let the program train on several processes, if MPI is found" ON)
 option(RANKSTREAM_PARQUET "Read Parquet and Arrow files, if Arrow's library is found" ON)
+option(RANKSTREAM_PORTABLE "Link a wheel for other machines, as `make wheel` does" OFF)
 option(RANKSTREAM_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 option(RANKSTREAM_WERROR "Treat warnings as errors" OFF)
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
@@ -26,6 +27,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 raises these falsely inside std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # It also moves pairs of floats through MMX registers without clearing them, after which the next
+  # sum of long doubles is NaN.
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    add_compile_options(-mno-mmx)
+  endif()
 endif()
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cc)
@@ -58,8 +64,16 @@ set_target_properties(rankstream_cli PROPERTIES OUTPUT_NAME rankstream)
 target_include_directories(rankstream_cli PRIVATE cli)
 target_link_libraries(rankstream_cli PRIVATE rankstream rankstream_internal CLI11::CLI11)
 
+# CMake would pad the build's RUNPATH with colons, to rewrite it on installing. An empty entry there
+# makes the loader search the current folder.
+function(rankstream_fix_runpath target)
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                                             INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 include(cmake/arrow.cmake)
 if(NOT SKBUILD)
+  rankstream_fix_runpath(rankstream_cli)
   include(cmake/mpi.cmake)
   include(cmake/install.cmake)
 endif()

@@ -12,7 +12,7 @@ CXX_FILES = $(shell find include src cli python tests examples benchmarks -name 
 export CCACHE_BASEDIR := $(CURDIR)
 
 .NOTPARALLEL:
-.PHONY: all setup demo test test-release test-sanitize lint format bench gpu reproduce peers fuzz tools test-setup clean
+.PHONY: all wheel test-wheel wheel-tools docs setup demo test test-release test-sanitize lint format bench gpu reproduce peers fuzz tools test-setup clean
 
 all:
 	@scripts/setup.sh build $(if $(filter ON,$(MPI)),mpi)
@@ -28,6 +28,27 @@ endif
 setup:
 	@scripts/setup.sh build python
 
+wheel: wheel-tools
+	$(TOOLS)/bin/python scripts/wheel.py build-wheel dist
+
+wheel-tools:
+	@scripts/setup.sh build python wheel
+	@scripts/environment.sh $(TOOLS) scripts/wheel-requirements.txt
+
+# It needs root, for chroot.
+test-wheel: wheel
+	@scripts/setup.sh bare
+	scripts/bare_root.sh $$(ls -t dist/*.whl | head -n 1) build-wheel/bare
+
+# The docstrings are read from the package as built.
+docs: test-setup
+	@scripts/setup.sh docs
+	@scripts/environment.sh $(TOOLS) docs/requirements.txt
+	cmake --build build --target _core --parallel $(JOBS)
+	doxygen docs/api/Doxyfile
+	PYTHONPATH=build/python $(TOOLS)/bin/sphinx-build --quiet --fail-on-warning docs build/docs
+	@echo "The manual is in build/docs/index.html"
+
 demo: all
 	@scripts/setup.sh data
 	build/rankstream train $(FASHION)/train-images-idx3-ubyte.gz \
@@ -38,7 +59,7 @@ demo: all
 
 test: test-release test-sanitize
 
-test-release: test-setup
+test-release: test-setup wheel-tools
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	FASHION=$(FASHION) $(TOOLS)/bin/python -m pytest
@@ -96,4 +117,4 @@ test-setup: tools
 	cmake --preset test --log-level=WARNING -DRANKSTREAM_PARQUET=ON -DPython_EXECUTABLE=$(TOOLS)/bin/python
 
 clean:
-	rm -rf build build-sanitize build-fuzz build-wheel
+	rm -rf build build-sanitize build-fuzz build-wheel dist

@@ -84,7 +84,7 @@ Action fit_command(CLI::App& app) {
   flags.group("Cross-validation");
   flags.value("--effort", "quick|normal|thorough", options.effort,
               "How much is tried. Default: normal");
-  flags.value("--folds", "N", options.folds, "Default: 5");
+  flags.value("--folds", "N", options.folds, "Default: 5, or 10 if thorough");
   flags.value("--groups", "COLUMN", options.groups, "Rows with equal cells share a fold");
   flags.value("--time-order", "COLUMN", options.time_order, "Validate on later rows");
   add_column_flags(flags, arguments->shared);

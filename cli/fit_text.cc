@@ -48,7 +48,7 @@ std::string score_table(const Json& report) {
     }
   }
   text +=
-      "\nThe cross-validated rows also chose the ensemble, so its scores are a little optimistic";
+      "\nThe cross-validated rows also chose the ensemble, so its scores are optimistic";
   if (report.at("optimism").is_null()) return text + ".\n";
   return text + fmt::format(":\nchoosing on other folds raises the {} by {:.2g}.\n",
                             loss_name(report), report["optimism"].get<double>());
@@ -98,8 +98,11 @@ std::string ensemble_text(const Json& report) {
                            report.at("stop") == "cancelled" ? "; interrupted" : "")) +
          entry("Rank", report.at("rank").is_null() ? "full: no member is projected"
                                                    : std::to_string(count("rank"))) +
-         entry("Saving", fmt::format("dense steps on full rows would take {:.1f}x the operations",
-                                     report.at("saving").get<double>())) +
+         entry("Saving",
+               report.at("saving") > 1
+                   ? fmt::format("dense steps on full rows would take {:.1f}x the operations",
+                                 report.at("saving").get<double>())
+                   : "none: dense steps on full rows cost no more") +
          score_table(report) + candidate_table(report) + importance_table(report);
 }
 

@@ -86,7 +86,7 @@ void add_column_flags(Flags& flags, TrainArguments& arguments) {
   flags.custom(
       "--scale", "auto|standard|shared|sparse|none",
       [&](const std::string& text) { training.scale = parse_word_or_auto<Scale>("--scale", text); },
-      "Each column's deviation, or one. Default: auto");
+      "Default: auto. The last two are for train");
 }
 
 void add_network_flags(Flags& flags, TrainArguments& arguments) {
@@ -102,7 +102,7 @@ void add_network_flags(Flags& flags, TrainArguments& arguments) {
   flags.value("--epochs", "N", training.epochs, "Default: enough for 2000 to 12000 steps");
   flags.value("--batch-size", "N", training.batch_size, "Default: 32 to 200, by the rows");
   flags.value("--learning-rate", "X", training.learning_rate,
-              "Default: about 0.002; sgd 0.01; gd 0.05");
+              "Default: up to 0.004; sgd 0.01; gd 0.05");
   flags.value("--schedule", "linear|cosine|constant", training.schedule,
               "How the rate falls. Default: linear");
   flags.value("--momentum", "X", training.momentum, "For sgd. Default: 0.9");

@@ -34,8 +34,8 @@ if(SKBUILD)
   install(TARGETS rankstream_arrow LIBRARY DESTINATION rankstream)
 else()
   include(GNUInstallDirs)
-  set_target_properties(rankstream_arrow PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  set_target_properties(rankstream_cli PROPERTIES BUILD_RPATH $ORIGIN
-                                                  INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+  rankstream_fix_runpath(rankstream_arrow)
+  set_target_properties(rankstream_cli PROPERTIES
+                        INSTALL_RPATH "$ORIGIN;$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
   install(TARGETS rankstream_arrow LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

@@ -11,17 +11,30 @@ target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 
 # Calls to a shared OpenBLAS would bind to whichever BLAS the process loaded first, such as
 # PyTorch's, and its thread count would be shared with it. So the module has a hidden copy.
-find_library(RANKSTREAM_lapacke_ARCHIVE liblapacke.a)
-rankstream_require(RANKSTREAM_lapacke_ARCHIVE "LAPACKE as a static library" liblapacke-dev)
-find_library(RANKSTREAM_openblas_ARCHIVE libopenblas.a HINTS ${rankstream_openblas_LIBRARY_DIRS})
+find_library(RANKSTREAM_openblas_ARCHIVE libopenblas.a)
 rankstream_require(RANKSTREAM_openblas_ARCHIVE "OpenBLAS as a static library" libopenblas-pthread-dev)
+find_library(RANKSTREAM_lapacke_ARCHIVE NAMES liblapacke.a libopenblas.a NAMES_PER_DIR)
 find_library(RANKSTREAM_fortran_LIBRARY NAMES libgfortran.so.5 gfortran)
 rankstream_require(RANKSTREAM_fortran_LIBRARY "The Fortran runtime" libgfortran5)
-target_link_libraries(_core PRIVATE $<TARGET_FILE:rankstream> ${RANKSTREAM_lapacke_ARCHIVE}
-                                    ${RANKSTREAM_openblas_ARCHIVE} ${RANKSTREAM_fortran_LIBRARY}
-                                    rankstream_internal)
-add_dependencies(_core rankstream)
-target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+set(static_libraries ${RANKSTREAM_lapacke_ARCHIVE} ${RANKSTREAM_openblas_ARCHIVE}
+                     ${RANKSTREAM_fortran_LIBRARY})
+set(self_contained _core)
+
+# A portable wheel must carry each shared library that it links, and all that those link. For
+# libarchive that would be 35 MB of XML and Unicode code, which its readers here never call.
+if(RANKSTREAM_PORTABLE)
+  find_library(RANKSTREAM_archive_ARCHIVE libarchive.a REQUIRED)
+  list(APPEND static_libraries ${RANKSTREAM_archive_ARCHIVE} z bz2 lzma zstd nettle)
+  list(APPEND self_contained rankstream_cli)
+endif()
+foreach(target ${self_contained})
+  # They go first, so that the shared ones are left with nothing to provide.
+  get_target_property(linked ${target} LINK_LIBRARIES)
+  set_property(TARGET ${target} PROPERTY LINK_LIBRARIES $<TARGET_FILE:rankstream> ${static_libraries}
+                                                        ${linked} rankstream_internal)
+  add_dependencies(${target} rankstream)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+endforeach()
 
 # It finds the plug-in for Arrow there.
 set_target_properties(_core PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR} INSTALL_RPATH $ORIGIN)

@@ -1,6 +1,6 @@
 #include "pages/page.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/names.h"
 #include "io/atomic_file.h"

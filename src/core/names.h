@@ -48,7 +48,7 @@ RANKSTREAM_NAMES(Method, "optimal", "uniform", "boxes", "fitted");
 RANKSTREAM_NAMES(Norm, "sup", "l1");
 RANKSTREAM_NAMES(Side, "both", "above", "below");
 RANKSTREAM_NAMES(Lookup, "float32", "fixed16");
-RANKSTREAM_NAMES(Inputs, "matrix", "columns");
+RANKSTREAM_NAMES(Inputs, "matrix", "columns", "plain");
 RANKSTREAM_NAMES(Outside, "clamp", "extend");
 
 template <class Enum>

@@ -38,7 +38,7 @@ def test_every_kind_of_column_is_learned_and_reported(run, files, orders):
         saved = json.loads(file.metadata()["rankstream"])
     assert (saved["format"], saved["kind"]) == (2, "ensemble")
     shown = run("inspect", "m").stdout
-    for words in "ensemble, format 2", "Linear model", "a little optimistic", "placed":
+    for words in "ensemble, format 2", "Linear model", "are optimistic", "placed":
         assert words in shown
 
 

@@ -1,6 +1,6 @@
 #include "features/prepare.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

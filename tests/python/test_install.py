@@ -1,12 +1,15 @@
-"""The wheel, in a new environment, and what is said when a system library is missing."""
+"""The portable wheel, in a new environment, and what is said when a system library is missing."""
 
 import os
+import re
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 
+EVERY_LINUX_HAS = {"libc", "libexpat", "libgcc_s", "libm", "libpthread", "libstdc++", "libz"}
 USE = """
 import numpy as np, rankstream
 x = np.random.default_rng(0).normal(size=(200, 3))
@@ -28,20 +31,29 @@ def succeed(*words, **settings):
 
 def test_the_wheel_gives_the_package_and_the_command(root, tmp_path):
     # Beside build/ and with the same tools, the compiler's cache has every object already.
-    quickly = ("--no-build-isolation", f"--config-settings=build-dir={root}/build-wheel")
     succeed(
-        *(sys.executable, "-m", "pip", "wheel", "--no-deps", *quickly, root),
+        *(sys.executable, root / "scripts/wheel.py", root / "build-wheel", tmp_path),
         CMAKE_CXX_COMPILER_LAUNCHER="ccache",
         CCACHE_BASEDIR=str(root),
         CXX="c++",
     )
-    (wheel,) = tmp_path.glob("*.whl")
-    assert {"rankstream/py.typed", "rankstream/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
+    (wheel,) = tmp_path.glob("*manylinux*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {"rankstream/py.typed", "rankstream/_core.pyi"} <= set(names)
+    licences = " ".join(name for name in names if "/licenses/" in name)
+    for part in "LICENSE", "libflint-arb", "libgmp", "libopenblas", "nanobind", "LGPL-3":
+        assert part in licences
+    assert not [name for name in names if "gf2x" in name or "libicu" in name]
     succeed(sys.executable, "-m", "venv", "new")
     succeed("new/bin/pip", "install", "--no-compile", wheel)
     assert [
         line.split()[0].split("=")[0] for line in succeed("new/bin/pip", "freeze").splitlines()
     ] == ["numpy", "rankstream"]
+
+    for binary in *Path("new").rglob("_core.*.so"), *Path("new/lib").rglob("bin/rankstream"):
+        linked = re.findall(r"(lib[\w+]+)\S* => (\S+)", succeed("ldd", binary))
+        outside = {name for name, place in linked if not place.startswith(str(tmp_path))}
+        assert {"libc"} <= outside <= EVERY_LINUX_HAS
 
     place, accuracy = succeed("new/bin/python", "-c", USE).split()
     assert place.startswith(str(tmp_path))
@@ -57,10 +69,22 @@ def test_the_wheel_gives_the_package_and_the_command(root, tmp_path):
     assert "2 classes" in succeed(*command)
     succeed("new/bin/python", "-c", "import rankstream; rankstream.train('t.parquet')")
 
+
+def test_a_build_from_source_names_the_library_that_it_cannot_load(run, tmp_path):
     (tmp_path / "libcsv.so.3").write_text("Not a library.")
-    broken = call("new/bin/rankstream", "--version", LD_LIBRARY_PATH=str(tmp_path))
-    assert "libcsv.so.3" in broken.stderr
+    command = sys.executable, "-c", "import rankstream"
+    broken = call(*command, LD_LIBRARY_PATH=str(tmp_path), PYTHONPATH=os.environ["PYTHONPATH"])
     assert "install the package libcsv3" in broken.stderr
+
+
+def test_no_binary_searches_the_current_folder_for_libraries(root):
+    for binary in (
+        root / "build/rankstream",
+        *root.glob("build/**/*rankstream*/*.so"),
+        *root.glob("build/*.so"),
+    ):
+        (path,) = re.findall(r"R(?:UN)?PATH.*\[(.*)\]", succeed("readelf", "-d", binary))
+        assert all(folder.startswith(("/", "$ORIGIN")) for folder in path.split(":")), binary
 
 
 def test_a_build_names_the_package_that_it_lacks(root):
@@ -68,3 +92,9 @@ def test_a_build_names_the_package_that_it_lacks(root):
         "cmake", "-G", "Ninja", "-S", root, "-B", "out", "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON"
     )
     assert "install the package libfmt-dev" in " ".join(done.stderr.split())
+
+
+def test_no_code_leaves_the_registers_of_long_doubles_in_use(root):
+    code = succeed("objdump", "--disassemble", "--no-show-raw-insn", root / "build/rankstream")
+    assert "%xmm0" in code
+    assert not re.findall(".*%mm[0-7].*", code)
