@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import product
 
+from matplotlib.figure import Figure
+
 from benchmarks import datasets, jax_peers, peers
 from benchmarks.harness import (
     Bench,
@@ -115,4 +117,32 @@ def large_layers(bench: Bench) -> Iterator[Line]:
     yield line.also("within 0.3 points", accuracy(runs[OURS]) >= accuracy(runs[rival]) - 0.003)
 
 
-CASES = {"to-accuracy": time_to_goals, "large": large_layers}
+def curves(bench: Bench) -> Iterator[Line]:
+    """Each point is a whole run, at the best of the rates on one seed. It draws the manual's plot."""
+    every, width = sides(bench), WIDTHS[-1]
+    shown = {OURS: None, PCA: PCA_RANKS[-1], DENSE: None, "JAX": None, TORCH: None}
+    points: dict[str, list[list[Run]]] = {name: [] for name in shown}
+    for epochs in 1, 2, 4, 8:
+        tuned = []
+        for name, rank in shown.items():
+            recipes = [Recipe((width,), epochs, rate, rank) for rate in RATES]
+            scores = [every[name](recipe, SEEDS).accuracy for recipe in recipes]
+            tuned.append(partial(every[name], recipes[scores.index(max(scores))]))
+        for name, runs in zip(shown, take_turns(SEEDS, *tuned), strict=True):
+            points[name].append(runs)
+            work = f"Fashion-MNIST, {width} units, {epochs} epochs: {name}"
+            yield Line(work, f"{seconds(runs):.2f} s, {accuracy(runs):.2%}")
+    figure = Figure((7, 4), layout="constrained")
+    ax = figure.subplots()
+    for name, own in points.items():
+        times, percents = [seconds(runs) for runs in own], [100 * accuracy(runs) for runs in own]
+        ax.semilogx(times, percents, "o-", label=name.replace("`", ""))
+    ax.set(xlabel="Seconds", ylabel="Test accuracy, %", title="Fashion-MNIST: 1, 2, 4 and 8 epochs")
+    ax.set_xticks([0.1, 0.2, 0.5, 1, 2, 5], ["0.1", "0.2", "0.5", "1", "2", "5"])
+    ax.grid(alpha=0.3)
+    ax.legend()
+    figure.savefig(picture := bench.program.parent / "accuracy-against-time.png", dpi=110)
+    yield Line("The plot", str(picture))
+
+
+CASES = {"to-accuracy": time_to_goals, "curves": curves, "large": large_layers}

@@ -49,7 +49,7 @@ def replace_ntl(libraries: dict[str, Path], folder: Path) -> None:
     wanted = output_of("nm", "-D", "--undefined-only", "--just-symbols", flint).split()
     lines = []
     for name, kind, *_ in map(str.split, output_of("nm", "-DP", libraries[ntl]).splitlines()):
-        if name in wanted and kind != "U":
+        if name in wanted and kind not in "Uvw":
             is_code = kind in "TW"
             lines.append(
                 f"void {name}(void) {{ __builtin_trap(); }}"

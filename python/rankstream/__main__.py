@@ -14,7 +14,11 @@ def main() -> None:
     if (arrow := find_spec("pyarrow")) and arrow.origin:
         folders = [os.environ.get("LD_LIBRARY_PATH"), str(Path(arrow.origin).parent)]
         os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
-    os.execv(Path(__file__).parent / "bin" / "rankstream", ["rankstream", *sys.argv[1:]])
+    # The bundled libraries are found from the program's folder, which the loader cannot learn in a
+    # chroot without /proc.
+    folder = Path(__file__).parent / "bin"
+    os.environ["LD_ORIGIN_PATH"] = str(folder)
+    os.execv(folder / "rankstream", ["rankstream", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

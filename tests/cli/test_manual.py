@@ -68,7 +68,11 @@ def samples(page):
     return commands + [(sys.executable, "-c", block) for block in blocks(page, "python")]
 
 
-@pytest.mark.parametrize("page", list(filter(samples, PAGES)), ids=lambda page: page.name)
+# The tutorials have a test of their own, which also checks their output.
+WITH_SAMPLES = [page for page in PAGES if samples(page) and page.parent.name != "tutorials"]
+
+
+@pytest.mark.parametrize("page", WITH_SAMPLES, ids=lambda page: page.name)
 def test_commands_and_python_samples_run(shell, page):
     for sample in samples(page):
         shell(*sample)
@@ -104,7 +108,7 @@ def test_every_flag_in_the_manual_exists(run):
         assert set(re.findall("`(--[a-z0-9-]+)", page.read_text())) <= known, page.name
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
+def test_links_lead_somewhere_and_the_contents_list_every_page():
     for page in PAGES:
         for name, anchor in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text()):
             target = page.parent / (name or page.name)
@@ -113,4 +117,5 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
                 headings = re.findall("^#+ (.*)", target.read_text().lower(), re.M)
                 slugs = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
                 assert anchor in slugs, f"{page.name}: {name}#{anchor}"
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+    listed = re.findall(r"\]\((docs/[^)#]*\.md)", PAGES[0].read_text())
+    assert {ROOT / name for name in listed} == set(PAGES[1:]) - {ROOT / "docs/index.md"}
