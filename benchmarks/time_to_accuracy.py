@@ -118,7 +118,7 @@ def large_layers(bench: Bench) -> Iterator[Line]:
 
 
 def curves(bench: Bench) -> Iterator[Line]:
-    """Each point is a whole run, at the best of the rates on one seed. It draws the manual's plot."""
+    """The manual's plot. Each point is a whole run, at the best of the rates on one seed."""
     every, width = sides(bench), WIDTHS[-1]
     shown = {OURS: None, PCA: PCA_RANKS[-1], DENSE: None, "JAX": None, TORCH: None}
     points: dict[str, list[list[Run]]] = {name: [] for name in shown}

@@ -53,7 +53,7 @@ std::string fewest_text(const io::Json& report) {
   if (least.is_null()) return "";
   return entry(
       "Lower bound",
-      fmt::format("{}: no continuous function with fewer {} (proved)", counted(least, "piece"),
+      fmt::format("{}: no continuous polyline with fewer {} (proved)", counted(least, "piece"),
                   report.at("tolerance").is_null() ? "reaches this error" : "meets the tolerance"));
 }
 
@@ -79,10 +79,14 @@ Exit show_verdict(const ApproximateReport& report, const ApproximateArguments& a
              ? "The proof ran out of its budget. Raise --max-boxes, or the tolerance."
              : "Doubles are too coarse to decide the claim. Raise the tolerance, or "
                "narrow the domain.");
-  } else {
-    warn(report.method == Method::fitted
+  } else if (report.method == Method::fitted) {
+    warn(report.units >= arguments.options.max_units
              ? "The tolerance was not met. Raise it or --max-units, or try another --activation."
-             : "The tolerance is not met.");
+             : "The tolerance was not met, and more units did not help. Raise it, narrow the "
+               "domain, or try another --activation.");
+  } else {
+    warn(report.method ? "The tolerance is not met. Raise it, or narrow the domain."
+                       : "The tolerance is not met.");
   }
   return tolerance_missed;
 }

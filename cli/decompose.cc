@@ -61,8 +61,9 @@ Exit run_decompose(DecomposeArguments& arguments) {
 
 std::string cp_text(const io::Json& report) {
   const std::size_t missing = report.at("missing");
+  const char* over = missing == std::numeric_limits<std::size_t>::max() ? "over " : "";
   return entry("Tensor", shape_text(report.at("shape")) +
-                             (missing > 0 ? fmt::format(", {} unknown", missing) : "")) +
+                             (missing > 0 ? fmt::format(", {}{} unknown", over, missing) : "")) +
          entry("Rank", fmt::format("{} (the lower bound is {})", report.at("rank").dump(),
                                    report.at("rank_lower_bound").dump())) +
          entry("Error", verdict_text(report)) +

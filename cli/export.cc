@@ -19,16 +19,20 @@ struct ExportArguments {
   ExportOptions options;
 };
 
-void explain_inputs(const features::Schema& schema, bool as_columns) {
+void explain_inputs(const features::Schema& schema, Inputs inputs) {
   const auto has = [&](features::Kind kind) {
     return std::ranges::any_of(
         schema.inputs, [&](std::size_t field) { return schema.fields[field].kind == kind; });
   };
   if (has(features::Kind::text)) {
-    say("note", as_columns
-                    ? "A text column goes in as strings, with an empty one for a gap."
-                    : "A text column goes in as indicators: 1 for its level and 0 for the others. "
-                      "With --inputs columns, ONNX takes the texts themselves.");
+    const std::string indicators =
+        "A text column goes in as indicators: 1 for its level and 0 for the others. ";
+    say("note",
+        inputs == Inputs::columns
+            ? "A text column goes in as strings, with an empty one for a gap."
+            : indicators + (inputs == Inputs::plain
+                                ? "In an optimiser, make them binary, with a sum of 1."
+                                : "With --inputs columns, ONNX takes the texts themselves."));
   }
   if (has(features::Kind::date)) say("note", "A date goes in as days since 1970-01-01.");
 }
@@ -42,7 +46,8 @@ Exit run_export(const ExportArguments& arguments) {
       },
       model.held);
   explain_inputs(model.schema(),
-                 model.network() == nullptr || arguments.options.inputs == Inputs::columns);
+                 arguments.options.inputs.value_or(model.network() == nullptr ? Inputs::columns
+                                                                              : Inputs::matrix));
   for (const std::string& warning : report["warnings"].get<std::vector<std::string>>())
     warn(warning);
   if (arguments.json) {
@@ -56,9 +61,8 @@ Exit run_export(const ExportArguments& arguments) {
   print(entry("Wrote", arguments.output) +
         (report["bounds"].is_null() ? "" : entry("", report["bounds"].get<std::string>())) +
         entry("Inputs", list_text(report["inputs"])) +
-        entry("Outputs", model.targets().task == Task::regress
-                             ? counted(outputs.size(), "target") + ", unscaled"
-                             : scores + list_text(outputs)) +
+        entry("Outputs", model.targets().task == Task::regress ? list_text(outputs) + ", unscaled"
+                                                               : scores + list_text(outputs)) +
         (statement.empty() ? "" : entry("Bound", statement)));
   return done;
 }

@@ -47,8 +47,7 @@ std::string score_table(const Json& report) {
                                                        factor * score[measure].get<double>()));
     }
   }
-  text +=
-      "\nThe cross-validated rows also chose the ensemble, so its scores are optimistic";
+  text += "\nThe cross-validated rows also chose the ensemble, so its scores are optimistic";
   if (report.at("optimism").is_null()) return text + ".\n";
   return text + fmt::format(":\nchoosing on other folds raises the {} by {:.2g}.\n",
                             loss_name(report), report["optimism"].get<double>());

@@ -22,7 +22,7 @@ def _stack(points: ArrayLike, name: str) -> tuple[Doubles, Shape]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Box:
-    """The points center + sum(t[i] * directions[i]) with every |t[i]| at most `radius`.
+    """The points center + sum(t[i] * directions[i]) with every abs(t[i]) at most `radius`.
 
     The center is m x n, and the directions, which must be independent, are p x m x n.
 

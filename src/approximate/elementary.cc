@@ -69,7 +69,7 @@ const Recipe& recipe(Elementary function) {
   constexpr double nearly_one = 1 - 0x1p-53;
   constexpr Interval unit{-1, 1};
   constexpr Interval positive{0, unbounded};
-  static constexpr std::array<Recipe, 16> all{{
+  static constexpr std::array<Recipe, 17> all{{
       {arb_exp, [](double x) { return std::exp(x); }, everything, positive},
       {arb_log,
        [](double x) { return std::log(x); },
@@ -90,6 +90,7 @@ const Recipe& recipe(Elementary function) {
       {arb_acosh, [](double x) { return std::acosh(x); }, {1, unbounded}, positive},
       {arb_atanh, [](double x) { return std::atanh(x); }, {-nearly_one, nearly_one}},
       {arb_hypgeom_erf, [](double x) { return std::erf(x); }, everything, unit},
+      {arb_hypgeom_erfc, [](double x) { return std::erfc(x); }, everything, {0, 2}},
       {arb_softplus, [](double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); },
        everything, positive},
   }};
@@ -140,7 +141,7 @@ Interval enclose(Elementary function, Interval x) {
   const Interval first = at_point(known, x.lo);
   if (x.lo == x.hi) return first;
   const Interval last = at_point(known, x.hi);
-  if (function == Elementary::acos) return {last.lo, first.hi};
+  if (function == Elementary::acos || function == Elementary::erfc) return {last.lo, first.hi};
   if (function != Elementary::sin && function != Elementary::cos) return {first.lo, last.hi};
   const double crest = function == Elementary::sin ? 0.25 : 0;
   const Interval ends = hull(first, last);

@@ -20,6 +20,7 @@ enum class Elementary {
   acosh,
   atanh,
   erf,
+  erfc,
   softplus
 };
 

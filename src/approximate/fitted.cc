@@ -30,6 +30,14 @@ class Grower {
 
   Candidate run(std::size_t most_units) && {
     if (try_plane()) return std::move(*best_);
+    // The rounding of the fit, or of the network's own sums, is larger than this.
+    const double finest = task_.claim.precision == Precision::float32 ? 1e-7 : 1e-12;
+    if (goal_ < finest && task_.function) {
+      refuse(
+          "The tolerance {:g} is under {:g} of the function's variation, which no fitted network "
+          "reaches. Raise it, or narrow the domain.",
+          *task_.claim.tolerance, finest);
+    }
     double record = unbounded;
     int idle = 0;
     for (std::size_t units = 1; idle < 8;

@@ -13,10 +13,10 @@ namespace rankstream::approximation {
 
 /// In the order of Elementary, and then those that are made of others.
 inline constexpr auto function_names = std::to_array<std::string_view>(
-    {"exp",     "log",   "sin",   "cos",       "tan", "asin",     "acos", "atan",  "sinh",  "cosh",
-     "tanh",    "asinh", "acosh", "atanh",     "erf", "softplus", "ln",   "log2",  "log10", "log1p",
-     "expm1",   "erfc",  "sqrt",  "cbrt",      "abs", "step",     "sign", "floor", "ceil",  "relu",
-     "sigmoid", "silu",  "gelu",  "gelu_tanh", "min", "max",      "pow"});
+    {"exp",     "log",   "sin",   "cos",       "tan", "asin", "acos",     "atan",  "sinh", "cosh",
+     "tanh",    "asinh", "acosh", "atanh",     "erf", "erfc", "softplus", "ln",    "log2", "log10",
+     "log1p",   "expm1", "sqrt",  "cbrt",      "abs", "step", "sign",     "floor", "ceil", "relu",
+     "sigmoid", "silu",  "gelu",  "gelu_tanh", "min", "max",  "pow"});
 
 /// Makes nodes, sharing equal ones and folding constants.
 class Builder {
@@ -72,7 +72,6 @@ class Builder {
                     call(Elementary::log, x));
     if (name == "log1p") return call(Elementary::log, shifted(1, x));
     if (name == "expm1") return shifted(-1, call(Elementary::exp, x));
-    if (name == "erfc") return shifted(1, scaled(-1, call(Elementary::erf, x)));
     if (name == "sqrt") return raised(x, constant(0.5));
     if (name == "cbrt")
       return binary(Op::multiply, unary(Op::sign, x),

@@ -84,8 +84,11 @@ class Tracer {
 };
 
 Candidate candidate_from(const Specification& task, const Polyline& path, const Trial& trial = {}) {
-  Candidate made{
-      model::plain_contents(relu_layers(path, task.claim.precision), task.claim.precision)};
+  // A sum of ReLUs is exact where it starts, so under a relative tolerance that is the small end.
+  const bool backward = task.claim.relative && std::abs(path.y.back()) < std::abs(path.y.front());
+  std::vector<Layer> layers = relu_layers(backward ? path.mirrored() : path, task.claim.precision);
+  for (double& weight : layers[0].weight) weight *= backward ? -1 : 1;
+  Candidate made{model::plain_contents(std::move(layers), task.claim.precision)};
   made.proof = task.check(made.network, trial);
   return made;
 }

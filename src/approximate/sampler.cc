@@ -42,11 +42,10 @@ class Splitter {
       found = census(ranges);
     }
     if (found.pieces > static_cast<double>(most_)) {
-      refuse(
-          "The function would need about {:.2g} pieces, past the limit of {}{}. Raise the "
-          "tolerance, "
-          "or narrow the domain.",
-          found.pieces, most_, most_ < most_pieces ? " that float32's rounding sets" : "");
+      refuse("The function would need about {:.2g} pieces, {}, or narrow the domain.", found.pieces,
+             most_ < most_pieces
+                 ? "whose rounding in float32 alone would pass the tolerance. Raise it, use float64"
+                 : fmt::format("past the limit of {}. Raise the tolerance", most_pieces));
     }
     if (found.stretches > static_cast<double>(limit) || !cover_within(ranges, limit)) {
       refuse(

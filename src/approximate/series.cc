@@ -59,6 +59,7 @@ Series derivative_of(Elementary function, Series u) {
     case Elementary::acosh: return raise(raise(u, 2) - one, -0.5);
     case Elementary::atanh: return raise(one - raise(u, 2), -1);
     case Elementary::erf: return erf_slope * apply(Elementary::exp, Interval(-1) * raise(u, 2));
+    case Elementary::erfc: return -erf_slope * apply(Elementary::exp, Interval(-1) * raise(u, 2));
     case Elementary::softplus:
       return Interval(0.5) * (one + apply(Elementary::tanh, Interval(0.5) * u));
     default: return raise(u, -1);

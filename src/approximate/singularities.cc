@@ -66,7 +66,7 @@ class SingularitySearch {
       if (!value.is_finite()) {
         formula_.refuse_point(point,
                               "is undefined or unbounded, or its limit could not be found. Narrow "
-                              "the domain, or write it another way");
+                              "the domain, or rewrite it, for example over one denominator");
       }
     }
     if (demands_.nonzero && value.least() == 0) {
@@ -85,9 +85,10 @@ class SingularitySearch {
 
   void note_jump(const Cell& cell, const std::vector<double>& point, double size) {
     if (demands_.continuous) {
-      formula_.refuse_point(point, message("jumps by {:.4g}{}, which no continuous network can "
-                                           "follow. Give `norm=l1` to bridge it with a ramp",
-                                           size, formula_.feels_pole() ? " or swings that far" : ""));
+      formula_.refuse_point(point,
+                            message("jumps by {:.4g}{}, which no continuous network can "
+                                    "follow. Give `norm=l1` to bridge it with a ramp",
+                                    size, formula_.feels_pole() ? " or swings that far" : ""));
     }
     if (!jumps_.empty() && jumps_.back().place.hi >= cell.sides[0].lo) {
       jumps_.back() = {hull(jumps_.back().place, cell.sides[0]), jumps_.back().size + size};

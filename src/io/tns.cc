@@ -35,7 +35,12 @@ class NumberLines {
   const std::vector<double>& next() {
     numbers_.clear();
     const auto parts = [](char c) { return c == ' ' || c == '\t' || c == ','; };
-    for (std::string_view text = next_text(); !text.empty();) {
+    std::string_view text = next_text();
+    const std::size_t comma = text.find(',');
+    if (comma != std::string_view::npos &&
+        trim(text.substr(0, comma)).find_first_of(" \t") != std::string_view::npos)
+      fail("has a comma after numbers that spaces separate. Write decimals with a point");
+    while (!text.empty()) {
       const std::string_view word(text.begin(), std::ranges::find_if(text, parts));
       text.remove_prefix(std::min(word.size() + 1, text.size()));
       if (word.empty()) continue;

@@ -40,15 +40,22 @@ double Polyline::steepest() const {
   return static_cast<double>(most);
 }
 
-std::optional<Polyline> to_polyline(const Network::Contents& network, const Variable& variable) {
+Polyline Polyline::mirrored() const {
+  Polyline other{
+      {x.rbegin(), x.rend()}, {y.rbegin(), y.rend()}, slop, {slops.rbegin(), slops.rend()}};
+  for (double& place : other.x) place = -place;
+  return other;
+}
+
+namespace {
+
+// The network as a function of `direction` times its input, summed from the variable's lower end.
+Polyline swept(const Network::Contents& network, const Variable& variable, double direction) {
   const std::vector<Layer>& layers = network.layers;
   const Layer& last = layers.back();
-  const bool hidden = layers.size() == 2 && layers[0].activation == Activation::relu;
-  if (layers[0].inputs != 1 || last.outputs != 1 || last.activation != Activation::identity ||
-      (layers.size() > 1 && !hidden)) {
-    return std::nullopt;
-  }
+  const bool hidden = layers.size() == 2;
   const features::Preprocessing& plan = network.preprocessing;
+  const double offset = direction * plan.inputs.offset[0];
   const Wide out = 1 / Wide{plan.targets.factor[0]};
   // Each step adds what its own rounding may lose to a running bound.
   constexpr Wide unit = 4 * std::numeric_limits<Wide>::epsilon();
@@ -58,10 +65,11 @@ std::optional<Polyline> to_polyline(const Network::Contents& network, const Vari
   Wide slope_error = 0;
   std::vector<Kink> kinks;
   for (std::size_t j = 0; j < last.inputs; ++j) {
-    const Wide weight = (hidden ? layers[0].weight[j] : 1) * Wide{plan.inputs.factor[0]};
+    const Wide weight =
+        (hidden ? layers[0].weight[j] : 1) * Wide{direction * plan.inputs.factor[0]};
     const Wide bias = hidden ? layers[0].bias[j] : 0;
     const Wide gain = last.weight[j] * out;
-    const auto sum_at = [&](double x) { return weight * (Wide{x} - plan.inputs.offset[0]) + bias; };
+    const auto sum_at = [&](double x) { return weight * (Wide{x} - offset) + bias; };
     const auto doubt_at = [&](double x) {
       return unit * (std::abs(sum_at(x) - bias) + std::abs(bias));
     };
@@ -77,7 +85,7 @@ std::optional<Polyline> to_polyline(const Network::Contents& network, const Vari
       if (std::abs(sum_at(end)) < doubt_at(end)) value_error += 2 * std::abs(gain) * doubt_at(end);
     }
     if (!hidden || starts_open == (sum_at(variable.upper) > 0)) continue;
-    const Wide place = plan.inputs.offset[0] - bias / weight;
+    const Wide place = offset - bias / weight;
     const double near = std::clamp(static_cast<double>(place), variable.lower, variable.upper);
     kinks.push_back(
         {near, gain * std::abs(weight),
@@ -109,6 +117,23 @@ std::optional<Polyline> to_polyline(const Network::Contents& network, const Vari
   }
   line.slop = std::ranges::max(line.slops);
   return line;
+}
+
+}  // namespace
+
+std::optional<Polyline> to_polyline(const Network::Contents& network, const Variable& variable) {
+  const std::vector<Layer>& layers = network.layers;
+  const Layer& last = layers.back();
+  const bool hidden = layers.size() == 2 && layers[0].activation == Activation::relu;
+  if (layers[0].inputs != 1 || last.outputs != 1 || last.activation != Activation::identity ||
+      (layers.size() > 1 && !hidden)) {
+    return std::nullopt;
+  }
+  // The sum loses least if it starts where all units are closed.
+  const double factor = network.preprocessing.inputs.factor[0];
+  if (!hidden || std::ranges::any_of(layers[0].weight, [&](double w) { return w * factor >= 0; }))
+    return swept(network, variable, 1);
+  return swept(network, {variable.name, -variable.upper, -variable.lower}, -1).mirrored();
 }
 
 }  // namespace rankstream::model

@@ -22,6 +22,8 @@ struct Polyline {
   /// Beyond the ends, the outer pieces go on.
   [[nodiscard]] long double at(double point) const;
   [[nodiscard]] double steepest() const;
+  /// The same function of -x.
+  [[nodiscard]] Polyline mirrored() const;
 };
 
 /// The network on the range of `variable`, if it has one input, one output and at most one hidden

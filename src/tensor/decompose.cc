@@ -100,9 +100,10 @@ struct Goal {
 };
 
 // The rank grows by a quarter until the goal is met, and is then bisected.
-Fit search_rank(Fitter& fitter, Goal goal, std::size_t first, std::size_t least, std::size_t most,
-                const Monitor& monitor) {
+Fit search_rank(const Target& target, Fitter& fitter, Goal goal, std::size_t first,
+                std::size_t least, std::size_t most, const Monitor& monitor) {
   const auto attempt = [&](std::size_t rank, const Fit* near) {
+    if (target.sparse) require_model_room(target.x.shape, 0, rank);
     Fit fit = fitter.fit(rank, goal.square / 1e4, near);
     return goal.every_slice ? fitter.level(std::move(fit), goal.square) : fit;
   };
@@ -213,7 +214,10 @@ class Decomposer {
 
   DecomposeReport finish(Fit fit) const {
     if (diverges(target_, fit)) fit.stop = Stop::stalled;
-    return measure(prepared_, fit);
+    DecomposeReport report = measure(prepared_, fit);
+    if (std::isinf(report.model.weights[0]))
+      refuse("{}: the model's weights are too large for doubles. Scale the values down.", source_);
+    return report;
   }
 
   DecomposeReport at_rank(std::size_t rank) {
@@ -239,14 +243,20 @@ class Decomposer {
           "tolerance, or give `rank`.",
           source_, least, most);
     }
-    if (target_.sparse) require_model_room(target_.x.shape, 0, most);
+    if (target_.sparse && target_.missing == 0 && goal.square < 0.99e-14 * target_.total) {
+      refuse(
+          "{}: the error of a large sparse tensor is known only to 1e-7 of its norm. Raise the "
+          "tolerance, or give `rank`.",
+          source_);
+    }
     // Terms of very different sizes are found only one after another, so a tight goal starts low.
     const bool tight = goal.square < 1e-10 * target_.total;
     const std::size_t first =
         tight ? std::min(least, least_rank({1e-5 * target_.total, false})) : least;
     // The search sees errors through an expansion that is good to eight digits.
-    DecomposeReport report = finish(search_rank(
-        fitter_, {goal.square * (1 - 1e-6), goal.every_slice}, first, least, most, monitor_));
+    DecomposeReport report =
+        finish(search_rank(target_, fitter_, {goal.square * (1 - 1e-6), goal.every_slice}, first,
+                           least, most, monitor_));
     report.rank_lower_bound = least;
     report.tolerance = options_.tolerance ? options_.tolerance : options_.slice_tolerance;
     return report;
@@ -254,11 +264,21 @@ class Decomposer {
 
   void add_warnings(DecomposeReport& report) const {
     if (report.stop == Stop::stalled) {
-      report.warnings.push_back(fmt::format(
-          "{}: the terms diverge: they fit the known entries, but are far larger than those "
-          "account for, up to a weight of {:.4g}. Do not trust the model at the unknown entries. "
-          "Lower the rank, or give more entries.",
-          source_, report.model.weights[0]));
+      report.warnings.push_back(
+          message(
+              "{}: the terms diverge: they fit the known entries, but are far larger than those "
+              "account for, up to a weight of {:.4g}. Do not trust the model at the unknown "
+              "entries. "
+              "Lower the rank, raise `restarts`, or give more entries.",
+              source_, report.model.weights[0])
+              .text);
+    } else if (fitter_.is_in_doubt()) {
+      report.warnings.push_back(
+          message(
+              "{}: no other start filled the unknown entries as the best did, so do not trust the "
+              "model there. Lower the rank, raise `restarts`, or give more entries.",
+              source_)
+              .text);
     }
     for (std::size_t axis = 0; axis < target_.x.shape.size(); ++axis) {
       const std::vector<std::size_t> blind = target_.blind(axis);

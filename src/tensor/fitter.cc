@@ -1,6 +1,7 @@
 #include "tensor/fitter.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -18,6 +19,23 @@ bool is_plain(const Target& target) { return target.missing == 0 && !target.spar
 
 // A fit that stays finite is worth a somewhat larger error on the known entries.
 double merit(const Fit& fit) { return fit.total() * (fit.stop == Stop::stalled ? 1.2 : 1); }
+
+double inner_product(const Factors& a, const Factors& b) {
+  std::vector<double> terms(a[0].columns * b[0].columns, 1);
+  for (std::size_t axis = 0; axis < a.size(); ++axis) {
+    std::ranges::transform(terms, linalg::multiply(Block(a[axis]).t(), b[axis]).values,
+                           terms.begin(), std::multiplies());
+  }
+  return std::accumulate(terms.begin(), terms.end(), 0.0);
+}
+
+// Over all entries, known or not, they differ by no more than the error of the first, give or take
+// a tenth of an entry's usual size.
+bool fill_alike(const Target& target, const Fit& a, const Fit& b) {
+  const double apart = inner_product(a.factors, a.factors) + inner_product(b.factors, b.factors) -
+                       2 * inner_product(a.factors, b.factors);
+  return apart / target.size <= (a.total() + 0.01 * target.total) / target.known;
+}
 
 void copy_column(const Matrix& from, std::size_t source, Matrix& to, std::size_t column) {
   for (std::size_t i = 0; i < to.rows; ++i) to(i, column) = from(i, source);
@@ -180,8 +198,8 @@ Fit Fitter::fit(std::size_t rank, double goal, const Fit* near) {
   return other.total() < 1.2 * found.total() ? std::move(other) : std::move(found);
 }
 
-// Restarts go in pairs, whatever the threads, and end once the goal is met. While the best fit
-// diverges there are a few more, which are held back for longer.
+// Restarts go in pairs, whatever the threads, and end once the goal is met. With gaps there are
+// more, which are held back for longer, while the best fit diverges or no other start confirms it.
 Fit Fitter::best_of_starts(const Target& core, std::size_t rank, double goal, const Fit* near) {
   const auto affordable = [&](double work, double most) {
     return static_cast<std::size_t>(std::min(work / core.sweep_work(rank), most));
@@ -189,25 +207,37 @@ Fit Fitter::best_of_starts(const Target& core, std::size_t rank, double goal, co
   constexpr double cheap = 1e7;  // A sweep of every restart together.
   const std::size_t usual = 1 + options_.restarts.value_or(affordable(cheap, 7));
   const std::size_t rescues = options_.restarts ? 0 : 1 + affordable(30 * cheap, 15);
+  const std::size_t checks = options_.restarts ? 0 : affordable(10 * cheap, 56);
   const Effort on_core = effort(core, rank, goal);
+  const auto from_start = [&](std::size_t number) {
+    Factors start = number == 0 ? first_start(core.x.shape, rank, near)
+                                : random_factors(core.x.shape, rank, number);
+    const bool gentler = number >= 8 ? number % 2 == 0 : number >= usual;
+    if (core.missing > 0)
+      start = approach_gently(core, std::move(start), gentler ? 8 : 1, monitor_);
+    Fit fit = refine(core, std::move(start), on_core, monitor_);
+    if (diverges(core, fit)) fit.stop = Stop::stalled;
+    return fit;
+  };
   Fit best;
+  bool confirmed = false;
   for (std::size_t first = 0, end = usual; first < end;) {
     std::vector<Fit> fits(std::min<std::size_t>(end - first, 2));
-    linalg::in_parallel(fits.size(), [&](std::size_t i) {
-      Factors start = first + i == 0 ? first_start(core.x.shape, rank, near)
-                                     : random_factors(core.x.shape, rank, first + i);
-      if (core.missing > 0)
-        start = approach_gently(core, std::move(start), first < usual ? 1 : 8, monitor_);
-      fits[i] = refine(core, std::move(start), on_core, monitor_);
-      if (diverges(core, fits[i])) fits[i].stop = Stop::stalled;
-    });
+    linalg::in_parallel(fits.size(), [&](std::size_t i) { fits[i] = from_start(first + i); });
     for (Fit& found : fits) {
       sweeps_ += found.sweeps;
-      if (best.factors.empty() || merit(found) < merit(best)) best = std::move(found);
+      const bool better = best.factors.empty() || merit(found) < merit(best);
+      if (better) std::swap(best, found);
+      const bool alike =
+          core.missing > 0 && !found.factors.empty() && fill_alike(core, best, found);
+      confirmed = alike || (confirmed && !better);
     }
     first += fits.size();
     const bool finite = best.stop != Stop::stalled;
-    end = finite ? usual : usual + rescues;
+    const bool settled =
+        core.missing == 0 || confirmed || goal > 0 || best.total() <= 1e-10 * core.total;
+    in_doubt_ = !settled && first > 1;
+    end = usual + std::max(finite ? 0 : rescues, settled ? 0 : checks);
     if ((finite && best.total() + on_core.lost <= goal) || monitor_.cancelled()) break;
   }
   return best;

@@ -27,6 +27,8 @@ class Fitter {
   [[nodiscard]] Fit level(Fit start, double goal = 0);
 
   [[nodiscard]] std::size_t sweeps() const { return sweeps_; }
+  /// Whether the last fit had other starts, none of which filled the gaps alike.
+  [[nodiscard]] bool is_in_doubt() const { return in_doubt_; }
 
  private:
   void compress(std::size_t rank);
@@ -48,6 +50,7 @@ class Fitter {
   Tensor core_;
   std::optional<Target> compressed_;
   std::size_t sweeps_ = 0;
+  bool in_doubt_ = false;
 };
 
 }  // namespace rankstream::tensor

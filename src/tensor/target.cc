@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -34,9 +35,9 @@ Target::Target(TensorView tensor, Gaps unknown)
 }
 
 Target::Target(Entries entries, bool unlisted_unknown)
-    : x{nullptr, entries.shape()},
-      missing(unlisted_unknown ? rankstream::entries(x.shape) - entries.count() : 0),
-      squares(x.shape.back()) {
+    : x{nullptr, entries.shape()}, squares(x.shape.back()) {
+  if (const std::size_t cells = rankstream::entries(x.shape); unlisted_unknown)
+    missing = cells == std::numeric_limits<std::size_t>::max() ? cells : cells - entries.count();
   for (const std::size_t length : x.shape) size *= static_cast<double>(length);
   known = unlisted_unknown ? static_cast<double>(entries.count()) : size;
   for (std::size_t i = 0; i < squares.size(); ++i) {

@@ -160,14 +160,32 @@ def test_limits_are_proved_in_two_variables(run, formula, reach, f):
         ("relu(x)/relu(x)", "x=-1:1", [], "At x = -1 the formula is undefined"),
         ("sin(1e6*x)", "x=0:100", [], "e+08 pieces"),
         ("sin(1/x)", "x=1e-9:1", [], "e+09 pieces"),
-        ("1e3*sin(x)", "x=0:1000", ["--precision", "float32"], "float32's rounding"),
+        ("1e3*sin(x)", "x=0:1000", ["--precision", "float32"], "rounding in float32"),
         ("1e12*sin(x)+x-1e12*sin(x+1e-30)", "x=0:100", [], "bounds are too loose"),
+        ("1e11*x*y", "x=0:1,y=0:1", [], "which no fitted network reaches"),
         ("sin(1000*x*y)", "x=0:3,y=1:3", [], "which 256 units cannot follow"),
     ],
 )
 def test_what_has_no_limit_or_no_hope_is_refused(run, formula, domain, flags, words):
     command = "approximate", formula, "--domain", domain, "--tolerance", 1e-3, *flags, "-o", "m"
     assert words in run(*command, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("formula", "low", "high", "f"),
+    [
+        ("exp(-x)", 0, 200, lambda x: np.exp(-x)),
+        ("1/x^2", 1e-3, 1e3, lambda x: x**-2),
+        ("erfc(x)", 0, 20, np.vectorize(lambda x: float(mp.erfc(x)))),
+    ],
+)
+def test_a_falling_function_is_proved_over_many_orders_of_magnitude(run, formula, low, high, f):
+    report = approximate(run, formula, f"x={low}:{high}", "--tolerance", 0.01, "--relative")
+    x = np.r_[np.linspace(low, high, 3000), np.geomspace(max(low, 1e-3), high, 3000)]
+    np.save("x.npy", x[:, None])
+    answers = np.ravel(run.json("predict", "m", "x.npy")["predictions"])
+    assert np.abs(answers / f(x) - 1).max() <= report["error"] <= 0.01
+    assert report["pieces"] == report["pieces_lower_bound"]
 
 
 @pytest.mark.parametrize(("formula", "sign"), [("exp(-x)", -1), ("exp(x)", 1)])
@@ -184,7 +202,7 @@ def test_every_method_and_verify_give_the_same_lower_bound(run):
     claim = "tanh(x)", "x=-5:5", "--tolerance", 0.01
     for method in "uniform", "fitted", "optimal":
         assert approximate(run, *claim, "--method", method)["pieces_lower_bound"] == 9
-    assert "9 pieces: no continuous function" in run("inspect", "m").stdout
+    assert "9 pieces: no continuous polyline" in run("inspect", "m").stdout
     assert run.json("verify", "m", "tanh(x)", "--tolerance", 0.01)["pieces_lower_bound"] == 9
     assert approximate(run, *claim, "--norm", "l1")["pieces_lower_bound"] is None
 

@@ -142,7 +142,7 @@ def test_a_page_with_wrong_output_or_a_failing_command_fails(tmp_path):
     page.write_text(start + "```text\n42\n```\n")
     follow(page, tmp_path)
     page.write_text(start + "```text\n43\n```\n")
-    with pytest.raises(AssertionError, match="printed\n *42"):
+    with pytest.raises(AssertionError, match=r"printed\n *42"):
         follow(page, tmp_path)
     page.write_text("```sh\nfalse\ntrue\n```\n")
     with pytest.raises(subprocess.CalledProcessError):

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,3 +48,34 @@ def test_a_million_entries_take_under_500_megabytes(run):
     command = run.command("decompose", "x.tns", "--rank", 16, "-o", "cp")
     assert int(subprocess.check_output([sys.executable, "-c", PEAK, *command])) * 1024 < 500e6
     assert rankstream.load("cp").rank == 16
+
+
+def test_a_tolerance_needs_room_only_for_the_ranks_that_it_tries(run):
+    Path("x.tns").write_text("1 1 1 1\n4000000 2000 1000 2\n")
+    assert rankstream.decompose("x.tns", tolerance=0.1).rank == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "goal", "words"),
+    [
+        ("1 1 1 1\n2000 2000 1000 2\n", {"tolerance": 1e-9}, "known only to 1e-7"),
+        ("1 1 1 1e308\n1 1 1 1e308\n900 900 900 1\n", {"rank": 1}, "too large for doubles"),
+        ("1 1 1 1,5\n2 2 2 2,5\n", {"rank": 1}, "line 1: has a comma"),
+    ],
+)
+def test_what_cannot_be_decomposed_is_refused(run, text, goal, words):
+    Path("x.tns").write_text(text)
+    with pytest.raises(rankstream.InputError, match=words):
+        rankstream.decompose("x.tns", **goal)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_few_known_entries_give_the_truth_or_a_warning(seed):
+    random = np.random.default_rng(seed)
+    truth = np.einsum("ir,jr,kr->ijk", *(random.normal(size=(n, 4)) for n in (30, 20, 10)))
+    given = np.where(random.random(truth.shape) < 0.08, truth, np.nan)
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        filled = rankstream.decompose(given, 4, missing=True).full()
+    is_right = np.linalg.norm(filled - truth) < 0.05 * np.linalg.norm(truth)
+    assert is_right != any("not trust the model" in str(each.message) for each in said)

@@ -1,4 +1,4 @@
-"""A step for matrices whose whole momentum takes no more room than their highest rank would.
+"""A step for matrices whose whole momentum takes about as much room as their highest rank.
 
 Nesterov's momentum is scaled by running second moments of the rows and columns, and then levelled.
 """
@@ -10,9 +10,6 @@ from rankstream.torch import _algebra
 from rankstream.torch._algebra import LONGEST_STEP, Rule, State, squares, tiny
 from rankstream.torch._batches import Blocks, Held, Matrices, Span, Workspace, cut, joined
 from rankstream.torch._layout import Layout
-
-# A row whose squared length is below this share of the mean is not raised to the others' length.
-SHORT_ROW = 0.01
 
 
 def is_full_rank(state: State) -> bool:
@@ -39,11 +36,19 @@ def _scales(gradients: Blocks, states: list[State], layout: Layout, rule: Rule) 
     columns = held["columns"].unsqueeze(1).lerp_(by_column, news)
     held.store(rule.step)
     relative = columns / columns.mean(dim=2, keepdim=True).clamp_min_(tiny(columns))
-    return [rule.root(rows).reciprocal_(), relative.clamp_min_(1e-12).rsqrt_()]
+    row_scale, column_scale = rule.root(rows).reciprocal_(), relative.clamp_min_(1e-12).rsqrt_()
+    # After an outlier, the product is far too low in every other row and column. So, as in
+    # Adafactor, the scaled gradient's root mean square is kept to 1.
+    by_row = joined([squares(block * column_scale, 2) for _, block in gradients])
+    size = layout.rows.total(squares(by_row.sqrt_().mul_(row_scale), 1))
+    return [
+        row_scale.div_(size.div_(layout.long * layout.short).clamp_min_(1).sqrt_()),
+        column_scale,
+    ]
 
 
 def _levelled(directions: Blocks, layout: Layout) -> Blocks:
-    """With singular values near one another, rows of like length, and their norm as it was.
+    """With singular values near one another, and their norm as it was.
 
     Weak directions must be raised further than a Gram matrix resolves, so it is formed twice.
     """
@@ -51,20 +56,14 @@ def _levelled(directions: Blocks, layout: Layout) -> Blocks:
     def gram_of(blocks: Blocks) -> Tensor:
         return layout.rows.total(blocks.sums(lambda _, block: torch.bmm(block.mT, block)))
 
-    def over_rows(values: Tensor) -> Tensor:
-        return layout.rows.total(values.sum(dim=1, keepdim=True))
-
-    gram = gram_of(directions)
-    first = _algebra.inverse_root(gram)
+    before = gram_of(directions)
+    first = _algebra.inverse_root(before)
     halfway = directions.then(lambda _, block: torch.bmm(block, first))
-    second = _algebra.inverse_root(gram_of(halfway))
-    level = halfway.then(lambda _, block: torch.bmm(block, second))
-    lengths = joined([squares(block, 2) for _, block in level])
-    floor = over_rows(lengths).mul_(SHORT_ROW / layout.long).clamp_min_(tiny(gram) ** 0.5)
-    scale = floor / (lengths + floor)
-    wanted = gram.diagonal(dim1=1, dim2=2).sum(dim=1).view(-1, 1, 1)
-    scale.mul_(wanted.div_(over_rows(scale * lengths).clamp_min_(tiny(gram)))).sqrt_()
-    return level.then(lambda span, block: block.mul_(cut(scale, span)))
+    gram = gram_of(halfway)
+    second = _algebra.inverse_root(gram)
+    after = torch.bmm(gram, second).mul_(second).sum(dim=(1, 2)).clamp_min_(tiny(gram))
+    second *= before.diagonal(dim1=1, dim2=2).sum(dim=1).div_(after).sqrt_().view(-1, 1, 1)
+    return halfway.then(lambda _, block: torch.bmm(block, second))
 
 
 def step(
@@ -75,8 +74,9 @@ def step(
     space: Workspace,
 ) -> None:
     """Each member is a parameter, its gradient and its state."""
-    matrices = [[layout.matrices(member[part])[0] for member in members] for part in (0, 1)]
-    weights, given = (Matrices(each, layout.transposed, space) for each in matrices)
+    matrices = [layout.matrices(parameter)[0] for parameter, _, _ in members]
+    weights = Matrices(matrices, layout.transposed, space)
+    given = Matrices([layout.matrices(g)[0] for _, g, _ in members], layout.transposed, space)
     states, news = [state for _, _, state in members], 1 - rule.betas[0]
     runs = given.spans(layout.short)
     gradients = Blocks(runs, lambda span: layout.columns.joined(given.load(span), 2))
@@ -95,5 +95,5 @@ def step(
     for span, update in _levelled(gradients.then(scaled), layout):
         own = layout.columns.own(update, 2)
         weights.descend(span, own.mul_(given.load(span).ne_(0)) if masked else own, rule)
-    for (parameter, _, _), matrix in zip(members, matrices[0], strict=True):
+    for (parameter, _, _), matrix in zip(members, matrices, strict=True):
         layout.write_back(parameter, matrix)

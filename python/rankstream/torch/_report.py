@@ -33,6 +33,8 @@ def describe(
     weight = parameter if layer is None else layer._parts()[0]
     streamed = "first" in state
     error = _core.remainder_error(*state["shares"].view(-1, 2).sum(0).tolist()) if streamed else 0.0
+    if streamed and not state["rows"].isfinite().all():
+        error = float("nan")
     tolerance = group["tolerance"] if streamed and layer is None and group["rank"] is None else None
     return {
         "name": name if layer is None else f"{layer._label}.weight",

@@ -3,7 +3,7 @@
 torch.distributed.checkpoint loads into the tensors of a fresh optimizer. So a saved state has the
 shapes of its highest rank, with the real one in "rank", and what is sharded is a DTensor.
 Where that is full rank, "first" has room for the whole momentum. Until then the two moments of low
-rank lie side by side in it, and the basis is a list, whose length a checkpoint does not mind.
+rank lie side by side in it, and afterwards the basis is all zeros. "second" is then unused.
 """
 
 from typing import Any
@@ -38,28 +38,30 @@ def _cut_of(key: str, state: State, parameter: Tensor) -> tuple[Shard, int]:
 
 
 def _padded(state: State, layout: Layout, group: Group) -> State:
-    rank = state["first"].shape[-1]
+    first, limit = state["first"], layout.rank_limit(group)
+    rank, unused = first.shape[-1], torch.zeros_like(first[..., :1])
     saved = state | {"rank": rank}
     if is_full_rank(state):
-        return saved | {"basis": None}
+        return saved | {"basis": state["columns"].new_zeros(layout.short, limit), "second": unused}
+    saved |= {key: pad(state[key], (0, limit - rank)) for key in BY_RANK if limit > rank}
     if layout.may_reach_full_rank(group) and 2 * rank <= layout.short:
-        both = torch.cat([saved["first"], saved.pop("second")], dim=1)
-        first = pad(both, (0, layout.short - 2 * rank))
-        return saved | {"first": first, "basis": state["basis"].flatten().tolist()}
-    spare = layout.rank_limit(group) - rank
-    return saved | {key: pad(state[key], (0, spare)) for key in BY_RANK if spare > 0}
+        both = torch.cat([first, state["second"]], dim=1)
+        saved |= {"first": pad(both, (0, layout.short - 2 * rank)), "second": unused}
+    return saved
 
 
 def unpacked(saved: State) -> State:
     """Undoes the packing for full rank. What is sharded stays so, and padding may remain."""
-    if "first" not in saved or "second" in saved:
+    if "columns" not in saved or "basis" not in saved:
         return saved
-    if saved.get("basis") is None:
-        return {key: value for key, value in saved.items() if key != "basis"}
-    rank = saved["rank"]
-    basis = torch.tensor(saved["basis"], dtype=saved["columns"].dtype).view(-1, rank)
-    first, second = saved["first"][:, :rank], saved["first"][:, rank : 2 * rank]
-    return saved | {"basis": basis.to(saved["columns"].device), "first": first, "second": second}
+    first, second = saved["first"], saved["second"]
+    # A flattened checkpoint keeps only the keys of a live state.
+    rank = saved.get("rank") or int(local(saved["basis"]).any(dim=-2).sum(dim=-1).max())
+    if first.shape == second.shape:
+        return saved | {"rank": rank}
+    if rank in (0, first.shape[1]):
+        return {key: value for key, value in saved.items() if key not in ("basis", "second")}
+    return saved | {"rank": rank, "first": first[:, :rank], "second": first[:, rank : 2 * rank]}
 
 
 def exported(state: State, parameter: Tensor, group: Group) -> State:
@@ -79,7 +81,7 @@ def fits(saved: State, parameter: Tensor) -> bool:
         return "exp_avg" in saved and saved["exp_avg"].shape == parameter.shape
     layout = Layout.of(parameter, saved)
     if is_full_rank(saved):
-        return saved["first"].shape == (layout.long, layout.short)
+        return bool(saved["first"].shape == (layout.long, layout.short))
     slabs = parameter.shape[:1] if layout.stacked else ()
     found = saved["first"].shape[:-1], saved["basis"].shape[:-1]
     return "columns" in saved and found == ((*slabs, layout.long), (*slabs, layout.short))

@@ -115,7 +115,10 @@ def _step_plain(members: list[Member], states: States, turns: Iterator[int]) -> 
     space = Workspace(min(max(entries // 8, BLOCK_ENTRIES), LARGEST_STACK))
     for member in members:
         parameter, group = member.parameter, member.group
-        if state := states[parameter]:
+        state = states[parameter]
+        if "rank" in state:  # ZeroRedundancyOptimizer puts a saved state here as it is.
+            states[parameter] = _saved.imported(_saved.unpacked(state), parameter, group)
+        if state:
             continue
         layout = Layout.of(parameter, state)
         if layout.rank_limit(group) and parameter.grad is not None and not parameter.is_complex():
