@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyttb
-import sparse
 import tensorly
-from tensorly.contrib.sparse.decomposition import parafac as sparse_parafac
 from tensorly.decomposition import parafac
 from threadpoolctl import threadpool_limits
 
@@ -63,7 +61,10 @@ def amino(bench: Bench) -> Iterator[Line]:
 
 
 def sparse_blocks(bench: Bench) -> Iterator[Line]:
-    """16 blocks of rank one in 100,000 cubed, and as many entries again at random places."""
+    """16 blocks of rank one in 100,000 cubed, and as many entries again at random places.
+
+    TensorLy's sparse CP is no rival: it forms a Khatri-Rao product of 10^10 rows.
+    """
     random, shape, rank = np.random.default_rng(0), (100_000,) * 3, 16
     places, parts = [random.integers(shape[0], size=(500_000, 3))], [random.random(500_000)]
     for _ in range(rank):
@@ -93,13 +94,6 @@ def sparse_blocks(bench: Bench) -> Iterator[Line]:
     yield sooner(f"{work}: a sweep, with our set-up, sooner than pyttb's", own, peer, 10)
     size = peak_megabytes(bench.program, *command)
     yield Line(f"{work}: peak memory", f"{size:.0f} MB", "under 500 MB", size < 500)
-    try:
-        with threadpool_limits(THREADS):
-            began = time.perf_counter()
-            sparse_parafac(sparse.COO(indices.T, values, shape), rank, 1, init="random", tol=0)
-        yield Line(f"{work}: a sweep of TensorLy's", f"{time.perf_counter() - began:.1f} s")
-    except (MemoryError, ValueError) as failure:
-        yield Line(f"{work}: a sweep of TensorLy's", f"fails: {failure}")
 
 
 def quadratic(bench: Bench) -> Iterator[Line]:

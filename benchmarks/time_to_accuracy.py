@@ -139,6 +139,7 @@ def curves(bench: Bench) -> Iterator[Line]:
         ax.semilogx(times, percents, "o-", label=name.replace("`", ""))
     ax.set(xlabel="Seconds", ylabel="Test accuracy, %", title="Fashion-MNIST: 1, 2, 4 and 8 epochs")
     ax.set_xticks([0.1, 0.2, 0.5, 1, 2, 5], ["0.1", "0.2", "0.5", "1", "2", "5"])
+    ax.minorticks_off()
     ax.grid(alpha=0.3)
     ax.legend()
     figure.savefig(picture := bench.program.parent / "accuracy-against-time.png", dpi=110)

@@ -9,11 +9,12 @@ function(rankstream_require found what package)
 endfunction()
 
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(PkgConfig QUIET)
 rankstream_require(PKG_CONFIG_FOUND pkg-config pkg-config)
 find_package(fmt 9 QUIET)
 rankstream_require(fmt_FOUND "fmt 9" libfmt-dev)
-set(rankstream_linked_libraries Threads::Threads fmt::fmt ${CMAKE_DL_LIBS})
+set(rankstream_linked_libraries Threads::Threads Iconv::Iconv fmt::fmt ${CMAKE_DL_LIBS})
 
 macro(rankstream_find_module name package)
   pkg_check_modules(rankstream_${name} QUIET IMPORTED_TARGET ${name})

@@ -39,7 +39,11 @@ namespace rankstream {
 
 template <class... Arguments>
 Message message(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+#if FMT_VERSION >= 100000
+  Message result(format.get().data());
+#else
   Message result(fmt::string_view(format).data());
+#endif
   result.text = fmt::vformat(result.text, fmt::make_format_args(arguments...));
   [[maybe_unused]] const auto inherit_option = [&]<class T>(const T& argument) {
     if constexpr (std::is_same_v<T, Message>) {

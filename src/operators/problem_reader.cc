@@ -38,11 +38,12 @@ void Entry::fail(std::string_view cause, const ErrorDetails& details) const {
 
 void Entry::allow(std::initializer_list<std::string_view> keys) const {
   if (!json_.is_object())
-    fail(fmt::format("must be an object, with keys among {}.", fmt::join(keys, ", ")));
+    fail(fmt::format("must be an object, with keys among {}.",
+                     fmt::join(keys.begin(), keys.end(), ", ")));
   for (const auto& item : json_.items()) {
     if (std::ranges::count(keys, item.key()) == 0) {
       fail(fmt::format("has the unknown key {}. The keys here are {}.", in_quotes(item.key()),
-                       fmt::join(keys, ", ")));
+                       fmt::join(keys.begin(), keys.end(), ", ")));
     }
   }
 }
@@ -77,7 +78,7 @@ std::size_t Entry::count() const {
 std::string Entry::word(std::initializer_list<std::string_view> words) const {
   if (!json_.is_string() || std::ranges::count(words, json_.get<std::string>()) == 0) {
     fail(fmt::format("is {}, but must be one of {}.", printable(json_.dump()),
-                     fmt::join(words, ", ")));
+                     fmt::join(words.begin(), words.end(), ", ")));
   }
   return json_.get<std::string>();
 }

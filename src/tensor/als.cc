@@ -75,15 +75,16 @@ class Sweep {
       update(axis, contract(partial, right, axis - middle));
   }
 
-  void update(std::size_t axis, const Matrix& sums) {
+  void update(std::size_t axis, Matrix solved) {
     Matrix gram{rank_, rank_, std::vector<double>(rank_ * rank_, 1)};
     for (std::size_t other = 0; other <= last_; ++other) {
       for (std::size_t k = 0; k < gram.values.size() && other != axis; ++k)
         gram.values[k] *= grams_[other].values[k];
     }
-    Matrix solved = sums;
-    Matrix fitted{axis == last_ ? sums.rows : 0, rank_};  // Each row of `solved` times its matrix.
+    const Matrix sums = axis == last_ ? solved : Matrix();
+    Matrix fitted;  // Each row of `solved` times its matrix.
     if (target_.missing > 0) {
+      fitted = {sums.rows, rank_};
       solve_rows(axis, gram, solved, fitted);
     } else {
       linalg::PositiveSolver(gram).solve(solved.values.data(), solved.rows);
@@ -163,10 +164,11 @@ Fit refine(const Target& target, Factors start, const Effort& effort, Monitor& m
   constexpr std::size_t window = 8;
   Fit best{.factors = std::move(start), .stop = Stop::iteration_limit};
   Factors previous;
+  Factors trial;  // The three take turns with the same memory.
   std::deque<double> values;
   double streak = 0;  // Sweeps since momentum last did harm.
   while (best.sweeps < effort.sweeps) {
-    Factors trial = best.factors;
+    trial = best.factors;
     const double momentum = std::max(streak - 1, 0.0) / (streak + 2);
     for (std::size_t axis = 1; axis < trial.size() && momentum > 0; ++axis) {
       linalg::mix(1 + momentum, trial[axis].values, -momentum, previous[axis].values);
@@ -176,7 +178,8 @@ Fit refine(const Target& target, Factors start, const Effort& effort, Monitor& m
     ++best.sweeps;
     const bool better = values.empty() || value < values.back();
     if (better) {
-      previous = std::exchange(best.factors, std::move(trial));
+      std::swap(previous, best.factors);
+      std::swap(best.factors, trial);
       best.squares = std::move(squares);
       values.push_back(value);
     }

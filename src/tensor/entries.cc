@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/pages.h"
 #include "linalg/parallel.h"
 
 namespace rankstream::tensor {
@@ -88,13 +89,16 @@ Entries::Entries(const SparseTensor& x, double unit) : shape_(x.shape), lists_(s
   for (std::size_t axis = axes; axis-- > 0;) {
     List& list = lists_[axis];
     list.starts = sort_along(x, axis, order);
-    list.others.reserve(order.size() * (axes - 1));
-    list.values.reserve(order.size());
-    for (const std::size_t entry : order) {
-      for (std::size_t step = 1; step < axes; ++step)
-        list.others.push_back(x.indices[entry * axes + (axis + step) % axes]);
-      list.values.push_back(values[entry]);
-    }
+    list.others.resize(order.size() * (axes - 1));
+    list.values.resize(order.size());
+    linalg::in_ranges(order.size(), 100 * static_cast<double>(order.size()), [&](Range part) {
+      for (std::size_t k = part.first; k < part.end(); ++k) {
+        for (std::size_t step = 1; step < axes; ++step)
+          list.others[k * (axes - 1) + step - 1] =
+              x.indices[order[k] * axes + (axis + step) % axes];
+        list.values[k] = values[order[k]];
+      }
+    });
   }
 }
 
@@ -104,19 +108,25 @@ std::span<const double> Entries::values_at(std::size_t axis, std::size_t index) 
       .subspan(list.starts[index], list.starts[index + 1] - list.starts[index]);
 }
 
-void Entries::multiply_rows(std::size_t axis, std::size_t entry, const Factors& factors,
-                            std::span<double> terms) const {
-  constexpr std::size_t ahead = 8;  // Entries, since their rows lie anywhere in memory.
+inline const double* Entries::row_at(std::size_t axis, std::size_t entry, std::size_t step,
+                                     const Factors& factors) const {
+  constexpr std::size_t ahead = 12;  // Entries, since their rows lie anywhere in memory.
   constexpr std::size_t cache_line = 8;
   const std::size_t count = shape_.size() - 1;
   const std::vector<std::uint32_t>& others = lists_[axis].others;
-  const std::size_t later = std::min((entry + ahead) * count, others.size() - count);
-  for (std::size_t step = 0; step < count; ++step) {
-    axis = axis == count ? 0 : axis + 1;
-    const double* rows = factors[axis].values.data();
-    for (std::size_t k = 0; k < terms.size(); k += cache_line)
-      __builtin_prefetch(rows + others[later + step] * terms.size() + k);
-    const double* row = rows + others[entry * count + step] * terms.size();
+  const Matrix& factor = factors[axis + step < count ? axis + step + 1 : axis + step - count];
+  const double* later =
+      factor.values.data() +
+      others[std::min((entry + ahead) * count, others.size() - count) + step] * factor.columns;
+  for (std::size_t k = 0; k < factor.columns; k += cache_line) __builtin_prefetch(later + k);
+  __builtin_prefetch(later + factor.columns - 1);  // A row need not start on a line.
+  return factor.values.data() + others[entry * count + step] * factor.columns;
+}
+
+void Entries::multiply_rows(std::size_t axis, std::size_t entry, const Factors& factors,
+                            std::span<double> terms, std::size_t first_step) const {
+  for (std::size_t step = first_step; step + 1 < shape_.size(); ++step) {
+    const double* row = row_at(axis, entry, step, factors);
     for (std::size_t k = 0; k < terms.size(); ++k) terms[k] *= row[k];
   }
 }
@@ -140,15 +150,22 @@ void Entries::in_runs(std::size_t axis, std::size_t rank,
 
 Matrix Entries::contract(std::size_t axis, const Factors& factors) const {
   const List& list = lists_[axis];
-  Matrix sums{shape_[axis], factors[0].columns};
+  const std::size_t rank = factors[0].columns;
+  Matrix sums{shape_[axis], rank, huge_vector(shape_[axis] * rank)};
   in_runs(axis, sums.columns, [&](Range part) {
     std::vector<double> terms(sums.columns);
     for (std::size_t i = part.first; i < part.end(); ++i) {
       double* out = &sums(i, 0);
       for (std::size_t entry = list.starts[i]; entry < list.starts[i + 1]; ++entry) {
-        std::ranges::fill(terms, list.values[entry]);
-        multiply_rows(axis, entry, factors, terms);
-        for (std::size_t k = 0; k < terms.size(); ++k) out[k] += terms[k];
+        const double value = list.values[entry];
+        const double* first = row_at(axis, entry, 0, factors);
+        const double* rest = row_at(axis, entry, 1, factors);
+        if (shape_.size() > 3) {
+          std::copy_n(rest, terms.size(), terms.begin());
+          multiply_rows(axis, entry, factors, terms, 2);
+          rest = terms.data();
+        }
+        for (std::size_t k = 0; k < terms.size(); ++k) out[k] += value * first[k] * rest[k];
       }
     }
   });

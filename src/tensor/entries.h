@@ -45,9 +45,12 @@ class Entries {
     std::vector<double> values = {};
   };
 
-  /// Multiplies `terms` by the other factors' rows at an entry of the list for `axis`.
+  /// At an entry of the list for `axis`, the row of the factor that is `step` + 1 axes further on.
+  [[nodiscard]] const double* row_at(std::size_t axis, std::size_t entry, std::size_t step,
+                                     const Factors& factors) const;
+  /// Multiplies `terms` by those rows, from `first_step` on.
   void multiply_rows(std::size_t axis, std::size_t entry, const Factors& factors,
-                     std::span<double> terms) const;
+                     std::span<double> terms, std::size_t first_step = 0) const;
   /// Shares the indices among the threads so that each gets about as many entries.
   void in_runs(std::size_t axis, std::size_t rank, const std::function<void(Range)>& task) const;
 

@@ -64,7 +64,13 @@ def tiny(like: Tensor) -> float:
 
 
 def working_type(parameter: Tensor) -> torch.dtype:
-    return torch.promote_types(parameter.dtype, torch.float32)
+    return _at_least_float32(parameter.dtype)
+
+
+@functools.cache
+def _at_least_float32(dtype: torch.dtype) -> torch.dtype:
+    """PyTorch dispatches this as it does a tensor operation."""
+    return torch.promote_types(dtype, torch.float32)
 
 
 def moment_type(parameter: Tensor) -> torch.dtype:
