@@ -128,8 +128,8 @@ Series FormulaFunction::run(std::span<const Series> variables, const Pass& pass)
     if (pass.at_ends != nullptr && out[0].is_defined() && (out[1].lo >= 0 || out[1].hi <= 0))
       out[0] = tighter(out[0], (*pass.at_ends)[i]);
     const double remainder = out[2].width() * pass.freezing_width * pass.freezing_width / 4;
-    if (pass.frozen != nullptr && pass.freezing_width > 0 &&
-        !(std::isfinite(remainder) && remainder <= out[0].width())) {
+    const bool tight = std::isfinite(remainder) && remainder <= out[0].width();
+    if (pass.frozen != nullptr && pass.freezing_width > 0 && !tight) {
       (*pass.frozen)[i] = out[0];
       out = {length, out[0]};
     }

@@ -79,7 +79,8 @@ std::size_t least_pieces(const Specification& task, const Curve& curve, double t
   for (const Reach& reach : longest_reaches(band.gates(), task.function != nullptr)) {
     task.monitor.require({"bounding", pieces});
     const auto allowed = [&](double x) { return reach.ceiling ? band.at(x) : -band.at(x); };
-    if (!(reach.rests < reach.touches && reach.touches < reach.leaves)) continue;
+    const bool in_order = reach.rests < reach.touches && reach.touches < reach.leaves;
+    if (!in_order) continue;
     Barrier next{reach, allowed(reach.rests).lo, allowed(reach.touches).hi};
     if (last && reach.rests < last->reach.leaves) {
       if (reach.ceiling == last->reach.ceiling || reach.rests < last->reach.touches ||

@@ -14,7 +14,8 @@ double stair(Op op, double x) {
 Interval reciprocal(Interval a, Interval everywhere) {
   const Interval side = a.is(0) ? everywhere : a;
   if (side.is(0)) return undefined;
-  if (!(side.lo >= 0 || side.hi <= 0)) return everything;
+  const bool one_sign = side.lo >= 0 || side.hi <= 0;
+  if (!one_sign) return everything;
   const Interval sizes(a.is(0) ? std::numeric_limits<double>::max() : (1 / Interval(a.most())).lo,
                        unbounded);
   return side.lo >= 0 ? sizes : -sizes;

@@ -132,7 +132,10 @@ class Splitter {
     std::vector<Sample> level;
     const auto visit = [&](Interval range, double weight) {
       const Stretch stretch = examine(range);
-      if (stretch.ripple > most_ripple_) return level.push_back({stretch, weight});
+      if (stretch.ripple > most_ripple_) {
+        level.push_back({stretch, weight});
+        return;
+      }
       found.stretches += weight;
       found.densest = range.middle();
       if (stretch.curved > 0) found.pieces += weight * std::sqrt(sag(range) / half_width_ / 2);

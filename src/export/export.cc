@@ -122,7 +122,7 @@ std::optional<std::filesystem::path> write_onnx(const Network::Contents& network
                  plain ? to_plain_onnx(network, statement) : to_onnx(network, inputs, statement));
   const std::string bounds = plain ? to_input_bounds(network) : "";
   if (bounds.empty()) return std::nullopt;
-  const std::filesystem::path beside = path.string() + ".bounds.json";
+  std::filesystem::path beside = path.string() + ".bounds.json";
   io::write_file(beside, bounds);
   return beside;
 }

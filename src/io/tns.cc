@@ -37,7 +37,7 @@ class NumberLines {
     const auto parts = [](char c) { return c == ' ' || c == '\t' || c == ','; };
     std::string_view text = next_text();
     const std::size_t comma = text.find(',');
-    if (comma != std::string_view::npos &&
+    if (comma != std::string_view::npos && !text.substr(comma).starts_with(", ") &&
         trim(text.substr(0, comma)).find_first_of(" \t") != std::string_view::npos)
       fail("has a comma after numbers that spaces separate. Write decimals with a point");
     while (!text.empty()) {

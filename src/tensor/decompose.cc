@@ -212,7 +212,7 @@ class Decomposer {
         target_.sparse ? any : least_rank_of_slices(target_.x, target_.squares, error, monitor_));
   }
 
-  DecomposeReport finish(Fit fit) const {
+  [[nodiscard]] DecomposeReport finish(Fit fit) const {
     if (diverges(target_, fit)) fit.stop = Stop::stalled;
     DecomposeReport report = measure(prepared_, fit);
     if (std::isinf(report.model.weights[0]))

@@ -198,6 +198,17 @@ Fit Fitter::fit(std::size_t rank, double goal, const Fit* near) {
   return other.total() < 1.2 * found.total() ? std::move(other) : std::move(found);
 }
 
+Fit Fitter::from_start(const Target& core, std::size_t rank, Start start,
+                       const Effort& effort) const {
+  Factors factors = start.number == 0 ? first_start(core.x.shape, rank, start.near)
+                                      : random_factors(core.x.shape, rank, start.number);
+  if (core.missing > 0)
+    factors = approach_gently(core, std::move(factors), start.patience, monitor_);
+  Fit fit = refine(core, std::move(factors), effort, monitor_);
+  if (diverges(core, fit)) fit.stop = Stop::stalled;
+  return fit;
+}
+
 // Restarts go in pairs, whatever the threads, and end once the goal is met. With gaps there are
 // more, which are held back for longer, while the best fit diverges or no other start confirms it.
 Fit Fitter::best_of_starts(const Target& core, std::size_t rank, double goal, const Fit* near) {
@@ -209,21 +220,15 @@ Fit Fitter::best_of_starts(const Target& core, std::size_t rank, double goal, co
   const std::size_t rescues = options_.restarts ? 0 : 1 + affordable(30 * cheap, 15);
   const std::size_t checks = options_.restarts ? 0 : affordable(10 * cheap, 56);
   const Effort on_core = effort(core, rank, goal);
-  const auto from_start = [&](std::size_t number) {
-    Factors start = number == 0 ? first_start(core.x.shape, rank, near)
-                                : random_factors(core.x.shape, rank, number);
-    const bool gentler = number >= 8 ? number % 2 == 0 : number >= usual;
-    if (core.missing > 0)
-      start = approach_gently(core, std::move(start), gentler ? 8 : 1, monitor_);
-    Fit fit = refine(core, std::move(start), on_core, monitor_);
-    if (diverges(core, fit)) fit.stop = Stop::stalled;
-    return fit;
-  };
   Fit best;
   bool confirmed = false;
   for (std::size_t first = 0, end = usual; first < end;) {
     std::vector<Fit> fits(std::min<std::size_t>(end - first, 2));
-    linalg::in_parallel(fits.size(), [&](std::size_t i) { fits[i] = from_start(first + i); });
+    linalg::in_parallel(fits.size(), [&](std::size_t i) {
+      const std::size_t number = first + i;
+      const bool gentler = number >= 8 ? number % 2 == 0 : number >= usual;
+      fits[i] = from_start(core, rank, {number, near, gentler ? 8 : 1}, on_core);
+    });
     for (Fit& found : fits) {
       sweeps_ += found.sweeps;
       const bool better = best.factors.empty() || merit(found) < merit(best);

@@ -31,6 +31,14 @@ class Fitter {
   [[nodiscard]] bool is_in_doubt() const { return in_doubt_; }
 
  private:
+  struct Start {
+    std::size_t number;  ///< The first is not random, and follows `near` if that is given.
+    const Fit* near;
+    int patience;  ///< As for approach_gently.
+  };
+
+  [[nodiscard]] Fit from_start(const Target& core, std::size_t rank, Start start,
+                               const Effort& effort) const;
   void compress(std::size_t rank);
   [[nodiscard]] Fit fit_on_core(std::size_t rank, double goal, const Fit* near);
   [[nodiscard]] Fit best_of_starts(const Target& core, std::size_t rank, double goal,

@@ -7,7 +7,7 @@ void consume(std::string_view bytes) {
   if (bytes.starts_with("x=")) static_cast<void>(parse_domain(bytes));
   const std::vector<rankstream::Variable> domain{{"x", -1, 2}};
   FormulaFunction formula(parse_formula(bytes, domain), domain);
-  formula.remove_singularity(0);
+  formula.remove_singularity({1, {0}});
   for (const Interval side : {Interval(-1, 2), Interval(0, 0.25), Interval(1.3, 1.4)}) {
     const Cell cell{1, {side}};
     const Interval box = formula.enclose(cell, 2).value;
