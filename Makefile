@@ -12,7 +12,7 @@ CXX_FILES = $(shell find include src cli python tests examples benchmarks -name 
 export CCACHE_BASEDIR := $(CURDIR)
 
 .NOTPARALLEL:
-.PHONY: all wheel test-wheel wheel-tools docs setup demo test test-release test-sanitize lint format bench gpu reproduce peers fuzz tools test-setup clean
+.PHONY: all wheel test-wheel wheel-tools docs setup demo test test-release sanitized test-sanitize lint format bench gpu reproduce peers fuzz tools test-setup clean
 
 all:
 	@scripts/setup.sh build $(if $(filter ON,$(MPI)),mpi)
@@ -57,18 +57,24 @@ demo: all
 	  --test-labels $(FASHION)/t10k-labels-idx1-ubyte.gz \
 	  --epochs 20 --batch-size 200 --compare --report build/fashion.html -o build/fashion.safetensors
 
-test: test-release test-sanitize
+# pytest leaves cores idle, so the sanitized tests compile meanwhile. Any error there shows again.
+test: test-setup
+	@scripts/setup.sh sanitize
+	nice -n 19 $(MAKE) sanitized >/dev/null 2>&1 & $(MAKE) test-release; status=$$?; wait; exit $$status
+	$(MAKE) test-sanitize
 
 test-release: test-setup wheel-tools
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	FASHION=$(FASHION) $(TOOLS)/bin/python -m pytest
 
-# The sweep over generators would take an hour here, and other tests cover the same code.
-test-sanitize:
+sanitized:
 	@scripts/setup.sh build test sanitize
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build build-sanitize --target rankstream_tests --parallel $(JOBS)
+
+# The sweep over generators would take an hour here, and other tests cover the same code.
+test-sanitize: sanitized
 	ctest --test-dir build-sanitize --parallel $(JOBS) --output-on-failure --no-tests=error \
 	  --exclude-regex '^Generators/'
 

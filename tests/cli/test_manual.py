@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-SET_UP = "make ", "pip ", "cmake "  # These are what the test itself runs under.
+SET_UP = "make", "pip ", "cmake "  # These are what the test itself runs under.
 
 
 def blocks(page, language):
