@@ -38,7 +38,7 @@ wheel-tools:
 # It needs root, for chroot.
 test-wheel: wheel
 	@scripts/setup.sh bare
-	scripts/bare_root.sh $$(ls -t dist/*.whl | head -n 1) build-wheel/bare
+	PATH="$(TOOLS)/bin:$$PATH" scripts/bare_root.sh $$(ls -t dist/*.whl | head -n 1) build-wheel/bare
 
 # The docstrings are read from the package as built.
 docs: test-setup
