@@ -34,7 +34,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   endif()
 endif()
 
-file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cc)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER library_sources EXCLUDE REGEX "/src/(arrow|mpi)/[a-z_]+\\.cc$")
 add_library(rankstream STATIC ${library_sources})
 rankstream_compile_by_folder(rankstream)

@@ -5,11 +5,11 @@
 
 #include <array>
 
-#include "backprop/pass.h"
 #include "core/monitor.h"
 #include "core/processor.h"
 #include "core/random.h"
 #include "kernels/update.h"
+#include "nets/backprop/pass.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "fused_step.cc"

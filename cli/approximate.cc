@@ -1,10 +1,10 @@
 #include <memory>
 
-#include "approximate/formula.h"
-#include "approximate/report.h"
 #include "flags.h"
 #include "io/file.h"
 #include "model/model_file.h"
+#include "numerics/approximate/formula.h"
+#include "numerics/approximate/report.h"
 #include "outputs.h"
 #include "pages/pages.h"
 #include "progress.h"

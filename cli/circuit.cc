@@ -1,9 +1,9 @@
-#include "approximate/circuit.h"
+#include "numerics/approximate/circuit.h"
 
 #include <memory>
 
-#include "approximate/report.h"
 #include "flags.h"
+#include "numerics/approximate/report.h"
 #include "outputs.h"
 #include "progress.h"
 #include "terminal.h"

@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "io/envelope.h"
-#include "operators/report.h"
+#include "numerics/operators/report.h"
 #include "pages/pages.h"
 #include "problem_input.h"
 #include "progress.h"

@@ -1,4 +1,4 @@
-#include "tensor/decompose.h"
+#include "numerics/tensor/decompose.h"
 
 #include <memory>
 

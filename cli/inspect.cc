@@ -5,12 +5,12 @@
 #include "io/envelope.h"
 #include "model/ensemble.h"
 #include "model/model_file.h"
-#include "operators/low_rank.h"
+#include "nets/train/checkpoint.h"
+#include "numerics/operators/low_rank.h"
+#include "numerics/tensor/decompose.h"
 #include "saved_reports.h"
-#include "tensor/decompose.h"
 #include "terminal.h"
 #include "text_report.h"
-#include "train/checkpoint.h"
 
 namespace rankstream::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "io/envelope.h"
 #include "io/npy.h"
 #include "linalg/dense.h"
-#include "operators/report.h"
+#include "numerics/operators/report.h"
 #include "outputs.h"
 #include "problem_input.h"
 #include "progress.h"

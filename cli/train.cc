@@ -1,13 +1,13 @@
 #include <memory>
 
 #include "flags.h"
+#include "nets/train/report.h"
+#include "nets/train/train.h"
 #include "pages/pages.h"
 #include "processes.h"
 #include "progress.h"
 #include "terminal.h"
 #include "text_report.h"
-#include "train/report.h"
-#include "train/train.h"
 #include "train_files.h"
 
 namespace rankstream::cli {

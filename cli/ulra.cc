@@ -3,15 +3,15 @@
 #include "core/shape.h"
 #include "io/bytes.h"
 #include "linalg/dense.h"
+#include "numerics/tensor/decompose.h"
+#include "numerics/ulra/spectra.h"
 #include "outputs.h"
 #include "pages/pages.h"
 #include "problem_input.h"
 #include "progress.h"
 #include "rankstream/convert.h"
-#include "tensor/decompose.h"
 #include "text_report.h"
 #include "train_flags.h"
-#include "ulra/spectra.h"
 
 namespace rankstream::cli {
 namespace {

@@ -18,22 +18,16 @@ ROOT = Path(__file__).resolve().parent.parent
 TIDY = "clang-tidy-19"
 # Each unit: the target whose flags it takes, and its sources.
 UNITS = {
-    "tests": ("rankstream_tests", ["tests/*/*_test.cc", "tests/support/*.cc"]),
+    "tests": ("rankstream_tests", ["tests/**/*_test.cc", "tests/support/*.cc"]),
     "cli": ("rankstream_cli", ["cli/**/*.cc", "src/mpi/*.cc"]),
-    "upper": (
-        "rankstream",
-        [f"src/{name}/*.cc" for name in ("approximate", "operators", "ulra", "fit", "encodings")],
-    ),
+    "upper": ("rankstream", ["src/numerics/*/*.cc", "src/fit/*.cc"]),
     "middle": (
         "rankstream",
-        [
-            f"src/{name}/*.cc"
-            for name in ("features", "model", "backprop", "optim", "export", "stream", "train")
-        ],
+        [f"src/{name}/**/*.cc" for name in ("encodings", "model", "nets", "export")],
     ),
     "lower": (
         "rankstream",
-        [f"src/{name}/*.cc" for name in ("core", "io", "linalg", "table", "tensor")],
+        [f"src/{name}/*.cc" for name in ("core", "io", "linalg", "table", "features")],
     ),
     "arrow": ("rankstream_arrow", ["src/arrow/*.cc"]),
     "bindings": ("_core", ["python/bindings/*.cc"]),

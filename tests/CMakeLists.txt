@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cc support/*.cc)
+file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cc */*/*_test.cc support/*.cc)
 add_executable(rankstream_tests ${test_sources})
 rankstream_compile_by_folder(rankstream_tests)
 target_include_directories(rankstream_tests PRIVATE .)

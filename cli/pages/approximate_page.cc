@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "approximate/report.h"
 #include "core/text.h"
+#include "numerics/approximate/report.h"
 #include "pages/chart.h"
 #include "pages/pages.h"
 #include "text_report.h"

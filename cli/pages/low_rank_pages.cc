@@ -2,11 +2,11 @@
 
 #include "core/names.h"
 #include "core/text.h"
-#include "operators/low_rank.h"
+#include "numerics/operators/low_rank.h"
+#include "numerics/ulra/spectra.h"
 #include "pages/chart.h"
 #include "pages/pages.h"
 #include "text_report.h"
-#include "ulra/spectra.h"
 
 namespace rankstream::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "approximate/profile.h"
+#include "numerics/approximate/profile.h"
 #include "pages/page.h"
 #include "rankstream/approximate.h"
 #include "rankstream/convert.h"

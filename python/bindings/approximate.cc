@@ -1,9 +1,9 @@
-#include "approximate/circuit.h"
-#include "approximate/formula.h"
-#include "approximate/profile.h"
-#include "approximate/report.h"
 #include "areas.h"
 #include "call.h"
+#include "numerics/approximate/circuit.h"
+#include "numerics/approximate/formula.h"
+#include "numerics/approximate/profile.h"
+#include "numerics/approximate/report.h"
 #include "table/numeric_table.h"
 #include "table/read_table.h"
 

@@ -6,9 +6,9 @@
 #include "features/running_scale.h"
 #include "features/sparse_block.h"
 #include "model/rescale.h"
-#include "train/report.h"
-#include "train/settings.h"
-#include "train/trainer.h"
+#include "nets/train/report.h"
+#include "nets/train/settings.h"
+#include "nets/train/trainer.h"
 
 namespace rankstream::python {
 namespace {

@@ -2,7 +2,7 @@
 #include "areas.h"
 #include "call.h"
 #include "linalg/parallel.h"
-#include "operators/report.h"
+#include "numerics/operators/report.h"
 
 namespace rankstream::python {
 namespace {

@@ -1,6 +1,6 @@
 // What rankstream.torch asks the core.
 #include "areas.h"
-#include "optim/moment_policy.h"
+#include "nets/optim/moment_policy.h"
 
 namespace rankstream::python {
 

@@ -1,8 +1,8 @@
 #include "areas.h"
 #include "call.h"
+#include "numerics/tensor/decompose.h"
+#include "numerics/ulra/spectra.h"
 #include "rankstream/ulra.h"
-#include "tensor/decompose.h"
-#include "ulra/spectra.h"
 
 namespace rankstream::python {
 namespace {

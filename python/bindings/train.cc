@@ -1,7 +1,7 @@
 #include "areas.h"
 #include "call.h"
 #include "fit/fit.h"
-#include "train/report.h"
+#include "nets/train/report.h"
 
 namespace rankstream::python {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "fit/recipes.h"
-#include "stream/costs.h"
+#include "nets/stream/costs.h"
 
 namespace rankstream::fitting {
 namespace {

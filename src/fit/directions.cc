@@ -2,7 +2,7 @@
 
 #include "core/random.h"
 #include "linalg/factorize.h"
-#include "stream/basis.h"
+#include "nets/stream/basis.h"
 
 namespace rankstream::fitting {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <optional>
 
-#include "backprop/loss.h"
 #include "encodings/encoded_source.h"
 #include "features/targets.h"
 #include "fit/folds.h"
 #include "model/ensemble.h"
+#include "nets/backprop/loss.h"
 #include "rankstream/fit.h"
 
 namespace rankstream::fitting {

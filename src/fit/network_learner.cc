@@ -6,7 +6,7 @@
 #include "fit/learner.h"
 #include "kernels/bfloat16.h"
 #include "kernels/cells.h"
-#include "train/trainer.h"
+#include "nets/train/trainer.h"
 
 namespace rankstream::fitting {
 namespace {

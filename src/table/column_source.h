@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,6 +36,10 @@ class ColumnCells {
   /// Writes numbers, truth values or days to every `step`-th place; NaN for a gap. Returns false if
   /// they were whole numbers of more bits than a double has.
   virtual bool numbers(Range rows, double* out, std::size_t step) const = 0;
+  /// How far the clock of a timestamp's zone is ahead of UTC, in days. NaN if it has no zone.
+  [[nodiscard]] virtual double utc_offset(std::size_t /*row*/) const {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
   /// Null, or all the batch's cells, if they are floats and none is a gap.
   [[nodiscard]] virtual const float* floats() const { return nullptr; }
   /// If not 0, the cells are codes for so many texts, and `numbers` gives those codes.

@@ -106,4 +106,11 @@ Table parse_table(io::Bytes bytes, const Request& request, const std::string& so
   return table;
 }
 
+TableReader open_table(const std::filesystem::path& path, std::size_t room) {
+  return [bytes = std::make_shared<const io::Bytes>(io::open_file(path, room)),
+          source = io::source_name(path)](const Request& request) {
+    return parse_table(bytes->clone(), request, source);
+  };
+}
+
 }  // namespace rankstream::table

@@ -12,8 +12,11 @@ namespace rankstream::table {
 /// Reads any format, plain or compressed. The contents decide, never the file's name.
 [[nodiscard]] Table parse_table(io::Bytes bytes, const Request& request, const std::string& source);
 
+/// The table at `path`, or on standard input for "-". Up to `room` bytes of it may be in memory.
+[[nodiscard]] TableReader open_table(const std::filesystem::path& path, std::size_t room);
+
 [[nodiscard]] inline Table read_table(const std::filesystem::path& path, const Request& request) {
-  return parse_table(io::open_file(path, request.room), request, io::source_name(path));
+  return open_table(path, request.room)(request);
 }
 
 }  // namespace rankstream::table

@@ -36,6 +36,8 @@ struct Request {
   std::vector<std::size_t> widths = {};
   std::vector<std::string> target_names = {};  ///< Those of the model that the rows are for.
   bool answered = false;                       ///< The caller gives an answer for each row.
+  /// For text that is not Unicode, unless the dialect names another. If empty, it is detected.
+  std::string usual_encoding = {};
   /// The size up to which the file, its text and its cells may each be held in memory.
   std::size_t room = unlimited;
   /// The rows of a binary file are cut into `parts` runs, and only run `part` is brought in.
@@ -45,5 +47,8 @@ struct Request {
   /// hold vectors, it is asked again once their entries are columns.
   std::function<std::vector<ColumnHint>(const Table&)> hints = {};
 };
+
+/// Reads one table, as often as it is called.
+using TableReader = std::function<Table(const Request&)>;
 
 }  // namespace rankstream::table

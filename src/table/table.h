@@ -70,6 +70,7 @@ struct Table {
   std::size_t reader_bytes = 0;  ///< What the library that read it keeps in memory.
   std::string description;       ///< What was detected, in a few words.
   std::vector<std::string> warnings;
+  std::string encoding;  ///< Of a text file that is not Unicode, by a name that iconv knows.
 
   [[nodiscard]] std::size_t rows() const { return cells.rows; }
   /// Its columns, with those that it does not hold.

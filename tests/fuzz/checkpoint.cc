@@ -1,4 +1,4 @@
-#include "train/checkpoint.h"
+#include "nets/train/checkpoint.h"
 
 #include "fuzz.h"
 

@@ -1,6 +1,6 @@
 // Whatever parses must also have enclosures that agree: that of a point lies in that of its box.
-#include "approximate/formula_function.h"
 #include "fuzz.h"
+#include "numerics/approximate/formula_function.h"
 
 void consume(std::string_view bytes) {
   using namespace rankstream::approximation;

@@ -1,5 +1,5 @@
-#include "approximate/logic.h"
 #include "fuzz.h"
+#include "numerics/approximate/logic.h"
 #include "rankstream/approximate.h"
 
 void consume(std::string_view bytes) {

@@ -1,8 +1,8 @@
 // Tensors in every format, and saved CP models and operators.
 #include "fuzz.h"
 #include "io/read_tensor.h"
-#include "operators/low_rank.h"
-#include "tensor/decompose.h"
+#include "numerics/operators/low_rank.h"
+#include "numerics/tensor/decompose.h"
 
 void consume(std::string_view bytes) {
   using namespace rankstream;

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "features/row_source.h"
+#include "nets/train/trainer.h"
 #include "support/oracle.h"
-#include "train/trainer.h"
 
 namespace rankstream::test {
 

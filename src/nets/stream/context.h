@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/communicator.h"
+#include "core/thread_pool.h"
+#include "kernels/bytes.h"
+#include "nets/stream/costs.h"
+#include "nets/stream/memory_budget.h"
+#include "nets/stream/prepared_data.h"
+
+namespace rankstream::stream {
+
+/// The size and the settings of a run. A policy decides from these alone.
+struct Workload {
+  TrainSettings settings;
+  std::size_t total_rows;  ///< Over all processes.
+  Costs costs;
+  bool given_start = false;  ///< The starting weights are the user's, and must be kept whole.
+  MemoryBudget memory = {};
+  bool may_loosen = false;    ///< The tolerance is `gd`'s default, and not the user's.
+  bool sparse_steps = false;  ///< Mini-batches touch only the weights of their rows' entries.
+
+  [[nodiscard]] std::size_t features() const { return costs.features(); }
+  [[nodiscard]] std::size_t steps_per_epoch() const {
+    return divide_up(total_rows, settings.batch_size);
+  }
+  [[nodiscard]] std::size_t steps() const { return settings.epochs * steps_per_epoch(); }
+  /// The rows that all the steps take.
+  [[nodiscard]] double visits() const { return static_cast<double>(settings.epochs * total_rows); }
+  [[nodiscard]] double tolerance() const { return settings.tolerance.value_or(0); }
+};
+
+/// Whether rows of bytes are projected with integer products, which err by 1e-5 or so.
+[[nodiscard]] inline bool projects_in_integers(const TrainSettings& settings,
+                                               const features::RowSource& rows) {
+  return (settings.auto_precision || settings.precision == StepPrecision::bfloat16) &&
+         settings.tolerance >= 1e-3 && kernels::has_integer_products() && rows.has_bytes();
+}
+
+/// All that stays the same throughout a run.
+struct TrainContext : Workload {
+  /// The loss is the task's, until the caller replaces it.
+  TrainContext(ThreadPool& threads, Communicator& group, PreparedData rows,
+               const TrainSettings& chosen, const model::Parameters& shape)
+      : Workload{chosen, rows.total_rows,
+                 Costs(shape, chosen, projects_in_integers(chosen, *rows.rows))},
+        pool(threads),
+        processes(group),
+        data(std::move(rows)),
+        loss(backprop::loss_for(model::output_for(chosen.task))) {}
+
+  [[nodiscard]] const features::RowSource& source() const { return *data.rows; }
+  [[nodiscard]] std::vector<Activation> activations() const {
+    std::vector<Activation> all(settings.hidden.size(), settings.activation);
+    all.push_back(loss.output);
+    return all;
+  }
+
+  ThreadPool& pool;
+  Communicator& processes;
+  PreparedData data;
+  backprop::Loss loss;
+};
+
+}  // namespace rankstream::stream

@@ -1,0 +1,73 @@
+#include "nets/stream/projection.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "kernels/bfloat16.h"
+#include "nets/stream/basis.h"
+
+namespace rankstream::stream {
+
+BasicView<std::uint16_t> ProjectedRows::halves() {
+  const View floats = storage_;
+  return {reinterpret_cast<std::uint16_t*>(floats.data), floats.rows, capacity_, 2 * floats.stride};
+}
+
+void ProjectedRows::round_columns(ConstView columns, std::size_t first) {
+  const auto out = halves().column_range(first, columns.columns);
+  const features::RowProduct product = row_product(context_, columns);
+  for_each_part(context_, columns.columns, [&](features::Rows own) {
+    constexpr std::size_t at_once = 416;
+    FloatMatrix exact = FloatMatrix::for_overwrite(at_once, columns.columns);
+    features::in_blocks(own, at_once, [&](features::Rows rows) {
+      product(rows, exact);
+      for (std::size_t i = 0; i < rows.count; ++i)
+        kernels::narrow_to_bfloat16(exact.view().row(i), out.columns, out.row(rows[i]));
+    });
+  });
+}
+
+bool ProjectedRows::borrow(ConstView basis) {
+  const PreparedData& data = context_.data;
+  if (!data.projection || basis.columns == 0 || basis.columns > data.projection->basis.columns())
+    return false;
+  for (std::size_t i = 0; i < basis.rows; ++i) {
+    if (!std::equal(basis.row(i), basis.row(i) + basis.columns,
+                    data.projection->basis.view().row(i)))
+      return false;
+  }
+  source_ = std::make_unique<features::MatrixSource>(
+      data.projection->rows.view().column_range(0, basis.columns));
+  if (data.selection.empty()) return true;
+  whole_ = std::move(source_);
+  source_ = std::make_unique<features::SubsetSource>(*whole_, data.selection);
+  return true;
+}
+
+// A column comes out the same whether or not others are computed with it, and the form follows from
+// the rank alone. So a resumed run has the same numbers.
+void ProjectedRows::follow(ConstView basis) {
+  if (borrow(basis)) return;
+  const std::size_t rank = basis.columns;
+  const bool rounded = rank > 0 && context_.memory.must_round(rank);
+  if (rank > capacity_ || rank == 0 || rounded != rounded_) {
+    storage_ = {};
+    rounded_ = rounded;
+    capacity_ = context_.memory.capacity_for(rank);
+    storage_ = FloatMatrix::for_overwrite(context_.source().rows(),
+                                          rounded ? divide_up(capacity_, 2) : capacity_);
+    filled_ = 0;
+  }
+  if (rank == 0) return;
+  const std::size_t kept = std::exchange(filled_, rank) / vector_floats * vector_floats;
+  const ConstView added = basis.column_range(kept, rank - kept);
+  if (rounded) {
+    round_columns(added, kept);
+    source_ = std::make_unique<features::MatrixSource>(halves().column_range(0, rank));
+  } else {
+    project_rows(context_, added, storage_.view().column_range(kept, rank - kept));
+    source_ = std::make_unique<features::MatrixSource>(storage_.view().column_range(0, rank));
+  }
+}
+
+}  // namespace rankstream::stream

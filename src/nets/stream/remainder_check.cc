@@ -1,0 +1,187 @@
+#include "nets/stream/remainder_check.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/random.h"
+#include "kernels/cells.h"
+#include "linalg/subspace.h"
+#include "nets/stream/basis.h"
+
+namespace rankstream::stream {
+namespace {
+
+constexpr std::size_t group_count = 8;
+
+// Student's t with 7 degrees of freedom, one-sided at 99%. That leaves 95% after the few looks
+// that a check takes as it widens its sample.
+constexpr double confidence = 3.0;
+
+double ratio(double part, double whole) { return part > 0 ? std::sqrt(part / whole) : 0; }
+
+// The jackknife's standard error for the mean of the inner products between different groups. With
+// the groups' means written as mean + d_g, leaving out g changes that by a multiple of
+// (n - 2) <mean, d_g> - |d_g|^2.
+double jackknife_error(const std::vector<double>& along, const std::vector<double>& squares) {
+  const auto n = static_cast<double>(along.size());
+  std::vector<double> shifts(along.size());
+  for (std::size_t g = 0; g < shifts.size(); ++g) {
+    shifts[g] = 2 * ((n - 2) * along[g] - squares[g]) / ((n - 1) * (n - 2));
+  }
+  const double center = std::accumulate(shifts.begin(), shifts.end(), 0.0) / n;
+  double spread = 0;
+  for (const double shift : shifts) spread += (shift - center) * (shift - center);
+  return std::sqrt(spread * (n - 1) / n);
+}
+
+}  // namespace
+
+RemainderCheck::RemainderCheck(const TrainContext& context, const StreamedNetwork& network,
+                               std::size_t round)
+    : context_(context),
+      network_(network),
+      order_(Random(context.settings.seed, Stream::checks, round).permutation(context.total_rows)),
+      groups_(std::min(group_count, context.total_rows)) {}
+
+void RemainderCheck::add_rows(features::Rows rows, Group& group) const {
+  const std::size_t units = network_.reduced.weights(0).columns;
+  // The processes add their sums up, so only one of them may start from the old sum.
+  if (group.outside.empty() || !context_.processes.is_root())
+    group.outside = FloatMatrix(context_.features(), units);
+  backprop::Pass pass(network_.projected, network_.reduced, context_.activations(), context_.loss);
+  pass.use(network_.reduced);
+  const auto block = context_.source().open(pass.block_rows());
+  features::in_blocks(rows, pass.block_rows(), [&](features::Rows some) {
+    const ConstView deltas = pass.first_deltas(some);
+    block->load(some);
+    block->multiply_transposed(deltas, group.outside, true);
+    for (std::size_t i = 0; i < some.count; ++i) {
+      group.squares +=
+          double{kernels::squared_length(deltas.row(i), units)} * block->squared_length(i);
+    }
+  });
+}
+
+RemainderEstimate RemainderCheck::sample(std::size_t rows) {
+  const auto added = std::span(order_).first(std::min(rows, context_.total_rows)).subspan(taken_);
+  taken_ += added.size();
+  context_.pool.run(groups_.size(), [&](std::size_t g) {
+    const Range range = share(added.size(), groups_.size(), g);
+    const std::vector<std::uint32_t> own =
+        context_.data.own_among(added.subspan(range.first, range.count));
+    add_rows({0, own.size(), own.data()}, groups_[g]);
+    groups_[g].rows += static_cast<double>(range.count);
+  });
+  for (Group& group : groups_) context_.processes.sum_matrices({&group.outside, 1});
+  context_.pool.run(groups_.size(), [&](std::size_t g) {
+    Group& group = groups_[g];
+    FloatMatrix inside = split_off(network_.basis, group.outside);
+    if (!group.inside.empty()) blend(1, inside, 1, group.inside);
+    group.inside = std::move(inside);
+  });
+  RemainderEstimate estimate = judge();
+  for (double* value : {&estimate.error, &estimate.lower, &estimate.upper, &estimate.drift})
+    *value = context_.processes.from_root(*value);
+  return estimate;
+}
+
+// The mean square of a batch's gradient is that of the mean plus the batch's noise. The sample's
+// mean already holds the noise of `rows` rows.
+double RemainderCheck::batch_norm(ConstView mean, double rows) const {
+  FloatMatrix inside(groups_[0].inside.rows(), groups_[0].inside.columns());
+  double squares = 0;
+  for (const Group& group : groups_) {
+    blend(1, inside, static_cast<float>(1 / rows), group.inside);
+    squares += group.squares;
+  }
+  const double signal = dot(inside, inside) + dot(mean, mean);
+  const double noise = std::max(context_.processes.total(squares) / rows - signal, 0.0);
+  return signal + noise * std::max(1.0 / reference_batch - 1 / rows, 0.0);
+}
+
+RemainderEstimate RemainderCheck::judge() const {
+  double rows = 0;
+  for (const Group& group : groups_) rows += group.rows;
+  RemainderEstimate estimate{.mean = FloatMatrix(context_.features(), groups_[0].outside.columns()),
+                             .variance = std::vector<double>(context_.features())};
+  for (const Group& group : groups_) {
+    blend(1, estimate.mean, static_cast<float>(1 / rows), group.outside);
+  }
+  const FloatMatrix without_l2 = context_.given_start ? estimate.mean : FloatMatrix();
+  const ConstView data_mean = context_.given_start ? without_l2 : estimate.mean;
+  // A given start has weights outside the basis, and their L2 term is left out of the steps too.
+  if (context_.given_start) {
+    blend(1, estimate.mean, static_cast<float>(context_.settings.l2), network_.fixed);
+  }
+
+  const std::size_t count = groups_.size();
+  std::vector<double> along(count);
+  std::vector<std::vector<double>> by_feature(count, estimate.variance);
+  context_.pool.run(count, [&](std::size_t g) {
+    const Group& group = groups_[g];
+    FloatMatrix difference(1, data_mean.columns);
+    for (std::size_t i = 0; i < data_mean.rows && group.rows > 0; ++i) {
+      copy(data_mean.row_range(i, 1), difference);
+      blend(-1, difference, static_cast<float>(1 / group.rows),
+            group.outside.view().row_range(i, 1));
+      along[g] += dot(difference, estimate.mean.view().row_range(i, 1));
+      by_feature[g][i] = kernels::squared_length(difference.view().data, difference.columns());
+    }
+  });
+  std::vector<double> squares(count);
+  for (std::size_t g = 0; g < count; ++g) {
+    const double weight =
+        groups_[g].rows / static_cast<double>(std::max<std::size_t>(count - 1, 1));
+    for (std::size_t i = 0; i < estimate.variance.size(); ++i) {
+      estimate.variance[i] += weight * by_feature[g][i];
+      squares[g] += by_feature[g][i];
+    }
+  }
+
+  const double unsampled = 1 - rows / static_cast<double>(context_.total_rows);
+  const double noise = std::accumulate(estimate.variance.begin(), estimate.variance.end(), 0.0);
+  const double square = dot(estimate.mean, estimate.mean) - noise * unsampled / rows;
+  const double margin =
+      unsampled > 0 ? confidence * std::sqrt(unsampled) * jackknife_error(along, squares) : 0;
+  const double scale = batch_norm(estimate.mean, rows);
+  estimate.error = ratio(square, scale);
+  estimate.lower = ratio(square - margin, scale);
+  estimate.upper = ratio(std::max(square, 0.0) + margin, scale);
+
+  // Without a signal, a feature's squared mean is its variance over the rows, on average. Features
+  // that lie in the basis have only rounding errors outside it, and the floor silences them.
+  const auto features = static_cast<double>(context_.features());
+  const double floor = 1e-10 * scale * reference_batch / features;
+  double excess = 0;
+  for (std::size_t i = 0; i < estimate.variance.size(); ++i) {
+    const double signal =
+        kernels::squared_length(estimate.mean.view().row(i), estimate.mean.columns());
+    excess += (signal - estimate.variance[i] / rows) / (estimate.variance[i] + floor);
+    estimate.variance[i] += floor;
+  }
+  estimate.drift = floor > 0 ? ratio(excess * reference_batch, features) : 0;
+  return estimate;
+}
+
+FloatMatrix widen(ConstView basis, const RemainderEstimate& estimate, std::size_t count,
+                  bool quiet_too) {
+  const std::size_t units = estimate.mean.columns();
+  FloatMatrix wider(basis);
+  if (quiet_too) {
+    FloatMatrix scores = estimate.mean;
+    for (std::size_t i = 0; i < scores.rows(); ++i) {
+      const View row = scores.view().row_range(i, 1);
+      blend(static_cast<float>(1 / std::sqrt(estimate.variance[i])), row, 0, row);
+    }
+    const std::size_t quiet = std::min(count / 2, units);
+    wider = linalg::extend_basis(wider, linalg::leading_directions(scores, quiet).vectors);
+    count -= quiet;
+  }
+  FloatMatrix rest = estimate.mean;
+  split_off(wider, rest);
+  return linalg::extend_basis(wider,
+                              linalg::leading_directions(rest, std::min(count, units)).vectors);
+}
+
+}  // namespace rankstream::stream

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/network.h"
+#include "numerics/approximate/target_function.h"
+
+namespace rankstream::approximation {
+
+/// The network in exact arithmetic, with its preprocessing. It must outlive the result.
+[[nodiscard]] std::unique_ptr<Enclosed> enclosed_network(const Network::Contents& network,
+                                                         const std::vector<Variable>& domain);
+
+}  // namespace rankstream::approximation
