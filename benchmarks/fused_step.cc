@@ -2,6 +2,8 @@
 // line for each turn: the rank, then the step's and the loop's multiply-adds a second.
 
 #include <fmt/core.h>
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
 #include <array>
 
@@ -9,6 +11,7 @@
 #include "core/processor.h"
 #include "core/random.h"
 #include "kernels/update.h"
+#include "kernels/vector-inl.h"
 #include "nets/backprop/pass.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -65,9 +68,9 @@ void take_turns(std::size_t rank) {
   Random random(0, Stream::points);
   const FloatMatrix projected = random_rows(rank, random);
   const FloatMatrix offsets = random_rows(units, random);
-  features::Targets targets;
+  objective::Targets targets;
   for (std::size_t i = 0; i < rows; ++i) targets.labels.push_back(random.bits() % classes);
-  const features::MatrixSource source(projected);
+  const encode::MatrixSource source(projected);
   model::Parameters weights = model::random_parameters(std::array{rank, units, classes}, 0);
   model::Parameters gradient = weights.zeros_like();
   backprop::Pass pass({&source, &targets, offsets}, weights,

@@ -20,7 +20,7 @@ Network load_unchecked(const std::string& path) {
   io::TensorFile file = io::read_safetensors(path);
   if (std::exchange(file.altered, false))
     warn(path + ": has changed since it was saved. Its weights are judged as they are now.");
-  return model::from_file(std::move(file), io::source_name(path));
+  return Network(model::from_file(std::move(file), io::source_name(path), "network"));
 }
 
 struct ApproximateArguments {

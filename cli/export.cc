@@ -2,9 +2,10 @@
 
 #include <memory>
 
-#include "any_model.h"
 #include "export/export.h"
 #include "flags.h"
+#include "io/envelope.h"
+#include "model/model_file.h"
 #include "outputs.h"
 #include "terminal.h"
 #include "text_report.h"
@@ -19,12 +20,12 @@ struct ExportArguments {
   ExportOptions options;
 };
 
-void explain_inputs(const features::Schema& schema, Inputs inputs) {
-  const auto has = [&](features::Kind kind) {
-    return std::ranges::any_of(
-        schema.inputs, [&](std::size_t field) { return schema.fields[field].kind == kind; });
+void explain_inputs(const spec::DataSpec& spec, Inputs inputs) {
+  const auto has = [&](table::Kind kind) {
+    return std::ranges::any_of(spec.inputs,
+                               [&](std::size_t field) { return spec.fields[field].kind == kind; });
   };
-  if (has(features::Kind::text)) {
+  if (has(table::Kind::text)) {
     const std::string indicators =
         "A text column goes in as indicators: 1 for its level and 0 for the others. ";
     say("note",
@@ -34,20 +35,14 @@ void explain_inputs(const features::Schema& schema, Inputs inputs) {
                                 ? "In an optimiser, make them binary, with a sum of 1."
                                 : "With --inputs columns, ONNX takes the texts themselves."));
   }
-  if (has(features::Kind::date)) say("note", "A date goes in as days since 1970-01-01.");
+  if (has(table::Kind::date)) say("note", "A date goes in as days since 1970-01-01.");
 }
 
 Exit run_export(const ExportArguments& arguments) {
   require_output(arguments.output, {arguments.model});
-  const AnyModel model(arguments.model);
-  const io::Json report = std::visit(
-      [&](const auto& held) {
-        return exporting::export_described(held, arguments.output, arguments.options);
-      },
-      model.held);
-  explain_inputs(model.schema(),
-                 arguments.options.inputs.value_or(model.network() == nullptr ? Inputs::columns
-                                                                              : Inputs::matrix));
+  const std::shared_ptr<const model::Model> model = model::load(arguments.model);
+  const io::Json report = exporting::export_described(*model, arguments.output, arguments.options);
+  explain_inputs(model->spec, io::word_from<Inputs>(report["form"], arguments.model));
   for (const std::string& warning : report["warnings"].get<std::vector<std::string>>())
     warn(warning);
   if (arguments.json) {
@@ -61,8 +56,9 @@ Exit run_export(const ExportArguments& arguments) {
   print(entry("Wrote", arguments.output) +
         (report["bounds"].is_null() ? "" : entry("", report["bounds"].get<std::string>())) +
         entry("Inputs", list_text(report["inputs"])) +
-        entry("Outputs", model.targets().task == Task::regress ? list_text(outputs) + ", unscaled"
-                                                               : scores + list_text(outputs)) +
+        entry("Outputs", model->spec.target.task == Task::regress
+                             ? list_text(outputs) + ", unscaled"
+                             : scores + list_text(outputs)) +
         (statement.empty() ? "" : entry("Bound", statement)));
   return done;
 }

@@ -1,9 +1,9 @@
 #include <memory>
 
+#include "export/export.h"
 #include "flags.h"
 #include "io/bytes.h"
 #include "io/envelope.h"
-#include "model/ensemble.h"
 #include "model/model_file.h"
 #include "nets/train/checkpoint.h"
 #include "numerics/operators/low_rank.h"
@@ -36,9 +36,8 @@ std::string network_text(const Network& network, const Json& metadata) {
   text += entry("Parameters", metadata["parameters"].dump());
   if (bare) return text;
 
-  const features::Preprocessing& preprocessing = network.contents().preprocessing;
-  text += entry("Inputs", list_text(features::feature_names(preprocessing))) +
-          entry("Scale", name_of(preprocessing.inputs.scale)) +
+  text += entry("Inputs", list_text(network.contents().feature_names())) +
+          entry("Scale", name_of(network.contents().encoder.scale)) +
           entry("Task", name_of(network.task()));
   if (!network.target_names()[0].empty())
     text += entry("Target", list_text(network.target_names()));
@@ -56,39 +55,28 @@ std::string network_text(const Network& network, const Json& metadata) {
   return text;
 }
 
-std::string inspect_network(io::TensorFile file, const std::string& source, bool json) {
-  const Network network = model::from_file(std::move(file), source);
-  Json metadata =
-      network.contents().bare ? Json{{"kind", "tensors"}} : model::describe(network.contents());
+// It shows the file's own `format`, and otherwise the model as it is today.
+std::string inspect_model(io::TensorFile file, const Json& format, const std::string& source,
+                          bool json) {
+  const std::shared_ptr<const model::Model> model = model::from_file(std::move(file), source);
+  Json metadata = model->bare ? Json{{"kind", "tensors"}} : model::describe(*model);
+  if (!model->bare) metadata["format"] = format;
   std::size_t parameters = 0;
-  for (const Layer& layer : network.layers()) {
-    metadata["layers"].push_back({{"inputs", layer.inputs}, {"outputs", layer.outputs}});
-    parameters += layer.weight.size() + layer.bias.size();
+  for (const model::Member& member : model->members) parameters += member.predictor->size();
+  metadata["parameters"] = parameters;
+  if (model->is_network()) {
+    for (const Layer& layer : model->layers())
+      metadata["layers"].push_back({{"inputs", layer.inputs}, {"outputs", layer.outputs}});
+    metadata["features"] = model->feature_names();
+    return json ? json_text(metadata) : network_text(Network(model), metadata);
   }
-  metadata["parameters"] = parameters;
-  metadata["features"] = features::feature_names(network.contents().preprocessing);
-  return json ? json_text(metadata) : network_text(network, metadata);
-}
-
-std::string inspect_ensemble(io::TensorFile file, const std::string& source, bool json) {
-  const Ensemble ensemble = model::ensemble_from_file(std::move(file), source);
-  const Ensemble::Contents& contents = ensemble.contents();
-  Json metadata = model::describe(contents);
-  std::size_t parameters = 0;
-  for (const model::Member& member : contents.members) parameters += member.parameters.count();
-  metadata["parameters"] = parameters;
   if (json) return json_text(metadata);
-  std::vector<std::string> inputs;
-  inputs.reserve(contents.schema.inputs.size());
-  for (const std::size_t field : contents.schema.inputs)
-    inputs.push_back(contents.schema.field_name(field));
-  return entry("Kind", fmt::format("ensemble, format {}", metadata["format"].dump())) +
-         entry("Task",
-               task_text(ensemble.task(), contents.targets.outputs(), ensemble.target_names())) +
-         (ensemble.task() == Task::classify ? entry("Classes", list_text(ensemble.classes()))
-                                            : "") +
-         entry("Inputs", list_text(inputs)) + entry("Parameters", std::to_string(parameters)) +
-         ensemble_text(metadata["report"]);
+  const spec::Target& target = model->spec.target;
+  return entry("Kind", fmt::format("ensemble, format {}", format.dump())) +
+         entry("Task", task_text(target.task, target.outputs(), target.names)) +
+         (target.classes.empty() ? "" : entry("Classes", list_text(target.output_names()))) +
+         entry("Inputs", list_text(exporting::column_names(model->spec))) +
+         entry("Parameters", std::to_string(parameters)) + ensemble_text(metadata["report"]);
 }
 
 std::string inspect_checkpoint(io::TensorFile file, const Json& metadata, const std::string& source,
@@ -122,18 +110,12 @@ Exit run_inspect(const InspectArguments& arguments) {
   const std::string source = io::source_name(arguments.file);
   io::TensorFile file = io::read_safetensors(arguments.file);
   print(io::reading_metadata(source, [&] {
-    if (!file.metadata.empty()) {
-      const Json metadata = io::open_envelope(file, "", source);
-      if (metadata["kind"] == "ensemble")
-        return inspect_ensemble(std::move(file), source, arguments.json);
-      if (metadata["kind"] == "checkpoint") {
-        return inspect_checkpoint(std::move(file), metadata, source, arguments.json);
-      }
-      if (metadata["kind"] == "cp" || metadata["kind"] == "operator") {
-        return inspect_result(std::move(file), metadata, source, arguments.json);
-      }
-    }
-    return inspect_network(std::move(file), source, arguments.json);
+    Json metadata = file.metadata.empty() ? Json::object() : io::open_envelope(file, "", source);
+    if (metadata["kind"] == "checkpoint")
+      return inspect_checkpoint(std::move(file), metadata, source, arguments.json);
+    if (metadata["kind"] == "cp" || metadata["kind"] == "operator")
+      return inspect_result(std::move(file), metadata, source, arguments.json);
+    return inspect_model(std::move(file), metadata["format"], source, arguments.json);
   }));
   return done;
 }

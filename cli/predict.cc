@@ -2,15 +2,15 @@
 #include <memory>
 #include <utility>
 
-#include "any_model.h"
 #include "core/monitor.h"
-#include "features/read_dataset.h"
 #include "flags.h"
 #include "io/atomic_file.h"
 #include "io/csv_writer.h"
-#include "model/predict.h"
-#include "model/shared_metadata.h"
+#include "model/model_file.h"
+#include "model/query.h"
+#include "model/score.h"
 #include "outputs.h"
+#include "spec/spec_file.h"
 #include "terminal.h"
 #include "text_report.h"
 
@@ -27,7 +27,7 @@ struct PredictArguments {
   bool json = false;
   std::size_t threads = 0;
   ReadOptions reading;
-  features::CopiedColumns copied;
+  spec::CopiedColumns copied;
 };
 
 std::vector<std::string> csv_cells(std::vector<std::string> texts) {
@@ -35,7 +35,7 @@ std::vector<std::string> csv_cells(std::vector<std::string> texts) {
   return texts;
 }
 
-std::string copied_name(const features::CopiedColumns& copied, std::size_t column) {
+std::string copied_name(const spec::CopiedColumns& copied, std::size_t column) {
   const std::string& name = copied.table.columns[column].name;
   return name.empty() ? copied.table.column_name(column) : name;
 }
@@ -43,17 +43,15 @@ std::string copied_name(const features::CopiedColumns& copied, std::size_t colum
 // Predictions as CSV, after the columns that are copied.
 class CsvWriter {
  public:
-  CsvWriter(const AnyModel& model, const features::CopiedColumns& copied, bool probabilities)
-      : schema_(model.schema()),
-        targets_(model.targets()),
+  CsvWriter(const model::Model& model, const spec::CopiedColumns& copied, bool probabilities)
+      : targets_(model.spec.target),
         copied_(copied),
         probabilities_(probabilities),
-        labels_(csv_cells(features::output_names(schema_, targets_))),
-        // A target far from zero needs more digits than a float has, and a proved one needs all.
-        pattern_(model.network() && !model.network()->domain().empty() ? "{}" : "{:.12g}") {}
+        labels_(csv_cells(targets_.output_names())),
+        exact_(!model.domain.empty()) {}
 
   [[nodiscard]] std::string header() const {
-    std::vector<std::string> targets = schema_.target_names;
+    std::vector<std::string> targets = targets_.names;
     for (std::size_t k = 0; k < targets.size(); ++k) {
       if (targets[k].empty())
         targets[k] = targets.size() == 1 ? "prediction" : fmt::format("prediction_{}", k + 1);
@@ -64,7 +62,7 @@ class CsvWriter {
       names.push_back(std::ranges::count(targets, name) > 0 ? "true_" + name : name);
     }
     names.insert(names.end(), targets.begin(), targets.end());
-    if (targets_.task == Task::classify) targets = features::output_names(schema_, targets_);
+    if (targets_.task == Task::classify) targets = targets_.output_names();
     for (std::size_t k = 0; k < targets.size() && probabilities_; ++k)
       names.push_back("p_" + targets[k]);
     return fmt::format("{}\n", fmt::join(csv_cells(names), ","));
@@ -77,8 +75,8 @@ class CsvWriter {
       for (std::size_t k = 0; k < copied_.columns.size(); ++k)
         text += io::csv_cell(copied_.cell(row_, k)) + ",";
       const auto values = std::span(run.values).subspan(i * run.columns, run.columns);
-      if (targets_.task == Task::regress)
-        fmt::format_to(out, fmt::runtime(pattern_), fmt::join(values, ","));
+      for (std::size_t k = 0; k < values.size() && targets_.task == Task::regress; ++k)
+        text += (k > 0 ? "," : "") + spell(values[k], k);
       if (targets_.task == Task::classify) text += labels_[run.classes[i]];
       for (std::size_t k = 0; k < targets_.answers.size(); ++k)
         text += (k > 0 ? "," : "") + io::csv_cell(targets_.answers[k][values[k] > 0.5 ? 1 : 0]);
@@ -89,12 +87,20 @@ class CsvWriter {
   }
 
  private:
-  const features::Schema& schema_;
-  const features::TargetEncoding& targets_;
-  const features::CopiedColumns& copied_;
+  // An answer is good to 9 digits of the target's deviation, however far from zero it lies. A
+  // proved one needs all its digits.
+  [[nodiscard]] std::string spell(double value, std::size_t k) const {
+    const double digits = 9 + std::log10(std::abs(value * targets_.factor[k]));
+    return exact_ || digits > 15
+               ? fmt::format("{}", value)
+               : fmt::format("{:.{}g}", value, static_cast<int>(std::max(digits, 12.0)));
+  }
+
+  const spec::Target& targets_;
+  const spec::CopiedColumns& copied_;
   bool probabilities_;
   std::vector<std::string> labels_;
-  const char* pattern_;
+  bool exact_;
   std::size_t row_ = 0;
 };
 
@@ -115,20 +121,12 @@ std::string json_items(const Predictions& predictions, const Json& labels, bool 
 // Each output takes a pass over the rows, and none is held whole.
 class Answers {
  public:
-  Answers(const AnyModel& model, const Dataset& data, const PredictArguments& arguments)
-      : model_(model), arguments_(arguments), rows_(data.rows()), pool_(arguments.threads) {
-    if (const Network* network = model.network()) {
-      answer_ = std::bind_front(
-          &model::NetworkQuery::answer,
-          std::make_shared<model::NetworkQuery>(data.contents(), network->contents().preprocessing,
-                                                false, pool_, alone_, warnings_),
-          *network);
-    } else {
-      answer_ = std::bind_front(&model::EnsembleQuery::answer,
-                                std::make_shared<model::EnsembleQuery>(
-                                    data.contents(), model.ensemble(), false, pool_, warnings_));
-    }
-  }
+  Answers(const model::Model& model, const Dataset& data, const PredictArguments& arguments)
+      : model_(model),
+        arguments_(arguments),
+        rows_(data.rows()),
+        pool_(arguments.threads),
+        query_(data, model, false, pool_, alone_, warnings_) {}
 
   void write_csv(const io::Write& write) {
     CsvWriter writer(model_, arguments_.copied, arguments_.probabilities);
@@ -140,15 +138,14 @@ class Answers {
   }
 
   void print_json() {
-    Json described;
-    model::describe_labels(model_.targets(), described);
-    const Json& labels = described["classes"];
-    print_list(R"({"predictions":[)", labels, model_.targets().task == Task::multilabel);
+    const Json labels =
+        model_.spec.target.classes.empty() ? Json() : spec::typed_classes(model_.spec.target);
+    print_list(R"({"predictions":[)", labels, model_.spec.target.task == Task::multilabel);
     if (arguments_.probabilities) print_list(R"(],"probabilities":[)", {}, false);
     Json rest{
         {"rows", rows_}, {"score", score()}, {"warnings", warnings_given()}, {"seconds", seconds_}};
     if (!labels.is_null()) rest["classes"] = labels;
-    const features::CopiedColumns& copied = arguments_.copied;
+    const spec::CopiedColumns& copied = arguments_.copied;
     for (std::size_t k = 0; k < copied.columns.size(); ++k) {
       Json& cells = rest["copied"][copied_name(copied, copied.columns[k])] = Json::array();
       for (std::size_t row = 0; row < rows_; ++row) cells.push_back(copied.cell(row, k));
@@ -169,7 +166,7 @@ class Answers {
     const bool first = std::exchange(fresh_, false);
     Warnings repeated;
     double writing = 0;
-    score_ = answer_(first ? warnings_ : repeated, [&](const Predictions& run) {
+    score_ = query_.answer(first ? warnings_ : repeated, [&](const Predictions& run) {
       const Stopwatch watch;
       listener(run);
       writing += watch.seconds();
@@ -177,14 +174,14 @@ class Answers {
     if (first) seconds_ = watch_.seconds() - writing;
   }
 
-  const AnyModel& model_;
+  const model::Model& model_;
   const PredictArguments& arguments_;
   std::size_t rows_;
   Stopwatch watch_;
   ThreadPool pool_;
   Communicator alone_;
   Warnings warnings_{[](const std::string& warning) { warn(warning); }};
-  model::Answerer answer_;
+  model::Query query_;
   std::optional<Score> score_;
   bool fresh_ = true;
   double seconds_ = 0;
@@ -195,17 +192,14 @@ Exit run_predict(PredictArguments& arguments) {
   if (arguments.output) {
     require_output(*arguments.output, {arguments.model, arguments.data, arguments.reading.labels});
   }
-  const AnyModel model(arguments.model);
+  const std::shared_ptr<const model::Model> loaded = model::load(arguments.model);
+  const model::Model& model = *loaded;
   arguments.reading.memory_limit = idle_bytes;  // With any limit, rows to predict stay in files.
-  const features::Schema schema =
-      model.network()
-          ? features::schema_with_sizes(model.network()->contents().preprocessing)
-          : encodings::schema_with_sizes(model.schema(), model.ensemble().encoder, model.targets());
   Communicator alone;
   const Dataset data =
-      features::read_like(arguments.data, schema, arguments.reading, true, alone,
-                          arguments.copied.choices.empty() ? nullptr : &arguments.copied);
-  if (arguments.probabilities && model.targets().task == Task::regress) {
+      spec::read_like(arguments.data, model.purpose(), arguments.reading, alone,
+                      arguments.copied.choices.empty() ? nullptr : &arguments.copied);
+  if (arguments.probabilities && model.spec.target.task == Task::regress) {
     refuse("{}: predicts numbers, not classes. Leave --probabilities out.", arguments.model);
   }
   announce(data);

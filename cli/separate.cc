@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "flags.h"
+#include "infer/types.h"
 #include "outputs.h"
 #include "progress.h"
 #include "table/numeric_table.h"
@@ -21,7 +22,7 @@ struct SeparateArguments {
 };
 
 table::NumericTable read_points(const std::string& path, const Dialect& dialect) {
-  const table::Table table = table::read_table(path, {.dialect = dialect});
+  const table::Table table = table::read_table(path, infer::open_request(dialect));
   say("read",
       fmt::format("{}: {}; {}", table.source, table.description, counted(table.rows(), "row")));
   for (const std::string& warning : table.warnings) warn(warning);

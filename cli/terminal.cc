@@ -9,8 +9,8 @@
 #include <cstdio>
 #include <system_error>
 
-#include "features/dataset.h"
 #include "rankstream/error.h"
+#include "spec/spec.h"
 
 namespace rankstream::cli {
 namespace {
@@ -70,10 +70,10 @@ void announce(const Dataset& data) {
 }
 
 void announce_target(const Dataset& data, const ReadOptions& reading) {
-  const features::Schema& schema = data.contents().schema;
-  if (!reading.targets.empty() || schema.targets.empty()) return;
+  const spec::DataSpec& spec = data.contents().spec;
+  if (!reading.targets.empty() || spec.targets.empty()) return;
   say("read", fmt::format("The target is {}; --target names another.",
-                          data.contents().table.column_name(schema.targets[0])));
+                          data.contents().table.column_name(spec.targets[0])));
 }
 
 }  // namespace rankstream::cli

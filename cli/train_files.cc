@@ -2,9 +2,10 @@
 
 #include <thread>
 
-#include "features/read_dataset.h"
+#include "infer/training_data.h"
 #include "outputs.h"
 #include "processes.h"
+#include "spec/new_rows.h"
 #include "terminal.h"
 
 namespace rankstream::cli {
@@ -40,16 +41,16 @@ std::size_t threads_for(std::size_t given) {
 }
 
 Dataset read_inputs(TrainArguments& arguments, Communicator& readers) {
-  Dataset data = features::read_training(arguments.data, arguments.reading, readers);
+  Dataset data = infer::read_training(arguments.data, arguments.reading, readers);
   announce(data);
   if (arguments.test) {
     Dialect dialect = arguments.reading.dialect;
     if (arguments.test_sheet) dialect.sheet = arguments.test_sheet;
-    arguments.training.test = features::read_like(*arguments.test, data.contents().schema,
-                                                  {.labels = arguments.test_labels,
-                                                   .dialect = dialect,
-                                                   .memory_limit = arguments.reading.memory_limit},
-                                                  false, readers);
+    arguments.training.test = spec::read_like(*arguments.test, {data.contents().spec},
+                                              {.labels = arguments.test_labels,
+                                               .dialect = dialect,
+                                               .memory_limit = arguments.reading.memory_limit},
+                                              readers);
     announce(*arguments.training.test);
   }
   return data;

@@ -15,7 +15,7 @@ namespace rankstream {
 /// Copies share the weights.
 class Ensemble {
  public:
-  struct Contents;
+  using Contents = model::Model;
 
   explicit Ensemble(std::shared_ptr<const Contents> contents);
 

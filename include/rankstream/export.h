@@ -27,7 +27,7 @@ enum class Inputs {
 struct ExportOptions {
   std::optional<Lookup> lookup = {};    ///< Write a table of pieces, not the layers.
   std::optional<Outside> outside = {};  ///< Unset, it clamps.
-  /// Unset: plain for an approximation, a matrix for another network, columns for an ensemble.
+  /// Unset: plain for an approximation, a matrix for another network of numbers, and else columns.
   std::optional<Inputs> inputs = {};
 };
 

@@ -12,6 +12,10 @@
 
 namespace rankstream {
 
+namespace model {
+struct Model;
+}
+
 /// The type in which a network's weights are saved, and in which it is evaluated.
 enum class Precision { float32, float64 };
 
@@ -34,7 +38,7 @@ struct Layer {
 /// Dense layers with the preprocessing that their inputs need. Copies share the weights.
 class Network {
  public:
-  struct Contents;
+  using Contents = model::Model;
 
   /// A network without preprocessing. If it ends in softmax, its classes are 0, 1, 2, ...
   /// The weights are rounded to `precision`.

@@ -1,5 +1,6 @@
 #include "areas.h"
 #include "call.h"
+#include "infer/types.h"
 #include "numerics/approximate/circuit.h"
 #include "numerics/approximate/formula.h"
 #include "numerics/approximate/profile.h"
@@ -53,7 +54,8 @@ nb::object formula_values(const std::string& formula, const Ranges& ranges, cons
 }
 
 nb::tuple read_points(const std::filesystem::path& path) {
-  const table::Table table = Call().run([&] { return table::read_table(path, {}); });
+  const table::Table table =
+      Call().run([&] { return table::read_table(path, infer::open_request()); });
   table::NumericTable points = table::numbers_of(table, false);
   return nb::make_tuple(to_array(std::move(points.numbers)), points.names,
                         to_python(io::Json(table.warnings)));

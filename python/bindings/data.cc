@@ -1,8 +1,9 @@
 #include "areas.h"
 #include "call.h"
-#include "features/read_dataset.h"
-#include "model/ensemble.h"
-#include "model/network.h"
+#include "infer/training_data.h"
+#include "infer/types.h"
+#include "io/json.h"
+#include "spec/new_rows.h"
 #include "table/arrow_table.h"
 
 namespace rankstream::python {
@@ -48,15 +49,18 @@ Table sparse_table(const std::string& source, std::size_t columns,
   return table::sparse_table(source, std::move(cells).finish(0, columns), ends.size() - 1, columns);
 }
 
-// A text column's cells are positions in its levels.
+// The cells of a column with `levels` are positions in them. A "code" is a whole number that a
+// double cannot hold.
 void describe_column(Table& table, std::size_t j, const std::optional<std::string>& name,
                      const std::string& kind, std::vector<std::string> levels) {
   table.named = table.named || name;
-  table.columns.at(j) = {
-      .name = name.value_or(""),
-      .kind = kind == "category" ? table::Kind::text : named<table::Kind>("kind", kind),
-      .levels = std::move(levels),
-      .literal = kind == "category"};
+  table::Column& column =
+      table.columns.at(j) = {.name = name.value_or(""), .levels = std::move(levels)};
+  column.kind = value_named<table::Kind>(kind).value_or(kind == "truth" ? table::Kind::number
+                                                                        : table::Kind::text);
+  if (kind == "category" || kind == "code") column.reading = table::Reading{.literal = true};
+  if (kind == "truth") column.type = table::CellType::truth;
+  if (kind == "code") column.type = table::CellType::number;
 }
 
 std::optional<char> character(const Options& given, const char* name) {
@@ -83,27 +87,20 @@ ReadOptions read_options(const Options& given) {
   return options;
 }
 
-// `like` is nothing for training data, or else what says which columns to expect.
-template <class... Like>
-Dataset read_file(const std::filesystem::path& path, const nb::dict& given, const Like&... like) {
-  const ReadOptions options = read_options(Options(given));
-  return Call().run([&] { return read_dataset(path, like..., options); });
-}
-
 // Rows whose columns have no types yet.
-struct Rows {
+struct HeldRows {
   std::size_t width;
-  std::function<Table(const table::Request&)> read;
+  table::TableReader read;
 };
 
-Rows rows_of_table(const Table& table) {
+HeldRows rows_of_table(const Table& table) {
   return {table.width(),
           [table](const table::Request& request) { return table::retyped(table, request); }};
 }
 
 // The producer of a stream may be Python code, which takes the GIL itself.
-Rows rows_of_stream(const std::string& source, const nb::capsule& capsule, bool named,
-                    bool numbered) {
+HeldRows rows_of_stream(const std::string& source, const nb::capsule& capsule, bool named,
+                        bool numbered) {
   auto* stream =
       static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream"));
   if (stream == nullptr) throw nb::python_error();
@@ -121,32 +118,30 @@ Rows rows_of_stream(const std::string& source, const nb::capsule& capsule, bool 
           }};
 }
 
-features::Schema schema_of(const Dataset& data) { return data.contents().schema; }
-
-features::Schema schema_of(const Network& network) {
-  model::require_described(network);
-  return features::schema_with_sizes(network.contents().preprocessing);
+spec::Purpose purpose_of(const Dataset& data) { return {data.contents().spec}; }
+template <class Face>
+spec::Purpose purpose_of(const Face& model) {
+  return model.contents().purpose();
 }
 
-features::Schema schema_of(const Ensemble& ensemble) {
-  const Ensemble::Contents& contents = ensemble.contents();
-  return encodings::schema_with_sizes(contents.schema, contents.encoder, contents.targets);
+spec::Source source_of(const HeldRows& rows, const std::optional<Table>& labels,
+                       const std::optional<Vector>& weights = {}) {
+  return {rows.read, labels ? rows_of_table(*labels).read : nullptr,
+          weights ? values_of(*weights) : std::vector<double>()};
 }
 
-Dataset take_training(const Rows& rows, std::optional<Table> labels,
-                      const std::optional<Vector>& weights, const nb::dict& given) {
+// `source` is a path, or rows in memory.
+template <class Source, class... Like>
+Dataset read_rows(const Source& source, const nb::dict& given, const Like&... like) {
   const ReadOptions options = read_options(Options(given));
-  const features::HeldRows held{rows.read, std::move(labels),
-                                weights ? values_of(*weights) : std::vector<double>()};
-  return Call().run([&] { return features::take_training(held, options); });
-}
-
-template <class Like>
-Dataset take_like(const Rows& rows, std::optional<Table> labels, const nb::dict& given,
-                  const Like& like) {
-  const ReadOptions options = read_options(Options(given));
-  const features::HeldRows held{rows.read, std::move(labels)};
-  return Call().run([&] { return features::take_like(held, schema_of(like), options.dialect); });
+  return Call().run([&] {
+    Communicator alone;
+    if constexpr (sizeof...(like) == 0) {
+      return infer::read_training(source, options, alone);
+    } else {
+      return spec::read_like(source, purpose_of(like...), options, alone);
+    }
+  });
 }
 
 }  // namespace
@@ -161,29 +156,34 @@ void bind_data(nb::module_& module) {
       .def_prop_ro("shape",
                    [](const Table& table) { return std::pair(table.rows(), table.width()); });
 
-  nb::class_<Rows>(module, "Rows")
+  nb::class_<HeldRows>(module, "Rows")
       .def_static("of_table", rows_of_table)
       .def_static("of_stream", rows_of_stream)
-      .def_ro("width", &Rows::width)
-      .def("table", [](const Rows& rows) { return rows.read({}); });
+      .def_ro("width", &HeldRows::width)
+      .def("table", [](const HeldRows& rows) { return rows.read(infer::open_request()); });
+  nb::class_<spec::Source>(module, "Source")
+      .def_static("of", source_of, arg(), arg().none(), arg().none());
 
   nb::class_<Dataset>(module, "Dataset")
-      .def_static("take", take_training, arg(), arg().none(), arg().none(), arg())
-      .def_static("take_like", take_like<Dataset>, arg(), arg().none(), arg(), arg())
-      .def_static("take_like", take_like<Network>, arg(), arg().none(), arg(), arg())
-      .def_static("take_like", take_like<Ensemble>, arg(), arg().none(), arg(), arg())
-      .def_static("read", read_file<>)
-      .def_static("read", read_file<Dataset>)
-      .def_static("read", read_file<Network>)
-      .def_static("read", read_file<Ensemble>)
+      .def_static("read", read_rows<spec::Source>)
+      .def_static("read", read_rows<spec::Source, Dataset>)
+      .def_static("read", read_rows<spec::Source, Network>)
+      .def_static("read", read_rows<spec::Source, Ensemble>)
+      .def_static("read", read_rows<std::filesystem::path>)
+      .def_static("read", read_rows<std::filesystem::path, Dataset>)
+      .def_static("read", read_rows<std::filesystem::path, Network>)
+      .def_static("read", read_rows<std::filesystem::path, Ensemble>)
       .def_static(
           "join",
-          [](const Table& table, std::optional<Table> labels, const std::optional<Vector>& weights,
-             const nb::dict& given) {
-            return features::from_tables(table, std::move(labels), read_options(Options(given)),
-                                         weights ? values_of(*weights) : std::vector<double>());
+          [](const Table& table, std::optional<Table> labels,
+             const std::optional<Vector>& weights) {
+            return spec::assemble(
+                {.table = table,
+                 .labels = std::move(labels),
+                 .weights = weights ? values_of(*weights) : std::vector<double>()},
+                {});
           },
-          arg(), arg().none(), arg().none(), arg())
+          arg(), arg().none(), arg().none())
       .def_prop_ro("notes", [](const Dataset& data) { return to_python(io::Json(data.notes())); })
       .def_prop_ro("warnings",
                    [](const Dataset& data) { return to_python(io::Json(data.warnings())); });

@@ -3,11 +3,12 @@
 
 #include "areas.h"
 #include "call.h"
-#include "features/running_scale.h"
-#include "features/sparse_block.h"
+#include "infer/scale.h"
 #include "model/rescale.h"
 #include "nets/train/report.h"
+#include "nets/train/running_scale.h"
 #include "nets/train/settings.h"
+#include "nets/train/state.h"
 #include "nets/train/trainer.h"
 
 namespace rankstream::python {
@@ -21,21 +22,21 @@ using FloatLayers = std::vector<Input<float, nb::ndim<2>>>;
 using MomentState = std::tuple<FloatLayers, FloatLayers, std::size_t>;
 using Labels = std::vector<std::pair<std::string, std::optional<double>>>;
 
-std::vector<features::Summary> summaries_of(const Grid& rows) {
-  std::vector<features::Summary> summaries;
+std::vector<spec::Summary> summaries_of(const Grid& rows) {
+  std::vector<spec::Summary> summaries;
   for (std::size_t i = 0; i < rows.shape(0); ++i) {
     std::array<double, 5> row{};
     std::copy_n(rows.data() + i * rows.shape(1), std::min(rows.shape(1), row.size()), row.begin());
-    features::Summary& column = summaries.emplace_back();
+    spec::Summary& column = summaries.emplace_back();
     std::tie(column.mean, column.deviation, column.indicator, column.lowest, column.highest) =
         std::tuple(row[0], row[1], row[2] != 0, row[3], row[4]);
   }
   return summaries;
 }
 
-nb::object summary_rows(const std::vector<features::Summary>& summaries) {
+nb::object summary_rows(const std::vector<spec::Summary>& summaries) {
   std::vector<double> rows;
-  for (const features::Summary& column : summaries)
+  for (const spec::Summary& column : summaries)
     rows.insert(rows.end(), {column.mean, column.deviation, column.indicator ? 1.0 : 0.0,
                              column.lowest, column.highest});
   return to_array(std::move(rows), {summaries.size(), 5});
@@ -91,25 +92,20 @@ training::Strategy strategy_for(const TrainSettings& settings, const Options& gi
 
 struct Estimator {
   std::vector<Activation> activations;
-  features::RunningScale scale;
+  training::RunningScale scale;
   model::Parameters weights;  // They act on scaled inputs.
   optim::Moments moments;
 
-  // With `raw`, the layers act on unscaled inputs.
-  [[nodiscard]] Network::Contents scaled(std::vector<Layer> layers, bool raw) const {
-    Network::Contents contents = model::plain_contents(std::move(layers), Precision::float64);
-    scale.apply(contents.preprocessing);
-    if (raw)
-      contents.layers =
-          model::plain_contents(model::extract_scaling(contents.layers, contents.preprocessing),
-                                Precision::float32)
-              .layers;
-    contents.precision = Precision::float32;
-    return contents;
+  // For layers that act on unscaled inputs.
+  [[nodiscard]] model::Model scaled(std::vector<Layer> layers) const {
+    model::Model network = model::plain_network(std::move(layers), Precision::float64);
+    scale.apply(network);
+    network.set_layers(model::extract_scaling(network.layers(), network), Precision::float32);
+    return network;
   }
 
   void set_raw_layers(const LayerArrays& arrays) {
-    model::Parameters given = model::from_layers(scaled(layers_of(arrays), true).layers);
+    model::Parameters given = model::from_layers(scaled(layers_of(arrays)).layers());
     if (!moments.first.empty() && given.widths() != moments.first.widths()) moments = {};
     weights = std::move(given);
   }
@@ -117,15 +113,16 @@ struct Estimator {
   // A label is its text, and its number if it has one.
   [[nodiscard]] Network network_of(const LayerArrays& arrays, const std::vector<std::string>& names,
                                    const Labels& labels) const {
-    Network::Contents contents = scaled(layers_of(arrays), true);
-    features::Preprocessing& plan = contents.preprocessing;
-    plan.schema.named = !names.empty();
-    for (std::size_t j = 0; j < names.size(); ++j) plan.schema.fields.at(j).name = names[j];
+    model::Model plan = scaled(layers_of(arrays));
+    plan.spec.named = !names.empty();
+    for (std::size_t j = 0; j < names.size(); ++j) plan.spec.fields.at(j).name = names[j];
     for (std::size_t k = 0; k < labels.size(); ++k) {
-      plan.targets.classes.at(k) = {labels[k].first, labels[k].second};
-      if (!labels[k].second) plan.schema.target_kind = features::Kind::text;
+      plan.spec.target.classes.at(k) = {labels[k].first, labels[k].second};
+      if (labels[k].second) continue;
+      plan.spec.target.kind = table::Kind::text;
+      plan.spec.target.type = table::CellType::text;
     }
-    return Network(std::make_shared<const Network::Contents>(std::move(contents)));
+    return Network(std::make_shared<const Network::Contents>(std::move(plan)));
   }
 };
 
@@ -134,7 +131,7 @@ class Fit {
  public:
   Fit(Estimator start, const Dataset& data, const Positions& rows, const nb::dict& keywords)
       : model_(std::move(start)),
-        data_(features::with_every_column(data)),
+        data_(spec::with_every_column(data)),
         options_(checked_options(keywords)),
         pool_(options_.threads) {
     const Options given(keywords);
@@ -154,7 +151,7 @@ class Fit {
                        model_.weights);
       context_->sparse_steps = sparse;
       context_->given_start = trained;
-      context_->loss = backprop::loss_for(output());
+      context_->objective = &objective::objective_for(output());
       training::State state{.dense = model_.weights, .moments = std::move(model_.moments)};
       if (strategy.stopping.keep_best) state.best = model_.weights;
       return &trainer_.emplace(*context_, strategy, std::move(state));
@@ -187,8 +184,10 @@ class Fit {
   }
 
   [[nodiscard]] Network network() const {
-    return Network(std::make_shared<const Network::Contents>(
-        Network::Contents{model::to_layers(trainer_->weights(), model_.activations), plan_}));
+    const auto network = std::make_shared<model::Model>(plan_);
+    network->members = {{std::make_shared<const model::Net>(
+        encode::Encoding(), trainer_->weights(), model_.activations, plan_.objective().link())}};
+    return Network(network);
   }
 
   // Moments of streamed and sparse steps have other shapes, so they are not handed on.
@@ -212,21 +211,23 @@ class Fit {
   [[nodiscard]] Activation output() const { return model_.activations.back(); }
 
   // Returns the mean of the rows' weights. Rows of weight 0 keep their place in the batches.
-  double prepare(const features::RowList& rows) {
+  double prepare(const RowList& rows) {
     const std::vector<std::size_t> widths = model_.weights.widths();
-    plan_ = features::no_preprocessing(
-        widths[0], widths.back(), output() == Activation::softmax ? Task::classify : Task::regress);
+    plan_ = {spec::numeric_spec(widths[0], widths.back(),
+                                output() == Activation::softmax ? Task::classify : Task::regress),
+             encode::identity_encoder(widths[0])};
     model_.scale.apply(plan_);
     const Dataset::Contents& data = data_.contents();
-    const features::TargetColumns columns = features::target_columns(data, {});
-    if (columns.columns.size() != plan_.schema.target_names.size()) {
+    const spec::TargetColumns columns = data.target_columns();
+    if (columns.columns.size() != plan_.spec.target.names.size()) {
       refuse("y has {}, but the network has {}. Give the targets as before.",
-             counted(columns.columns.size(), "column"), plan_.schema.target_names.size());
+             counted(columns.columns.size(), "column"), plan_.spec.target.names.size());
     }
-    mostly_zero_ = features::is_mostly_zero({data.table, rows}, alone_);
-    source_.emplace(data.table, rows, plan_, mostly_zero_);
-    targets_ = features::encode_targets(columns, rows, plan_.targets);
-    if (std::ranges::count(targets_.labels, features::unknown_class) > 0)
+    mostly_zero_ = infer::is_mostly_zero({data.table, rows}, alone_);
+    source_.emplace(coder_.emplace(data.table, plan_.spec, plan_.encoder, mostly_zero_),
+                    rows_ = rows);
+    targets_ = spec::TargetReader(columns, plan_.spec.target).encode(rows);
+    if (std::ranges::count(targets_.labels, spec::unknown_class) > 0)
       refuse("y has a label that the network has no output for. Give the classes as before.");
     if (data.weights.empty()) return 1;
     double mean = 0;
@@ -241,8 +242,8 @@ class Fit {
     const std::vector<std::size_t> widths = model_.weights.widths();
     const std::size_t batch = std::min(*options_.batch_size, source_->rows());
     return {
-        .task = plan_.targets.task,
-        .scale = plan_.inputs.scale,
+        .task = plan_.spec.target.task,
+        .scale = plan_.encoder.scale,
         .hidden = {widths.begin() + 1, widths.end() - 1},
         .activation = model_.activations[0],
         .optimizer = options_.optimizer,
@@ -259,9 +260,11 @@ class Fit {
   TrainOptions options_;
   ThreadPool pool_;
   Communicator alone_;
-  features::Preprocessing plan_;
-  std::optional<features::TableSource> source_;
-  features::Targets targets_;
+  model::Model plan_;
+  RowList rows_;
+  std::optional<encode::TableCoder> coder_;
+  std::optional<encode::PlainSource> source_;
+  objective::Targets targets_;
   std::optional<training::TrainContext> context_;
   std::optional<training::Trainer> trainer_;
   training::StepTotals last_;
@@ -316,10 +319,11 @@ void bind_estimator(nb::module_& module) {
            })
       .def("raw_layers",
            [](const Estimator& self) {
-             return to_python(model::absorb_scaling(self.scaled(
-                 model::to_layers(self.weights,
-                                  std::vector(self.weights.layers.size(), Activation::identity)),
-                 false)));
+             const std::vector linear(self.weights.layers.size(), Activation::identity);
+             model::Model network =
+                 model::plain_network(model::to_layers(self.weights, linear), Precision::float32);
+             self.scale.apply(network);
+             return to_python(model::absorb_scaling(network));
            })
       .def("set_raw_layers", &Estimator::set_raw_layers)
       .def("network_of", &Estimator::network_of);

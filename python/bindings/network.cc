@@ -1,10 +1,10 @@
-#include "model/network.h"
-
 #include "areas.h"
 #include "call.h"
 #include "export/export.h"
 #include "io/envelope.h"
+#include "model/model.h"
 #include "model/model_file.h"
+#include "model/score.h"
 #include "rankstream/export.h"
 
 namespace rankstream::python {
@@ -29,25 +29,38 @@ nb::object export_to(const Model& model, const std::filesystem::path& path,
   const Options given(keywords);
   ExportOptions options;
   RANKSTREAM_READ(given, options.lookup, options.outside, options.inputs);
-  return to_python(Call().run([&] { return exporting::export_described(model, path, options); }));
+  return to_python(
+      Call().run([&] { return exporting::export_described(model.contents(), path, options); }));
+}
+
+template <class Model>
+nb::class_<Model> bind_model(nb::module_& module, const char* name, const char* kind) {
+  return nb::class_<Model>(module, name)
+      .def_static("from_file",
+                  [kind](io::TensorFile file, const std::string& source) {
+                    return Model(model::from_file(std::move(file), source, kind));
+                  })
+      .def("to_file", [](const Model& self) { return model::to_file(self.contents()); })
+      .def("metadata",
+           [](const Model& self) {
+             return to_python(self.contents().bare ? io::Json::object()
+                                                   : model::describe(self.contents()));
+           })
+      .def_prop_ro("outputs", [](const Model& self) { return self.contents().outputs(); })
+      .def("predict", predict_rows<Model>)
+      .def("export", export_to<Model>);
 }
 
 }  // namespace
 
 void bind_network(nb::module_& module) {
-  nb::class_<Network>(module, "Network")
+  bind_model<Ensemble>(module, "Ensemble", "ensemble");
+  bind_model<Network>(module, "Network", "network")
       .def_static("build",
                   [](const LayerArrays& layers, const std::string& precision) {
                     return Network(layers_of(layers), named<Precision>("precision", precision));
                   })
-      .def_static("from_file", model::from_file)
-      .def("to_file", nb::overload_cast<const Network&>(model::to_file))
       .def("layers", [](const Network& network) { return to_python(network.layers()); })
-      .def("metadata",
-           [](const Network& network) {
-             return to_python(network.contents().bare ? io::Json::object()
-                                                      : model::describe(network.contents()));
-           })
       .def_prop_ro("precision", [](const Network& network) { return name_of(network.precision()); })
       .def_prop_ro("widths",
                    [](const Network& network) {
@@ -56,23 +69,7 @@ void bind_network(nb::module_& module) {
                      return widths;
                    })
       .def_prop_ro("features",
-                   [](const Network& network) {
-                     return features::feature_names(network.contents().preprocessing);
-                   })
-      .def_prop_ro("outputs",
-                   [](const Network& network) { return network.layers().back().outputs; })
-      .def("predict", predict_rows<Network>)
-      .def("export", export_to<Network>);
-
-  nb::class_<Ensemble>(module, "Ensemble")
-      .def_static("from_file", model::ensemble_from_file)
-      .def("to_file", nb::overload_cast<const Ensemble&>(model::to_file))
-      .def("metadata",
-           [](const Ensemble& ensemble) { return to_python(model::describe(ensemble.contents())); })
-      .def_prop_ro("outputs",
-                   [](const Ensemble& ensemble) { return ensemble.contents().bias.size(); })
-      .def("predict", predict_rows<Ensemble>)
-      .def("export", export_to<Ensemble>);
+                   [](const Network& network) { return network.contents().feature_names(); });
 }
 
 }  // namespace rankstream::python

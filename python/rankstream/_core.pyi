@@ -55,25 +55,19 @@ class Rows:
     def of_stream(source: str, capsule: object, named: bool, numbered: bool, /) -> Rows: ...
     def table(self) -> Table: ...
 
+class Source:
+    @staticmethod
+    def of(rows: Rows, labels: Table | None, weights: Doubles | None, /) -> Source: ...
+
 class Dataset:
     notes: list[str]
     warnings: list[str]
     @staticmethod
-    def take(
-        rows: Rows, labels: Table | None, weights: Doubles | None, options: _Options, /
-    ) -> Dataset: ...
-    @staticmethod
-    def take_like(
-        rows: Rows, labels: Table | None, options: _Options, like: Dataset | Network | Ensemble, /
-    ) -> Dataset: ...
-    @staticmethod
     def read(
-        path: PathLike, options: _Options, /, *like: Dataset | Network | Ensemble
+        source: Source | PathLike, options: _Options, /, *like: Dataset | Network | Ensemble
     ) -> Dataset: ...
     @staticmethod
-    def join(
-        table: Table, labels: Table | None, weights: Doubles | None, roles: _Options, /
-    ) -> Dataset: ...
+    def join(table: Table, labels: Table | None, weights: Doubles | None, /) -> Dataset: ...
 
 class Network:
     precision: str

@@ -1,6 +1,5 @@
 """Arrays, sparse matrices and data frames as the core's tables."""
 
-import datetime
 import math
 import sys
 from collections import Counter
@@ -25,7 +24,10 @@ def is_frame(value: object) -> bool:
 
 
 def named_columns(value: Any) -> dict[str, Any] | None:
-    """The columns of a dict or a structured array."""
+    """The columns of a dict, a list of dicts or a structured array."""
+    if isinstance(value, list | tuple) and value and all(isinstance(r, Mapping) for r in value):
+        keys = dict.fromkeys(key for row in value for key in row)
+        return {str(key): [row.get(key) for row in value] for key in keys}
     if isinstance(value, Mapping):
         return {str(name): column for name, column in value.items()}
     names = value.dtype.names if isinstance(value, np.ndarray | np.void) else None
@@ -59,32 +61,38 @@ def _spelling(cell: object) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def _days(moment: datetime.date) -> float:
-    if not isinstance(moment, datetime.datetime):
-        moment = datetime.datetime.combine(moment, datetime.time())
-    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp() / 86400
+def _kind_of(cells: list[Any]) -> str:
+    """A double would merge long integers, so they are codes. The core reads dates from texts."""
+    if cells and all(isinstance(cell, bool | np.bool_) for cell in cells):
+        return "truth"
+    if not all(isinstance(cell, Real | Decimal | np.bool_) for cell in cells):
+        return "text"
+    long = any(isinstance(cell, Integral) and abs(int(cell)) > 2**53 for cell in cells)
+    return "code" if long and 10 * len(set(map(float, cells))) < 9 * len(cells) else "number"
 
 
 def encode(column: Any, name: str, as_text: bool) -> tuple[NDArray[Any], str, list[str]]:
     """The column as numbers, with its kind and, for text, the levels that they stand for."""
-    values = _arrays.plain(column, name)
-    if values.dtype.kind in "Mm":
-        span = values - np.datetime64(0, "D") if values.dtype.kind == "M" else values
-        return span / np.timedelta64(1, "D"), "date" if values.dtype.kind == "M" else "number", []
-    if values.dtype.kind == "c" or (values.dtype.kind in "biuf" and not as_text):
-        return _arrays.numbers(values, name), "number", []
+    # NumPy would make floats of integers beside a gap.
+    nullable = hasattr(column, "hasnans") and not isinstance(column.dtype, np.dtype)
+    values = _arrays.plain(column.astype(object) if nullable else column, name)
+    kind = values.dtype.kind
+    if kind in "Mm":
+        span = values - np.datetime64(0, "D") if kind == "M" else values
+        return span / np.timedelta64(1, "D"), "date" if kind == "M" else "number", []
+    long = kind in "iu" and values.size and max(int(values.max()), -int(values.min())) > 2**53
+    if kind == "c" or (kind in "biuf" and not as_text and not long):
+        return _arrays.numbers(values, name), "truth" if kind == "b" else "number", []
     items = [None if _is_gap(cell) else cell for cell in values.tolist()]
-    known = [cell for cell in items if cell is not None]
-    if not as_text and all(isinstance(cell, Real | Decimal | np.bool_) for cell in known):
-        return np.array(items, dtype=np.float64), "number", []
-    if not as_text and all(isinstance(cell, datetime.date) for cell in known):
-        return np.array([math.nan if cell is None else _days(cell) for cell in items]), "date", []
+    held = "category" if as_text else _kind_of([cell for cell in items if cell is not None])
+    if held in ("number", "truth"):
+        return np.array(items, dtype=np.float64), held, []
     levels: dict[str, int] = {}
     codes = [
         math.nan if cell is None else levels.setdefault(_spelling(cell), len(levels))
         for cell in items
     ]
-    return np.array(codes, dtype=np.float64), "text", list(levels)
+    return np.array(codes, dtype=np.float64), held, list(levels)
 
 
 def _column_table(
@@ -99,7 +107,7 @@ def _column_table(
     cells = _arrays.cells(np.column_stack([values for values, _, _ in encoded]))
     table = _core.Table.dense(source, cells, False)
     for j, (_, kind, levels) in enumerate(encoded):
-        table.describe(j, names[j], "category" if j in text else kind, levels)
+        table.describe(j, names[j], kind, levels)
     return table
 
 
@@ -113,7 +121,8 @@ def _names(frame: Any) -> tuple[list[str | None], bool]:
 
 
 def _is_one_block(frame: Any) -> bool:
-    kinds = {str(kind).lower() for kind in frame.dtypes}
+    """pandas' nullable Float64 has gaps that NumPy cannot convert. polars' Float64 has none."""
+    kinds = {str(kind) if hasattr(frame, "iloc") else str(kind).lower() for kind in frame.dtypes}
     return len(kinds) == 1 and kinds <= {"float16", "float32", "float64", "uint8"}
 
 
@@ -150,8 +159,12 @@ def _sparse_table(matrix: Any, source: str) -> _core.Table:
     )
 
 
-def to_table(data: Any, source: str, text: Collection[Column] = ()) -> _core.Table:
-    """The columns in `text` are categories even if they hold numbers."""
+def to_table(
+    data: Any, source: str, text: Collection[Column] = (), labels: bool = False
+) -> _core.Table:
+    """The columns in `text` are categories even if they hold numbers. `labels` keep their types."""
+    if hasattr(data, "to_pylist") and not hasattr(data, "columns") and data.null_count:
+        data = np.fromiter(data.to_pylist(), object)  # NumPy would lose the nulls of a dictionary.
     if (columns := named_columns(data)) is not None:
         names = list(columns)
         cells = [_as_column(column) for column in columns.values()]
@@ -171,7 +184,10 @@ def to_table(data: Any, source: str, text: Collection[Column] = ()) -> _core.Tab
     rows = array.reshape(len(array), math.prod(array.shape[1:]))
     name = getattr(data, "name", None)
     heads = [name if isinstance(name, str) and array.ndim == 1 else None] * rows.shape[1]
-    if array.dtype.kind in "biuf" and not text and not any(heads):
+    if hasattr(data, "hasnans"):
+        return _column_table(source, heads, [data], {0} if 0 in text or name in text else ())
+    typed = labels and (array.dtype.kind == "b" or array.dtype in (np.int64, np.uint64))
+    if array.dtype.kind in "biuf" and not text and not any(heads) and not typed:
         return _core.Table.dense(source, _arrays.cells(rows), array.ndim > 2)
     return _column_table(
         source, heads, rows.T, {j for j in range(len(heads)) if j in text or heads[j] in text}

@@ -22,6 +22,10 @@ def _unheld(columns: Report) -> int:
     return int(places[-1]) + 1 - len(places) if places else 0
 
 
+def _fit_only_unsigned(classes: list[Any]) -> bool:
+    return all(isinstance(label, int) and label >= 0 for label in classes) and max(classes) >= 2**63
+
+
 class Model(Result):
     _core: _core.Network | _core.Ensemble
     _metadata: Report
@@ -35,7 +39,11 @@ class Model(Result):
     @property
     def classes(self) -> NDArray[Any] | None:
         """The labels, in the order of the outputs."""
-        return np.array(self._metadata["classes"]) if "classes" in self._metadata else None
+        classes = self._metadata.get("classes")
+        if classes is None:
+            return None
+        # NumPy would make floats of integers on both sides of 2**63.
+        return np.array(classes, np.uint64 if _fit_only_unsigned(classes) else None)
 
     @property
     def domain(self) -> dict[str, tuple[float, float]]:
@@ -68,8 +76,7 @@ class Model(Result):
                 f"X: has {rows.width} columns, but the {type(self).__name__.lower()} takes "
                 f"{len(inputs) + _unheld(columns)}. Give the columns that it was made with."
             )
-        labels = _tables.labels_table(y, columns["target_kind"] == "text")
-        return _tables.rows_like(rows, labels, dialect, self._core)
+        return _tables.rows_like(rows, _tables.labels_table(y), dialect, self._core)
 
     def _answer(
         self, data: Any, y: Any, dialect: Dialect | None, threads: int | None

@@ -117,24 +117,16 @@ def read_file(
     return data
 
 
-def labels_table(y: Any, text: bool = False) -> _core.Table | None:
+def labels_table(y: Any) -> _core.Table | None:
     if _arrays.is_path(y):
         raise InputError(f"y: is the text {str(y)!r}. Give the labels, or a column as `target`.")
-    if y is None:
-        return None
-    if _frames.is_frame(y):
-        return _frames.to_table(y, "y", [0] if text else ())
-    values = _arrays.plain(y, "y")
-    # A double would merge long identifiers, so they are text, as they are in a file.
-    whole = values.dtype.kind in "iu" and values.size
-    long = whole and max(int(values.max()), -int(values.min())) > 2**53
-    return _frames.to_table(y, "y", [0] if text or long else ())
+    return None if y is None else _frames.to_table(y, "y", labels=True)
 
 
 def rows_like(
     rows: _core.Rows, labels: _core.Table | None, dialect: Dialect | None, like: Like
 ) -> _core.Dataset:
-    data = _core.Dataset.take_like(rows, labels, _spelling(dialect), like)
+    data = _core.Dataset.read(_core.Source.of(rows, labels, None), _spelling(dialect), like)
     warn(data.warnings)
     return data
 
@@ -145,14 +137,9 @@ def training_data(
     dialect: Dialect | None,
     weights: Any = None,
     memory_limit: int | str | None = None,
-    *,
-    first_release: bool = False,
     **columns: Columns | None,
 ) -> _core.Dataset:
-    """`columns` are those of target, ignore, keep and categorical. The last is the usual target.
-
-    A checkpoint of the `first_release` knows its rows by their cells, as that release held them.
-    """
+    """`columns` are those of target, ignore, keep and categorical. The last is the usual target."""
     in_column = isinstance(weights, str | int)
     columns["weights"] = weights if in_column else None
     rows = None if _arrays.is_path(data) else _frames.to_rows(data, "X")
@@ -182,10 +169,7 @@ def training_data(
     row_weights = None if in_column or weights is None else _arrays.doubles(weights, "weights")
     if row_weights is not None and (row_weights.ndim != 1 or not row_weights.size):
         raise InputError(f"weights: has the shape {row_weights.shape}. Give one for each row.")
-    if first_release:
-        roles["target"] = roles["target"] or choices(-1 if y is None else None, width)
-        table = _frames.to_table(data, "X", from_left(data, columns.get("categorical")))
-        return _core.Dataset.join(table, labels_table(y), row_weights, roles)
-    taken = _core.Dataset.take(rows, labels_table(y), row_weights, roles | _spelling(dialect))
+    source = _core.Source.of(rows, labels_table(y), row_weights)
+    taken = _core.Dataset.read(source, roles | _spelling(dialect))
     warn(taken.warnings)
     return taken

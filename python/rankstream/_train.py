@@ -75,13 +75,6 @@ def with_warnings_of(report: Report, *read: _core.Dataset | None) -> list[str]:
     )
 
 
-def _is_of_first_release(checkpoint: PathLike) -> bool:
-    if not Path(checkpoint).exists():
-        return False
-    saved = _core.File.read(checkpoint).metadata(os.fspath(checkpoint))
-    return saved.get("kind") == "checkpoint" and "precision" not in saved.get("settings", {})
-
-
 def train(
     data: Any,
     y: Any = None,
@@ -176,7 +169,6 @@ def train(
         dialect,
         weights,
         memory_limit,
-        first_release=resume and checkpoint is not None and _is_of_first_release(checkpoint),
         target=target,
         ignore=ignore,
         keep=keep,

@@ -133,5 +133,5 @@ def ulra(
         where, shape = open_domain(domain or y)
         with _points.shaped(shape):
             return Streamability(_core.ulra_of_operator(core_of(data), where, options))
-    rows = _tables.training_data(data, y, dialect, weights, None, first_release=False, **columns)
+    rows = _tables.training_data(data, y, dialect, weights, None, **columns)
     return Streamability(_core.ulra_of_data(rows, training, options))

@@ -70,4 +70,19 @@ std::string Communicator::from_root(std::string text) {
   return text;
 }
 
+void Communicator::merge(std::span<Occurrences> occurrences) {
+  std::vector<double> counts;
+  std::vector<double> firsts;
+  for (const Occurrences& seen : occurrences) {
+    counts.push_back(static_cast<double>(seen.count));
+    firsts.push_back(-static_cast<double>(seen.first));
+  }
+  sum(counts);
+  maximum(firsts);
+  for (std::size_t i = 0; i < occurrences.size(); ++i) {
+    if (counts[i] > 0)
+      occurrences[i] = {static_cast<std::size_t>(counts[i]), static_cast<std::size_t>(-firsts[i])};
+  }
+}
+
 }  // namespace rankstream

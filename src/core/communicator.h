@@ -7,7 +7,7 @@
 
 #include "core/immovable.h"
 #include "core/matrix.h"
-#include "core/thread_pool.h"
+#include "core/rows.h"
 
 namespace rankstream {
 
@@ -35,6 +35,11 @@ class Communicator : Immovable {
   [[nodiscard]] bool is_root() const { return number() == 0; }
   [[nodiscard]] Range own(std::size_t rows) const { return share(rows, count(), number()); }
 
+  /// This process's among some `rows` of a table that has `all`.
+  [[nodiscard]] RowList own_among(const RowList& rows, std::size_t all) const {
+    return {std::ranges::lower_bound(rows, own(all).first),
+            std::ranges::lower_bound(rows, own(all).end())};
+  }
   [[nodiscard]] double total(double value);
   [[nodiscard]] std::size_t total(std::size_t value);
   [[nodiscard]] std::size_t most(std::size_t value);
@@ -42,6 +47,8 @@ class Communicator : Immovable {
   /// Sums the matrices in one message, without their padding.
   void sum_matrices(std::span<FloatMatrix> matrices);
 
+  /// Adds up each of them over all processes.
+  void merge(std::span<Occurrences> occurrences);
   /// Every process's values, in the order of the processes.
   [[nodiscard]] std::vector<double> concatenate(std::span<const double> own);
 

@@ -62,12 +62,11 @@ inline bool take_suffix(std::string_view& text, std::string_view suffix) {
   return true;
 }
 
-/// Removes the first of some fields as source code lists them, "a.b, a.c", and returns its name:
-/// "b".
+/// Removes the first of some fields as source code lists them, "a.b, c", and returns its name: "b".
 inline std::string take_field_name(std::string_view& list) {
   const std::string_view field = list.substr(0, list.find(','));
   list.remove_prefix(std::min(field.size() + 1, list.size()));
-  return std::string(field.substr(field.rfind('.') + 1));
+  return std::string(field.substr(field.find_last_of(". ") + 1));
 }
 
 /// Removes and returns everything up to the next line feed.

@@ -1,11 +1,15 @@
 #include <fmt/format.h>
+#include <math.h>
+#include <stddef.h>
 
+#include <cmath>
 #include <set>
+#include <utility>
 
 #include "core/names.h"
 #include "export/c_text.h"
 #include "export/export.h"
-#include "features/match.h"
+#include "table/csv_cell.h"
 
 namespace rankstream::exporting {
 namespace {
@@ -93,38 +97,45 @@ constexpr const char* scaling = R"(  {real} x0[{features}];
   }}
 )";
 
-// A copy of the inputs in which wild values are gaps, followed by the indicators of gaps.
-std::string guards(const features::Preprocessing& plan) {
-  const std::vector<std::size_t> firsts = plan.first_features();
+// A copy of the inputs in which wild values and codes are gaps, followed by the indicators of gaps.
+std::string guards(const spec::DataSpec& spec, const encode::PlainLayout& layout) {
   std::string text =
       fmt::format("  double cells[{}];\n  for (size_t i = 0; i < {}; ++i) cells[i] = input[i];\n",
-                  plan.features(), plan.given_features());
-  for (const auto& [j, low, high] : features::fences_on(plan.schema, firsts))
+                  layout.features(), layout.given_features());
+  for (const double code : table::missing_codes({.missing = spec.missing})) {
+    for (std::size_t i = 0; i < spec.inputs.size() && std::isfinite(code); ++i) {
+      if (spec.input(i).kind == table::Kind::number)
+        text += fmt::format("  if (cells[{0}] == {1:#}) cells[{0}] = (double)NAN;\n",
+                            layout.firsts[i], code);
+    }
+  }
+  for (const auto& [j, low, high] : spec.fences_on(layout.firsts))
     text +=
         fmt::format("  if (cells[{0}] < {1:#} || cells[{0}] > {2:#}) cells[{0}] = (double)NAN;\n",
                     j, low, high);
-  for (std::size_t j = plan.given_features(); const std::size_t input : plan.inputs.flagged)
-    text += fmt::format("  cells[{}] = isnan(cells[{}]) ? 1 : 0;\n", j++, firsts[input]);
+  for (std::size_t j = layout.given_features(); const std::size_t input : layout.flagged)
+    text += fmt::format("  cells[{}] = isnan(cells[{}]) ? 1 : 0;\n", j++, layout.firsts[input]);
   return text;
 }
 
 }  // namespace
 
-std::string to_c(const Network::Contents& network, std::string_view prefix,
+std::string to_c(const model::Model& network, std::string_view prefix,
                  const std::string& statement) {
-  const bool narrow = network.precision == Precision::float32;
-  const features::Preprocessing& preprocessing = network.preprocessing;
-  const features::TargetEncoding& targets = preprocessing.targets;
-  const bool classes = targets.task == Task::classify;
-  const bool guarded = preprocessing.is_guarded();
+  const bool narrow = network.precision() == Precision::float32;
+  const encode::PlainLayout layout(network.encoder);
+  const spec::Target& targets = network.spec.target;
+  const bool classes = !targets.classes.empty();
+  const bool guarded =
+      !layout.flagged.empty() || !network.spec.fences.empty() || network.spec.missing;
   const auto fill_in = [&](std::string_view pattern) {
     return fmt::format(
         fmt::runtime(pattern), fmt::arg("p", prefix), fmt::arg("real", narrow ? "float" : "double"),
         fmt::arg("f", narrow ? "f" : ""),
         fmt::arg("bound", statement.empty() ? "" : "\n * " + statement),
-        fmt::arg("version", RANKSTREAM_VERSION), fmt::arg("inputs", preprocessing.given_features()),
-        fmt::arg("features", preprocessing.features()),
-        fmt::arg("cells", guarded ? "cells" : "input"), fmt::arg("outputs", targets.outputs()),
+        fmt::arg("version", RANKSTREAM_VERSION), fmt::arg("inputs", layout.given_features()),
+        fmt::arg("features", layout.features()), fmt::arg("cells", guarded ? "cells" : "input"),
+        fmt::arg("outputs", targets.outputs()),
         fmt::arg("meaning",
                  classes ? "the probabilities of the classes" : "the targets in their own units"));
   };
@@ -132,21 +143,20 @@ std::string to_c(const Network::Contents& network, std::string_view prefix,
   std::string text = fill_in(preamble);
   text += c_array(fill_in("const char *const {p}_input_names"),
                   input_names(network, Inputs::matrix), literal);
-  text += c_array(fill_in("const char *const {p}_output_names"),
-                  features::output_names(preprocessing), literal);
-  text += c_numbers(prefix, "fill", preprocessing.inputs.fill);
-  text += c_numbers(prefix, "offset", preprocessing.inputs.offset);
-  text += c_numbers(prefix, "factor", preprocessing.inputs.factor);
+  text += c_array(fill_in("const char *const {p}_output_names"), targets.output_names(), literal);
+  text += c_numbers(prefix, "fill", layout.fill);
+  text += c_numbers(prefix, "offset", layout.offset);
+  text += c_numbers(prefix, "factor", layout.factor);
   if (!classes) {
     text += c_numbers(prefix, "target_offset", targets.offset);
     text += c_numbers(prefix, "target_factor", targets.factor);
   }
   std::string functions = fill_in(layer_function);
   std::string body =
-      fill_in(predict_start) + (guarded ? guards(preprocessing) : "") + fill_in(scaling);
+      fill_in(predict_start) + (guarded ? guards(network.spec, layout) : "") + fill_in(scaling);
   std::set<Activation> defined;
-  for (std::size_t i = 0; i < network.layers.size(); ++i) {
-    const Layer& layer = network.layers[i];
+  for (std::size_t i = 0; i < network.layers().size(); ++i) {
+    const Layer& layer = network.layers()[i];
     for (const auto& [part, values] : {std::pair{"weight", &layer.weight}, {"bias", &layer.bias}}) {
       const std::string name = fmt::format("{}{}", part, i);
       text += narrow ? c_numbers(prefix, name, std::vector<float>(values->begin(), values->end()))
@@ -163,7 +173,7 @@ std::string to_c(const Network::Contents& network, std::string_view prefix,
   }
   body += fmt::format(
       "  for (size_t i = 0; i < {}; ++i) {{\n    output[i] = (double)x{}[i]{};\n  }}\n}}\n",
-      targets.outputs(), network.layers.size(),
+      targets.outputs(), network.layers().size(),
       classes ? "" : fill_in(" / {p}_target_factor[i] + {p}_target_offset[i]"));
   return text + functions + body;
 }

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "core/warnings.h"
+#include "export/onnx_columns.h"
 #include "export/pieces.h"
 #include "io/atomic_file.h"
-#include "io/envelope.h"
 #include "io/unicode.h"
 #include "model/bounds.h"
 
@@ -23,18 +23,18 @@ std::string c_prefix(const std::filesystem::path& path) {
   return !prefix.empty() && is_letter(prefix[0]) ? prefix : "model_" + prefix;
 }
 
-io::Json saved_report(const Network::Contents& network) {
+io::Json saved_report(const model::Model& network) {
   return network.report.empty() ? io::Json::object() : io::Json::parse(network.report);
 }
 
 // The statement has only numbers and fixed words, so it is safe in any comment.
-ExportReport restate(const Network::Contents& network, double added, std::string_view arithmetic,
+ExportReport restate(const model::Model& network, double added, std::string_view arithmetic,
                      bool same_arithmetic = false) {
   const io::Json saved = saved_report(network);
   if (network.domain.empty() || !saved.contains("norm") || !saved.at("error").is_number())
     return {};
   // A float32 proof has counted the layers' rounding already.
-  const bool covered = same_arithmetic && network.precision == Precision::float32;
+  const bool covered = same_arithmetic && network.precision() == Precision::float32;
   const bool l1 = saved["norm"] == "l1";
   double spread = covered ? 0 : added;
   for (const Variable& variable : network.domain)
@@ -62,7 +62,7 @@ ExportReport restate(const Network::Contents& network, double added, std::string
 
 // A bound on the whole domain holds at whatever inputs a type has. But a table's rows and an
 // integral lie between those, so the input's rounding counts: at its worst, or on average.
-double moved_by_input(const Network::Contents& network, const model::Polyline& line, double step) {
+double moved_by_input(const model::Model& network, const model::Polyline& line, double step) {
   const io::Json saved = saved_report(network);
   if (saved.value("table", false)) return line.steepest() * step;
   double variation = 0;
@@ -71,7 +71,7 @@ double moved_by_input(const Network::Contents& network, const model::Polyline& l
                                          : 0;
 }
 
-ExportReport export_pieces(const Network::Contents& network, const std::filesystem::path& path,
+ExportReport export_pieces(const model::Model& network, const std::filesystem::path& path,
                            const std::string& extension, const ExportOptions& options) {
   const auto line =
       network.domain.size() == 1 ? model::to_polyline(network, network.domain[0]) : std::nullopt;
@@ -82,8 +82,8 @@ ExportReport export_pieces(const Network::Contents& network, const std::filesyst
         network.source);
   }
   if (extension == ".csv") {
-    io::write_file(path, to_breakpoints(*line, features::feature_names(network.preprocessing)[0],
-                                        network.preprocessing.schema.target_names[0]));
+    io::write_file(path,
+                   to_breakpoints(*line, network.spec.input_name(0), network.spec.target.names[0]));
     return restate(network, line->slop, "with exact interpolation");
   }
   if (extension == ".lp") {
@@ -111,93 +111,41 @@ ExportReport export_pieces(const Network::Contents& network, const std::filesyst
 }
 
 // Returns the file of bounds, if there is one.
-std::optional<std::filesystem::path> write_onnx(const Network::Contents& network,
-                                                const std::filesystem::path& path,
-                                                const ExportOptions& options,
+std::optional<std::filesystem::path> write_onnx(const model::Model& model,
+                                                const std::filesystem::path& path, Inputs inputs,
                                                 const std::string& statement) {
-  const Inputs inputs =
-      options.inputs.value_or(network.domain.empty() ? Inputs::matrix : Inputs::plain);
   const bool plain = inputs == Inputs::plain;
-  io::write_file(path,
-                 plain ? to_plain_onnx(network, statement) : to_onnx(network, inputs, statement));
-  const std::string bounds = plain ? to_input_bounds(network) : "";
+  io::write_file(path, plain ? to_plain_onnx(model, statement) : to_onnx(model, inputs, statement));
+  const std::string bounds = plain ? to_input_bounds(model) : "";
   if (bounds.empty()) return std::nullopt;
   std::filesystem::path beside = path.string() + ".bounds.json";
   io::write_file(beside, bounds);
   return beside;
 }
 
-// A float32 input is good to 6e-8 of its size, which must be small beside its deviation.
-void warn_of_blur(const std::string& input, double deviations_from_zero, const char* other_remedy,
-                  Warnings& warnings) {
-  if (std::abs(deviations_from_zero) < 1e4) return;
-  warnings.add(
-      "The input {} varies so little beside its size that ONNX's float32 will blur "
-      "it. Subtract a constant from it before training, or {}.",
-      in_quotes(input), other_remedy);
+std::string extension_of(const std::filesystem::path& path) {
+  return io::fold(path.extension().string());
 }
 
-io::Json describe_export(const ExportReport& report, const std::vector<std::string>& inputs,
-                         const std::vector<std::string>& outputs,
-                         const std::vector<std::string>& warnings) {
-  io::Json json = RANKSTREAM_JSON(report.error, report.added_error, report.statement);
-  json.update({{"inputs", inputs}, {"outputs", outputs}, {"warnings", warnings}});
-  json["bounds"] = report.bounds ? io::Json(printable(report.bounds->string(), 4096)) : io::Json();
-  return json;
+Inputs inputs_for(const model::Model& model, const std::filesystem::path& path,
+                  const ExportOptions& options) {
+  if (options.inputs || extension_of(path) != ".onnx")
+    return options.inputs.value_or(Inputs::matrix);
+  if (!model.domain.empty()) return Inputs::plain;
+  return model.is_network() && model.encoder.categories.empty() ? Inputs::matrix : Inputs::columns;
 }
 
-// What an export to `path` will not do well.
-std::vector<std::string> export_warnings(const Network::Contents& network,
-                                         const std::filesystem::path& path) {
-  Warnings warnings;
-  if (const features::Schema& schema = network.preprocessing.schema; !schema.places.empty()) {
-    warnings.add(
-        "Whole rows of {} columns would be too wide, so the export takes only the {} that had "
-        "entries in training, in the order of its input names.",
-        schema.width() - schema.targets.size(), schema.inputs.size());
-  }
-  if (io::fold(path.extension().string()) != ".onnx" || network.precision != Precision::float32)
-    return warnings.all();
-  const std::vector<std::string> inputs = features::feature_names(network.preprocessing);
-  const features::InputEncoding& encoding = network.preprocessing.inputs;
-  for (std::size_t j = 0; j < inputs.size(); ++j)
-    warn_of_blur(inputs[j], encoding.offset[j] * encoding.factor[j], "export C", warnings);
-  return warnings.all();
-}
-
-}  // namespace
-
-io::Json export_described(const Network& network, const std::filesystem::path& path,
-                          const ExportOptions& options) {
-  const Network whole = as_exported(network);
-  const ExportReport report = export_network(whole, path, options);
-  return describe_export(report,
-                         input_names(whole.contents(), options.inputs.value_or(Inputs::matrix)),
-                         features::output_names(whole.contents().preprocessing),
-                         export_warnings(whole.contents(), path));
-}
-
-io::Json export_described(const Ensemble& ensemble, const std::filesystem::path& path,
-                          const ExportOptions& options) {
-  const ExportReport report = export_ensemble(ensemble, path, options);
-  const Ensemble::Contents& contents = ensemble.contents();
-  const std::vector<std::string> inputs = column_names(contents.schema);
-  Warnings warnings;
-  for (const encodings::NumberCode& code : contents.encoder.numbers)
-    warn_of_blur(inputs[code.input], code.center * code.factor, "apply the model with predict",
-                 warnings);
-  return describe_export(report, inputs, features::output_names(contents.schema, contents.targets),
-                         warnings.all());
-}
-
-}  // namespace exporting
-
-ExportReport export_network(const Network& network, const std::filesystem::path& path,
-                            const ExportOptions& options) {
-  model::require_described(network);
-  const Network whole = exporting::as_exported(network);
-  const Network::Contents& contents = whole.contents();
-  const std::string extension = io::fold(path.extension().string());
+void check_export(const model::Model& model, const std::filesystem::path& path,
+                  const ExportOptions& options) {
+  model.require_described();
+  const std::string extension = extension_of(path);
+  if (!model.is_network() && (extension != ".onnx" || options.lookup || options.outside))
+    refuse(
+        "{}: an ensemble can be exported only as ONNX. End the name in .onnx and give no `lookup`, "
+        "or make one network with train.",
+        path.string());
+  if (!model.is_network() && options.inputs == Inputs::plain)
+    refuse("{}: an ensemble is no plain network. Make one with train.", path.string());
   if (options.lookup && extension != ".c")
     refuse("{}: `lookup` writes C. End the name in .c.", path.string());
   if (options.inputs.value_or(Inputs::matrix) != Inputs::matrix && extension != ".onnx")
@@ -205,43 +153,78 @@ ExportReport export_network(const Network& network, const std::filesystem::path&
            name_of(*options.inputs));
   if (options.outside && !options.lookup)
     refuse("`outside` describes a look-up function. Add `lookup=float32` or fixed16.");
-  return io::reading_metadata(contents.source, [&] {
+  if (extension != ".onnx" && extension != ".c" && extension != ".csv" && extension != ".lp")
+    refuse(
+        "{}: the extension names no format that a network can be exported in. Use .onnx, .c, .csv "
+        "or .lp.",
+        path.string());
+}
+
+ExportReport export_model(const model::Model& model, const std::filesystem::path& path,
+                          const ExportOptions& options) {
+  check_export(model, path, options);
+  const std::string extension = extension_of(path);
+  return io::reading_metadata(model.source, [&] {
     if (options.lookup || extension == ".csv" || extension == ".lp")
-      return exporting::export_pieces(contents, path, extension, options);
-    if (extension != ".onnx" && extension != ".c") {
-      refuse(
-          "{}: the extension names no format that a network can be exported in. Use .onnx, .c, "
-          ".csv or .lp.",
-          path.string());
-    }
+      return export_pieces(model, path, extension, options);
     const double rounding =
-        contents.domain.empty()
-            ? 0
-            : model::rounding_bound(contents, contents.domain, contents.precision);
-    ExportReport report = exporting::restate(
-        contents, rounding, fmt::format("in {} arithmetic", name_of(contents.precision)), true);
+        model.domain.empty() ? 0 : model::rounding_bound(model, model.domain, model.precision());
+    ExportReport report =
+        restate(model, rounding, fmt::format("in {} arithmetic", name_of(model.precision())), true);
     if (extension == ".c") {
-      io::write_file(path, exporting::to_c(contents, exporting::c_prefix(path), report.statement));
+      io::write_file(path, to_c(model, c_prefix(path), report.statement));
     } else {
-      report.bounds = exporting::write_onnx(contents, path, options, report.statement);
+      report.bounds = write_onnx(model, path, inputs_for(model, path, options), report.statement);
     }
     return report;
   });
 }
 
+}  // namespace
+
+io::Json export_described(const model::Model& model, const std::filesystem::path& path,
+                          const ExportOptions& options) {
+  const model::Model whole = as_exported(model);
+  const ExportReport report = export_model(whole, path, options);
+  const Inputs form = inputs_for(whole, path, options);
+  const spec::DataSpec& spec = whole.spec;
+  Warnings warnings;
+  if (whole.is_network() && !spec.places.empty()) {
+    warnings.add(
+        "Whole rows of {} columns would be too wide, so the export takes only the {} that had "
+        "entries in training, in the order of its input names.",
+        spec.width() - spec.targets.size(), spec.inputs.size());
+  }
+  const std::vector<bool> wide = needs_doubles(whole);
+  for (std::size_t i = 0;
+       i < wide.size() && extension_of(path) == ".onnx" && whole.precision() == Precision::float32;
+       ++i) {
+    if (!wide[i] || form == Inputs::plain) continue;
+    warnings.add(
+        "The input {} varies so little beside its size that float32 {}.",
+        in_quotes(spec.input_name(i)),
+        Message(form == Inputs::columns
+                    ? "would blur it, so the model takes it as a double"
+                    : "will blur it. With `inputs=columns` the model takes it as a double"));
+  }
+  io::Json json = RANKSTREAM_JSON(report.error, report.added_error, report.statement, form);
+  json.update({{"inputs", input_names(whole, form)},
+               {"outputs", spec.target.output_names()},
+               {"warnings", warnings.all()}});
+  json["bounds"] = report.bounds ? io::Json(printable(report.bounds->string(), 4096)) : io::Json();
+  return json;
+}
+
+}  // namespace exporting
+
+ExportReport export_network(const Network& network, const std::filesystem::path& path,
+                            const ExportOptions& options) {
+  return exporting::export_model(exporting::as_exported(network.contents()), path, options);
+}
+
 ExportReport export_ensemble(const Ensemble& ensemble, const std::filesystem::path& path,
                              const ExportOptions& options) {
-  if (io::fold(path.extension().string()) != ".onnx" || options.lookup || options.outside) {
-    refuse(
-        "{}: an ensemble can be exported only as ONNX. End the name in .onnx and give no `lookup`, "
-        "or make one network with train.",
-        path.string());
-  }
-  if (options.inputs == Inputs::plain)
-    refuse("{}: an ensemble is no plain network. Make one with train.", path.string());
-  io::write_file(path,
-                 exporting::to_onnx(ensemble.contents(), options.inputs.value_or(Inputs::columns)));
-  return {};
+  return exporting::export_model(ensemble.contents(), path, options);
 }
 
 }  // namespace rankstream

@@ -1,79 +1,110 @@
 #include <algorithm>
-#include <cmath>
+#include <utility>
 
 #include "export/export.h"
 #include "export/onnx_columns.h"
-#include "features/match.h"
 
 namespace rankstream::exporting {
 namespace {
 
-// The matrix of features, in which a gap in a text column makes all its indicators NaN.
-std::string add_features(Graph& graph, const features::Preprocessing& preprocessing,
-                         OnnxType type) {
-  const features::Schema& schema = preprocessing.schema;
-  std::vector<std::string> parts = add_column_inputs(graph, schema);
-  auto categories = preprocessing.inputs.categories.begin();
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (schema.fields[schema.inputs[i]].kind != features::Kind::text) continue;
-    const std::string level = add_levels(graph, parts[i], *categories, schema.spelling);
-    const std::string gap = graph.node(
-        "Equal", {level, graph.integers({static_cast<double>(categories->levels.size() + 1)})});
-    parts[i] = graph.node(
-        "Where", {gap, graph.scalar(NAN), add_indicators(graph, level, categories->width(), type)});
-    ++categories;
+// Numbers stay doubles until their offsets are off, if any of the columns come so.
+std::string add_plain_features(Graph& graph, const model::Model& network, Inputs inputs,
+                               OnnxType type) {
+  const encode::PlainLayout layout(network.encoder);
+  const bool wide =
+      inputs == Inputs::columns && std::ranges::count(needs_doubles(network), true) > 0;
+  const OnnxType cells = wide ? OnnxType::float64 : type;
+  std::string x;
+  if (inputs == Inputs::columns) {
+    std::vector<std::string> parts = add_column_inputs(graph, network, type);
+    for (const encode::NumberCode& code : network.encoder.numbers)
+      parts[code.input] = graph.cast(parts[code.input], cells);
+    for (const encode::CategoryCode& code : network.encoder.categories)
+      parts[code.input] = add_indicators(
+          graph, add_levels(graph, parts[code.input], code, network.spec), code, cells);
+    x = graph.join(parts);
+  } else {
+    x = graph.input("input", layout.given_features());
   }
-  return graph.join(parts);
+  x = add_gaps(graph, x, cells, layout.given_features(), network.spec, layout.firsts);
+  if (!layout.flagged.empty()) {
+    std::vector<double> flagged(layout.flagged.size());
+    std::ranges::transform(layout.flagged, flagged.begin(),
+                           [&](std::size_t input) { return layout.firsts[input]; });
+    x = graph.join({x, graph.cast(graph.node("IsNaN", {graph.columns_of(x, flagged)}), cells)});
+  }
+  x = graph.node("Where", {graph.node("IsNaN", {x}), graph.floats("fill", layout.fill, cells), x});
+  if (network.encoder.scale == Scale::none) return x;
+  x = graph.node("Sub", {x, graph.floats("offset", layout.offset, cells)});
+  // An offset that a float cannot hold is taken off in two parts, which loses nothing.
+  std::vector<double> rest = layout.offset;
+  for (double& value : rest)
+    value -= cells == OnnxType::float32 ? static_cast<float>(value) : value;
+  if (std::ranges::any_of(rest, [](double value) { return value != 0; }))
+    x = graph.node("Sub", {x, graph.floats("offset_rest", rest)});
+  x = graph.node("Mul", {x, graph.floats("factor", layout.factor, cells)});
+  return wide ? graph.cast(x, type) : x;
 }
 
-std::string add_preprocessing(Graph& graph, const Network::Contents& network, std::string x,
-                              OnnxType type) {
-  const features::Preprocessing& plan = network.preprocessing;
-  const features::InputEncoding& encoding = plan.inputs;
-  const std::vector<std::size_t> firsts = plan.first_features();
-  x = add_fences(graph, x, plan.given_features(), features::fences_on(plan.schema, firsts));
-  if (!encoding.flagged.empty()) {
-    std::vector<double> flagged;
-    flagged.reserve(encoding.flagged.size());
-    for (const std::size_t input : encoding.flagged)
-      flagged.push_back(static_cast<double>(firsts[input]));
-    x = graph.join({x, graph.cast(graph.node("IsNaN", {graph.columns_of(x, flagged)}), type)});
+// Continues the graph from a member's features to its outputs.
+class MemberWriter final : public model::Exporter {
+ public:
+  MemberWriter(Graph& graph, std::string features, std::string prefix)
+      : output(std::move(features)), graph_(graph), prefix_(std::move(prefix)) {}
+
+  void add_layers(const std::vector<Layer>& layers) override {
+    for (std::size_t i = 0; i < layers.size(); ++i)
+      output = graph_.layer(fmt::format("{}layers.{}", prefix_, i), layers[i], output);
   }
-  const std::string gaps = graph.node("IsNaN", {x});
-  x = graph.node("Where", {gaps, graph.floats("fill", encoding.fill), x});
-  if (encoding.scale == Scale::none) return x;
-  x = graph.node("Sub", {x, graph.floats("offset", encoding.offset)});
-  // An offset that a float cannot hold is taken off in two parts, which loses nothing.
-  std::vector<double> rest = encoding.offset;
-  for (double& value : rest) value -= model::stored_as(network.precision, value);
-  if (std::ranges::any_of(rest, [](double value) { return value != 0; })) {
-    x = graph.node("Sub", {x, graph.floats("offset_rest", rest)});
+
+  std::string output;
+
+ private:
+  Graph& graph_;
+  std::string prefix_;
+};
+
+std::string add_network(Graph& graph, const model::Model& network, Inputs inputs, OnnxType type) {
+  MemberWriter writer(graph, add_plain_features(graph, network, inputs, type), "");
+  network.members[0].predictor->export_to(writer);
+  return writer.output;
+}
+
+std::string add_ensemble(Graph& graph, const model::Model& ensemble, Inputs inputs) {
+  const auto features_of = add_rich_features(graph, ensemble, inputs);
+  std::string sum = graph.floats("bias", ensemble.bias);
+  for (std::size_t m = 0; const auto& [predictor, weight] : ensemble.members) {
+    MemberWriter writer(graph, features_of(predictor->encoding), fmt::format("members.{}.", m++));
+    predictor->export_to(writer);
+    sum = graph.node("Add", {sum, graph.node("Mul", {writer.output, graph.scalar(weight)})});
   }
-  return graph.node("Mul", {x, graph.floats("factor", encoding.factor)});
+  return graph.activate(ensemble.objective().link(), sum);
 }
 
 }  // namespace
 
-std::string to_onnx(const Network::Contents& network, Inputs inputs, const std::string& statement) {
-  const features::Preprocessing& preprocessing = network.preprocessing;
+std::string to_onnx(const model::Model& model, Inputs inputs, const std::string& statement) {
   // onnxruntime has no Erf for doubles. No approximation uses it, so no bound is lost.
-  const bool has_erf = std::ranges::count(network.layers, Activation::gelu, &Layer::activation) > 0;
-  const OnnxType type =
-      has_erf || network.precision == Precision::float32 ? OnnxType::float32 : OnnxType::float64;
+  const bool doubles =
+      model.precision() == Precision::float64 &&
+      std::ranges::count(model.layers(), Activation::gelu, &Layer::activation) == 0;
+  const OnnxType type = doubles ? OnnxType::float64 : OnnxType::float32;
   Graph graph(type);
-  std::string x = inputs == Inputs::columns ? add_features(graph, preprocessing, type)
-                                            : graph.input("input", preprocessing.given_features());
-  x = add_preprocessing(graph, network, x, type);
-  for (std::size_t i = 0; i < network.layers.size(); ++i)
-    x = graph.layer(fmt::format("layers.{}", i), network.layers[i], x);
-  return graph.finish(x, preprocessing.schema, preprocessing.targets, input_names(network, inputs),
-                      statement);
+  std::string x = model.is_network() ? add_network(graph, model, inputs, type)
+                                     : add_ensemble(graph, model, inputs);
+  const spec::Target& target = model.spec.target;
+  const bool numbers = model.objective().is_quadratic();
+  if (numbers)
+    x = graph.node("Add", {graph.node("Div", {x, graph.floats("target_factor", target.factor)}),
+                           graph.floats("target_offset", target.offset)});
+  return graph.seal(graph.node("Identity", {x}, {}, numbers ? "prediction" : "probabilities"),
+                    input_names(model, inputs), target.output_names(), statement);
 }
 
-std::vector<std::string> input_names(const Network::Contents& network, Inputs inputs) {
-  if (inputs == Inputs::columns) return column_names(network.preprocessing.schema);
-  std::vector<std::string> names = features::feature_names(network.preprocessing);
-  names.resize(network.preprocessing.given_features());
+std::vector<std::string> input_names(const model::Model& network, Inputs inputs) {
+  if (inputs == Inputs::columns || !network.is_network()) return column_names(network.spec);
+  std::vector<std::string> names = network.feature_names();
+  names.resize(encode::PlainLayout(network.encoder).given_features());
   return names;
 }
 

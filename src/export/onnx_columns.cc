@@ -1,86 +1,155 @@
 #include "export/onnx_columns.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <map>
-#include <numeric>
+#include <set>
+#include <tuple>
+#include <utility>
 
 #include "export/export.h"
+#include "io/letter_case.h"
+#include "io/number.h"
 #include "io/unicode.h"
 #include "table/csv_cell.h"
 
 namespace rankstream::exporting {
+namespace {
 
-std::vector<std::string> column_names(const features::Schema& schema) {
+std::string ascii_lower(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return text;
+}
+
+// The graph folds only ASCII letters, and keeps spaces. So the likeliest other spellings are
+// listed.
+std::vector<std::string> other_spellings(const std::string& level) {
+  std::vector<std::string> texts{
+      level,       io::fold(level),   io::upper_case(level, false), " " + level,
+      level + " ", " " + level + " ", io::upper_case(level, true)};
+  if (!level.empty() && is_digit(level.back())) {
+    texts.push_back(level.ends_with(".0") ? level.substr(0, level.size() - 2) : level + ".0");
+    if (const auto number = io::parse_plain_number(level))
+      texts.push_back(table::spell_number(*number));
+  }
+  return texts;
+}
+
+std::string look_up(Graph& graph, const std::string& x,
+                    const std::map<std::string, std::size_t>& known, std::size_t otherwise) {
+  std::vector<std::string> keys;
+  std::vector<std::int64_t> values;
+  for (const auto& [text, level] : known) {
+    keys.push_back(text);
+    values.push_back(static_cast<std::int64_t>(level));
+  }
+  return graph.look_up(x, keys, values, static_cast<std::int64_t>(otherwise));
+}
+
+}  // namespace
+
+std::vector<std::string> column_names(const spec::DataSpec& spec) {
   std::set<std::string> taken;
   std::vector<std::string> names;
-  for (const std::size_t field : schema.inputs) {
-    std::string& name = names.emplace_back(schema.field_name(field));
+  for (const std::size_t field : spec.inputs) {
+    std::string& name = names.emplace_back(spec.field_name(field));
     while (!taken.insert(name).second) name += '_';
   }
   return names;
 }
 
-std::vector<std::string> add_column_inputs(Graph& graph, const features::Schema& schema) {
-  std::vector<std::string> names = column_names(schema);
+// A float32 is good to 6e-8 of its size, which must be small beside the deviation.
+std::vector<bool> needs_doubles(const model::Model& model) {
+  std::vector<bool> wide(model.spec.inputs.size());
+  const auto is_blurred = [](double x) { return x == std::floor(x) && static_cast<float>(x) != x; };
+  for (const encode::NumberCode& code : model.encoder.numbers) {
+    const bool close = std::ranges::adjacent_find(code.knots, [](double a, double b) {
+                         return b - a < 1e-6 * std::abs(b);
+                       }) != code.knots.end();
+    if (close || std::abs(code.center * code.factor) >= 1e4) wide[code.input] = true;
+  }
+  for (const encode::CategoryCode& code : model.encoder.categories) {
+    if (std::ranges::any_of(code.keys, is_blurred)) wide[code.input] = true;
+  }
+  return wide;
+}
+
+std::vector<std::string> add_column_inputs(Graph& graph, const model::Model& model, OnnxType type) {
+  std::vector<std::string> names = column_names(model.spec);
+  const std::vector<bool> wide = needs_doubles(model);
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const bool text = schema.fields[schema.inputs[i]].kind == features::Kind::text;
-    graph.input(names[i], 1, text ? std::optional(OnnxType::string) : std::nullopt);
+    const OnnxType number = wide[i] ? OnnxType::float64 : type;
+    graph.input(names[i], 1,
+                model.spec.input(i).kind == table::Kind::text ? OnnxType::string : number);
   }
   return names;
 }
 
-std::string add_fences(Graph& graph, const std::string& x, std::size_t width,
-                       const std::vector<table::Fence>& fences) {
-  if (fences.empty()) return x;
+std::string add_gaps(Graph& graph, const std::string& x, OnnxType type, std::size_t width,
+                     const spec::DataSpec& spec, const std::vector<std::size_t>& positions) {
+  std::string cells = x;
+  const auto blank = [&](const char* test, const std::vector<double>& bounds) {
+    cells = graph.node("Where", {graph.node(test, {x, graph.floats("gap_at", bounds, type)}),
+                                 graph.scalar(NAN, type), cells});
+  };
+  for (const double code : table::missing_codes({.missing = spec.missing})) {
+    for (const double stored : std::set<double>{code, static_cast<float>(code)}) {
+      std::vector<double> codes(width, NAN);
+      for (std::size_t i = 0; i < positions.size(); ++i) {
+        if (spec.input(i).kind == table::Kind::number) codes[positions[i]] = stored;
+      }
+      blank("Equal", codes);
+    }
+  }
+  if (spec.fences.empty()) return cells;
   std::vector<double> lows(width, -std::numeric_limits<double>::infinity());
   std::vector<double> highs(width, std::numeric_limits<double>::infinity());
-  for (const auto& [column, low, high] : fences)
+  for (const auto& [column, low, high] : spec.fences_on(positions))
     std::tie(lows[column], highs[column]) = std::pair(low, high);
-  const std::string wild =
-      graph.node("Or", {graph.node("Less", {x, graph.floats("fence_low", lows)}),
-                        graph.node("Greater", {x, graph.floats("fence_high", highs)})});
-  return graph.node("Where", {wild, graph.scalar(NAN), x});
+  blank("Less", lows);
+  blank("Greater", highs);
+  return cells;
 }
 
-// ONNX compares strings as they are, so the spellings that `predict` would fold are listed: those
-// that training met, and the likeliest others.
-std::string add_levels(Graph& graph, const std::string& column,
-                       const features::Categories& categories, const Dialect& spelling) {
-  const features::LevelFinder finder(categories);
-  std::map<std::string, std::size_t> known;
-  for (const std::string& text : categories.variants) known.emplace(text, finder.find(text));
-  for (const std::string& level : categories.levels) {
-    std::string upper = level;
-    for (char& c : upper) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-    for (const std::string& text : {level, io::fold(level), upper, " " + level, level + " "})
-      known.emplace(text, finder.find(text));
-    if (level.empty() || !is_digit(level.back())) continue;
-    const std::string other =
-        level.ends_with(".0") ? level.substr(0, level.size() - 2) : level + ".0";
-    known.emplace(other, finder.find(other));
+// As `predict` does: by the exact spelling, and else in any case.
+std::string add_levels(Graph& graph, const std::string& column, const encode::CategoryCode& code,
+                       const spec::DataSpec& spec) {
+  const spec::LevelFinder finder(code.levels);
+  const bool literal = spec.input(code.input).reading->literal;
+  const auto level_of = [&](const std::string& text) {
+    const bool gap =
+        literal ? trim(text).empty() : table::is_missing(trim(text), {.missing = spec.missing});
+    return gap ? code.find(NAN) : std::min(finder.find(text), code.listed());
+  };
+  std::vector<std::string> texts{"", " ", "na", "n/a", "nan", "null", "#n/a", "<na>", "?", "\\n"};
+  texts.insert(texts.end(), code.variants.begin(), code.variants.end());
+  if (spec.missing) texts.insert(texts.end(), spec.missing->begin(), spec.missing->end());
+  for (const std::string& level : code.levels)
+    std::ranges::move(other_spellings(level), std::back_inserter(texts));
+  std::map<std::string, std::size_t> folded;
+  for (const std::string& text : texts)
+    folded.emplace(ascii_lower(text), level_of(ascii_lower(text)));
+  std::map<std::string, std::size_t> exact;
+  for (const std::string& text : texts) {
+    if (level_of(text) != folded[ascii_lower(text)]) exact.emplace(text, level_of(text));
   }
-  std::vector<std::string> gaps{"",    " ",    "NA",   "na",   "N/A",  "n/a", "NaN",
-                                "nan", "null", "NULL", "#N/A", "<NA>", "?",   "\\N"};
-  if (spelling.missing) gaps.insert(gaps.end(), spelling.missing->begin(), spelling.missing->end());
-  const std::size_t listed = categories.levels.size();
-  for (const std::string& text : gaps) {
-    if (table::is_missing(trim(text), spelling)) known.emplace(text, listed + 1);
-  }
-  std::vector<std::string> keys;
-  std::vector<std::int64_t> values;
-  for (const auto& [text, position] : known) {
-    keys.push_back(text);
-    values.push_back(static_cast<std::int64_t>(position == features::absent ? listed : position));
-  }
-  return graph.look_up(column, keys, values, static_cast<std::int64_t>(listed));
+  const std::string any_case = look_up(graph, graph.lower_case(column), folded, code.listed());
+  if (exact.empty()) return any_case;
+  const std::string spelled = look_up(graph, column, exact, absent);
+  return graph.node("Where",
+                    {graph.node("Less", {spelled, graph.integers({0})}), any_case, spelled});
 }
 
-std::string add_indicators(Graph& graph, const std::string& positions, std::size_t width,
-                           OnnxType type) {
-  std::vector<double> all(width);
-  std::iota(all.begin(), all.end(), 0);
-  return graph.cast(graph.node("Equal", {positions, graph.integers(all)}), type);
+std::string add_indicators(Graph& graph, const std::string& levels,
+                           const encode::CategoryCode& code, OnnxType type) {
+  std::vector<double> indicators(code.listed() + 2);
+  for (std::size_t k = 0; k < indicators.size(); ++k)
+    indicators[k] = static_cast<double>(std::min(code.indicator(k), code.width()));
+  const RowList all = rows_in({0, code.width()});
+  return graph.cast(graph.node("Equal", {graph.node("Gather", {graph.integers(indicators), levels}),
+                                         graph.integers({all.begin(), all.end()})}),
+                    type);
 }
 
 }  // namespace rankstream::exporting

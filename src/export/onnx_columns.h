@@ -1,27 +1,41 @@
 #pragma once
 
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
 #include "export/onnx_graph.h"
+#include "model/model.h"
 
 /// A table's own columns as the inputs of an ONNX model.
 namespace rankstream::exporting {
 
-/// Declares an input for each of the schema's. Call it first, so that they get the columns' names.
-[[nodiscard]] std::vector<std::string> add_column_inputs(Graph& graph,
-                                                         const features::Schema& schema);
+/// For each input, whether it is a number that float32 would blur: a long code, or one that varies
+/// little beside its size.
+[[nodiscard]] std::vector<bool> needs_doubles(const model::Model& model);
 
-/// A matrix of `width` columns, with NaN for the cells beyond the fences, whose columns are its
-/// own.
-[[nodiscard]] std::string add_fences(Graph& graph, const std::string& x, std::size_t width,
-                                     const std::vector<table::Fence>& fences);
+/// Declares an input for each of the spec's, of `type` or else of doubles where it needs them. Call
+/// it first, so that they get the columns' names.
+[[nodiscard]] std::vector<std::string> add_column_inputs(Graph& graph, const model::Model& model,
+                                                         OnnxType type);
 
-/// For a column of strings, each one's position among the levels. After those come the positions of
-/// any other text, and of a gap.
+/// A matrix of `width` columns, with NaN for the cells beyond the spec's fences and for its codes
+/// of missing values. Input i is its column `positions[i]`.
+[[nodiscard]] std::string add_gaps(Graph& graph, const std::string& x, OnnxType type,
+                                   std::size_t width, const spec::DataSpec& spec,
+                                   const std::vector<std::size_t>& positions);
+
+/// For a column of strings, each one's level in the code.
 [[nodiscard]] std::string add_levels(Graph& graph, const std::string& column,
-                                     const features::Categories& categories,
-                                     const Dialect& spelling);
+                                     const encode::CategoryCode& code, const spec::DataSpec& spec);
 
-/// `width` indicators, of which the one at each of `positions` is set, if there is one.
-[[nodiscard]] std::string add_indicators(Graph& graph, const std::string& positions,
-                                         std::size_t width, OnnxType type);
+/// The indicators of those levels.
+[[nodiscard]] std::string add_indicators(Graph& graph, const std::string& levels,
+                                         const encode::CategoryCode& code, OnnxType type);
+
+/// For an encoder that is not plain: a function that adds the features of an encoding.
+[[nodiscard]] std::function<std::string(const encode::Encoding&)> add_rich_features(
+    Graph& graph, const model::Model& ensemble, Inputs inputs);
 
 }  // namespace rankstream::exporting

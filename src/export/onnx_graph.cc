@@ -1,9 +1,11 @@
 #include "export/onnx_graph.h"
 
-#include <numbers>
 #include <protozero/pbf_writer.hpp>
 
-#include "io/json.h"
+#include <numbers>
+#include <utility>
+
+#include "model/exact.h"
 
 namespace rankstream::exporting {
 namespace {
@@ -29,10 +31,11 @@ namespace node {
 constexpr int input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7;
 }
 namespace attribute {
-constexpr int name = 1, real = 2, integer = 3, floats = 7, integers = 8, strings = 9, type = 20;
+constexpr int name = 1, real = 2, integer = 3, string = 4, floats = 7, integers = 8, strings = 9,
+              type = 20;
 }
 namespace tensor {
-constexpr int dims = 1, data_type = 2, name = 8, raw_data = 9;
+constexpr int dims = 1, data_type = 2, string_data = 6, name = 8, raw_data = 9;
 }
 constexpr int value_name = 1, value_type = 2, tensor_type = 1, element_type = 1, shape = 2,
               dimension = 1, dimension_value = 1, dimension_name = 2, opset_domain = 1,
@@ -42,6 +45,7 @@ constexpr int value_name = 1, value_type = 2, tensor_type = 1, element_type = 1,
 enum AttributeType {
   real_attribute = 1,
   integer_attribute = 2,
+  string_attribute = 3,
   floats_attribute = 6,
   integers_attribute = 7,
   strings_attribute = 8
@@ -171,6 +175,10 @@ std::string Graph::look_up(const std::string& x, const Keys& keys,
     add_attribute(node, "keys_strings", strings_attribute, [&](pbf_writer& own) {
       for (const std::string& text : *texts) own.add_string(field::attribute::strings, text);
     });
+  } else if (const auto* whole = std::get_if<std::vector<std::int64_t>>(&keys)) {
+    add_attribute(node, "keys_int64s", integers_attribute, [&](pbf_writer& own) {
+      for (const std::int64_t key : *whole) own.add_int64(field::attribute::integers, key);
+    });
   } else {
     add_attribute(node, "keys_floats", floats_attribute, [&](pbf_writer& own) {
       for (const float key : std::get<std::vector<float>>(keys))
@@ -209,16 +217,32 @@ std::string Graph::activate(Activation activation, const std::string& x) {
   return node("Mul", {twice, scalar(0.5F)});
 }
 
-std::string Graph::finish(std::string x, const features::Schema& schema,
-                          const features::TargetEncoding& targets,
-                          const std::vector<std::string>& input_names,
-                          const std::string& statement) {
-  if (targets.task == Task::regress) {
-    x = node("Div", {x, floats("target_factor", targets.factor)});
-    x = node("Add", {x, floats("target_offset", targets.offset)});
+// Only the locale "C" is on every machine. The operator takes a list that is not empty, so a blank
+// goes in front.
+std::string Graph::lower_case(const std::string& x) {
+  const std::string blank = claim(numbered("blank"));
+  {
+    pbf_writer graph(bytes_);
+    pbf_writer tensor(graph, field::graph::initializer);
+    tensor.add_uint64(field::tensor::dims, 1);
+    tensor.add_int32(field::tensor::data_type, static_cast<std::int32_t>(OnnxType::string));
+    tensor.add_string(field::tensor::string_data, " ");
+    tensor.add_string(field::tensor::name, blank);
   }
-  x = node("Identity", {x}, {}, targets.task == Task::regress ? "prediction" : "probabilities");
-  return seal(x, input_names, features::output_names(schema, targets), statement);
+  const std::string list =
+      node("Concat", {blank, node("Squeeze", {x, integers({1})})}, {{"axis", 0}});
+  const std::string lowered = claim(numbered("StringNormalizer"));
+  {
+    pbf_writer graph(bytes_);
+    pbf_writer normalizer(graph, field::graph::node);
+    describe_node(normalizer, "StringNormalizer", {list}, lowered);
+    for (const auto& [key, value] : {std::pair{"case_change_action", "LOWER"}, {"locale", "C"}})
+      add_attribute(normalizer, key, string_attribute, [text = value](pbf_writer& own) {
+        own.add_string(field::attribute::string, text);
+      });
+  }
+  return node("Unsqueeze",
+              {node("Slice", {lowered, integers({1}), integers({0x1p62})}), integers({1})});
 }
 
 std::string Graph::seal(const std::string& output, const std::vector<std::string>& input_names,

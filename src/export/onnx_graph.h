@@ -1,13 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "core/immovable.h"
-#include "features/preprocessing.h"
+#include "core/shape.h"
 #include "rankstream/network.h"
 
 namespace rankstream::exporting {
@@ -20,7 +22,8 @@ enum class OnnxType : std::int32_t { float32 = 1, int64 = 7, string = 8, float64
 class Graph : Immovable {
  public:
   using Shape = std::vector<std::size_t>;
-  using Keys = std::variant<std::vector<std::string>, std::vector<float>>;
+  using Keys =
+      std::variant<std::vector<std::string>, std::vector<float>, std::vector<std::int64_t>>;
   struct Attribute {
     const char* name;
     std::int64_t value;
@@ -55,18 +58,14 @@ class Graph : Immovable {
   /// For each element of `x`, the value of its key, or `otherwise`.
   std::string look_up(const std::string& x, const Keys& keys,
                       const std::vector<std::int64_t>& values, std::int64_t otherwise);
+  /// Rows x 1 strings with their ASCII letters in lower case.
+  std::string lower_case(const std::string& x);
   /// `sums` names its values before the activation.
   std::string layer(const std::string& name, const Layer& weights, const std::string& x,
                     const std::string& sums = {});
   std::string activate(Activation activation, const std::string& x);
 
-  /// The model's bytes. Its output is `x`, which for numbers is first brought to the targets'
-  /// units.
-  [[nodiscard]] std::string finish(std::string x, const features::Schema& schema,
-                                   const features::TargetEncoding& targets,
-                                   const std::vector<std::string>& input_names,
-                                   const std::string& statement);
-  /// The model's bytes, with `output` as it is.
+  /// The model's bytes.
   [[nodiscard]] std::string seal(const std::string& output,
                                  const std::vector<std::string>& input_names,
                                  const std::vector<std::string>& output_names,

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
+#include <utility>
 
 namespace rankstream::fitting {
 
@@ -33,12 +35,11 @@ double Blender::loss(const Blend& blend, std::size_t left_out) {
   pool_.run(added ? losses.size() : 0, [&](std::size_t fold) {
     constexpr std::size_t at_once = 256;
     FloatMatrix scratch(at_once, data_.outputs());
-    features::in_blocks({0, data_.folds.all[fold].held_out.size()}, at_once,
-                        [&](features::Rows rows) {
-                          const View scores = scratch.view().row_range(0, rows.count);
-                          mix(blend, fold, rows.first, scores);
-                          losses[fold] += data_.held_out_loss(fold, rows.first, scores);
-                        });
+    in_blocks({0, data_.folds.all[fold].held_out.size()}, at_once, [&](Rows rows) {
+      const View scores = scratch.view().row_range(0, rows.count);
+      mix(blend, fold, rows.first, scores);
+      losses[fold] += data_.held_out_loss(fold, rows.first, scores);
+    });
   });
   double total = 0;
   for (std::size_t fold = 0; fold < losses.size(); ++fold)

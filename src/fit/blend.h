@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <map>
+#include <vector>
 
 #include "fit/race.h"
 
@@ -23,10 +25,10 @@ class Blender {
 
   /// Adds candidates greedily and with replacement, which overfits less than fitted weights would
   /// (Caruana and others, 2004), and then calibrates. The fold `left_out` has no say.
-  [[nodiscard]] Blend choose(std::size_t left_out = features::absent);
+  [[nodiscard]] Blend choose(std::size_t left_out = absent);
 
   /// The confidence at which the blend's shares do best.
-  [[nodiscard]] double calibrate(Blend blend, std::size_t left_out = features::absent);
+  [[nodiscard]] double calibrate(Blend blend, std::size_t left_out = absent);
 
   /// A blend's scores for the rows that a fold holds out.
   [[nodiscard]] std::vector<float> scores(const Blend& blend, std::size_t fold) const;

@@ -1,5 +1,7 @@
 #include "fit/directions.h"
 
+#include <utility>
+
 #include "core/random.h"
 #include "linalg/factorize.h"
 #include "nets/stream/basis.h"
@@ -11,7 +13,7 @@ namespace {
 FloatMatrix centered_sample(const FitData& data, std::size_t count, std::uint64_t seed) {
   RowList sample = Random(seed, Stream::samples).sample(data.rows.size(), count);
   std::ranges::sort(sample);
-  encodings::CodedRows coded;
+  encode::CodedRows coded;
   data.coder->code(data.table_rows(sample), {false, false}, coded);
   FloatMatrix mean(1, coded.numbers.columns());
   kernels::sum_rows(coded.numbers, mean.view().data, false);
@@ -32,10 +34,10 @@ Matrix in_doubles(ConstView floats) {
 // The streamed trainer's search finds the subspace. Whitening also needs each faint direction and
 // its variance exactly, so the subspace is then diagonalised in double precision.
 void add_directions(const FitData& data, std::size_t rank, std::uint64_t seed,
-                    encodings::Encoder& encoder) {
+                    encode::Encoder& encoder) {
   const std::size_t count = std::min(data.rows.size(), sample_rows(encoder.numbers.size(), rank));
   const FloatMatrix sample = centered_sample(data, count, seed);
-  const features::MatrixSource source(sample.view());
+  const encode::MatrixSource source(sample.view());
   ThreadPool one_thread(1);  // So that the sums do not depend on the machine.
   Communicator alone;
   const stream::TrainContext context(one_thread, alone, {&source},

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
 #include "fit/fit_data.h"
 
 namespace rankstream::fitting {
@@ -12,6 +16,6 @@ namespace rankstream::fitting {
 /// Gives `encoder` the `rank` principal directions of its scaled numbers, from a sample of the
 /// rows.
 void add_directions(const FitData& data, std::size_t rank, std::uint64_t seed,
-                    encodings::Encoder& encoder);
+                    encode::Encoder& encoder);
 
 }  // namespace rankstream::fitting

@@ -1,15 +1,18 @@
 #include "fit/fit.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "core/crc.h"
-#include "core/require.h"
 #include "fit/directions.h"
 #include "fit/importance.h"
 #include "fit/memory_plan.h"
+#include "fit/net_families.h"
 #include "fit/statistics.h"
 #include "fit/validation.h"
 #include "linalg/dense.h"
+#include "model/query.h"
 
 namespace rankstream {
 namespace fitting {
@@ -39,61 +42,40 @@ void require_same_run(const FitData& data, const FitOptions& options, Communicat
   crc.add(data.rows);
   crc.add(data.folds.parts);
   crc.add(data.targets.weights);
-  crc.add(data.ensemble.schema.inputs);
-  for (const encodings::NumberCode& code : data.ensemble.encoder.numbers) crc.add(code.knots);
+  crc.add(data.model.spec.inputs);
+  for (const encode::NumberCode& code : data.model.encoder.numbers) crc.add(code.knots);
   if (processes.from_root(static_cast<double>(crc.value())) == crc.value()) return;
   refuse(
       "The settings or the data differ from the first process's. Give each the same command and "
       "the same files.");
 }
 
-std::size_t mean_steps(const FitData& data, const Candidate& candidate, std::size_t round) {
-  std::size_t steps = 0;
-  for (const Fold& fold : data.folds.all)
-    steps += steps_done(candidate, fold.training.size(), round);
-  return steps / data.folds.all.size();
-}
-
-CandidateReport describe(const FitData& data, const Candidate& candidate, const Outcome& outcome,
-                         double share) {
-  const encodings::Encoding& encoding = candidate.encoding;
-  CandidateReport report{.name = candidate.name,
-                         .hidden = candidate.hidden,
-                         .features = encodings::Layout(data.ensemble.encoder, encoding).features(),
-                         .bins = encoding.bins,
-                         .rank = encoding.rank > 0 ? std::optional(encoding.rank) : std::nullopt,
-                         .weight = share};
-  if (!outcome.has_result()) return report;
-  report.loss = cross_validated(data, outcome.scores).loss();
-  if (candidate.ridge) return report;
-  report.batch_size = candidate.batch_size;
-  report.steps = mean_steps(data, candidate, outcome.losses.size() - 1);
-  report.best_steps = mean_steps(data, candidate, outcome.best_round);
-  report.learning_rate = candidate.rate;
-  report.weight_decay = candidate.weight_decay;
-  report.dropout = candidate.dropout;
-  report.group_lasso = candidate.group_lasso;
-  return report;
-}
-
-// Sets the rank and the saving, and returns the multiply-adds that training took.
-double count_work(const FitData& data, const std::vector<Candidate>& candidates,
-                  FitReport& report) {
-  const FloatMatrix& basis = data.ensemble.encoder.basis;
-  auto taken = static_cast<double>(data.rows.size() * basis.rows() * basis.columns());
-  double in_full = 0;
+// Reports on each candidate, and sets the rank and the saving. Returns the multiply-adds that
+// training took.
+double describe(const FitData& data, const Candidates& candidates, const Race& race,
+                const Blend& blend, FitReport& report) {
+  const encode::Encoder& encoder = data.model.encoder;
+  Work all{.taken = static_cast<double>(data.rows.size() * encoder.basis.rows() *
+                                        encoder.basis.columns())};
   double heaviest = 0;
   for (std::size_t c = 0; c < candidates.size(); ++c) {
-    const CandidateReport& own = report.candidates[c];
-    const auto visits = static_cast<double>(own.steps * own.batch_size * data.folds.all.size());
-    taken += visits * row_cost(data, candidates[c]);
-    in_full += visits * row_cost(data, candidates[c], true);
+    const encode::Encoding& encoding = candidates[c]->encoding;
+    const Outcome& outcome = race.outcomes[c];
+    CandidateReport& own = report.candidates.emplace_back(
+        CandidateReport{.name = candidates[c]->name,
+                        .features = encode::Layout(encoder, encoding).features(),
+                        .bins = encoding.bins,
+                        .rank = encoding.rank > 0 ? std::optional(encoding.rank) : std::nullopt,
+                        .weight = blend.shares[c]});
+    if (outcome.has_result()) own.loss = cross_validated(data, outcome.scores).loss();
+    const Work work = candidates[c]->describe(outcome.losses.size() - 1, outcome.best_round, own);
+    all = {all.taken + work.taken, all.in_full + work.in_full};
     if (!own.rank || own.weight <= heaviest) continue;
     report.rank = own.rank;
     heaviest = own.weight;
   }
-  if (in_full > 0) report.saving = in_full / taken;
-  return taken;
+  if (all.in_full > 0) report.saving = all.in_full / all.taken;
+  return all.taken;
 }
 
 void validate(const FitData& data, const Race& race, Blender& blender, const Blend& blend,
@@ -110,7 +92,7 @@ void validate(const FitData& data, const Race& race, Blender& blender, const Ble
   if (report.baseline.auc) report.baseline.auc = 0.5;
   if (race.outcomes[0].has_result()) {
     Blend linear{{1}};
-    if (data.task() != Task::regress) linear.confidence = blender.calibrate(linear);
+    if (!data.objective().is_quadratic()) linear.confidence = blender.calibrate(linear);
     report.linear = cross_validated(data, scores_of(linear));
   }
   report.calibration = calibration_bins(data, scores_of(blend));
@@ -119,28 +101,27 @@ void validate(const FitData& data, const Race& race, Blender& blender, const Ble
         measure_optimism(data, race.outcomes, blender, blend, report.validation.loss());
 }
 
-void add_members(const FitData& data, const std::vector<Candidate>& candidates, Race& race,
-                 const Blend& blend, Ensemble::Contents& ensemble) {
+void add_members(const FitData& data, const Race& race, const Blend& blend,
+                 model::Model& ensemble) {
   const auto kept = static_cast<double>(std::ranges::count(data.folds.all, true, &Fold::kept));
   ensemble.bias.assign(data.outputs(), 0);
   for (std::size_t fold = 0; fold < data.folds.all.size(); ++fold) {
     if (!data.folds.all[fold].kept) continue;
     linalg::mix(1, ensemble.bias, (1 - blend.confidence) / kept, data.fold_targets[fold].prior);
-    for (std::size_t c = 0; c < candidates.size(); ++c) {
-      if (blend.shares[c] == 0) continue;
-      ensemble.members.push_back({candidates[c].encoding, std::move(race.outcomes[c].weights[fold]),
-                                  candidates[c].activations(),
-                                  blend.shares[c] * blend.confidence / kept});
+    for (std::size_t c = 0; c < blend.shares.size(); ++c) {
+      if (blend.shares[c] > 0)
+        ensemble.members.push_back(
+            {race.outcomes[c].members[fold], blend.shares[c] * blend.confidence / kept});
     }
   }
   // What no member uses need not be saved, and words that are gone do not stand in an export's way.
   const auto unused = [&](const auto& feature) {
     return std::ranges::none_of(ensemble.members, [&](const model::Member& member) {
-      return member.encoding.*feature != 0;
+      return member.predictor->encoding.*feature != 0;
     });
   };
-  if (unused(&encodings::Encoding::sparse)) ensemble.encoder.words.clear();
-  if (unused(&encodings::Encoding::rank)) {
+  if (unused(&encode::Encoding::sparse)) ensemble.encoder.words.clear();
+  if (unused(&encode::Encoding::rank)) {
     ensemble.encoder.basis = {};
     ensemble.encoder.variances.clear();
   }
@@ -171,13 +152,15 @@ FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& p
   Warnings warnings(options.on_warning);
   Monitor monitor(options.on_progress);
   ThreadPool pool(options.threads);
-  const auto ensemble = std::make_shared<Ensemble::Contents>();
+  const auto ensemble = std::make_shared<model::Model>();
   FitData data(dataset.contents(), options, *ensemble, pool, warnings);
   require_same_run(data, options, processes);
   // Test rows that do not fit are refused now, and not after the work.
-  if (options.test) model::EnsembleQuery(options.test->contents(), *ensemble, true, pool, warnings);
-
-  std::vector<Candidate> candidates = choose_candidates(data, options.effort);
+  Communicator alone;
+  if (options.test) model::Query(*options.test, *ensemble, true, pool, alone, warnings);
+  Candidates candidates;
+  for (const Family* family : {&linear_family(), &network_family()})
+    family->propose(data, options.effort, candidates);
   const auto wanted = plan_fit_memory(data, options, candidates, pool.parts(), processes, warnings);
   add_statistics(data, ensemble->encoder, pool);
   if (const std::size_t rank = highest_rank(candidates); rank > 0) {
@@ -205,24 +188,20 @@ FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& p
                    .folds = data.folds.judged};
   validate(data, race, blender, blend, report);
   for (std::size_t c = 0; c < candidates.size(); ++c) {
-    report.candidates.push_back(describe(data, candidates[c], race.outcomes[c], blend.shares[c]));
-    if (blend.shares[c] > 0) {
-      gather_weights(data, candidates[c], race.outcomes[c], processes);
-    } else {
-      race.outcomes[c].weights = {};
-    }
+    for (PredictorPointer& member : race.outcomes[c].members)
+      member = blend.shares[c] > 0 ? candidates[c]->gather(member, processes) : nullptr;
   }
   constexpr double share_for_importance = 0.04;
-  const double work = count_work(data, candidates, report);
+  const double work = describe(data, candidates, race, blend, report);
   report.importance = measure_importance(data, candidates, race.outcomes, blend,
                                          share_for_importance * work, options.seed, pool, monitor);
   if (monitor.cancelled()) report.stop = Stop::cancelled;
-  add_members(data, candidates, race, blend, *ensemble);
+  add_members(data, race, blend, *ensemble);
   ensemble->report = lasting_report(report).dump();
   if (options.test) {
     Warnings repeated;
-    report.test = model::EnsembleQuery(options.test->contents(), *ensemble, true, pool, repeated)
-                      .answer(warnings);
+    report.test =
+        model::Query(*options.test, *ensemble, true, pool, alone, repeated).answer(warnings);
   }
   // The scores count each row once, which is not what a weighted model aims at.
   if (report.stop != Stop::cancelled && data.targets.weights.empty())

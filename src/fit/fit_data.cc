@@ -4,51 +4,59 @@
 #include <cmath>
 #include <map>
 
-#include "core/text.h"
-#include "encodings/fit_encoder.h"
-#include "features/admission.h"
-#include "features/task.h"
+#include "encode/audit.h"
+#include "encode/fit_encoder.h"
 #include "fit/statistics.h"
-#include "io/unicode.h"
+#include "infer/inputs.h"
+#include "infer/levels.h"
+#include "infer/targets.h"
+#include "spec/columns.h"
+#include "spec/weights.h"
 
 namespace rankstream::fitting {
 namespace {
 
 std::size_t one_column(const Dataset::Contents& data, const std::string& name,
                        const Message& option) {
-  const std::vector<std::size_t> found = features::find_columns(data.table, name, option);
-  if (found.size() != 1 || found[0] == features::absent)
+  const std::vector<std::size_t> found = spec::find_columns(data.table, name, option);
+  if (found.size() != 1 || found[0] == absent)
     refuse("{} names {} columns with values. Give one.", option,
            found.size() > 1 ? found.size() : 0);
-  if (std::ranges::count(data.schema.targets, found[0]) > 0) {
+  if (std::ranges::count(data.spec.targets, found[0]) > 0) {
     refuse(
         "{}, {}: is the target, so it cannot also be given to {}. Name the target with `target`.",
         data.table.source, data.table.column_name(found[0]), option);
   }
   data.table.columns[found[0]].require_usable();
-  features::require_listed(data.table, found[0]);
+  infer::require_listed(data.table, found[0]);
   return found[0];
 }
 
-// Texts that differ only in case or spaces are one group, as they are one level.
-std::vector<double> read_groups(const features::Table& table, std::size_t column,
+// Texts that are one level are one group.
+std::vector<double> read_groups(const Dataset::Contents& data, std::size_t column,
                                 const RowList& rows) {
-  std::map<std::string, double> folded;
-  std::vector<double> of_level;
-  for (const std::string& text : table.columns[column].levels)
-    of_level.push_back(folded.emplace(io::fold(text), folded.size()).first->second);
+  const std::vector<std::string>& texts = data.table.columns[column].levels;
+  std::map<std::string, double> group_of;
+  for (const spec::Level& level :
+       texts.empty() ? std::vector<spec::Level>()
+                     : infer::find_levels({data.table, rows}, column,
+                                          infer::case_of(data, data.table, column))) {
+    const auto group = static_cast<double>(group_of.size());
+    group_of.emplace(level.spelling, group);
+    for (const std::string& variant : level.variants) group_of.emplace(variant, group);
+  }
   std::vector<double> groups;
   for (const std::size_t row : rows) {
-    const double cell = table.at(row, column);
-    groups.push_back(
-        of_level.empty() || std::isnan(cell) ? cell : of_level[static_cast<std::size_t>(cell)]);
+    const double cell = data.table.at(row, column);
+    groups.push_back(texts.empty() || std::isnan(cell)
+                         ? cell
+                         : group_of.at(texts[static_cast<std::size_t>(cell)]));
   }
   return groups;
 }
 
-std::vector<double> read_times(const features::Table& table, std::size_t column,
-                               const RowList& rows) {
-  if (table.columns[column].kind == features::Kind::text) {
+std::vector<double> read_times(const table::Table& table, std::size_t column, const RowList& rows) {
+  if (table.columns[column].kind == table::Kind::text) {
     refuse("{}, {}: holds text, but `time_order` needs numbers or dates. Convert the column.",
            table.source, table.column_name(column));
   }
@@ -65,15 +73,15 @@ std::vector<double> read_times(const features::Table& table, std::size_t column,
 }
 
 // The column of the groups is taken out of the inputs: new rows would come from new groups.
-FoldKeys fold_keys(const FitData& fit, const FitOptions& options, features::Schema& schema) {
-  const features::Table& table = fit.dataset.table;
+FoldKeys fold_keys(const FitData& fit, const FitOptions& options, spec::DataSpec& spec) {
+  const table::Table& table = fit.dataset.table;
   FoldKeys keys{.strata = {fit.targets.labels.begin(), fit.targets.labels.end()}};
   for (std::size_t i = 0; i < fit.targets.values.rows(); ++i)
     keys.strata.push_back(fit.targets.values(i, 0));
   if (options.groups) {
     const std::size_t column = one_column(fit.dataset, *options.groups, "`groups`");
-    keys.groups = read_groups(table, column, fit.rows);
-    std::erase(schema.inputs, column);
+    keys.groups = read_groups(fit.dataset, column, fit.rows);
+    std::erase(spec.inputs, column);
   } else if (!options.group_values.empty()) {
     if (options.group_values.size() != table.rows()) {
       refuse("`groups` has {} values for {} rows. Give one for each.", options.group_values.size(),
@@ -87,8 +95,8 @@ FoldKeys fold_keys(const FitData& fit, const FitOptions& options, features::Sche
   return keys;
 }
 
-Folds choose_folds(const FitData& fit, const FitOptions& options, features::Schema& schema) {
-  const FoldKeys keys = fold_keys(fit, options, schema);
+Folds choose_folds(const FitData& fit, const FitOptions& options, spec::DataSpec& spec) {
+  const FoldKeys keys = fold_keys(fit, options, spec);
   const std::size_t most = most_folds(keys);
   const std::size_t count = options.folds.value_or(
       std::clamp<std::size_t>(most, 2, options.effort == Effort::thorough ? 10 : 5));
@@ -105,78 +113,60 @@ Folds choose_folds(const FitData& fit, const FitOptions& options, features::Sche
   return make_folds(keys, count, most_held_out, options.seed);
 }
 
-// Half a row of each class keeps the logarithms finite.
-std::vector<double> prior_scores(const FitData& fit, const RowList& rows) {
-  const Moments moments = target_moments(fit.targets, fit.outputs(), rows);
-  std::vector<double> scores(fit.outputs());
-  for (std::size_t k = 0; k < scores.size(); ++k) {
-    const double sum = moments.sums[k];
-    const double weight = moments.weights[k];
-    if (fit.task() == Task::regress) {
-      scores[k] = weight > 0 ? sum / weight : 0;
-    } else {
-      const double against =
-          fit.task() == Task::classify ? weight / static_cast<double>(scores.size()) : weight - sum;
-      scores[k] = std::log((sum + 0.5) / (against + 0.5));
-    }
-  }
-  return scores;
-}
-
-double mean_entries(const encodings::TableCoder& coder, const RowList& rows) {
+double mean_entries(const encode::TableCoder& coder, const RowList& rows) {
   if (coder.encoder().sparse_features() == 0) return 0;
   RowList sample(std::min<std::size_t>(rows.size(), 500));
   for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = rows[i * rows.size() / sample.size()];
-  encodings::CodedRows coded;
+  encode::CodedRows coded;
   coder.code(sample, {false, false}, coded);
   return static_cast<double>(coded.entries.size()) / static_cast<double>(sample.size());
 }
 
 }  // namespace
 
-FitData::FitData(const Dataset::Contents& data, const FitOptions& options,
-                 Ensemble::Contents& model, ThreadPool& pool, Warnings& warnings)
+FitData::FitData(const Dataset::Contents& data, const FitOptions& options, model::Model& learned,
+                 ThreadPool& pool, Warnings& warnings)
     : dataset(data),
-      ensemble(model),
-      target_columns(features::target_columns(data, data.schema.targets)),
-      rows(features::usable_rows(data, warnings)) {
+      model(learned),
+      target_columns(data.target_columns()),
+      rows(infer::usable_rows(data, /*row_bytes=*/72, warnings)) {
   Communicator alone;
   ThreadPool one_thread(1);  // So that the sums do not depend on the machine.
-  const bool labels = !options.task && features::are_labels(target_columns, rows);
-  model.schema = data.schema;
-  model.targets = features::choose_task(data, rows,
-                                        {labels ? Task::multilabel : options.task,
-                                         options.balance_classes || !options.class_weights.empty()},
-                                        warnings);
-  if (task() == Task::regress)
-    features::fit_target_scale(data, rows, Scale::standard, one_thread, model.targets, warnings);
-  targets = features::encode_targets(target_columns, rows, model.targets);
-  targets.weights =
-      features::row_weights(data, rows, targets.labels,
-                            features::weigh_classes(data, rows, model.targets,
-                                                    options.balance_classes, options.class_weights),
-                            alone);
+  spec::DataSpec& spec = learned.spec = data.spec;
+  spec.target = infer::infer_target(
+      data, rows, {options.task, options.balance_classes || !options.class_weights.empty()},
+      warnings);
+  if (objective().is_quadratic())
+    infer::fit_target_scale(data, rows, Scale::standard, one_thread, spec.target, warnings);
+  targets = spec::weighted_targets(
+      data, rows, spec.target,
+      spec::weigh_classes(data, rows, spec.target, options.balance_classes, options.class_weights),
+      alone);
   masked = std::ranges::any_of(targets.values.storage(), [](float y) { return std::isnan(y); });
-  loss = backprop::loss_for(model::output_for(task()));
-  folds = choose_folds(*this, options, model.schema);
+  folds = choose_folds(*this, options, spec);
 
-  encodings::FittedEncoder fitted =
-      encodings::fit_encoder({data.table, rows}, data.kept, options.scale,
-                             statistics_width(model.targets), model.schema, warnings);
-  model.encoder = std::move(fitted.encoder);
-  one_unit = fitted.one_unit;
-  coder.emplace(data.table, model.schema, model.encoder);
+  const spec::Subset training{data.table, rows};
+  const spec::Profile profile = infer::infer_inputs(data, training, {options.scale, /*rich=*/true},
+                                                    spec, one_thread, alone, warnings);
+  for (const std::size_t column : spec.inputs)
+    spec.means.push_back(static_cast<float>(profile.summaries[column].mean));
+  learned.encoder = encode::fit_rich(training, spec, profile, statistics_width(spec.target));
+  encode::Audit audit(coder.emplace(data.table, spec, learned.encoder), /*learning=*/true);
+  audit.add(rows, profile.as_read());
+  audit.warn(alone, warnings);
   sparse_entries = mean_entries(*coder, rows);
   fold_targets.resize(folds.all.size());
   pool.run(folds.all.size(), [&](std::size_t k) {
-    fold_targets[k].prior = prior_scores(*this, folds.all[k].training);
+    const objective::Moments moments(targets, outputs(), folds.all[k].training);
+    for (std::size_t output = 0; output < outputs(); ++output)
+      fold_targets[k].prior.push_back(objective().constant(moments, output));
     fold_targets[k].held_out = targets.subset(folds.all[k].held_out);
   });
 }
 
 double FitData::held_out_loss(std::size_t fold, std::size_t first, View scores) const {
-  const features::Targets& held = fold_targets[fold].held_out;
-  return loss.apply(
+  const objective::Targets& held = fold_targets[fold].held_out;
+  return objective().gradient(
       scores, {held.labels.empty() ? nullptr : &held.labels[first],
                held.values.empty() ? ConstView() : held.values.view().row_range(first, scores.rows),
                held.weights.empty() ? nullptr : &held.weights[first]});

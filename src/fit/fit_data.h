@@ -1,13 +1,14 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <span>
+#include <vector>
 
-#include "encodings/encoded_source.h"
-#include "features/targets.h"
+#include "core/warnings.h"
 #include "fit/folds.h"
-#include "model/ensemble.h"
-#include "nets/backprop/loss.h"
-#include "rankstream/fit.h"
+#include "model/model.h"
 
 namespace rankstream::fitting {
 
@@ -18,19 +19,21 @@ using FoldScores = std::vector<std::vector<float>>;
 struct FoldTargets {
   std::vector<double> prior = {};      ///< The scores of the best constant, on its training rows.
   std::vector<float> statistics = {};  ///< For all rows, from its training rows.
-  features::Targets held_out = {};
+  objective::Targets held_out = {};
 };
 
 /// All that the candidates share. Nothing in it changes while they train. A row is a position in
 /// `rows`.
 struct FitData : Immovable {
-  /// Learns all of `model` but its members.
-  FitData(const Dataset::Contents& data, const FitOptions& options, Ensemble::Contents& model,
+  /// Learns all of the model but its members.
+  FitData(const Dataset::Contents& data, const FitOptions& options, model::Model& learned,
           ThreadPool& pool, Warnings& warnings);
 
-  [[nodiscard]] std::size_t outputs() const { return ensemble.targets.outputs(); }
-  [[nodiscard]] Task task() const { return ensemble.targets.task; }
-  [[nodiscard]] encodings::RowSupply supply(std::size_t fold) const {
+  [[nodiscard]] std::size_t outputs() const { return model.outputs(); }
+  [[nodiscard]] const objective::Objective& objective() const { return model.objective(); }
+  /// The numbers are many, and alike: pixels, spectra or embeddings.
+  [[nodiscard]] bool one_unit() const { return model.encoder.scale == Scale::shared; }
+  [[nodiscard]] encode::RowSupply supply(std::size_t fold) const {
     return {&*coder, rows, coded ? &*coded : nullptr, fold_targets[fold].statistics};
   }
   [[nodiscard]] View view(std::vector<float>& scores) const {
@@ -43,18 +46,18 @@ struct FitData : Immovable {
   [[nodiscard]] RowList table_rows(std::span<const std::uint32_t> positions) const;
 
   const Dataset::Contents& dataset;
-  const Ensemble::Contents& ensemble;
-  features::TargetColumns target_columns;
+  const model::Model& model;
+  spec::TargetColumns target_columns;
   RowList rows;
-  features::Targets targets;
-  backprop::Loss loss;
+  objective::Targets targets;
+
   Folds folds;
   std::vector<FoldTargets> fold_targets;
-  bool one_unit = false;
+
   bool masked = false;        ///< Some targets are missing.
   double sparse_entries = 0;  ///< In a row, on average.
-  std::optional<encodings::TableCoder> coder;
-  std::optional<encodings::CodedRows> coded;
+  std::optional<encode::TableCoder> coder;
+  std::optional<encode::CodedRows> coded;
 };
 
 }  // namespace rankstream::fitting

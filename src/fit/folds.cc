@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
+#include <utility>
 
 #include "core/random.h"
 
@@ -123,7 +123,7 @@ Folds make_folds(const FoldKeys& keys, std::size_t count, std::size_t most_held_
   }
   // Those folds never train on the latest rows, which matter most.
   constexpr std::size_t refits = 3;
-  if (timed) folds.all.insert(folds.all.end(), refits, {features::rows_in({0, rows})});
+  if (timed) folds.all.insert(folds.all.end(), refits, {rows_in({0, rows})});
   return folds;
 }
 

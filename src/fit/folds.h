@@ -1,13 +1,12 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
-#include "features/preprocessing.h"
+#include "core/rows.h"
 
 namespace rankstream::fitting {
-
-using features::RowList;
 
 /// What decides a row's fold. Each vector that is not empty has a value for every row.
 struct FoldKeys {

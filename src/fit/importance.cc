@@ -1,16 +1,16 @@
 #include "fit/importance.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <tuple>
+#include <utility>
 
 #include "core/random.h"
 #include "fit/validation.h"
-#include "kernels/cells.h"
 
 namespace rankstream::fitting {
 namespace {
-
-using features::absent;
 
 // Some of the rows that a fold holds out, and for each another that lends it a cell.
 struct Sample {
@@ -20,11 +20,10 @@ struct Sample {
 
 class Shuffler {
  public:
-  Shuffler(const FitData& data, const std::vector<Candidate>& candidates,
-           const std::vector<Outcome>& outcomes, const Blend& blend)
+  Shuffler(const FitData& data, const std::vector<Outcome>& outcomes, const Blend& blend)
       : data_(data),
-        encoder_(data.ensemble.encoder),
-        candidates_(candidates),
+        encoder_(data.model.encoder),
+
         outcomes_(outcomes),
         blend_(blend) {}
 
@@ -44,14 +43,14 @@ class Shuffler {
 
   // With the cells of `input` from the donors, unless it is `absent`.
   [[nodiscard]] double loss(std::size_t input) const {
-    model::Scorer scorer(data_.target_columns, data_.ensemble.targets,
+    model::Scorer scorer(data_.target_columns, data_.model.spec.target,
                          samples_.size() * samples_[0].positions.size());
     for (std::size_t fold = 0; fold < samples_.size(); ++fold) {
       const auto& [positions, donors] = samples_[fold];
       const RowList rows = data_.table_rows(positions);
       const RowList lenders = data_.table_rows(donors);
-      const encodings::TableCoder::Shuffle shuffle{input, lenders};
-      encodings::CodedRows coded;
+      const encode::TableCoder::Shuffle shuffle{input, lenders};
+      encode::CodedRows coded;
       data_.coder->code(rows, {}, coded, input == absent ? nullptr : &shuffle);
       const std::vector<float> statistics = shuffled_statistics(fold, input);
       add_scores(data_, positions, scores(fold, {&*data_.coder, rows, &coded, statistics}), scorer);
@@ -59,10 +58,10 @@ class Shuffler {
     return finish_score(scorer).loss();
   }
 
-  // For each input, the mean square that it adds to the first layers of the first fold.
+  // For each input, how much it moves the members of the first fold.
   [[nodiscard]] std::vector<double> influence() const {
     const RowList rows = data_.table_rows(samples_[0].positions);
-    encodings::CodedRows coded;
+    encode::CodedRows coded;
     data_.coder->code(rows, {true, false}, coded);
     std::vector<double> squares(encoder_.numbers.size() + encoder_.sparse.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -73,45 +72,22 @@ class Shuffler {
       if (index < encoder_.sparse.size()) squares[encoder_.numbers.size() + index] += value * value;
     }
     for (double& square : squares) square /= static_cast<double>(rows.size());
-    std::vector<double> sums(data_.ensemble.schema.inputs.size());
-    for (std::size_t c = 0; c < candidates_.size(); ++c) {
-      if (blend_.shares[c] > 0) add_influence(c, squares, sums);
+    std::vector<double> sums(data_.model.spec.inputs.size());
+    for (std::size_t c = 0; c < outcomes_.size(); ++c) {
+      if (blend_.shares[c] > 0)
+        outcomes_[c].members[0]->add_influence(encoder_, squares, blend_.shares[c], sums);
     }
-    for (const encodings::WordCode& code : encoder_.words) sums[code.input] = INFINITY;
+    for (const encode::WordCode& code : encoder_.words) sums[code.input] = INFINITY;
     return sums;
   }
 
  private:
-  void add_influence(std::size_t c, const std::vector<double>& squares,
-                     std::vector<double>& sums) const {
-    const encodings::Layout layout(encoder_, candidates_[c].encoding);
-    const ConstView weights = outcomes_[c].weights[0].weights(0);
-    FloatMatrix numbers(weights.row_range(0, layout.numbers));
-    if (layout.encoding.rank > 0) {
-      for (std::size_t k = 0; k < layout.numbers; ++k)
-        blend(layout.scales[k], numbers.view().row_range(k, 1), 0, numbers.view().row_range(k, 1));
-      FloatMatrix expanded(encoder_.numbers.size(), weights.columns);
-      kernels::multiply(encoder_.basis.view().column_range(0, layout.numbers), numbers, expanded);
-      numbers = std::move(expanded);
-    }
-    const auto add = [&](std::size_t input, const float* row, double square) {
-      sums[input] += blend_.shares[c] * square * kernels::squared_length(row, weights.columns);
-    };
-    for (std::size_t j = 0; j < numbers.rows(); ++j)
-      add(encoder_.numbers[j].input, numbers.view().row(j), squares[j]);
-    constexpr double usual_square = 0.1;  // Of a ramp or an indicator.
-    for (std::size_t j = layout.numbers; j < layout.head(); ++j)
-      add(layout.inputs[j], weights.row(j), usual_square);
-    for (std::size_t k = 0; k < encoder_.sparse.size(); ++k)
-      add(encoder_.sparse[k].input, weights.row(layout.head() + k), squares[numbers.rows() + k]);
-  }
-
   [[nodiscard]] std::vector<float> shuffled_statistics(std::size_t fold, std::size_t input) const {
     const auto& [positions, donors] = samples_[fold];
     std::vector<float> values;
     for (std::size_t i = 0; i < positions.size(); ++i) {
       std::size_t first = 0;
-      for (const encodings::CategoryCode& code : encoder_.categories) {
+      for (const encode::CategoryCode& code : encoder_.categories) {
         if (!code.has_statistics) continue;
         const std::size_t row = code.input == input ? donors[i] : positions[i];
         const float* own =
@@ -123,23 +99,22 @@ class Shuffler {
     return values;
   }
 
-  [[nodiscard]] FloatMatrix scores(std::size_t fold, const encodings::RowSupply& supply) const {
+  [[nodiscard]] FloatMatrix scores(std::size_t fold, const encode::RowSupply& supply) const {
     FloatMatrix all(supply.rows.size(), data_.outputs());
     std::vector<double> bias = data_.fold_targets[fold].prior;
     for (double& score : bias) score *= 1 - blend_.confidence;
     for (std::size_t i = 0; i < all.rows(); ++i) std::ranges::copy(bias, all.view().row(i));
-    for (std::size_t c = 0; c < candidates_.size(); ++c) {
-      if (blend_.shares[c] == 0) continue;
-      const encodings::EncodedSource source(supply, candidates_[c].encoding);
-      model::add_outputs(outcomes_[c].weights[fold], candidates_[c].activations(),
-                         blend_.shares[c] * blend_.confidence, source, source.all(), all);
+    for (std::size_t c = 0; c < outcomes_.size(); ++c) {
+      if (blend_.shares[c] > 0)
+        outcomes_[c].members[fold]->add_scores(supply, {0, all.rows()},
+                                               blend_.shares[c] * blend_.confidence, all);
     }
     return all;
   }
 
   const FitData& data_;
-  const encodings::Encoder& encoder_;
-  const std::vector<Candidate>& candidates_;
+  const encode::Encoder& encoder_;
+
   const std::vector<Outcome>& outcomes_;
   const Blend& blend_;
   std::vector<Sample> samples_;
@@ -147,28 +122,27 @@ class Shuffler {
 
 }  // namespace
 
-std::vector<ColumnImportance> measure_importance(const FitData& data,
-                                                 const std::vector<Candidate>& candidates,
+std::vector<ColumnImportance> measure_importance(const FitData& data, const Candidates& candidates,
                                                  const std::vector<Outcome>& outcomes,
                                                  const Blend& blend, double budget,
                                                  std::uint64_t seed, ThreadPool& pool,
                                                  Monitor& monitor) {
-  const features::Schema& schema = data.ensemble.schema;
-  const encodings::Encoder& encoder = data.ensemble.encoder;
+  const spec::DataSpec& spec = data.model.spec;
+  const encode::Encoder& encoder = data.model.encoder;
   constexpr std::size_t most_columns = 100;
   constexpr std::size_t leaders = 32;
-  const std::size_t count = schema.inputs.size() > most_columns ? leaders : schema.inputs.size();
+  const std::size_t count = spec.inputs.size() > most_columns ? leaders : spec.inputs.size();
   constexpr std::size_t per_number = 300;  // To code it, with the search among its knots.
   auto per_row =
       static_cast<double>(encoder.numbers.size() * (per_number + encoder.basis.columns()));
   for (std::size_t c = 0; c < candidates.size(); ++c)
-    per_row += blend.shares[c] > 0 ? row_cost(data, candidates[c]) / 3 : 0;
-  Shuffler shuffler(data, candidates, outcomes, blend);
+    per_row += blend.shares[c] > 0 ? candidates[c]->answering_cost : 0;
+  Shuffler shuffler(data, outcomes, blend);
   shuffler.draw(static_cast<std::size_t>(
                     std::clamp(budget / (per_row * static_cast<double>(count)), 300.0, 5000.0)),
                 seed);
 
-  std::vector<std::size_t> inputs(schema.inputs.size());
+  std::vector<std::size_t> inputs(spec.inputs.size());
   std::iota(inputs.begin(), inputs.end(), 0);
   if (count < inputs.size()) {
     const std::vector<double> influence = shuffler.influence();
@@ -184,7 +158,7 @@ std::vector<ColumnImportance> measure_importance(const FitData& data,
   if (monitor.cancelled()) return {};
   std::vector<ColumnImportance> found(count);
   for (std::size_t k = 0; k < count; ++k)
-    found[k] = {schema.field_name(schema.inputs[inputs[k]]), losses[k] - losses.back()};
+    found[k] = {spec.input_name(inputs[k]), losses[k] - losses.back()};
   std::ranges::sort(found, [](const ColumnImportance& a, const ColumnImportance& b) {
     return std::tie(b.importance, a.column) < std::tie(a.importance, b.column);
   });

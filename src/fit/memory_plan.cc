@@ -1,11 +1,11 @@
 #include "fit/memory_plan.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
-#include "core/text.h"
-#include "features/placement.h"
 #include "fit/directions.h"
+#include "spec/placement.h"
 
 namespace rankstream::fitting {
 namespace {
@@ -18,19 +18,19 @@ std::size_t held_out_rows(const FitData& data) {
 
 // All that does not depend on the candidates.
 std::size_t shared_bytes(const FitData& data, const FitOptions& options, std::size_t threads) {
-  const encodings::Encoder& encoder = data.ensemble.encoder;
+  const encode::Encoder& encoder = data.model.encoder;
   const std::size_t rows = data.rows.size();
   const std::size_t folds = data.folds.all.size();
   const std::size_t held = held_out_rows(data);
-  std::size_t bytes = idle_bytes + features::side_bytes(data.dataset) +
+  std::size_t bytes = idle_bytes + spec::side_bytes(data.dataset) +
                       (data.dataset.from_file ? data.dataset.table.bytes_in_memory() : 0);
   if (options.test)
-    bytes += features::side_bytes(options.test->contents()) +
+    bytes += spec::side_bytes(options.test->contents()) +
              options.test->contents().table.bytes_in_memory();
   // Lists of rows, the keys that sorted them, and the targets with their statistics.
   bytes += rows * (48 + folds * sizeof(float) * (1 + encoder.statistics()));
   bytes += FloatMatrix::bytes_for(rows + held, data.targets.values.columns());
-  for (const encodings::CategoryCode& code : encoder.categories)
+  for (const encode::CategoryCode& code : encoder.categories)
     bytes +=
         code.listed() * (code.has_statistics ? 256 + 16 * threads * encoder.statistics_width : 128);
   if (!encoder.words.empty())
@@ -40,30 +40,12 @@ std::size_t shared_bytes(const FitData& data, const FitOptions& options, std::si
   bytes += 8 * mebibyte + threads * 3 * FloatMatrix::bytes_for(1024, encoder.numbers.size() + 64);
   bytes += threads * FloatMatrix::bytes_for(held / data.folds.judged, data.outputs());
   return bytes + 32 * held * data.outputs() +
-         (data.task() == Task::classify ? 128 * data.outputs() * data.outputs() : 0);
-}
-
-// A network has its weights, their gradient and moments, their mean, and the latest and the best
-// that were judged. Sparse features have only three of those, and saving takes as many.
-std::size_t candidate_bytes(const FitData& data, const Candidate& candidate) {
-  encodings::Encoding encoding = candidate.encoding;
-  const std::size_t rank = std::exchange(encoding.rank, 0);
-  const encodings::Layout layout(data.ensemble.encoder, encoding);
-  std::size_t inputs = rank > 0 ? layout.head() - layout.numbers + rank : layout.head();
-  std::vector<std::size_t> widths = candidate.hidden;
-  widths.push_back(data.outputs());
-  std::size_t bytes = 3 * FloatMatrix::bytes_for(layout.sparse, widths[0]) + 48 * layout.sparse +
-                      2 * FloatMatrix::bytes_for(128, inputs + (rank > 0 ? 2 * layout.numbers : 0));
-  if (candidate.ridge) bytes += 32 * inputs * inputs;
-  for (const std::size_t units : widths)
-    bytes += 9 * FloatMatrix::bytes_for(std::exchange(inputs, units) + 1, units) +
-             3 * FloatMatrix::bytes_for(128, units);
-  return bytes * data.folds.all.size() + 2 * held_out_rows(data) * data.outputs() * sizeof(float);
+         128 * data.outputs() * data.model.spec.target.classes.size();
 }
 
 std::size_t direction_bytes(const FitData& data, std::size_t rank) {
   if (rank == 0) return 0;
-  const std::size_t numbers = data.ensemble.encoder.numbers.size();
+  const std::size_t numbers = data.model.encoder.numbers.size();
   const std::size_t rows = std::min(sample_rows(numbers, rank), data.rows.size());
   return FloatMatrix::bytes_for(rows, 2 * numbers + 3 * rank) +
          12 * FloatMatrix::bytes_for(numbers, rank + 16);
@@ -71,28 +53,29 @@ std::size_t direction_bytes(const FitData& data, std::size_t rank) {
 
 }  // namespace
 
-std::size_t highest_rank(const std::vector<Candidate>& candidates) {
+std::size_t highest_rank(const Candidates& candidates) {
   std::size_t rank = 0;
-  for (const Candidate& candidate : candidates) rank = std::max(rank, candidate.encoding.rank);
+  for (const auto& candidate : candidates) rank = std::max(rank, candidate->encoding.rank);
   return rank;
 }
 
-std::optional<encodings::Wanted> plan_fit_memory(const FitData& data, const FitOptions& options,
-                                                 std::vector<Candidate>& candidates,
-                                                 std::size_t threads, Communicator& processes,
-                                                 Warnings& warnings) {
-  const std::size_t limit =
-      processes.least(features::memory_for(data.dataset.memory_limit, processes));
+std::optional<encode::Wanted> plan_fit_memory(const FitData& data, const FitOptions& options,
+                                              Candidates& candidates, std::size_t threads,
+                                              Communicator& processes, Warnings& warnings) {
+  const std::size_t limit = processes.least(spec::memory_for(data.dataset.memory_limit, processes));
   const std::size_t shared = processes.most(shared_bytes(data, options, threads)) +
                              (processes.count() > 1 ? 24 * mebibyte : 0);
-  const auto bytes_of = std::bind_front(candidate_bytes, std::cref(data));
-  const auto networks = [&] {
+  const auto bytes_of = [&](const std::unique_ptr<Candidate>& candidate) {
+    return candidate->bytes * data.folds.all.size() +
+           2 * held_out_rows(data) * data.outputs() * sizeof(float);
+  };
+  const auto learners = [&] {
     return std::transform_reduce(candidates.begin(), candidates.end(), std::size_t{0}, std::plus(),
                                  bytes_of);
   };
-  // The sample for the directions is gone before the networks are made.
+  // The sample for the directions is gone before the learners are made.
   const auto needed = [&] {
-    return shared + std::max(networks(), direction_bytes(data, highest_rank(candidates)));
+    return shared + std::max(learners(), direction_bytes(data, highest_rank(candidates)));
   };
   const std::size_t wanted_mebibytes = divide_up(needed(), mebibyte) + 1;
   const std::size_t wanted_count = candidates.size();
@@ -105,8 +88,7 @@ std::optional<encodings::Wanted> plan_fit_memory(const FitData& data, const FitO
     const std::size_t cells =
         data.dataset.table.cell_bytes() -
         std::min(data.dataset.table.bytes_in_memory(), data.dataset.table.cell_bytes());
-    const std::size_t least =
-        needed() + (cells <= features::main_room(needed() + cells) ? cells : 0);
+    const std::size_t least = needed() + (cells <= spec::main_room(needed() + cells) ? cells : 0);
     const std::size_t mebibytes = divide_up(least, mebibyte) + 1;
     refuse(
         "{}: this run needs at least {} MiB, but {} is {} MiB. {}, or use fewer `folds` or rows.",
@@ -120,13 +102,13 @@ std::optional<encodings::Wanted> plan_fit_memory(const FitData& data, const FitO
   }
   const std::size_t rank = highest_rank(candidates);
   const std::size_t projected = FloatMatrix::bytes_for(data.rows.size(), rank);
-  const bool numbers = std::ranges::any_of(
-      candidates, [](const Candidate& c) { return c.encoding.wanted().numbers; });
-  for (const encodings::Wanted wanted : {encodings::Wanted{numbers, rank > 0}, {false, true}}) {
+  const bool numbers =
+      std::ranges::any_of(candidates, [](const auto& c) { return c->encoding.wanted().numbers; });
+  for (const encode::Wanted wanted : {encode::Wanted{numbers, rank > 0}, {false, true}}) {
     const std::size_t coded =
         data.coder->bytes_for(data.rows.size(), {wanted.numbers, false}, data.sparse_entries);
     if ((wanted.numbers || rank > 0 || !numbers) &&
-        shared + networks() + coded + projected <= limit)
+        shared + learners() + coded + projected <= limit)
       return wanted;
   }
   return std::nullopt;

@@ -1,9 +1,13 @@
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <map>
+#include <tuple>
+#include <utility>
 
 #include "core/random.h"
-#include "fit/learner.h"
+#include "fit/net_families.h"
 #include "kernels/bfloat16.h"
 #include "kernels/cells.h"
 #include "nets/train/trainer.h"
@@ -29,27 +33,29 @@ std::size_t shuffled(std::uint64_t key, std::size_t position, std::size_t count)
 }
 
 // Rounding is far below the noise of a classifier's steps, and pays in wide products.
-StepPrecision precision_for(const FitData& data, const Candidate& candidate) {
+StepPrecision precision_for(const FitData& data, const NetSettings& candidate) {
   const bool wide =
       !candidate.hidden.empty() && candidate.hidden[0] * candidate.encoding.rank >= 16384;
-  return wide && data.task() != Task::regress && kernels::has_bfloat16() ? StepPrecision::bfloat16
-                                                                         : StepPrecision::float32;
+  return wide && !data.objective().is_quadratic() && kernels::has_bfloat16()
+             ? StepPrecision::bfloat16
+             : StepPrecision::float32;
 }
 
 class NetworkLearner final : public Learner {
  public:
-  NetworkLearner(const FitData& data, const Candidate& candidate, std::size_t fold,
+  NetworkLearner(const FitData& data, const NetSettings& candidate, std::size_t fold,
                  std::uint64_t seed)
       : candidate_(candidate),
-        jitter_(static_cast<float>(candidate.jitter), data.ensemble.encoder.numbers.size(), seed),
+        jitter_(static_cast<float>(candidate.jitter), data.model.encoder.numbers.size(), seed),
         source_(with_jitter(data.supply(fold)), candidate.encoding),
         layout_(source_.layout()),
         rows_(data.folds.all[fold].training),
         steps_(steps_done(candidate, rows_.size(), rounds - 1)),
         outputs_(static_cast<double>(data.outputs())),
+        judged_(fold < data.folds.judged),
         batch_(std::min(candidate.batch_size, rows_.size())) {
     const TrainSettings settings{
-        .task = data.task(),
+        .task = data.model.spec.target.task,
         .hidden = candidate.hidden,
         .activation = candidate.activation,
         .epochs = divide_up(steps_, divide_up(rows_.size(), batch_.size())),
@@ -72,11 +78,11 @@ class NetworkLearner final : public Learner {
     trainer_.emplace(*context_, std::move(strategy), training::State{.dense = std::move(start)});
     for (std::size_t j = 0; j < layout_.head(); ++j) {
       const std::size_t input = layout_.inputs[j];
-      groups_[input == features::absent ? input - j : input].push_back(j);
+      groups_[input == absent ? input - j : input].push_back(j);
     }
   }
 
-  Parameters advance(std::size_t round, const std::function<bool()>& go_on) override {
+  PredictorPointer advance(std::size_t round, const std::function<bool()>& go_on) override {
     constexpr std::size_t at_once = 8;  // Shrinking and averaging cost about half a step.
     const std::size_t end = steps_done(candidate_, rows_.size(), round);
     try {
@@ -94,11 +100,13 @@ class NetworkLearner final : public Learner {
     }
     Parameters weights = trainer_->weights();
     for (std::size_t i = 0; i < mean_.layers.size(); ++i) copy(mean_.layers[i], weights.layers[i]);
-    return weights;
+    // No held-out loss would show that such a run has diverged.
+    if (!judged_ && !std::isfinite(weights.squared_norm())) return {};
+    return candidate_.member(std::move(weights));
   }
 
  private:
-  [[nodiscard]] encodings::RowSupply with_jitter(encodings::RowSupply supply) const {
+  [[nodiscard]] encode::RowSupply with_jitter(encode::RowSupply supply) const {
     if (candidate_.jitter > 0) supply.jitter = &jitter_;
     return supply;
   }
@@ -137,7 +145,7 @@ class NetworkLearner final : public Learner {
   // The penalty stands for a prior on the weights, against which squared errors count in units of
   // the noise's variance. Without this, targets with little noise would be fitted far too loosely.
   void follow_noise() {
-    if (context_->settings.task != Task::regress) return;
+    if (!context_->objective->is_quadratic()) return;
     const training::Counters& counters = trainer_->state().counters;
     context_->settings.l2 = candidate_.l2 * std::min(2 * counters.recent_loss / outputs_, 1.0);
   }
@@ -174,13 +182,14 @@ class NetworkLearner final : public Learner {
     }
   }
 
-  const Candidate& candidate_;
-  encodings::Jitter jitter_;
-  encodings::EncodedSource source_;
-  const encodings::Layout& layout_;
+  const NetSettings& candidate_;
+  encode::Jitter jitter_;
+  encode::EncodedSource source_;
+  const encode::Layout& layout_;
   const RowList& rows_;
   std::size_t steps_;
   double outputs_;
+  bool judged_;
   RowList batch_;
   std::map<std::size_t, std::vector<std::size_t>> groups_;  // Of each column or direction.
   ThreadPool one_thread_{1};
@@ -192,14 +201,7 @@ class NetworkLearner final : public Learner {
 
 }  // namespace
 
-std::size_t steps_done(const Candidate& candidate, std::size_t rows, std::size_t round) {
-  if (candidate.ridge) return 0;
-  const double steps = candidate.epochs * static_cast<double>(rows) /
-                       static_cast<double>(std::min(candidate.batch_size, rows));
-  return std::max(static_cast<std::size_t>(steps * share_done(round)), round + 1);
-}
-
-std::unique_ptr<Learner> network_learner(const FitData& data, const Candidate& candidate,
+std::unique_ptr<Learner> network_learner(const FitData& data, const NetSettings& candidate,
                                          std::size_t fold, std::uint64_t seed) {
   return std::make_unique<NetworkLearner>(data, candidate, fold, seed);
 }

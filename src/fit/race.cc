@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <functional>
 #include <numeric>
+#include <tuple>
+#include <utility>
 
 #include "core/random.h"
 
@@ -16,13 +19,13 @@ struct Run {
   double cost;
 
   std::unique_ptr<Learner> learner = {};
-  model::Parameters weights = {};
+  PredictorPointer member = {};
   std::vector<float> scores = {};
 };
 
 class Racer {
  public:
-  Racer(const FitData& data, const std::vector<Candidate>& candidates, std::uint64_t seed,
+  Racer(const FitData& data, const Candidates& candidates, std::uint64_t seed,
         Communicator& processes)
       : data_(data),
         candidates_(candidates),
@@ -33,15 +36,14 @@ class Racer {
         outcomes_(candidates.size()) {
     std::vector<Run> all;
     for (std::size_t c = 0; c < candidates.size(); ++c) {
-      costs_.push_back(candidates[c].ridge ? 1
-                                           : row_cost(data, candidates[c]) * candidates[c].epochs);
+      costs_.push_back(candidates[c]->training_cost);
       for (std::size_t fold = 0; fold < folds_; ++fold) {
         all.push_back(
             {c, fold, costs_[c] * static_cast<double>(data.folds.all[fold].training.size())});
         outcomes_[c].scores.emplace_back(data.folds.all[fold].held_out.size() * data.outputs());
       }
       outcomes_[c].scores.resize(data.folds.judged);
-      outcomes_[c].weights.resize(folds_);
+      outcomes_[c].members.resize(folds_);
     }
     // The longest first, so that no thread is left with a long one at the end of a round.
     std::ranges::sort(
@@ -93,25 +95,18 @@ class Racer {
         total};
   }
 
-  // Returns the summed loss of the held-out rows, or infinity if there are no sound weights.
+  // Returns the summed loss of the held-out rows, or infinity if there is no sound member.
   double advance(Run& run, std::size_t round, const std::function<bool()>& go_on) const {
-    const Candidate& candidate = candidates_[run.candidate];
-    if (round == 0) {
-      const std::uint64_t seed =
-          Random(seed_, Stream::members, run.candidate * folds_ + run.fold).bits();
-      run.learner = candidate.ridge ? ridge_learner(data_, candidate, run.fold)
-                                    : network_learner(data_, candidate, run.fold, seed);
-    }
-    run.weights = {};
-    run.weights = run.learner->advance(round, go_on);
-    if (run.weights.empty()) return INFINITY;
+    if (round == 0)
+      run.learner = candidates_[run.candidate]->learner(
+          run.fold, Random(seed_, Stream::members, run.candidate * folds_ + run.fold).bits());
+    run.member.reset();
+    run.member = run.learner->advance(round, go_on);
     const RowList& held = data_.folds.all[run.fold].held_out;
+    if (!run.member || held.empty()) return run.member ? 0 : INFINITY;
     run.scores.assign(held.size() * data_.outputs(), 0);
     const View scores = data_.view(run.scores);
-    const encodings::EncodedSource source(data_.supply(run.fold), candidate.encoding);
-    model::add_outputs(run.weights, candidate.activations(), 1, source,
-                       {0, held.size(), held.data()}, scores);
-    if (held.empty()) return std::isfinite(run.weights.squared_norm()) ? 0 : INFINITY;
+    run.member->add_scores(data_.supply(run.fold), {0, held.size(), held.data()}, 1, scores);
     FloatMatrix padded{ConstView(scores)};
     return data_.held_out_loss(run.fold, 0, padded);
   }
@@ -127,7 +122,7 @@ class Racer {
     outcome.best_round = outcome.losses.size() - 1;
     for (Run& run : runs_) {
       if (run.candidate != c) continue;
-      outcome.weights[run.fold] = std::move(run.weights);
+      outcome.members[run.fold] = std::move(run.member);
       if (run.fold < data_.folds.judged) outcome.scores[run.fold] = std::move(run.scores);
     }
   }
@@ -139,9 +134,9 @@ class Racer {
     constexpr double clear_rise = 1.02;
     if (round >= own.best_round + patience && own.total(round) > clear_rise * own.best())
       return false;
-    // The linear model is in the report, so it runs its course.
+
     constexpr std::size_t first_judged = 5;
-    if (round < first_judged || c == 0 || candidates_[c].ridge) return true;
+    if (round < first_judged || candidates_[c]->runs_its_course) return true;
     // A candidate is credited with a multiple of what its last rounds gained on the leader, or else
     // with their own gain once more. One that is a little behind still helps the blend.
     constexpr double credit = 3;
@@ -157,7 +152,7 @@ class Racer {
   }
 
   const FitData& data_;
-  const std::vector<Candidate>& candidates_;
+  const Candidates& candidates_;
   std::uint64_t seed_;
   Communicator& processes_;
   std::size_t folds_;
@@ -179,26 +174,9 @@ double Outcome::best_until(std::size_t round) const {
   return least;
 }
 
-Race run_race(const FitData& data, const std::vector<Candidate>& candidates, std::uint64_t seed,
+Race run_race(const FitData& data, const Candidates& candidates, std::uint64_t seed,
               ThreadPool& pool, Communicator& processes, Monitor& monitor) {
   return Racer(data, candidates, seed, processes).run(pool, monitor);
-}
-
-// Each is a sum of one process's weights and the others' zeros, which is exact.
-void gather_weights(const FitData& data, const Candidate& candidate, Outcome& outcome,
-                    Communicator& processes) {
-  std::vector<std::size_t> widths = candidate.hidden;
-  widths.push_back(data.outputs());
-  for (model::Parameters& weights : outcome.weights) {
-    std::size_t inputs = encodings::Layout(data.ensemble.encoder, candidate.encoding).features();
-    for (std::size_t i = weights.layers.size(); i < widths.size(); ++i)
-      weights.layers.emplace_back(std::exchange(inputs, widths[i]) + 1, widths[i]);
-    processes.sum_matrices(weights.layers);
-    // Such a sum turns -0 into 0, so a lone process does too.
-    for (FloatMatrix& layer : weights.layers) {
-      for (float& weight : layer.storage()) weight += 0.0F;
-    }
-  }
 }
 
 }  // namespace rankstream::fitting

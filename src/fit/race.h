@@ -1,6 +1,11 @@
 #pragma once
 
-#include "fit/learner.h"
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/monitor.h"
+#include "fit/family.h"
 
 namespace rankstream::fitting {
 
@@ -10,9 +15,9 @@ struct Outcome {
   std::vector<std::vector<double>> losses = {};
   std::size_t best_round = 0;  ///< Of all its folds together.
   FoldScores scores = {};      ///< After that round.
-  /// Likewise, for every fold. Those that another process trained are empty until they are
+  /// Likewise, for every fold. Those that another process trained are null until they are
   /// gathered.
-  std::vector<model::Parameters> weights = {};
+  std::vector<PredictorPointer> members = {};
 
   [[nodiscard]] bool has_result() const { return !losses.empty(); }
   [[nodiscard]] double total(std::size_t round) const;
@@ -28,12 +33,7 @@ struct Race {
 /// Trains every candidate on every fold, a round at a time, on all threads and processes. One
 /// fold's curve is noisy, so a candidate's folds are judged together and stop together: when they
 /// overfit, or can no longer catch the leader. The result does not depend on who trained what.
-[[nodiscard]] Race run_race(const FitData& data, const std::vector<Candidate>& candidates,
-                            std::uint64_t seed, ThreadPool& pool, Communicator& processes,
-                            Monitor& monitor);
-
-/// Gives every process all of a candidate's weights.
-void gather_weights(const FitData& data, const Candidate& candidate, Outcome& outcome,
-                    Communicator& processes);
+[[nodiscard]] Race run_race(const FitData& data, const Candidates& candidates, std::uint64_t seed,
+                            ThreadPool& pool, Communicator& processes, Monitor& monitor);
 
 }  // namespace rankstream::fitting

@@ -3,6 +3,7 @@
 #include "fit/recipes.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace rankstream::fitting {
 namespace {
@@ -18,7 +19,7 @@ constexpr std::size_t most_narrow = 256;
 // rows.
 std::vector<Recipe> table_recipes() {
   const auto ramps = [](std::size_t bins, bool clipped) {
-    return encodings::Encoding{.bins = bins, .clipped = clipped, .statistics = true};
+    return encode::Encoding{.bins = bins, .clipped = clipped, .statistics = true};
   };
   return {
       {.effort = quick,
@@ -108,12 +109,12 @@ std::vector<Recipe> table_recipes() {
 // hold their signal in a few faint directions, which whitening brings out.
 std::vector<Recipe> direction_recipes(const FitData& data) {
   const auto directions = [](std::size_t rank, double whitening) {
-    return encodings::Encoding{.rank = rank, .whitening = whitening, .statistics = true};
+    return encode::Encoding{.rank = rank, .whitening = whitening, .statistics = true};
   };
   const bool many_rows = data.rows.size() >= 20000;
-  const double noise = data.task() == Task::regress ? 0.3 : 0.75;
+  const double noise = data.objective().is_quadratic() ? 0.3 : 0.75;
   const Effort for_spectra =
-      data.task() == Task::regress || data.rows.size() < 2000 ? normal : thorough;
+      data.objective().is_quadratic() || data.rows.size() < 2000 ? normal : thorough;
   std::vector<Recipe> recipes{
       {.effort = quick,
        .encoding = directions(192, 0.3),
@@ -173,7 +174,7 @@ std::vector<Recipe> direction_recipes(const FitData& data) {
        .lasso = 0.3},
   };
   for (const std::size_t rank : {4, 8, 16, 32}) {
-    if (data.task() == Task::regress)
+    if (data.objective().is_quadratic())
       recipes.push_back({.effort = normal,
                          .encoding = directions(rank, 1),
                          .epochs = 15,
@@ -185,15 +186,15 @@ std::vector<Recipe> direction_recipes(const FitData& data) {
 
 // What directions cannot see: a few of many columns that matter on their own.
 std::vector<Recipe> selection_recipes(const FitData& data) {
-  const encodings::Encoding all{.clipped = !data.one_unit, .statistics = true};
-  return {{.effort = data.one_unit ? normal : quick,
+  const encode::Encoding all{.clipped = !data.one_unit(), .statistics = true};
+  return {{.effort = data.one_unit() ? normal : quick,
            .encoding = all,
            .hidden = {48, 48},
            .epochs = 30,
            .rate = 0.004,
            .weight_decay = 0.1,
            .lasso = 0.4},
-          {.effort = data.one_unit ? thorough : normal,
+          {.effort = data.one_unit() ? thorough : normal,
            .encoding = all,
            .epochs = 20,
            .rate = 0.01,
@@ -205,9 +206,9 @@ std::vector<Recipe> selection_recipes(const FitData& data) {
 std::vector<Recipe> sparse_recipes(const FitData& data) {
   constexpr std::size_t most_weights = 4'000'000;
   const std::size_t affordable =
-      most_weights / data.ensemble.encoder.sparse_features() / vector_floats * vector_floats;
+      most_weights / data.model.encoder.sparse_features() / vector_floats * vector_floats;
   const std::size_t units = std::clamp<std::size_t>(affordable, 32, data.outputs() > 10 ? 128 : 64);
-  const encodings::Encoding all{.bins = 16, .clipped = true, .statistics = true, .sparse = true};
+  const encode::Encoding all{.bins = 16, .clipped = true, .statistics = true, .sparse = true};
   const bool few_outputs = data.outputs() <= 10;
   return {{.effort = few_outputs ? normal : quick,
            .encoding = all,
@@ -239,8 +240,10 @@ std::vector<Recipe> sparse_recipes(const FitData& data) {
           {.effort = thorough, .encoding = all, .epochs = 15, .rate = 0.05, .prior = 0.1}};
 }
 
+}  // namespace
+
 Recipe linear_recipe(const FitData& data) {
-  const encodings::Encoder& encoder = data.ensemble.encoder;
+  const encode::Encoder& encoder = data.model.encoder;
   const std::size_t rank = encoder.numbers.size() > most_narrow ? 192 : 0;
   if (encoder.sparse_features() == 0)
     return {.effort = quick,
@@ -257,12 +260,10 @@ Recipe linear_recipe(const FitData& data) {
           .prior = texts ? 0.1 : 5};
 }
 
-}  // namespace
-
-std::vector<Recipe> recipes_for(const FitData& data) {
-  const encodings::Encoder& encoder = data.ensemble.encoder;
+std::vector<Recipe> network_recipes(const FitData& data) {
+  const encode::Encoder& encoder = data.model.encoder;
   const std::size_t numbers = encoder.numbers.size();
-  std::vector<Recipe> recipes{linear_recipe(data)};
+  std::vector<Recipe> recipes;
   // Those of a kind that suits the data less are tried only at the next effort.
   const auto add = [&](std::vector<Recipe> more, bool suits) {
     for (Recipe& recipe : more) {
@@ -272,7 +273,7 @@ std::vector<Recipe> recipes_for(const FitData& data) {
     }
   };
   if (encoder.sparse_features() > 0) add(sparse_recipes(data), true);
-  const bool wide = data.one_unit || numbers > most_narrow;
+  const bool wide = data.one_unit() || numbers > most_narrow;
   if (wide || numbers >= 48) add(direction_recipes(data), wide);
   if (numbers > most_narrow) {
     add(selection_recipes(data), true);

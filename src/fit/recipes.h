@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <vector>
+
 #include "fit/fit_data.h"
 
 namespace rankstream::fitting {
@@ -7,7 +10,7 @@ namespace rankstream::fitting {
 /// A candidate, in units that suit any number of rows.
 struct Recipe {
   Effort effort;  ///< The least at which it is tried.
-  encodings::Encoding encoding;
+  encode::Encoding encoding;
   std::vector<std::size_t> hidden = {};
   Activation activation = Activation::relu;
   double epochs;  ///< For 4,000 rows.
@@ -20,7 +23,8 @@ struct Recipe {
   double start = 1;
 };
 
-/// The recipes that suit the data, at any effort. The linear model is first.
-[[nodiscard]] std::vector<Recipe> recipes_for(const FitData& data);
+[[nodiscard]] Recipe linear_recipe(const FitData& data);
+/// The others that suit the data, at any effort.
+[[nodiscard]] std::vector<Recipe> network_recipes(const FitData& data);
 
 }  // namespace rankstream::fitting

@@ -1,6 +1,9 @@
+#include <algorithm>
 #include <cmath>
+#include <functional>
+#include <utility>
 
-#include "fit/learner.h"
+#include "fit/net_families.h"
 #include "linalg/factorize.h"
 
 namespace rankstream::fitting {
@@ -8,15 +11,16 @@ namespace {
 
 class RidgeLearner final : public Learner {
  public:
-  RidgeLearner(const FitData& data, const Candidate& candidate, std::size_t fold)
+  RidgeLearner(const FitData& data, const NetSettings& candidate, std::size_t fold)
       : data_(data),
+        settings_(candidate),
         source_(data.supply(fold), candidate.encoding),
         rows_(data.folds.all[fold].training),
         prior_(data.fold_targets[fold].prior),
         width_(source_.features()),
         sums_(width_, width_ + data.outputs() + 1) {}
 
-  model::Parameters advance(std::size_t round, const std::function<bool()>& go_on) override {
+  PredictorPointer advance(std::size_t round, const std::function<bool()>& go_on) override {
     if (round == 0 && !add_up(go_on)) return {};
     // From a penalty that halves a typical weight down to the rounding of the sums.
     const double penalty = weight_ * std::pow(0.4, static_cast<double>(round));
@@ -39,7 +43,7 @@ class RidgeLearner final : public Learner {
       }
       weights.bias(0)[k] = static_cast<float>(bias);
     }
-    return weights;
+    return settings_.member(std::move(weights));
   }
 
  private:
@@ -53,7 +57,7 @@ class RidgeLearner final : public Learner {
     FloatMatrix right(capacity, sums_.columns);
     FloatMatrix product(width_, sums_.columns);
     bool going = true;
-    features::in_blocks({0, rows_.size(), rows_.data()}, capacity, [&](features::Rows some) {
+    in_blocks({0, rows_.size(), rows_.data()}, capacity, [&](Rows some) {
       going = going && go_on();
       if (!going) return;
       const View own = right.view().row_range(0, some.count);
@@ -76,7 +80,8 @@ class RidgeLearner final : public Learner {
   }
 
   const FitData& data_;
-  encodings::EncodedSource source_;
+  const NetSettings& settings_;
+  encode::EncodedSource source_;
   const RowList& rows_;
   const std::vector<double>& prior_;
   std::size_t width_;
@@ -86,7 +91,7 @@ class RidgeLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> ridge_learner(const FitData& data, const Candidate& candidate,
+std::unique_ptr<Learner> ridge_learner(const FitData& data, const NetSettings& candidate,
                                        std::size_t fold) {
   return std::make_unique<RidgeLearner>(data, candidate, fold);
 }

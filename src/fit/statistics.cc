@@ -6,18 +6,6 @@
 namespace rankstream::fitting {
 namespace {
 
-// Calls action(output, target, weight) for each target that the row has.
-template <class Action>
-void for_each_target(const features::Targets& targets, std::size_t outputs, std::size_t row,
-                     const Action& action) {
-  const double weight = targets.weights.empty() ? 1 : targets.weights[row];
-  for (std::size_t k = 0; k < outputs; ++k) {
-    const double target = targets.labels.empty() ? targets.values(row, k)
-                                                 : static_cast<float>(targets.labels[row] == k);
-    if (!std::isnan(target)) action(k, target, weight);
-  }
-}
-
 // Running sums over some rows, for each level of one category.
 class LevelSums {
  public:
@@ -25,24 +13,24 @@ class LevelSums {
             const RowList& training)
       : data_(data),
         levels_(levels),
-        outputs_(data.ensemble.encoder.statistics_width - 1),
+        outputs_(data.model.encoder.statistics_width - 1),
         sums_(level_count * outputs_),
         weights_(sums_.size()) {
-    const Moments moments = target_moments(data.targets, outputs_, training);
+    const objective::Moments moments(data.targets, outputs_, training);
     for (std::size_t k = 0; k < outputs_; ++k) {
-      const double mean = moments.weights[k] > 0 ? moments.sums[k] / moments.weights[k] : 0;
+      const double mean = moments.mean(k);
       means_.push_back(mean);
-      deviations_.push_back(data.task() == Task::regress ? 1 : std::sqrt(mean * (1 - mean) + 1e-3));
+      deviations_.push_back(
+          data.objective().is_quadratic() ? 1 : std::sqrt(data.objective().variance(mean) + 1e-3));
     }
   }
 
   void add(std::span<const std::uint32_t> rows, double sign) {
     for (const std::uint32_t row : rows) {
-      for_each_target(data_.targets, outputs_, row,
-                      [&](std::size_t k, double target, double weight) {
-                        sums_[levels_[row] * outputs_ + k] += sign * weight * (target - means_[k]);
-                        weights_[levels_[row] * outputs_ + k] += sign * weight;
-                      });
+      data_.targets.for_each(row, outputs_, [&](std::size_t k, double target, double weight) {
+        sums_[levels_[row] * outputs_ + k] += sign * weight * (target - means_[k]);
+        weights_[levels_[row] * outputs_ + k] += sign * weight;
+      });
     }
     rows_ += sign * static_cast<double>(rows.size());
   }
@@ -92,31 +80,20 @@ void write_fold(const Folds& folds, const Fold& fold, std::span<const std::uint3
 
 }  // namespace
 
-Moments target_moments(const features::Targets& targets, std::size_t outputs, const RowList& rows) {
-  Moments moments{std::vector<double>(outputs), std::vector<double>(outputs)};
-  for (const std::size_t row : rows) {
-    for_each_target(targets, outputs, row, [&](std::size_t k, double target, double weight) {
-      moments.sums[k] += weight * target;
-      moments.weights[k] += weight;
-    });
-  }
-  return moments;
-}
-
 // The second of two classes says nothing that the first does not.
-std::size_t statistics_width(const features::TargetEncoding& targets) {
+std::size_t statistics_width(const spec::Target& targets) {
   constexpr std::size_t most_outputs = 10;
   if (targets.outputs() > most_outputs) return 0;
   return targets.classes.size() == 2 ? 2 : targets.outputs() + 1;
 }
 
-void add_statistics(FitData& data, encodings::Encoder& encoder, ThreadPool& pool) {
+void add_statistics(FitData& data, encode::Encoder& encoder, ThreadPool& pool) {
   const std::size_t rows = data.rows.size();
   const std::size_t all = encoder.statistics();
   for (FoldTargets& fold : data.fold_targets) fold.statistics.resize(rows * all);
   std::size_t first = 0;
   for (std::size_t c = 0; c < encoder.categories.size(); ++c) {
-    encodings::CategoryCode& code = encoder.categories[c];
+    encode::CategoryCode& code = encoder.categories[c];
     if (!code.has_statistics) continue;
     RowList levels(rows);
     for (std::size_t i = 0; i < rows; ++i)
@@ -127,7 +104,7 @@ void add_statistics(FitData& data, encodings::Encoder& encoder, ThreadPool& pool
       write_fold(data.folds, fold, levels, {data, levels, count, fold.training},
                  {&data.fold_targets[k].statistics[first], rows, encoder.statistics_width, all});
     });
-    const RowList every_row = features::rows_in({0, rows});
+    const RowList every_row = rows_in({0, rows});
     LevelSums sums(data, levels, count, every_row);
     sums.add(every_row, 1);
     code.statistics = FloatMatrix(count, encoder.statistics_width);

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "model/query.h"
 
 namespace rankstream::fitting {
 namespace {
 
 Predictions predictions_of(const FitData& data, ConstView scores) {
-  Predictions predictions = model::blank_predictions(scores.rows, data.ensemble.targets);
   FloatMatrix padded(scores);
-  model::store_scores(padded, 0, data.ensemble.targets, predictions);
-  return predictions;
+  return model::to_predictions(padded, data.model);
 }
 
 // As a share of the loss at the round that all folds choose.
@@ -31,16 +32,16 @@ double stopping_optimism(const Outcome& outcome) {
 // Pairs of a prediction and its truth.
 void add_pairs(const FitData& data, std::size_t fold, const Predictions& predictions,
                std::vector<std::pair<float, float>>& pairs) {
-  const features::Targets& held = data.fold_targets[fold].held_out;
-  const features::TargetEncoding& encoding = data.ensemble.targets;
+  const objective::Targets& held = data.fold_targets[fold].held_out;
+  const spec::Target& encoding = data.model.spec.target;
   for (std::size_t i = 0; i < predictions.rows; ++i) {
     const double* values = &predictions.values[i * predictions.columns];
-    if (data.task() == Task::classify) {
+    if (!encoding.classes.empty()) {
       const std::size_t k = predictions.columns == 2 ? 1 : predictions.classes[i];
       pairs.emplace_back(values[k], held.labels[i] == k);
       continue;
     }
-    for (std::size_t k = 0; k < (data.task() == Task::regress ? 1 : predictions.columns); ++k) {
+    for (std::size_t k = 0; k < (data.objective().is_quadratic() ? 1 : predictions.columns); ++k) {
       // Both stay scaled, since floats would blur a target far from 0.
       if (!std::isnan(held.values(i, k)))
         pairs.emplace_back((values[k] - encoding.offset[k]) * encoding.factor[k],
@@ -53,7 +54,7 @@ void add_pairs(const FitData& data, std::size_t fold, const Predictions& predict
 
 void add_scores(const FitData& data, std::span<const std::uint32_t> positions, ConstView scores,
                 model::Scorer& scorer) {
-  features::in_blocks({0, scores.rows}, model::run_rows(scores.columns), [&](features::Rows rows) {
+  in_blocks({0, scores.rows}, model::run_rows(scores.columns), [&](Rows rows) {
     scorer.add(predictions_of(data, scores.row_range(rows.first, rows.count)),
                data.table_rows(positions.subspan(rows.first, rows.count)));
   });
@@ -68,7 +69,7 @@ Score finish_score(model::Scorer& scorer) {
 Score cross_validated(const FitData& data, FoldScores scores) {
   std::size_t rows = 0;
   for (const Fold& fold : data.folds.all) rows += fold.held_out.size();
-  model::Scorer scorer(data.target_columns, data.ensemble.targets, rows);
+  model::Scorer scorer(data.target_columns, data.model.spec.target, rows);
   for (std::size_t fold = 0; fold < scores.size(); ++fold)
     add_scores(data, data.folds.all[fold].held_out, data.view(scores[fold]), scorer);
   return finish_score(scorer);
@@ -82,7 +83,7 @@ double measure_optimism(const FitData& data, const std::vector<Outcome>& outcome
   double rise = 0;
   for (std::size_t c = 0; c < outcomes.size(); ++c)
     rise += blend.shares[c] > 0 ? blend.shares[c] * stopping_optimism(outcomes[c]) : 0;
-  const double factor = data.task() == Task::regress ? std::sqrt(1 + rise) : 1 + rise;
+  const double factor = data.objective().is_quadratic() ? std::sqrt(1 + rise) : 1 + rise;
   return std::max(cross_validated(data, std::move(nested)).loss() * factor - loss, 0.0);
 }
 
@@ -91,8 +92,8 @@ std::vector<CalibrationBin> calibration_bins(const FitData& data, FoldScores sco
   for (std::size_t fold = 0; fold < scores.size(); ++fold)
     add_pairs(data, fold, predictions_of(data, data.view(scores[fold])), pairs);
   std::ranges::sort(pairs);
-  const features::TargetEncoding& encoding = data.ensemble.targets;
-  const bool numbers = data.task() == Task::regress;
+  const spec::Target& encoding = data.model.spec.target;
+  const bool numbers = data.objective().is_quadratic();
   const double unit = numbers ? 1 / encoding.factor[0] : 1;
   const double origin = numbers ? encoding.offset[0] : 0;
   std::vector<CalibrationBin> bins(

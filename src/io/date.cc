@@ -88,14 +88,20 @@ Reading read_day(std::string text, DateOrder order) {
   return std::nullopt;
 }
 
-// Minutes from midnight in UTC, for a time without its seconds. A time alone may be a duration.
-Reading read_clock(const std::string& text, bool alone) {
+// In minutes.
+struct Clock {
+  double time;
+  std::optional<double> offset = {};
+};
+
+// For a time without its seconds. A time alone may be a duration.
+std::optional<Clock> read_clock(const std::string& text, bool alone) {
   static const std::regex pattern(
       R"((\d{1,4}:[0-5]\d)\s*([AaPp][Mm])?\s*([A-Z]*|[-+](\d{3,4}|\d\d?(?::\d\d?)?)))");
-  static const std::map<std::string, int> zones{
-      {"", 0},     {"Z", 0},    {"UTC", 0},  {"GMT", 0},  {"BST", 1},  {"CET", 1},
-      {"CEST", 2}, {"EET", 2},  {"EEST", 3}, {"JST", 9},  {"EST", -5}, {"EDT", -4},
-      {"CDT", -5}, {"MST", -7}, {"MDT", -6}, {"PST", -8}, {"PDT", -7}};
+  static const std::map<std::string, int> zones{{"Z", 0},    {"UTC", 0},  {"GMT", 0},  {"BST", 1},
+                                                {"CET", 1},  {"CEST", 2}, {"EET", 2},  {"EEST", 3},
+                                                {"JST", 9},  {"EST", -5}, {"EDT", -4}, {"CDT", -5},
+                                                {"MST", -7}, {"MDT", -6}, {"PST", -8}, {"PDT", -7}};
   std::smatch found;
   if (!std::regex_match(text, found, pattern)) return std::nullopt;
   const auto minutes = [](const std::string& field, const char* format) {
@@ -103,24 +109,27 @@ Reading read_clock(const std::string& text, bool alone) {
         .value_or(std::chrono::minutes())
         .count();
   };
-  auto time = minutes(found[1], "%4H:%M");
+  auto time = static_cast<double>(minutes(found[1], "%4H:%M"));
   if (time >= 25 * 60 && !alone) return std::nullopt;
-  if (found[2].matched) time = time % 720 + (same_word(found.str(2), "pm") ? 720 : 0);
-  if (!found[4].matched)
-    return zones.contains(found[3]) ? Reading(time - 60 * zones.at(found[3])) : std::nullopt;
+  if (found[2].matched) time = std::fmod(time, 720) + (same_word(found.str(2), "pm") ? 720 : 0);
+  if (found[3].length() == 0) return Clock{time};
+  if (zones.contains(found[3])) return Clock{time, 60 * zones.at(found[3])};
+  if (!found[4].matched) return std::nullopt;
   std::string zone = found[4];
   if (zone.size() > 2 && zone.find(':') > zone.size()) zone.insert(zone.size() - 2, ":");
   const auto offset = minutes(zone, zone.find(':') < zone.size() ? "%H:%M" : "%H");
-  return found.str(3)[0] == '-' ? time + offset : time - offset;
+  return Clock{time, found.str(3)[0] == '-' ? -offset : offset};
 }
 
 // Patterns and streams take microseconds, but a large table repeats few days and clock times.
 template <class Setting, class Read>
-Reading remembered(const std::string& text, Setting setting, const Read& read) {
+auto remembered(const std::string& text, Setting setting, const Read& read)
+    -> decltype(read(text, setting)) {
   constexpr std::size_t longest = 48;
   constexpr std::size_t most = 50'000;
   if (text.size() > longest) return std::nullopt;
-  thread_local std::array<std::unordered_map<std::string, Reading>, 3> by_setting;
+  thread_local std::array<std::unordered_map<std::string, decltype(read(text, setting))>, 3>
+      by_setting;
   auto& known = by_setting[static_cast<std::size_t>(setting)];
   if (const auto found = known.find(text); found != known.end()) return found->second;
   if (known.size() == most) known.clear();
@@ -147,11 +156,22 @@ std::string format_date(double days) {
                      days == whole ? "" : " " + format_time(days - whole));
 }
 
-std::optional<double> parse_date(std::string_view text, DateOrder order) {
+std::optional<double> compact_date(double number) {
+  if (!(number >= 1e7 && number < 1e8) || number != std::floor(number)) return std::nullopt;
+  const auto digits = static_cast<unsigned>(number);
+  const date::year_month_day day(date::year(static_cast<int>(digits / 10000)),
+                                 date::month(digits / 100 % 100), date::day(digits % 100));
+  return day.ok() ? Reading(date::sys_days(day).time_since_epoch().count()) : std::nullopt;
+}
+
+std::optional<Moment> parse_moment(std::string_view text, DateOrder order) {
   const std::size_t colon = text.find(':');
-  if (colon == std::string_view::npos)
-    return !text.empty() && is_digit(text.back()) ? remembered(std::string(text), order, read_day)
-                                                  : std::nullopt;
+  if (colon == std::string_view::npos) {
+    const Reading day = !text.empty() && is_digit(text.back())
+                            ? remembered(std::string(text), order, read_day)
+                            : std::nullopt;
+    return day ? std::optional(Moment{*day}) : std::nullopt;
+  }
   const std::size_t hour = text.substr(0, colon).find_last_not_of("0123456789") + 1;
   const bool alone = hour == 0 && colon <= 2;
   const Reading day =
@@ -165,12 +185,14 @@ std::optional<double> parse_date(std::string_view text, DateOrder order) {
   }
   const std::string digits(rest.substr(0, rest.find_first_not_of("0123456789.")));
   const Reading seconds = parse_plain_number("0" + digits);
-  const Reading minutes = remembered(
+  const std::optional<Clock> clock = remembered(
       std::string(text.substr(hour, colon + 3 - hour)).append(trim(rest.substr(digits.size()))),
       alone, read_clock);
-  if (!minutes || !seconds || *seconds >= 61) return std::nullopt;
+  if (!clock || !seconds || *seconds >= 61) return std::nullopt;
   constexpr double seconds_per_day = 86400;
-  return (*day * seconds_per_day + (60 * *minutes + *seconds)) / seconds_per_day;
+  const double minutes = clock->time - clock->offset.value_or(0);
+  return Moment{(*day * seconds_per_day + (60 * minutes + *seconds)) / seconds_per_day,
+                clock->offset ? Reading(60 * *clock->offset / seconds_per_day) : std::nullopt};
 }
 
 }  // namespace rankstream::io

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <fmt/ranges.h>
+
+#include <cstddef>
+#include <string>
 #include <string_view>
 
 #include "core/names.h"
@@ -8,10 +12,7 @@
 
 namespace rankstream::io {
 
-/// A file is written in the oldest format that can hold it. The second is for ensembles, and for
-/// networks with fences or with indicators for gaps in numbers.
-inline constexpr std::size_t first_format = 1;
-inline constexpr std::size_t current_format = 2;
+inline constexpr std::size_t current_format = 3;
 
 /// Parses a saved file's metadata, and refuses another `kind` (unless that is empty) or a format
 /// that is newer than this program, or contents that do not match their checksum.
@@ -44,7 +45,7 @@ inline Json open_envelope(const TensorFile& file, std::string_view kind, std::st
 
 /// The metadata for a file of `kind`.
 inline std::string seal_envelope(std::string_view kind, Json contents) {
-  contents.update({{"format", first_format}, {"kind", kind}});
+  contents.update({{"format", current_format}, {"kind", kind}});
   return contents.dump();
 }
 
@@ -91,6 +92,15 @@ Json json_of_fields(std::string_view spelled, const Fields&... fields) {
 
 /// An object with a key for each listed field, such as `report.rank`, under the field's name.
 #define RANKSTREAM_JSON(...) ::rankstream::io::json_of_fields(#__VA_ARGS__, __VA_ARGS__)
+
+template <class... Fields>
+void fields_from_json(const Json& object, std::string_view spelled, Fields&... fields) {
+  ((fields = object.value(take_field_name(spelled), fields)), ...);
+}
+
+/// The reverse. A field whose key is absent keeps its value.
+#define RANKSTREAM_FROM_JSON(object, ...) \
+  ::rankstream::io::fields_from_json(object, #__VA_ARGS__, __VA_ARGS__)
 
 /// The four keys that every approximate result has.
 template <class Report>

@@ -100,4 +100,26 @@ std::optional<double> parse_number(std::string_view text, char decimal) {
   return decorations.negative ? -*value : *value;
 }
 
+std::optional<Quantity> split_quantity(std::string_view text) {
+  constexpr std::array bounds{"<="sv, ">="sv, "<"sv, ">"sv, "≤"sv, "≥"sv};
+  constexpr std::size_t longest_unit = 16;
+  bool bound = std::ranges::any_of(bounds, [&](auto sign) { return take_prefix(text, sign); });
+  text = trim(text);
+  const std::size_t first = text.find_first_of("0123456789");
+  if (first > (bound ? 4 : 3)) return std::nullopt;  // Only a sign or a currency may come before.
+  const std::size_t end =
+      text.find_last_of("0123456789", text.find_first_not_of("0123456789.,' ", first)) + 1;
+  std::string_view unit = text.substr(end);
+  bound = take_prefix(unit, "+") || bound;
+  unit = trim(unit);
+  if (unit == "%") return bound ? std::optional(Quantity{text, {}, true}) : std::nullopt;
+  const bool named =
+      !unit.empty() && (unit[0] == '/' || static_cast<unsigned char>(unit[0]) >= 'A');
+  // A digit may be a power, as in m2, but more of them make a code such as 12AB34.
+  const auto digits = std::ranges::count_if(unit, is_digit);
+  if (unit.empty() ? !bound : !named || digits > 1 || unit.size() > longest_unit)
+    return std::nullopt;
+  return Quantity{text.substr(0, end), unit, bound};
+}
+
 }  // namespace rankstream::io

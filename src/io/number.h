@@ -18,10 +18,20 @@ namespace rankstream::io {
 /// is typographic, trailing or a pair of brackets. Infinity is a number; NaN is not.
 [[nodiscard]] std::optional<double> parse_number(std::string_view text, char decimal);
 
+/// A cell such as "8200 km", "<0.6" or "10+ years", taken apart.
+struct Quantity {
+  std::string_view number;
+  std::string_view unit = {};
+  bool bound = false;
+};
+
+/// Unset unless digits are followed by a unit or have a bound. `number` is not yet parsed.
+[[nodiscard]] std::optional<Quantity> split_quantity(std::string_view text);
+
 /// The quick way for most cells of large files: a minus, then up to 15 digits, around `decimal`
 /// unless that is 0. The digits and the power of ten are both exact, so their quotient is correctly
-/// rounded. Anything else gives NaN.
-inline double parse_short_number(std::string_view text, char decimal) {
+/// rounded. Anything else gives NaN. `places` gets the number of decimals, if it has a mark.
+inline double parse_short_number(std::string_view text, char decimal, std::size_t& places) {
   static constexpr std::array<double, 15> powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
                                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
   constexpr double other = std::numeric_limits<double>::quiet_NaN();
@@ -34,7 +44,7 @@ inline double parse_short_number(std::string_view text, char decimal) {
   if (i == first) return other;
   if (i == text.size()) return sign * static_cast<double>(digits);
   if (decimal == 0 || text[i] != decimal) return other;
-  const std::size_t places = text.size() - ++i;
+  places = text.size() - ++i;
   for (; i < text.size() && is_digit(text[i]); ++i) digits = digits * 10 + (text[i] - '0');
   return i == text.size() ? sign * static_cast<double>(digits) / powers[places] : other;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "model/exact.h"
 
@@ -87,15 +88,14 @@ Spread weighted_sum(const Layer& layer, std::size_t i, const std::vector<Spread>
 }
 
 // The worst over the outputs.
-Spread propagate(const Network::Contents& network, const std::vector<Variable>& domain,
-                 Precision precision) {
+Spread propagate(const Model& network, const std::vector<Variable>& domain, Precision precision) {
   const Arithmetic& type = precision == Precision::float32 ? floats : doubles;
-  const features::InputEncoding& inputs = network.preprocessing.inputs;
+  const std::vector<encode::NumberCode>& inputs = network.encoder.numbers;
   std::vector<Spread> below(domain.size());
   for (std::size_t j = 0; j < domain.size(); ++j)
-    below[j] = scaled_input(domain[j], inputs.offset[j], inputs.factor[j], type);
-  for (const Layer& layer : network.layers) {
-    const bool first = &layer == network.layers.data();
+    below[j] = scaled_input(domain[j], inputs[j].center, inputs[j].factor, type);
+  for (const Layer& layer : network.layers()) {
+    const bool first = &layer == network.layers().data();
     std::vector<Spread> above(layer.outputs);
     for (std::size_t i = 0; i < layer.outputs; ++i)
       above[i] =
@@ -103,7 +103,7 @@ Spread propagate(const Network::Contents& network, const std::vector<Variable>& 
     below = std::move(above);
   }
   Spread worst;
-  const features::TargetEncoding& targets = network.preprocessing.targets;
+  const spec::Target& targets = network.spec.target;
   for (std::size_t k = 0; k < targets.factor.size(); ++k) {
     const double factor = std::abs(targets.factor[k]);
     const double roundings = targets.offset[k] != 0 || factor != 1 ? 4 : 0;
@@ -120,13 +120,12 @@ Spread propagate(const Network::Contents& network, const std::vector<Variable>& 
 
 }  // namespace
 
-double rounding_bound(const Network::Contents& network, const std::vector<Variable>& domain,
+double rounding_bound(const Model& network, const std::vector<Variable>& domain,
                       Precision precision) {
   return propagate(network, domain, precision).error;
 }
 
-std::optional<double> lipschitz_bound(const Network::Contents& network,
-                                      const std::vector<Variable>& domain) {
+std::optional<double> lipschitz_bound(const Model& network, const std::vector<Variable>& domain) {
   const double slope = propagate(network, domain, Precision::float64).slope;
   return std::isfinite(slope) ? std::optional(slope) : std::nullopt;
 }

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
-#include "core/interrupt.h"
 #include "linalg/dense.h"
 #include "model/polyline.h"
 
@@ -34,23 +34,23 @@ double activate(Activation activation, double x) {
   return x;
 }
 
-Matrix evaluate_exactly(const Network::Contents& network, Matrix inputs) {
-  const features::InputEncoding& encoding = network.preprocessing.inputs;
-  const features::TargetEncoding& targets = network.preprocessing.targets;
+Matrix evaluate_exactly(const Model& network, Matrix inputs) {
+  const encode::PlainLayout encoding(network.encoder);
+  const spec::Target& targets = network.spec.target;
   for (std::size_t k = 0; k < inputs.values.size(); ++k) {
     const std::size_t j = k % inputs.columns;
     inputs.values[k] = ((std::isnan(inputs.values[k]) ? encoding.fill[j] : inputs.values[k]) -
                         encoding.offset[j]) *
                        encoding.factor[j];
   }
-  Matrix outputs{inputs.rows, network.layers.back().outputs};
+  Matrix outputs{inputs.rows, network.layers().back().outputs};
   const std::size_t block =
-      1 + 65536 / std::ranges::max_element(network.layers, {}, &Layer::outputs)->outputs;
+      1 + 65536 / std::ranges::max_element(network.layers(), {}, &Layer::outputs)->outputs;
   for (std::size_t first = 0; first < inputs.rows; first += block) {
     Interrupt::poll();
     Matrix values = linalg::copy_of(
         linalg::Block(inputs).row_range(first, std::min(block, inputs.rows - first)));
-    for (const Layer& layer : network.layers) {
+    for (const Layer& layer : network.layers()) {
       values = linalg::multiply(
           values, linalg::Block(layer.weight.data(), layer.outputs, layer.inputs).t());
       for (std::size_t i = 0; i < values.rows; ++i) {
@@ -61,14 +61,14 @@ Matrix evaluate_exactly(const Network::Contents& network, Matrix inputs) {
     }
     std::ranges::copy(values.values, &outputs(first, 0));
   }
-  for (std::size_t k = 0; k < outputs.values.size() && targets.task == Task::regress; ++k) {
+  for (std::size_t k = 0; k < outputs.values.size() && targets.classes.empty(); ++k) {
     outputs.values[k] = outputs.values[k] / targets.factor[k % outputs.columns] +
                         targets.offset[k % outputs.columns];
   }
   return outputs;
 }
 
-Matrix evaluate_closely(const Network::Contents& network, Matrix inputs) {
+Matrix evaluate_closely(const Model& network, Matrix inputs) {
   const auto line =
       network.domain.size() == 1 ? to_polyline(network, network.domain[0]) : std::nullopt;
   if (!line) return evaluate_exactly(network, std::move(inputs));

@@ -6,7 +6,7 @@
 
 namespace rankstream::model {
 
-Forward::Forward(const features::RowSource& rows, const Parameters& shape,
+Forward::Forward(const encode::RowSource& rows, const Parameters& shape,
                  std::span<const Activation> activations, ConstView offsets,
                  StepPrecision precision, std::size_t capacity)
     : activations_(activations.begin(), activations.end()),
@@ -18,7 +18,7 @@ Forward::Forward(const features::RowSource& rows, const Parameters& shape,
   for (const FloatMatrix& layer : shape.layers) values_.emplace_back(capacity, layer.columns());
 }
 
-View Forward::scores(const Parameters& parameters, features::Rows rows, float offset_scale,
+View Forward::scores(const Parameters& parameters, Rows rows, float offset_scale,
                      std::span<FloatMatrix> slopes) {
   block_->load(rows);
   const std::size_t last = values_.size() - 1;
@@ -32,7 +32,7 @@ View Forward::scores(const Parameters& parameters, features::Rows rows, float of
                         precision_);
     } else {
       if (offsets_.data != nullptr) {
-        epilogue.addend = features::gather(offsets_, rows, out);
+        epilogue.addend = encode::gather(offsets_, rows, out);
         epilogue.addend_scale = offset_scale;
       }
       block_->multiply(parameters.weights(0), out, epilogue);
@@ -45,7 +45,7 @@ View Forward::scores(const Parameters& parameters, features::Rows rows, float of
   return values(last, rows);
 }
 
-void Forward::drop_out(std::size_t layer, features::Rows rows, View slopes) {
+void Forward::drop_out(std::size_t layer, Rows rows, View slopes) {
   const std::uint64_t key = scramble(dropout_->key, layer);
   keys_.resize(rows.count);
   for (std::size_t i = 0; i < rows.count; ++i)
@@ -54,7 +54,7 @@ void Forward::drop_out(std::size_t layer, features::Rows rows, View slopes) {
                     keys_.data(), dropout_->rate);
 }
 
-ConstView Forward::outputs(const Parameters& parameters, features::Rows rows) {
+ConstView Forward::outputs(const Parameters& parameters, Rows rows) {
   const View out = scores(parameters, rows, 1, {});
   kernels::activate(activations_.back(), out);
   return out;

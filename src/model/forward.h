@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "features/row_source.h"
+#include "encode/row_source.h"
 #include "model/parameters.h"
 
 namespace rankstream::model {
@@ -23,33 +25,33 @@ class Forward {
  public:
   /// If `offsets` is set, its row i is added to the first layer's sums for row i. A `capacity` of 0
   /// is the source's own size of block.
-  Forward(const features::RowSource& rows, const Parameters& shape,
+  Forward(const encode::RowSource& rows, const Parameters& shape,
           std::span<const Activation> activations, ConstView offsets = {},
           StepPrecision precision = StepPrecision::float32, std::size_t capacity = 0);
 
   [[nodiscard]] std::size_t block_rows() const { return values_[0].rows(); }
 
   /// The network's outputs for at most block_rows() rows.
-  [[nodiscard]] ConstView outputs(const Parameters& parameters, features::Rows rows);
+  [[nodiscard]] ConstView outputs(const Parameters& parameters, Rows rows);
 
  protected:
   /// The same without the last activation. `slopes`, if given, gets each activation's derivative.
-  View scores(const Parameters& parameters, features::Rows rows, float offset_scale,
+  View scores(const Parameters& parameters, Rows rows, float offset_scale,
               std::span<FloatMatrix> slopes);
-  [[nodiscard]] View values(std::size_t layer, features::Rows rows) {
+  [[nodiscard]] View values(std::size_t layer, Rows rows) {
     return values_[layer].view().row_range(0, rows.count);
   }
-  [[nodiscard]] ConstView values(std::size_t layer, features::Rows rows) const {
+  [[nodiscard]] ConstView values(std::size_t layer, Rows rows) const {
     return values_[layer].view().row_range(0, rows.count);
   }
 
   std::vector<Activation> activations_;
   StepPrecision precision_;
-  std::unique_ptr<features::RowBlock> block_;
+  std::unique_ptr<encode::RowBlock> block_;
   const Dropout* dropout_ = nullptr;  ///< It acts only where slopes are taken.
 
  private:
-  void drop_out(std::size_t layer, features::Rows rows, View slopes);
+  void drop_out(std::size_t layer, Rows rows, View slopes);
 
   std::vector<std::uint32_t> keys_;
   ConstView offsets_;

@@ -4,17 +4,15 @@
 #include <map>
 #include <utility>
 
-#include "core/text.h"
+#include "encode/encoder_file.h"
 #include "io/atomic_file.h"
-#include "io/envelope.h"
+#include "migrate/migrate.h"
+#include "spec/spec_file.h"
 
-namespace rankstream {
-namespace model {
+namespace rankstream::model {
 namespace {
 
-std::string tensor_name(std::size_t layer, std::string_view part) {
-  return fmt::format("layers.{}.{}", layer, part);
-}
+using io::Json;
 
 std::vector<Layer> take_layers(io::TensorFile& file, std::string_view source) {
   std::vector<Layer> layers;
@@ -83,55 +81,134 @@ void number_layers(io::TensorFile& file, std::string_view source) {
   file.tensors = std::move(renamed);
 }
 
-}  // namespace
-
-Network from_file(io::TensorFile file, const std::string& source) {
-  Network::Contents contents{.source = source, .bare = file.metadata.empty() && !file.altered};
-  for (const auto& entry : file.tensors) {
-    if (entry.second.values.index() > 0) contents.precision = Precision::float64;
-  }
-  if (contents.bare) {
-    number_layers(file, source);
-    contents.layers = take_layers(file, source);
-    contents.preprocessing = features::no_preprocessing(
-        contents.layers[0].inputs, contents.layers.back().outputs, Task::regress);
-  } else {
-    io::reading_metadata(source, [&] {
-      const io::Json metadata = io::open_envelope(file, "network", source);
-      contents.layers = take_layers(file, source);
-      apply_description(metadata, contents);
-    });
-  }
-  return Network(std::make_shared<const Network::Contents>(std::move(contents)));
+Precision precision_of(const io::TensorFile& file) {
+  const bool wide = std::ranges::any_of(
+      file.tensors, [](const auto& entry) { return entry.second.values.index() > 0; });
+  return wide ? Precision::float64 : Precision::float32;
 }
 
-io::TensorFile to_file(const Network& network) {
-  io::TensorFile file{.metadata = network.metadata()};
-  const auto stored = [&](std::vector<std::size_t> shape,
-                          const std::vector<double>& values) -> io::StoredTensor {
-    if (network.precision() == Precision::float64) return {std::move(shape), values};
-    return {std::move(shape), std::vector<float>(values.begin(), values.end())};
-  };
-  for (std::size_t i = 0; i < network.layers().size(); ++i) {
-    const Layer& layer = network.layers()[i];
-    file.tensors[tensor_name(i, "weight")] = stored({layer.outputs, layer.inputs}, layer.weight);
-    file.tensors[tensor_name(i, "bias")] = stored({layer.outputs}, layer.bias);
+// Only `activations` must be there, so that other programs can write such a file.
+Model read_network(const Json& metadata, const io::FileReader& file) {
+  const Precision precision = precision_of(file.file);
+  std::vector<Layer> layers = take_layers(file.file, file.source);
+  const Json& activations = metadata.at("activations");
+  file.require(activations.is_array() && activations.size() == layers.size(), "the activations");
+  for (std::size_t i = 0; i < layers.size(); ++i)
+    layers[i].activation = file.word<Activation>(activations[i]);
+  const std::size_t features = layers[0].inputs;
+  const Activation last = layers.back().activation;
+  Model model{
+      .spec = spec::numeric_spec(features, layers.back().outputs,
+                                 last == Activation::softmax ? Task::classify : Task::regress),
+      .source = file.source};
+  const bool encoded = metadata.contains("preprocessing");
+  spec::read_spec(metadata, encoded ? metadata["preprocessing"] : metadata, file, model.spec);
+  model.encoder = encoded ? encode::read_encoder(metadata["preprocessing"], true, model.spec, file)
+                          : encode::identity_encoder(model.spec.inputs.size());
+  const encode::PlainLayout layout(model.encoder);
+  file.require(
+      layout.features() == features &&
+          (encoded || std::ranges::count(model.spec.fields, table::Kind::text,
+                                         &spec::Field::kind) <= std::ssize(model.spec.targets)),
+      "the columns");
+  file.require(model.objective().is_quadratic() || model.objective().link() == last, "the labels");
+  for (const std::size_t feature : layout.firsts) model.spec.means.push_back(layout.fill[feature]);
+  for (const Json& variable : metadata.value("domain", Json::array())) {
+    model.domain.push_back({variable.at("name"), variable.at("lower"), variable.at("upper")});
+    file.require(model.domain.back().lower < model.domain.back().upper, "the domain's bounds");
   }
+  file.require(model.domain.empty() || (model.domain.size() == features && model.is_affine()),
+               "the domain's variables");
+  model.members = {
+      {std::make_shared<const Net>(std::move(layers), precision, model.objective().link())}};
+  return model;
+}
+
+Model read_ensemble(const Json& metadata, const io::FileReader& file) {
+  Model model{.bias = metadata.at("bias").get<std::vector<double>>(), .source = file.source};
+  file.require(!model.bias.empty() && metadata.contains("columns") && metadata.contains("report"),
+               "the columns");
+  model.spec = spec::numeric_spec(
+      0, model.bias.size(),
+      file.word<Task>(metadata.at("task")) == Task::classify ? Task::classify : Task::regress);
+  spec::read_spec(metadata, metadata, file, model.spec);
+  if (file.file.tensors.contains("means")) {
+    const std::vector<float> means = file.take("means", {model.spec.inputs.size()});
+    model.spec.means.assign(means.begin(), means.end());
+  }
+  model.encoder = encode::read_encoder(metadata.at("encoder"), false, model.spec, file);
+  for (const Json& member : metadata.at("members"))
+    model.members.push_back({Net::read(member, fmt::format("members.{}.", model.members.size()),
+                                       model.encoder, model.outputs(), file),
+                             member.at("weight")});
+  file.require(file.file.tensors.empty(), "the members");
+  return model;
+}
+
+}  // namespace
+
+std::shared_ptr<const Model> from_file(io::TensorFile file, const std::string& source,
+                                       std::string_view kind) {
+  if (file.metadata.empty() && !file.altered && kind != "ensemble") {
+    const Precision precision = precision_of(file);
+    number_layers(file, source);
+    Model model = plain_network(take_layers(file, source), precision, source);
+    model.bare = true;
+    return std::make_shared<const Model>(std::move(model));
+  }
+  return io::reading_metadata(source, [&] {
+    Json metadata = io::open_envelope(file, kind, source);
+    const bool ensemble = metadata["kind"] == "ensemble";
+    if (!ensemble && metadata["kind"] != "network") io::open_envelope(file, "network", source);
+    migrate::upgrade_model(metadata);
+    Model model = (ensemble ? read_ensemble : read_network)(metadata, {file, source});
+    if (metadata.contains("report")) model.report = metadata["report"].dump();
+    return std::make_shared<const Model>(std::move(model));
+  });
+}
+
+std::shared_ptr<const Model> load(const std::filesystem::path& path, std::string_view kind) {
+  return from_file(io::read_safetensors(path), io::source_name(path), kind);
+}
+
+Json describe(const Model& model) {
+  Json metadata{{"format", io::current_format},
+                {"kind", model.is_network() ? "network" : "ensemble"}};
+  Json& encoder = metadata[model.is_network() ? "preprocessing" : "encoder"] =
+      encode::describe(model.encoder);
+  spec::describe(model.spec, metadata, model.is_network() ? encoder : metadata);
+  if (!model.report.empty()) metadata["report"] = Json::parse(model.report);
+  for (const auto& [name, lower, upper] : model.domain)
+    metadata["domain"].push_back({{"name", name}, {"lower", lower}, {"upper", upper}});
+  if (model.is_network()) {
+    metadata.update(model.members[0].predictor->describe());
+    return metadata;
+  }
+  metadata.update({{"bias", model.bias}, {"members", Json::array()}});
+  for (const auto& [predictor, weight] : model.members) {
+    const encode::Encoding& encoding = predictor->encoding;
+    metadata["members"]
+        .emplace_back(predictor->describe())
+        .update(RANKSTREAM_JSON(weight, encoding.bins, encoding.clipped, encoding.rank,
+                                encoding.whitening, encoding.statistics, encoding.sparse));
+  }
+  return metadata;
+}
+
+io::TensorFile to_file(const Model& model) {
+  io::TensorFile file{.metadata = model.bare ? "" : describe(model).dump()};
+  encode::add_tensors(model.encoder, file);
+  const std::vector<double>& means = model.spec.means;
+  if (!model.is_network() && !means.empty())
+    file.tensors["means"] = io::stored(std::vector<float>(means.begin(), means.end()));
+  for (std::size_t m = 0; m < model.members.size(); ++m)
+    model.members[m].predictor->add_tensors(model.is_network() ? "" : fmt::format("members.{}.", m),
+                                            file);
   return file;
 }
 
-}  // namespace model
-
-Network Network::load(const std::filesystem::path& path) {
-  return model::from_file(io::read_safetensors(path), io::source_name(path));
+void save(const Model& model, const std::filesystem::path& path) {
+  io::write_file(path, io::format_safetensors(to_file(model)));
 }
 
-void Network::save(const std::filesystem::path& path) const {
-  io::write_file(path, io::format_safetensors(model::to_file(*this)));
-}
-
-std::string Network::metadata() const {
-  return contents_->bare ? "" : model::describe(*contents_).dump();
-}
-
-}  // namespace rankstream
+}  // namespace rankstream::model

@@ -1,22 +1,24 @@
 #pragma once
 
+#include <filesystem>
+#include <memory>
 #include <string>
+#include <string_view>
 
-#include "io/json.h"
-#include "io/safetensors.h"
-#include "model/network.h"
+#include "model/model.h"
 
 namespace rankstream::model {
 
-[[nodiscard]] Network from_file(io::TensorFile file, const std::string& source);
-[[nodiscard]] io::TensorFile to_file(const Network& network);
+/// A file of the `kind` network or ensemble, or of either if that is empty.
+[[nodiscard]] std::shared_ptr<const Model> from_file(io::TensorFile file, const std::string& source,
+                                                     std::string_view kind = {});
+[[nodiscard]] std::shared_ptr<const Model> load(const std::filesystem::path& path,
+                                                std::string_view kind = {});
 
-/// Everything about a network but its tensors.
-[[nodiscard]] io::Json describe(const Network::Contents& network);
+[[nodiscard]] io::TensorFile to_file(const Model& model);
+void save(const Model& model, const std::filesystem::path& path);
 
-/// The reverse. `network` has its layers already; whatever disagrees with them is refused.
-void apply_description(const io::Json& metadata, Network::Contents& network);
-
-[[nodiscard]] io::Json to_json(const Score& score);
+/// Everything about a model but its tensors.
+[[nodiscard]] io::Json describe(const Model& model);
 
 }  // namespace rankstream::model

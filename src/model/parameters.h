@@ -54,12 +54,6 @@ struct Initializer {
 [[nodiscard]] Parameters sparse_parameters(std::vector<std::size_t> widths,
                                            std::size_t random_inputs, std::uint64_t seed);
 
-/// What turns the last layer's scores into predictions.
-constexpr Activation output_for(Task task) {
-  if (task == Task::classify) return Activation::softmax;
-  return task == Task::multilabel ? Activation::sigmoid : Activation::identity;
-}
-
 [[nodiscard]] Parameters from_layers(const std::vector<Layer>& layers);
 [[nodiscard]] std::vector<Layer> to_layers(const Parameters& parameters,
                                            std::span<const Activation> activations);

@@ -50,23 +50,22 @@ Polyline Polyline::mirrored() const {
 namespace {
 
 // The network as a function of `direction` times its input, summed from the variable's lower end.
-Polyline swept(const Network::Contents& network, const Variable& variable, double direction) {
-  const std::vector<Layer>& layers = network.layers;
+Polyline swept(const Model& network, const Variable& variable, double direction) {
+  const std::vector<Layer>& layers = network.layers();
   const Layer& last = layers.back();
   const bool hidden = layers.size() == 2;
-  const features::Preprocessing& plan = network.preprocessing;
-  const double offset = direction * plan.inputs.offset[0];
-  const Wide out = 1 / Wide{plan.targets.factor[0]};
+  const encode::NumberCode& input = network.encoder.numbers[0];
+  const double offset = direction * input.center;
+  const Wide out = 1 / Wide{network.spec.target.factor[0]};
   // Each step adds what its own rounding may lose to a running bound.
   constexpr Wide unit = 4 * std::numeric_limits<Wide>::epsilon();
-  Wide value = last.bias[0] * out + plan.targets.offset[0];
+  Wide value = last.bias[0] * out + network.spec.target.offset[0];
   Wide value_error = unit * (std::abs(last.bias[0] * out) + std::abs(value));
   Wide slope = 0;
   Wide slope_error = 0;
   std::vector<Kink> kinks;
   for (std::size_t j = 0; j < last.inputs; ++j) {
-    const Wide weight =
-        (hidden ? layers[0].weight[j] : 1) * Wide{direction * plan.inputs.factor[0]};
+    const Wide weight = (hidden ? layers[0].weight[j] : 1) * Wide{direction * input.factor};
     const Wide bias = hidden ? layers[0].bias[j] : 0;
     const Wide gain = last.weight[j] * out;
     const auto sum_at = [&](double x) { return weight * (Wide{x} - offset) + bias; };
@@ -121,8 +120,8 @@ Polyline swept(const Network::Contents& network, const Variable& variable, doubl
 
 }  // namespace
 
-std::optional<Polyline> to_polyline(const Network::Contents& network, const Variable& variable) {
-  const std::vector<Layer>& layers = network.layers;
+std::optional<Polyline> to_polyline(const Model& network, const Variable& variable) {
+  const std::vector<Layer>& layers = network.layers();
   const Layer& last = layers.back();
   const bool hidden = layers.size() == 2 && layers[0].activation == Activation::relu;
   if (layers[0].inputs != 1 || last.outputs != 1 || last.activation != Activation::identity ||
@@ -130,7 +129,7 @@ std::optional<Polyline> to_polyline(const Network::Contents& network, const Vari
     return std::nullopt;
   }
   // The sum loses least if it starts where all units are closed.
-  const double factor = network.preprocessing.inputs.factor[0];
+  const double factor = network.encoder.numbers[0].factor;
   if (!hidden || std::ranges::any_of(layers[0].weight, [&](double w) { return w * factor >= 0; }))
     return swept(network, variable, 1);
   return swept(network, {variable.name, -variable.upper, -variable.lower}, -1).mirrored();

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "model/network.h"
+#include "model/model.h"
 
 namespace rankstream::model {
 
@@ -28,7 +28,6 @@ struct Polyline {
 
 /// The network on the range of `variable`, if it has one input, one output and at most one hidden
 /// layer, of ReLUs.
-[[nodiscard]] std::optional<Polyline> to_polyline(const Network::Contents& network,
-                                                  const Variable& variable);
+[[nodiscard]] std::optional<Polyline> to_polyline(const Model& network, const Variable& variable);
 
 }  // namespace rankstream::model

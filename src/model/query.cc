@@ -4,111 +4,200 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.h"
-#include "features/match.h"
+#include "encode/audit.h"
 #include "io/unicode.h"
+#include "kernels/activation.h"
+#include "model/exact.h"
 #include "model/score.h"
 
 namespace rankstream::model {
+namespace {
+
+// For a network without text columns.
+Matrix raw_inputs(const encode::TableCoder& coder, const RowList& rows) {
+  Matrix inputs{rows.size(), coder.columns().size()};
+  for (std::size_t i = 0; i < inputs.rows; ++i) {
+    for (std::size_t j = 0; j < inputs.columns; ++j) {
+      if (coder.columns()[j] != absent)
+        inputs(i, j) = coder.table().at(rows[i], coder.columns()[j]);
+    }
+  }
+  return inputs;
+}
+
+// Returns whether it did.
+bool warn_outside_domain(const Model& model, const encode::TableCoder& coder, const RowList& rows,
+                         Warnings& warnings) {
+  const Matrix inputs = raw_inputs(coder, rows);
+  for (std::size_t k = 0; k < inputs.values.size(); ++k) {
+    const auto& [name, lower, upper] = model.domain[k % inputs.columns];
+    if (std::isnan(inputs.values[k]) || (inputs.values[k] >= lower && inputs.values[k] <= upper))
+      continue;
+    warnings.add(
+        "{}, {}: {} is {}, outside the domain from {} to {}, where nothing is promised. Later rows "
+        "may be too.",
+        coder.table().source, coder.table().row_name(rows[k / inputs.columns]), in_quotes(name),
+        inputs.values[k], lower, upper);
+    return true;
+  }
+  return false;
+}
+
+bool is_exact(const Model& model) {
+  return model.precision() == Precision::float64 && model.objective().is_quadratic() &&
+         model.is_affine();
+}
+
+// Coded rows are shared by the members, so they come in pieces that stay in the cache.
+Predictions evaluate_members(const Model& model, const encode::TableCoder& coder,
+                             const RowList& rows, ThreadPool& pool) {
+  const std::size_t pieces = std::max(model.is_network() ? 1 : divide_up(rows.size(), 512),
+                                      std::min(pool.parts(), divide_up(rows.size(), 64)));
+  FloatMatrix scores(rows.size(), model.outputs());
+  pool.run(pieces, [&](std::size_t piece) {
+    const Range own = share(rows.size(), pieces, piece);
+    encode::CodedRows coded;
+    const encode::RowSupply supply{&coder, std::span(rows).subspan(own.first, own.count), &coded};
+    if (!model.is_network()) coder.code(supply.rows, {}, coded);
+    for (std::size_t i = own.first; i < own.end(); ++i)
+      std::ranges::copy(model.bias, scores.view().row(i));
+    for (const auto& [predictor, weight] : model.members)
+      predictor->add_scores(supply, {0, own.count}, weight,
+                            scores.view().row_range(own.first, own.count));
+  });
+  return to_predictions(scores, model);
+}
+
+Predictions evaluate(const Model& model, const encode::TableCoder& coder, const RowList& rows,
+                     ThreadPool& pool) {
+  Predictions predictions =
+      is_exact(model) ? Predictions{rows.size(), model.outputs(),
+                                    evaluate_closely(model, raw_inputs(coder, rows)).values}
+                      : evaluate_members(model, coder, rows, pool);
+  const auto bad =
+      std::ranges::find_if(predictions.values, [](double v) { return !std::isfinite(v); });
+  if (bad == predictions.values.end()) return predictions;
+  refuse(
+      "{}, {}: the network overflows on this row, whose values lie far outside those it was made "
+      "for. Check their units.",
+      coder.table().source,
+      coder.table().row_name(
+          rows[static_cast<std::size_t>(bad - predictions.values.begin()) / predictions.columns]));
+}
+
+}  // namespace
 
 std::size_t run_rows(std::size_t numbers_per_row) {
   return std::clamp<std::size_t>((std::size_t{1} << 17U) / numbers_per_row, 512, 16384);
 }
 
-Predictions blank_predictions(std::size_t rows, const features::TargetEncoding& encoding) {
-  return {rows, encoding.outputs(), std::vector<double>(rows * encoding.outputs()),
-          std::vector<std::size_t>(encoding.task == Task::classify ? rows : 0)};
-}
-
-void store(ConstView outputs, std::size_t first, const features::TargetEncoding& encoding,
-           Predictions& predictions) {
-  for (std::size_t i = 0; i < outputs.rows; ++i) {
-    const float* out = outputs.row(i);
-    double* values = &predictions.values[(first + i) * outputs.columns];
-    if (encoding.task == Task::classify) {
-      const double sum = std::accumulate(out, out + outputs.columns, 0.0);
-      std::transform(out, out + outputs.columns, values, [&](double p) { return p / sum; });
-      predictions.classes[first + i] =
-          static_cast<std::size_t>(std::max_element(out, out + outputs.columns) - out);
-      continue;
-    }
-    for (std::size_t k = 0; k < outputs.columns; ++k)
-      values[k] = out[k] / encoding.factor[k] + encoding.offset[k];
+Predictions to_predictions(View scores, const Model& model) {
+  const spec::Target& target = model.spec.target;
+  kernels::activate(model.objective().link(), scores);
+  Predictions predictions{scores.rows, scores.columns,
+                          std::vector<double>(scores.rows * scores.columns)};
+  for (std::size_t i = 0; i < scores.rows; ++i) {
+    const std::span<const float> out(scores.row(i), scores.columns);
+    double* values = &predictions.values[i * scores.columns];
+    for (std::size_t k = 0; k < target.offset.size(); ++k)
+      values[k] = out[k] / target.factor[k] + target.offset[k];
+    if (target.classes.empty()) continue;
+    const double sum = std::accumulate(out.begin(), out.end(), 0.0);
+    std::ranges::transform(out, values, [&](double p) { return p / sum; });
+    predictions.classes.push_back(
+        static_cast<std::size_t>(std::ranges::max_element(out) - out.begin()));
   }
+  return predictions;
 }
 
-void require_finite(const Predictions& predictions, const features::Table& table,
-                    const features::RowList& rows) {
-  const auto bad =
-      std::ranges::find_if(predictions.values, [](double v) { return !std::isfinite(v); });
-  if (bad == predictions.values.end()) return;
-  const auto row = static_cast<std::size_t>(bad - predictions.values.begin()) / predictions.columns;
-  refuse(
-      "{}, {}: the network overflows on this row, whose values lie far outside those it was "
-      "made for. Check their units.",
-      table.source, table.row_name(rows[row]));
-}
-
-Predictions collect(std::size_t rows, std::size_t columns, const Answerer& answer,
-                    Warnings& warnings) {
-  Predictions all{.rows = rows, .columns = columns};
-  all.values.reserve(rows * columns);
-  all.score = answer(warnings, [&](const Predictions& run) {
-    all.values.insert(all.values.end(), run.values.begin(), run.values.end());
-    all.classes.insert(all.classes.end(), run.classes.begin(), run.classes.end());
+Score score_rows(const Model& model, const encode::TableCoder& coder, const RowList& rows,
+                 const spec::TargetColumns& targets, ThreadPool& pool, Communicator& processes,
+                 Warnings& warnings) {
+  Scorer scorer(targets, model.spec.target, processes.total(rows.size()));
+  in_blocks({0, rows.size()}, run_rows(model.outputs()), [&](Rows run) {
+    const RowList some(&rows[run.first], &rows[run.first] + run.count);
+    scorer.add(evaluate(model, coder, some, pool), some);
   });
-  all.warnings = warnings.all();
-  return all;
+  return scorer.finish(processes, warnings);
+}
+
+Query::Query(const Dataset& data, const Model& model, bool need_targets, ThreadPool& pool,
+             Communicator& processes, Warnings& warnings)
+    : model_(model),
+      pool_(pool),
+      processes_(processes),
+      data_(spec::conform(data, model.spec, processes)),
+      table_(data_.contents().table),
+      coder_(table_, model.spec, model.encoder) {
+  encode::Audit audit(coder_, /*learning=*/false);
+  Communicator alone;
+  for_each_run(1, [&](const RowList& rows) {
+    audit.add(rows, spec::summarize({table_, rows}, pool, alone));
+  });
+  audit.warn(processes, warnings);
+  try {
+    scored_ = processes.total(count_targets());
+  } catch (const InputError& problem) {
+    if (need_targets || data_.contents().labels) throw;
+    warnings.add("There is no score. {}", problem.what());
+  }
+  if (need_targets && scored_ == 0)
+    refuse("{}: has no targets to test against. Add the target column, or give `test_labels`.",
+           table_.source);
+  if (need_targets && !model.spec.target.classes.empty()) require_known_labels();
+  if (scored_ > 0 && scored_ < table_.rows())
+    warnings.add("{}: the score leaves out {} without a target.", targets_.table->source,
+                 counted(table_.rows() - scored_, "row"));
 }
 
 void Query::for_each_run(std::size_t numbers_per_row,
-                         const std::function<void(const features::RowList&)>& action) const {
-  const Range own = processes_.own(data_.table.rows());
-  features::in_blocks({own.first, own.count}, run_rows(numbers_per_row), [&](features::Rows run) {
-    action(features::rows_in({run.first, run.count}));
+                         const std::function<void(const RowList&)>& action) const {
+  const Range own = processes_.own(table_.rows());
+  in_blocks({own.first, own.count}, run_rows(numbers_per_row), [&](Rows run) {
+    action(rows_in({run.first, run.count}));
   });
 }
 
-void Query::find_targets(const features::Schema& schema, const features::TargetEncoding& encoding,
-                         bool needed, Warnings& warnings) {
-  try {
-    scored_ = processes_.total(count_targets(schema, encoding.task));
-  } catch (const InputError& problem) {
-    if (needed || data_.labels) throw;
-    warnings.add("There is no score. {}", problem.what());
+// Returns how many of this process's rows have them.
+std::size_t Query::count_targets() {
+  const spec::Target& target = model_.spec.target;
+  targets_ = data_.contents().target_columns(spec::match_columns(model_.spec, table_).targets);
+  if (targets_.columns.empty()) return 0;
+  if (targets_.columns.size() != target.names.size()) {
+    refuse("{}: has {}, but the model has {}. Give labels of the kind it was trained on.",
+           targets_.table->source, counted(targets_.columns.size(), "column"),
+           counted(target.names.size(), "target"));
   }
-  if (needed && scored_ == 0) {
-    refuse("{}: has no targets to test against. Add the target column, or give `test_labels`.",
-           data_.table.source);
-  }
-  if (needed && encoding.task == Task::classify) require_known_labels(encoding.classes);
-  if (scored_ > 0 && scored_ < data_.table.rows()) {
-    warnings.add("{}: the score leaves out {} without a target.", targets_.table->source,
-                 counted(data_.table.rows() - scored_, "row"));
-  }
+  if (target.task == Task::regress) spec::require_numbers(targets_);
+  std::size_t count = 0;
+  for_each_run(1, [&](const RowList& rows) {
+    count += spec::rows_with_targets(targets_, rows).size();
+    if (!target.answers.empty())
+      static_cast<void>(spec::TargetReader(targets_, target).encode(rows));
+  });
+  return count;
 }
 
 // A class that training lacked is only wrong. Labels that are spelled otherwise make the score
 // void.
-void Query::require_known_labels(const std::vector<features::Label>& classes) const {
-  features::Occurrences unknown;
-  for_each_run(1, [&](const features::RowList& run) {
-    const features::RowList rows = features::rows_with_targets(targets_, run);
-    const std::vector<std::uint32_t> labels = features::class_indices(targets_, rows, classes);
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (labels[i] == features::unknown_class) unknown.add(rows[i]);
+void Query::require_known_labels() const {
+  const spec::TargetReader reader(targets_, model_.spec.target);
+  Occurrences unknown;
+  for_each_run(1, [&](const RowList& run) {
+    for (const std::size_t row : spec::rows_with_targets(targets_, run)) {
+      if (reader.label(row) == spec::unknown_class) unknown.add(row);
     }
   });
-  features::merge({&unknown, 1}, processes_);
+  processes_.merge({&unknown, 1});
   if (unknown.count == 0) return;
-  const std::string label = features::label_at(targets_, unknown.first);
-  const auto twin = std::ranges::find_if(classes, [&](const features::Label& known) {
+  const std::string label = targets_.label(unknown.first);
+  const std::vector<spec::Label>& classes = model_.spec.target.classes;
+  const auto twin = std::ranges::find_if(classes, [&](const spec::Label& known) {
     return !known.number && io::split_words(known.text) == io::split_words(label);
   });
   if (unknown.count < scored_ && (twin == classes.end() || unknown.count * 5 < scored_)) return;
   std::vector<std::string> known;
-  for (const features::Label& each :
-       twin != classes.end() ? std::span(twin, 1) : std::span(classes))
+  for (const spec::Label& each : twin != classes.end() ? std::span(twin, 1) : std::span(classes))
     known.push_back(in_quotes(each.text));
   refuse(
       "{}: the label {} was not in training, which had {}. {} of the {} rows have such labels. "
@@ -117,34 +206,40 @@ void Query::require_known_labels(const std::vector<features::Label>& classes) co
       unknown.count, scored_);
 }
 
-// Returns how many of this process's rows have them.
-std::size_t Query::count_targets(const features::Schema& schema, Task task) {
-  targets_ = features::target_columns(data_, features::match_columns(schema, data_.table).targets);
-  if (targets_.columns.empty()) return 0;
-  if (targets_.columns.size() != schema.target_names.size()) {
-    refuse("{}: has {}, but the model has {}. Give labels of the kind it was trained on.",
-           targets_.table->source, counted(targets_.columns.size(), "column"),
-           counted(schema.target_names.size(), "target"));
-  }
-  if (task == Task::regress) features::require_numbers(targets_);
-  std::size_t count = 0;
-  for_each_run(1, [&](const features::RowList& rows) {
-    count += features::rows_with_targets(targets_, rows).size();
-    if (task == Task::multilabel) static_cast<void>(features::find_labels(targets_, rows));
-  });
-  return count;
+std::optional<Score> Query::answer(Warnings& warnings, const Listener& listener) const {
+  Scorer scorer(targets_, model_.spec.target, scored_);
+  bool watch_domain = !model_.domain.empty();
+  for_each_run(model_.outputs() + (is_exact(model_) ? coder_.columns().size() : 0),
+               [&](const RowList& rows) {
+                 watch_domain =
+                     watch_domain && !warn_outside_domain(model_, coder_, rows, warnings);
+                 const Predictions predictions = evaluate(model_, coder_, rows, pool_);
+                 if (scored_ > 0) scorer.add(predictions, rows);
+                 if (listener) listener(predictions);
+               });
+  return scored_ > 0 ? std::optional(scorer.finish(processes_, warnings)) : std::nullopt;
 }
 
-std::optional<Score> Query::answer(const features::TargetEncoding& encoding,
-                                   std::size_t numbers_per_row, const Evaluate& evaluate,
-                                   Warnings& warnings, const Listener& listener) const {
-  Scorer scorer(targets_, encoding, scored_);
-  for_each_run(numbers_per_row, [&](const features::RowList& rows) {
-    const Predictions predictions = evaluate(rows);
-    if (scored_ > 0) scorer.add(predictions, rows);
-    if (listener) listener(predictions);
+Dataset read_rows(const std::filesystem::path& path, const Model& model,
+                  const ReadOptions& options) {
+  Communicator alone;
+  return spec::read_like(path, model.purpose(), options, alone);
+}
+
+Predictions predict(const Model& model, const Dataset& data, std::size_t threads) {
+  model.require_described();
+  ThreadPool pool(threads);
+  Warnings warnings;
+  Communicator alone;
+  const Query query(data, model, false, pool, alone, warnings);
+  Predictions all{.rows = data.rows(), .columns = model.outputs()};
+  all.values.reserve(all.rows * all.columns);
+  all.score = query.answer(warnings, [&](const Predictions& run) {
+    all.values.insert(all.values.end(), run.values.begin(), run.values.end());
+    all.classes.insert(all.classes.end(), run.classes.begin(), run.classes.end());
   });
-  return scored_ > 0 ? std::optional(scorer.finish(processes_, warnings)) : std::nullopt;
+  all.warnings = warnings.all();
+  return all;
 }
 
 }  // namespace rankstream::model

@@ -2,9 +2,10 @@
 
 namespace rankstream::model {
 
-std::vector<Layer> absorb_scaling(const Network::Contents& network) {
-  const auto& [schema, inputs, targets] = network.preprocessing;
-  std::vector<Layer> layers = network.layers;
+std::vector<Layer> absorb_scaling(const Model& network) {
+  const encode::PlainLayout inputs(network.encoder);
+  const spec::Target& targets = network.spec.target;
+  std::vector<Layer> layers = network.layers();
   Layer& first = layers.front();
   for (std::size_t i = 0; i < first.outputs; ++i) {
     for (std::size_t j = 0; j < first.inputs; ++j) {
@@ -22,9 +23,9 @@ std::vector<Layer> absorb_scaling(const Network::Contents& network) {
   return layers;
 }
 
-std::vector<Layer> extract_scaling(std::vector<Layer> raw,
-                                   const features::Preprocessing& preprocessing) {
-  const auto& [schema, inputs, targets] = preprocessing;
+std::vector<Layer> extract_scaling(std::vector<Layer> raw, const Model& network) {
+  const encode::PlainLayout inputs(network.encoder);
+  const spec::Target& targets = network.spec.target;
   Layer& last = raw.back();
   for (std::size_t i = 0; i < targets.factor.size(); ++i) {
     for (std::size_t j = 0; j < last.inputs; ++j)

@@ -154,7 +154,6 @@ class FileColumns final : public ArrowColumns {
     require_cells(std::max(file_->values(), saturating_product(expected_rows, columns.size())));
     if (bytes.size() > bytes.room() / 8)
       most_at_once = std::max<std::size_t>(bytes.room() / per_column, 1);
-    spells_truths = true;
   }
 
   void scan(std::span<const std::size_t> chosen, const Take& take) override {

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <tuple>
 #include <utility>
 
 #include "io/limits.h"
+#include "table/csv_cell.h"
+#include "table/marks.h"
 
 namespace rankstream::table {
 
@@ -21,70 +25,79 @@ std::size_t common_length(std::span<const std::string_view> cells, const Dialect
 
 ColumnSet::ColumnSet(std::vector<SourceColumn> sources, char separator, const Request& request,
                      Table& table)
-    : sources_(std::move(sources)),
-      separator_(separator),
-      dialect_(request.dialect),
-      room_(request.room),
-      table_(table) {
+    : separator_(separator), request_(request), table_(table) {
   table_.columns.clear();
-  for (const SourceColumn& source : sources_) table_.columns.push_back({.name = source.name});
-  hints_ = ask(request);
-  for (std::size_t j = 0; j < sources_.size(); ++j) {
-    const ColumnHint& hint = hints_[j];
-    const bool as_written = hint.kind ? hint.kind == Kind::text : hint.plain;
-    if ((as_written || hint.keep_spellings) && !sources_[j].has_lists) sources_[j].length = 0;
+  states_.reserve(sources.size());
+  for (SourceColumn& source : sources) {
+    table_.columns.push_back({.name = source.name});
+    states_.push_back({.source = std::move(source), .index = states_.size()});
+  }
+  ask_for_rules();
+  for (ColumnState& column : states_) {
+    if ((column.rule.kind == Kind::text || column.rule.target) && !column.source.has_lists)
+      column.source.length = 0;
   }
   lay_out();
-  if (!table_.origins.empty()) {
-    const std::vector<ColumnHint> all = ask(request);
-    for (std::size_t j = 0; j < sources_.size(); ++j) hints_[j] = all[starts_[j]];
-  }
-  for (std::size_t j = 0; j < sources_.size(); ++j) {
-    ColumnHint& hint = hints_[j];
-    const SourceColumn& source = sources_[j];
-    const bool typed_label = hint.keep_spellings && source.typing == Typing::nullable;
-    hint.declared = !hint.kind;
+  if (!table_.origins.empty()) ask_for_rules();
+
+  const Dialect& dialect = request.dialect;
+  for (ColumnState& column : states_) {
+    const auto& [source, rule] = std::tie(column.source, column.rule);
+    const Reading& reading = column.reading = *rule.reading;
     // A number or a date by its type stays one, whichever of the two was expected.
-    if (hint.declared || (source.typing == Typing::none && source.kind && hint.kind != Kind::text))
-      hint.kind = typed_label ? Kind::text : source.kind;
-    if (source.date_order) hint.date_order = source.date_order;
-    readings_.push_back(
-        {hint.kind == Kind::text && source.length == 0, dialect_.decimal.value_or('.'),
-         dialect_.date_order.value_or(DateOrder::day_first),
-         hint.literal || (hint.declared && hint.kind == Kind::text && !dialect_.missing)});
+    const bool typed = source.typing == Typing::none && source.kind && rule.kind != Kind::text;
+    const bool label = rule.target && source.type == CellType::truth;
+    column.kind = rule.kind;
+    if (!rule.kind || typed) column.kind = label ? Kind::text : source.kind;
+    column.assumed = {
+        .text = column.kind == Kind::text && source.length == 0,
+        .literal = reading.literal || (!rule.kind && column.kind == Kind::text),
+        .compact = (reading.compact || rule.kind == Kind::date) && source.kind != Kind::date,
+        .zoned = !reading.zone.offsets.empty(),
+        .counted = rule.target,
+        .decimal = dialect.decimal.value_or(reading.decimal.value_or('.')),
+        .order = dialect.date_order.value_or(reading.date_order.value_or(DateOrder::day_first))};
   }
 }
 
-std::vector<ColumnHint> ColumnSet::ask(const Request& request) const {
-  return request.hints ? request.hints(table_) : std::vector<ColumnHint>(table_.columns.size());
+void ColumnSet::ask_for_rules() {
+  if (!request_.rules) return;
+  const std::vector<ColumnRule> rules = request_.rules(table_);
+  for (ColumnState& column : states_) column.rule = rules[column.index];
 }
 
 void ColumnSet::lay_out() {
   starts_ = {0};
-  for (const SourceColumn& source : sources_)
-    starts_.push_back(starts_.back() + std::clamp<std::size_t>(source.length, 1, io::max_rows));
+  for (ColumnState& column : states_) {
+    column.index = starts_.back();
+    starts_.push_back(column.index +
+                      std::clamp<std::size_t>(column.source.length, 1, io::max_rows));
+  }
   if (starts_.back() > io::max_columns) {
     refuse("{}: has {} columns and entries of vectors, past the limit of {}. Use fewer.",
            table_.source, starts_.back(), io::max_columns);
   }
-  if (std::ranges::all_of(sources_, [](const SourceColumn& s) { return s.length == 0; })) return;
-  table_.has_new_types = true;
+  if (std::ranges::all_of(states_, [](const ColumnState& c) { return c.source.length == 0; }))
+    return;
   table_.columns.assign(starts_.back(), {});
-  for (std::size_t j = 0; j < sources_.size(); ++j) {
-    const std::string& name = sources_[j].name;
+  for (std::size_t j = 0; j < states_.size(); ++j) {
+    const SourceColumn& source = states_[j].source;
     for (std::size_t k = 0; k < starts_[j + 1] - starts_[j]; ++k) {
       table_.origins.push_back(j);
-      table_.columns[starts_[j] + k].name =
-          sources_[j].length == 0 || name.empty() ? name : fmt::format("{}[{}]", name, k);
+      table_.columns[starts_[j] + k].name = source.length == 0 || source.name.empty()
+                                                ? source.name
+                                                : fmt::format("{}[{}]", source.name, k);
     }
   }
 }
 
 void ColumnSet::restart() {
   readers_.clear();
-  level_room_ = std::max(room_ / 2, 4 * mebibyte);
-  for (std::size_t j = 0; j < sources_.size(); ++j)
-    readers_.emplace_back(dialect_, hints_[j], sources_[j].typing, readings_[j], level_room_);
+  readers_.reserve(states_.size());
+  level_room_ = std::max(request_.room / 2, 4 * mebibyte);
+  for (ColumnState& column : states_)
+    readers_.emplace_back(request_.dialect, column, request_.infer || column.rule.kind,
+                          level_room_);
   table_.owner.reset();
   table_.stored.reset();
   table_.lines = {};
@@ -93,10 +106,10 @@ void ColumnSet::restart() {
 double* ColumnSet::read_vector(std::size_t j, std::string_view cell, std::size_t line,
                                double* out) {
   cell = trim(cell);
-  if (parse_vector(cell, entries_) && entries_.size() == sources_[j].length)
+  if (parse_vector(cell, entries_) && entries_.size() == states_[j].source.length)
     return std::ranges::copy(entries_, out).out;
-  if (!is_missing(cell, dialect_) && cell != "[]") add_misfit(j, line);
-  return std::fill_n(out, sources_[j].length, std::numeric_limits<double>::quiet_NaN());
+  if (!is_missing(cell, request_.dialect) && cell != "[]") add_misfit(j, line);
+  return std::fill_n(out, states_[j].source.length, std::numeric_limits<double>::quiet_NaN());
 }
 
 void ColumnSet::add_misfit(std::size_t j, std::size_t line) {
@@ -106,63 +119,72 @@ void ColumnSet::add_misfit(std::size_t j, std::size_t line) {
       "{}, {} {}, column {}: is not a vector of {} like those above it. Give all one length, or "
       "give the column to `ignore`.",
       table_.source, table_.line_word, line,
-      sources_[j].name.empty() ? std::to_string(j + 1) : in_quotes(sources_[j].name),
-      counted(sources_[j].length, "number"));
-}
-
-void ColumnSet::make_text(std::size_t j) {
-  made_text_ = made_text_ || !readings_[j].as_text;
-  readings_[j].as_text = true;
+      states_[j].source.name.empty() ? std::to_string(j + 1) : in_quotes(states_[j].source.name),
+      counted(states_[j].source.length, "number"));
 }
 
 bool ColumnSet::revise(bool whole) {
-  conventions_ = {};
-  for (const ColumnReader& reader : readers_) reader.add_habits(conventions_);
-  bool changed = false;
-  for (std::size_t j = 0; j < readers_.size(); ++j) {
-    Reading best = readers_[j].best_reading(conventions_, separator_);
-    // Text is never taken back, so part of a file can only prove it for a column of words alone.
-    if (!whole && readers_[j].value_count() > 0) best.as_text = readings_[j].as_text;
-    best.as_text = best.as_text || readings_[j].as_text;
-    // Texts by their type stay usable as such, even if they fail as numbers or dates.
-    if (whole && best == readings_[j] && sources_[j].typing == Typing::nullable &&
-        !hints_[j].kind) {
-      const Message problem = readers_[j].problem(conventions_, separator_, table_, starts_[j]);
-      if (!problem.text.empty()) {
-        table_.columns[starts_[j]].doubt = message("{} Until then the column is text.", problem);
-        best.as_text = true;
-      }
-    }
-    changed = changed || best != readings_[j];
-    readings_[j] = best;
-  }
-  return std::exchange(made_text_, false) || changed;
+  std::vector<Assumption> before(states_.size());
+  std::ranges::transform(states_, before.begin(), &ColumnState::assumed);
+  habits_ = settle_marks(states_, request_.dialect, separator_, table_);
+  if (request_.infer) request_.infer(table_, states_, whole);
+  return !std::ranges::equal(states_, before, {}, &ColumnState::assumed);
 }
 
 void ColumnSet::settle(const std::function<void()>& pass) {
-  constexpr int most_passes = 4;
+  constexpr int most_passes = 5;
   for (int done = 1;; ++done) {
     restart();
     pass();
     if (!revise(/*whole=*/true) || done == most_passes) break;
   }
-  require_shape(table_.rows(), sources_.size(), table_.source);
-  for (std::size_t j = 0; j < sources_.size(); ++j) {
-    if (sources_[j].length == 0) readers_[j].finish(conventions_, separator_, table_, starts_[j]);
+  require_shape(table_.rows(), states_.size(), table_.source);
+  for (std::size_t j = 0; j < states_.size(); ++j) {
+    const std::size_t length = states_[j].source.length;
+    if (length == 0) finish(j);
+    if (length > 0) habits_.push_back(fmt::format("vectors of {}", length));
   }
 }
 
-std::vector<std::string> ColumnSet::habits() const {
-  std::vector<std::string> parts;
-  if (conventions_.commas || dialect_.decimal == ',') parts.emplace_back("decimal commas");
-  if (std::ranges::any_of(readers_, &ColumnReader::saw_thousands))
-    parts.emplace_back("thousands marks");
-  if (conventions_.days_first) parts.emplace_back("dates with the day first");
-  if (conventions_.months_first) parts.emplace_back("dates with the month first");
-  for (const SourceColumn& source : sources_) {
-    if (source.length > 0) parts.push_back(fmt::format("vectors of {}", source.length));
+void ColumnSet::finish(std::size_t j) {
+  ColumnState& state = states_[j];
+  const Tally& seen = state.seen;
+  Column& column = table_.columns[state.index];
+  column.kind =
+      state.kind.value_or(seen.dates.count > seen.numbers.count ? Kind::date : Kind::number);
+  if (state.assumed.compact) column.kind = Kind::date;
+  if (state.assumed.text) column.kind = Kind::text;
+  column.marker = seen.marker;
+  column.problem = std::move(state.problem);
+  column.doubt = std::move(state.doubt);
+  column.type = state.source.type;
+  if (!column.type && state.source.typing != Typing::none) column.type = CellType::text;
+  column.truths = seen.truths > 0;
+  readers_[j].list_levels(column);
+  if (!state.rule.kind && column.kind != Kind::date) state.reading.date_order.reset();
+  if (!state.rule.kind && column.kind != Kind::number) state.reading.decimal.reset();
+  // A level such as NA is one in new rows too, in any format. Other such texts are gaps there.
+  if (!state.rule.kind || request_.infer)
+    state.reading.literal = std::ranges::any_of(column.levels, [&](const std::string& level) {
+      return is_missing(trim(level), request_.dialect);
+    });
+  // Neighbours mostly read alike.
+  const bool alike = state.index > 0 && *table_.columns[state.index - 1].reading == state.reading;
+  column.reading = alike ? table_.columns[state.index - 1].reading : state.reading;
+  if (!state.rule.target) return;
+
+  std::map<double, std::size_t> most;
+  for (const auto& [spelling, rows] : seen.spellings) {
+    if (rows <= most[spelling.first]) continue;
+    most[spelling.first] = rows;
+    column.spellings[spelling.first] = spelling.second;
   }
-  return parts;
+  for (const std::string& level : column.levels) {
+    const std::optional<double> value =
+        parse_value(trim(level), state.assumed.decimal, state.reading.unit);
+    if (value) column.values.push_back(*value);
+  }
+  if (column.values.size() < column.levels.size()) column.values.clear();
 }
 
 }  // namespace rankstream::table

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
-#include "core/interrupt.h"
 #include "core/shape.h"
 #include "kernels/product.h"
 #include "table/cell_store.h"
 #include "table/column_set.h"
+#include "table/csv_cell.h"
 
 namespace rankstream::table {
 namespace {
@@ -68,8 +67,9 @@ std::vector<SourceColumn> describe_sources(ColumnSource& source, const Dialect& 
     SourceColumn& about = described.emplace_back(
         SourceColumn{.name = column.name, .has_lists = column.type == Type::list});
     const bool text = column.type == Type::text || column.type == Type::category;
-    if (text || (column.type == Type::truth && source.spells_truths))
-      about.typing = Typing::nullable;
+    if (text) about.typing = Typing::nullable;
+    about.type = text ? column.levels : CellType::number;
+    if (column.type == Type::truth) about.type = CellType::truth;
     if (column.type == Type::category) about.kind = Kind::text;
     if (!text) about.kind = column.type == Type::date ? Kind::date : Kind::number;
   }
@@ -101,7 +101,7 @@ class ColumnsReader {
       if (source_.columns[j].type != Type::unusable) continue;
       const std::size_t index = columns_.columns_of({j, 1}).first;
       Column& column = table_.columns[index];
-      const bool needed = columns_.hint(j).keep_spellings || !columns_.hint(j).declared;
+      const bool needed = columns_.state(j).rule.target || columns_.state(j).rule.kind;
       (needed ? column.problem : column.doubt) = message(
           "{}, {}: holds {}, which cannot be read. Convert it to numbers or texts to use it.",
           table_.source, table_.column_name(index), source_.columns[j].unusable_type);
@@ -208,8 +208,10 @@ class ColumnsReader {
     }
   }
 
-  [[nodiscard]] const float* plain_floats(const Tile& tile, std::size_t j) const {
-    return columns_.is_text(j) || !codes_.empty() ? nullptr : tile.cells[j]->floats();
+  [[nodiscard]] const float* plain_floats(const Tile& tile, std::size_t j) {
+    return columns_.is_text(j) || columns_.state(j).assumed.compact || !codes_.empty()
+               ? nullptr
+               : tile.cells[j]->floats();
   }
 
   // Each group of columns goes into a temporary file, from which whole rows are then gathered.
@@ -311,16 +313,26 @@ class ColumnsReader {
         columns_.read(j, cells.text(rows.first + i, scratch_), number + rows.first + i,
                       out + i * step);
     } else {
-      const bool exact = cells.numbers(rows, out, step);
-      const bool may_merge = !exact && type == Type::number && columns_.hint(j).keep_spellings &&
-                             columns_.hint(j).declared;
-      for (std::size_t i = 0; i < rows.count && may_merge; ++i) {
-        if (std::abs(out[i * step]) >= 0x1p53) columns_.make_text(j);
-      }
-      for (std::size_t i = 0; i < rows.count && !codes_.empty(); ++i) {
-        if (is_code(out[i * step], codes_))
-          out[i * step] = std::numeric_limits<double>::quiet_NaN();
-      }
+      read_numbers(j, cells, rows, number, out, step);
+    }
+  }
+
+  void read_numbers(std::size_t j, const ColumnCells& cells, Range rows, std::size_t number,
+                    double* out, std::size_t step) {
+    const Type type = source_.columns[j].type;
+    const bool may_round = !cells.numbers(rows, out, step) && type == Type::number;
+    ColumnState& state = columns_.state(j);
+    if (!may_round && codes_.empty() && type != Type::date && !state.assumed.compact) return;
+    for (std::size_t row = rows.first; row < rows.end(); ++row, out += step) {
+      if (may_round && std::abs(*out) >= 0x1p53) state.seen.long_integers = true;
+      if (type != Type::date && is_code(*out, codes_))
+        *out = std::numeric_limits<double>::quiet_NaN();
+      if (state.assumed.compact && (state.reading.compact || *out >= 1e7))
+        *out = columns_.reader(j).read_compact(*out, number + row);
+      if (type != Type::date || std::isnan(*out)) continue;
+      const double offset = cells.utc_offset(row);
+      *out = columns_.reader(j).read_moment(
+          {*out, std::isnan(offset) ? std::nullopt : std::optional(offset)});
     }
   }
 

@@ -8,10 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/immovable.h"
-#include "core/thread_pool.h"
 #include "table/request.h"
-#include "table/table.h"
 
 namespace rankstream::table {
 
@@ -20,7 +17,8 @@ struct TypedColumn {
 
   std::string name = {};
   Type type = Type::number;
-  std::string unusable_type = {};  ///< In words.
+  std::string unusable_type = {};    ///< In words.
+  CellType levels = CellType::text;  ///< What those of a category are.
 };
 
 /// One column of a batch of rows.
@@ -65,7 +63,6 @@ class ColumnSource : Immovable {
   std::vector<TypedColumn> columns;
   std::size_t expected_rows = 0;
   std::size_t most_at_once = unlimited;  ///< The columns that one scan has memory for.
-  bool spells_truths = false;            ///< As labels they are False and True, not 0 and 1.
 };
 
 /// Fills in the columns and the cells of `table`. Texts are typed like those of a CSV file.

@@ -1,12 +1,11 @@
 #include "table/csv_cell.h"
 
-#include <algorithm>
 #include <array>
-
 #include <cmath>
-#include "core/text.h"
+
 #include "io/date.h"
 #include "io/number.h"
+#include "io/unicode.h"
 
 namespace rankstream::table {
 namespace {
@@ -55,6 +54,24 @@ std::optional<bool> parse_truth(std::string_view cell) {
   if (cell == "True" || cell == "TRUE" || cell == "true") return true;
   if (cell == "False" || cell == "FALSE" || cell == "false") return false;
   return std::nullopt;
+}
+
+bool is_same_unit(std::string_view one, std::string_view other) {
+  const auto key = [](std::string_view unit) {
+    if (unit.size() > 3) take_suffix(unit, "s");
+    const bool mega = unit.size() > 1 && unit.size() <= 3 && unit[0] == 'M';
+    return mega ? "M" + io::fold(unit.substr(1)) : io::fold(unit);
+  };
+  return one == other || key(one) == key(other);
+}
+
+std::optional<double> parse_value(std::string_view cell, char decimal, std::string_view unit) {
+  if (const std::optional<bool> truth = parse_truth(cell)) return *truth ? 1 : 0;
+  std::optional<double> value = io::parse_number(cell, decimal);
+  const auto quantity = value ? std::nullopt : io::split_quantity(cell);
+  if (quantity && (quantity->unit.empty() || is_same_unit(quantity->unit, unit)))
+    value = io::parse_number(quantity->number, decimal);
+  return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
 bool parse_vector(std::string_view cell, std::vector<double>& entries) {

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include <algorithm>
-#include <span>
-#include <string>
 #include "rankstream/dialect.h"
 
 namespace rankstream::table {
@@ -33,6 +33,13 @@ namespace rankstream::table {
 
 /// True or false, as Python, R, JSON and spreadsheets write them.
 [[nodiscard]] std::optional<bool> parse_truth(std::string_view cell);
+
+/// A finite number, with any bound and perhaps with the `unit`; or true or false as 1 or 0.
+[[nodiscard]] std::optional<double> parse_value(std::string_view cell, char decimal = '.',
+                                                std::string_view unit = {});
+
+/// Whether the two are one unit: "year" and "Years" are, but mW and MW are not.
+[[nodiscard]] bool is_same_unit(std::string_view one, std::string_view other);
 
 /// Reads two or more numbers in brackets or braces, with commas or spaces between them.
 [[nodiscard]] bool parse_vector(std::string_view cell, std::vector<double>& entries);

@@ -258,11 +258,12 @@ Table read_npz(const io::Zip& zip, const Request& request) {
   if (!targets.empty()) {
     const Request for_labels{.dialect = {.missing = request.dialect.missing},
                              .room = request.room,
-                             .hints = [](const Table& table) {
-                               return std::vector<ColumnHint>(
-                                   table.columns.size(),
-                                   {.keep_spellings = true, .must_list = true});
-                             }};
+                             .rules =
+                                 [](const Table& table) {
+                                   return std::vector<ColumnRule>(
+                                       table.columns.size(), {.target = true, .must_list = true});
+                                 },
+                             .infer = request.infer};
     labels = std::make_shared<const Table>(
         read_array(zip.extract(targets + ".npy"), for_labels, source(targets)));
   }

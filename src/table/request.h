@@ -3,30 +3,25 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "rankstream/dialect.h"
 #include "table/table.h"
 
 namespace rankstream::table {
 
-/// What the caller already knows about a column.
-struct ColumnHint {
+struct ColumnState;
+
+/// What the caller asks of a column.
+struct ColumnRule {
   std::optional<Kind> kind = {};
-  bool keep_spellings = false;  ///< It is a target.
-  // These settle cells that could be read in two ways.
-  std::optional<char> decimal = {};
-  std::optional<DateOrder> date_order = {};
-  double typical = 0;      ///< The usual size of its numbers; 0 if unknown.
+  SharedReading reading = {};
+  bool target = false;     ///< Its spellings are kept, and each of its distinct texts.
   bool must_list = false;  ///< Every distinct text is kept, however many there are.
   /// If set, the texts that it denies are all alike to the caller, and may be given one code.
   std::function<bool(std::string_view)> knows = {};
-  bool literal = false;       ///< Texts such as NA are levels, and not gaps.
-  bool null_is_none = false;  ///< A null among texts is the level None, which pandas reads as one.
-  bool declared = false;      ///< The `kind` is the file's own word, not the caller's.
-  bool plain = false;  ///< Without a `kind`, texts are not taken for vectors or truth values.
 };
 
 struct Request {
@@ -43,9 +38,12 @@ struct Request {
   /// The rows of a binary file are cut into `parts` runs, and only run `part` is brought in.
   std::size_t parts = 1;
   std::size_t part = 0;
-  /// Given a table with its columns' names but no rows, returns a hint for each column. If cells
-  /// hold vectors, it is asked again once their entries are columns.
-  std::function<std::vector<ColumnHint>(const Table&)> hints = {};
+  /// Given a table with its columns' names, returns a rule for each column. If cells hold vectors,
+  /// it is asked again once their entries are columns.
+  std::function<std::vector<ColumnRule>(const Table&)> rules = {};
+  /// After each pass over the rows, it decides what the columns without a given kind are. Its last
+  /// argument says whether the pass saw every row. Without it, such columns are of no interest.
+  std::function<void(const Table&, std::span<ColumnState>, bool)> infer = {};
 };
 
 /// Reads one table, as often as it is called.

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
+#include "io/date.h"
 #include "table/column_source.h"
 #include "table/csv_cell.h"
 
@@ -23,7 +23,8 @@ class HeldCells final : public ColumnCells {
     const Column& column = table_->columns[column_];
     if (std::isnan(cell)) return {};
     if (column.kind == Kind::text) return column.levels[static_cast<std::size_t>(cell)];
-    return scratch = spell_number(cell);
+    if (column.type == CellType::truth) return cell != 0 ? "True" : "False";
+    return scratch = column.kind == Kind::date ? io::format_date(cell) : spell_number(cell);
   }
 
  private:
@@ -43,7 +44,10 @@ class HeldColumns final : public ColumnSource {
     for (const Column& column : table.columns) {
       using enum TypedColumn::Type;
       columns.push_back({column.name, column.kind == Kind::date ? date : number});
-      if (column.kind == Kind::text) columns.back().type = column.literal ? category : text;
+      if (column.kind == Kind::text)
+        columns.back().type = column.reading->literal ? category : text;
+      if (column.type == CellType::truth) columns.back().type = truth;
+      columns.back().levels = column.type.value_or(CellType::text);
     }
   }
 
@@ -74,12 +78,21 @@ class HeldColumns final : public ColumnSource {
 
 Table retyped(Table table, const Request& request) {
   table.index_base = request.dialect.index_base;
-  const bool texts =
-      std::ranges::count(table.columns, Kind::text, &Column::kind) > 0 ||
-      (request.hints &&
-       std::ranges::count(request.hints(table), std::optional(Kind::text), &ColumnHint::kind) > 0);
-  if (!table.places.empty() || (!texts && (table.sparse || missing_codes(request.dialect).empty())))
+  if (!table.places.empty()) return table;
+  const std::vector<ColumnRule> rules =
+      request.rules ? request.rules(table) : std::vector<ColumnRule>();
+  const bool changes =
+      std::ranges::any_of(table.columns,
+                          [](const Column& column) {
+                            return column.kind != Kind::number || column.type == CellType::truth;
+                          }) ||
+      std::ranges::any_of(rules, [](const ColumnRule& rule) {
+        return rule.kind.value_or(Kind::number) != Kind::number || rule.reading->compact;
+      });
+  if (!changes && (table.sparse || missing_codes(request.dialect).empty())) {
+    for (std::size_t j = 0; j < rules.size(); ++j) table.columns[j].reading = rules[j].reading;
     return table;
+  }
   HeldColumns source(table);
   return read_columns(source, request,
                       {.source = table.source,

@@ -174,10 +174,10 @@ Table read_workbook(const io::Zip& zip, const Request& request) {
   const Sheets sheets = candidate_sheets(book.sheets(), request.dialect.sheet, zip.source());
   Request spelled = request;
   spelled.dialect.decimal = request.dialect.decimal.value_or('.');
-  if (request.hints) {
-    spelled.hints = [&](Table table) {
+  if (request.rules) {
+    spelled.rules = [&](Table table) {
       for (Column& column : table.columns) std::ranges::replace(column.name, '\r', '\n');
-      return request.hints(table);
+      return request.rules(table);
     };
   }
   for (const auto& sheet : sheets) {

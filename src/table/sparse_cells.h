@@ -5,13 +5,15 @@
 #include <span>
 #include <vector>
 
-#include "io/bytes.h"
 #include "io/spool.h"
 
 namespace rankstream::table {
 
 /// Narrower rows are cheap in any form.
 inline constexpr std::size_t narrowest_sparse = 500;
+
+/// An entry costs about what so many cells of a dense row do.
+inline constexpr std::size_t cells_per_entry = 10;
 
 /// Compressed rows, in memory or in temporary files. Cells that a row does not list are zero.
 class SparseCells {

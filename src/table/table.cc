@@ -1,6 +1,7 @@
 #include "table/table.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/text.h"
@@ -128,6 +129,15 @@ void require_shape(std::size_t rows, std::size_t columns, std::string_view sourc
     refuse("{}: has {} rows of {} columns, past the limit of {} rows or {} columns. Use fewer.",
            source, rows, columns, io::max_rows, io::max_columns);
   }
+}
+
+double Zone::offset_at(double clock) const {
+  constexpr double year = 364;  // Clocks change on the same day of the week.
+  if (offsets.size() > 2 && clock > offsets.back().first + year / 3 * 2)
+    clock -= year * std::ceil((clock - offsets.back().first - year / 12) / year);
+  const auto after =
+      std::ranges::upper_bound(offsets, clock, {}, &std::pair<double, double>::first);
+  return (after == offsets.begin() ? after : after - 1)->second;
 }
 
 }  // namespace rankstream::table

@@ -6,29 +6,35 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "core/message.h"
+#include "core/rows.h"
 #include "rankstream/array.h"
 #include "table/lines.h"
+#include "table/reading.h"
 #include "table/sparse_cells.h"
 
 namespace rankstream::table {
-
-enum class Kind { number, date, text };
 
 struct Column {
   std::string name = {};
   Kind kind = Kind::number;
   /// For text: every distinct cell, exactly as written. The table holds indices into this.
   std::vector<std::string> levels = {};
-  /// For numbers, on request: how a value was first written, such as 01 or +1.
+  /// For a target of numbers: how each value was mostly written, such as +1 or 10%.
   std::map<double, std::string> spellings = {};
+  /// For a target whose texts are all numbers too: the value of each level.
+  std::vector<double> values = {};
+  SharedReading reading = {};
+  std::optional<CellType> type = {};  ///< If its source has types.
+  bool truths = false;                ///< Its numbers were written as true and false.
   /// Why the column cannot be used, and a doubt about it. Neither matters if it is left out.
   Message problem = {};
   Message doubt = {};
   std::string marker = {};  ///< The first text, such as NA, that was taken for a gap.
-  bool literal = false;     ///< Such texts were taken for levels instead.
+
   /// Cells whose text found no room in `levels`. They read as missing.
   std::size_t unlisted = 0;
   std::size_t unlisted_levels = 0;  ///< About how many distinct texts those have.
@@ -49,8 +55,8 @@ struct Table {
   std::vector<Column> columns;
   /// If cells held vectors, each entry is a column. This gives the source's column for every one.
   std::vector<std::size_t> origins;
-  /// It has vectors or truth values that the first release read as text.
-  bool has_new_types = false;
+  /// If it has no names and fits several layouts of a model's columns, the one that it was read in.
+  std::optional<std::size_t> layout;
   std::shared_ptr<const Table> labels;  ///< Targets that came in the same file, but apart.
   ArrayView cells;                      ///< Its pointer is not used if `stored` or `sparse` is set.
   std::shared_ptr<const void> owner;
@@ -85,6 +91,11 @@ struct Table {
   [[nodiscard]] std::size_t origin_of(std::size_t column) const {
     return origins.empty() ? place_of(column) : origins[column];
   }
+  /// Whether it is sparse, and so wide and empty that work should follow its entries.
+  [[nodiscard]] bool is_mostly_empty() const {
+    return sparse && width() >= narrowest_sparse &&
+           sparse->count() * cells_per_entry < rows() * width();
+  }
   /// Whether the column is one entry of a vector.
   [[nodiscard]] bool is_entry(std::size_t column) const;
   [[nodiscard]] double at(std::size_t row, std::size_t column) const;
@@ -109,6 +120,8 @@ struct Table {
                                  std::size_t width);
 /// The same table, with a column for every place.
 [[nodiscard]] Table with_every_column(const Table& table);
+
+[[nodiscard]] inline RowList every_row(const Table& table) { return rows_in({0, table.rows()}); }
 
 /// Refuses a table that is empty or past the limits.
 void require_shape(std::size_t rows, std::size_t columns, std::string_view source);

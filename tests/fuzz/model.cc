@@ -11,7 +11,7 @@ void consume(std::string_view bytes) {
     const Ensemble ensemble = model::ensemble_from_file(std::move(file), "fuzz");
     static_cast<void>(model::to_file(ensemble));
     static_cast<void>(exporting::to_onnx(ensemble.contents(), Inputs::columns));
-    const std::vector<float> row(ensemble.contents().schema.fields.size(), 1);
+    const std::vector<float> row(ensemble.contents().spec.fields.size(), 1);
     static_cast<void>(predict(ensemble, Dataset({row.data(), 1, row.size()}), 1));
     return;
   }
@@ -19,6 +19,6 @@ void consume(std::string_view bytes) {
   static_cast<void>(model::to_file(loaded));
   static_cast<void>(exporting::to_c(loaded.contents(), "model"));
   static_cast<void>(exporting::to_onnx(loaded.contents(), Inputs::columns, {}));
-  const std::vector<float> row(loaded.contents().preprocessing.schema.fields.size(), 1);
+  const std::vector<float> row(loaded.contents().preprocessing.spec.fields.size(), 1);
   static_cast<void>(predict(loaded, Dataset({row.data(), 1, row.size()}), 1));
 }

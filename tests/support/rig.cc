@@ -3,14 +3,14 @@
 namespace rankstream::test {
 namespace {
 
-class CountingBlock final : public features::FloatBlock {
+class CountingBlock final : public encode::FloatBlock {
  public:
   CountingBlock(ConstView rows, std::size_t capacity, std::atomic<std::size_t>& reads)
       : all_(rows), scratch_(capacity, rows.columns), reads_(reads) {}
 
-  void read(features::Rows rows) override {
+  void read(Rows rows) override {
     reads_ += rows.count;
-    hold(features::gather(all_, rows, scratch_));
+    hold(encode::gather(all_, rows, scratch_));
   }
 
  private:
@@ -30,7 +30,7 @@ TrainSettings completed(TrainSettings settings, const std::vector<Layer>& start,
 
 }  // namespace
 
-std::unique_ptr<features::RowBlock> CountingSource::open(std::size_t capacity) const {
+std::unique_ptr<encode::RowBlock> CountingSource::open(std::size_t capacity) const {
   return std::make_unique<CountingBlock>(rows_, capacity, reads_);
 }
 

@@ -3,20 +3,20 @@
 #include <atomic>
 #include <memory>
 
-#include "features/row_source.h"
+#include "nets/train/state.h"
 #include "nets/train/trainer.h"
 #include "support/oracle.h"
 
 namespace rankstream::test {
 
 /// Counts the rows that are read from a source.
-class CountingSource final : public features::RowSource {
+class CountingSource final : public encode::RowSource {
  public:
   explicit CountingSource(ConstView rows) : rows_(rows) {}
 
   [[nodiscard]] std::size_t rows() const override { return rows_.rows; }
   [[nodiscard]] std::size_t features() const override { return rows_.columns; }
-  [[nodiscard]] std::unique_ptr<features::RowBlock> open(std::size_t capacity) const override;
+  [[nodiscard]] std::unique_ptr<encode::RowBlock> open(std::size_t capacity) const override;
   [[nodiscard]] std::size_t reads() const { return reads_; }
 
  private:
@@ -35,7 +35,7 @@ class Rig {
   [[nodiscard]] oracle::Net weights() const;
 
   CountingSource source;
-  features::Targets targets;
+  objective::Targets targets;
   ThreadPool pool{2};
   Communicator processes;
   training::TrainContext context;

@@ -10,7 +10,7 @@ namespace {
 using kernels::Finish;
 
 template <class T>
-const T* gather(const std::vector<T>& all, features::Rows rows, std::vector<T>& scratch) {
+const T* gather(const std::vector<T>& all, Rows rows, std::vector<T>& scratch) {
   if (all.empty()) return nullptr;
   if (rows.list == nullptr) return &all[rows.first];
   for (std::size_t i = 0; i < rows.count; ++i) scratch[i] = all[rows[i]];
@@ -20,11 +20,12 @@ const T* gather(const std::vector<T>& all, features::Rows rows, std::vector<T>& 
 }  // namespace
 
 Pass::Pass(const Examples& examples, const model::Parameters& shape,
-           std::span<const Activation> activations, Loss loss, std::size_t recorded_rows)
+           std::span<const Activation> activations, const objective::Objective& objective,
+           std::size_t recorded_rows)
     : Forward(*examples.rows, shape, activations, examples.offsets, examples.precision,
               recorded_rows),
       examples_(examples),
-      loss_(std::move(loss)),
+      objective_(&objective),
       transposes_(shape.layers.size()),
       labels_(block_rows()),
       weights_(block_rows()),
@@ -48,29 +49,29 @@ void Pass::use(const model::Parameters& parameters, float offset_scale) {
   transposed_ = false;
 }
 
-double Pass::take_loss(features::Rows rows, View outputs) {
-  const features::Targets& targets = *examples_.targets;
+double Pass::take_loss(Rows rows, View outputs) {
+  const objective::Targets& targets = *examples_.targets;
   const ConstView values =
-      targets.values.empty() ? ConstView{} : features::gather(targets.values, rows, targets_);
-  return loss_.apply(outputs, {gather(targets.labels, rows, labels_), values,
-                               gather(targets.weights, rows, weights_)});
+      targets.values.empty() ? ConstView{} : encode::gather(targets.values, rows, targets_);
+  return objective_->gradient(outputs, {gather(targets.labels, rows, labels_), values,
+                                        gather(targets.weights, rows, weights_)});
 }
 
-double Pass::loss(features::Rows rows) {
+double Pass::loss(Rows rows) {
   double sum = 0;
-  features::in_blocks(rows, block_rows(), [&](features::Rows block) {
+  in_blocks(rows, block_rows(), [&](Rows block) {
     sum += take_loss(block, scores(*parameters_, block, offset_scale_, {}));
   });
   return sum;
 }
 
-double Pass::differentiate(features::Rows rows, model::Parameters& gradient) {
+double Pass::differentiate(Rows rows, model::Parameters& gradient) {
   if (rows.count == 0) {
     for (FloatMatrix& layer : gradient.layers) fill(layer, 0);
     return 0;
   }
   double sum = 0;
-  features::in_blocks(rows, block_rows(), [&](features::Rows block) {
+  in_blocks(rows, block_rows(), [&](Rows block) {
     sum += take_loss(block, scores(*parameters_, block, offset_scale_, slopes_));
     backward(block, &gradient, block.first != rows.first);
   });
@@ -81,13 +82,13 @@ double Pass::differentiate(features::Rows rows, model::Parameters& gradient) {
   return sum;
 }
 
-ConstView Pass::first_deltas(features::Rows rows) {
+ConstView Pass::first_deltas(Rows rows) {
   take_loss(rows, scores(*parameters_, rows, offset_scale_, slopes_));
   backward(rows, nullptr, false);
   return values(0, rows);
 }
 
-double Pass::record(features::Rows rows) {
+double Pass::record(Rows rows) {
   recorded_ = rows;
   const double sum = take_loss(rows, scores(*parameters_, rows, offset_scale_, slopes_));
   backward(rows, nullptr, false);
@@ -103,12 +104,12 @@ ConstView Pass::recorded_deltas(std::size_t layer) const {
                                 : deltas_[layer].view().row_range(0, recorded_.count);
 }
 
-View Pass::deltas(std::size_t layer, features::Rows rows) {
+View Pass::deltas(std::size_t layer, Rows rows) {
   return deltas_[layer].empty() ? values(layer, rows)
                                 : deltas_[layer].view().row_range(0, rows.count);
 }
 
-void Pass::backward(features::Rows rows, model::Parameters* gradient, bool add) {
+void Pass::backward(Rows rows, model::Parameters* gradient, bool add) {
   for (std::size_t layer = slopes_.size() - 1; layer > 0; --layer) {
     if (gradient != nullptr) add_gradient(layer, rows, *gradient, add);
     kernels::Epilogue epilogue;
@@ -147,8 +148,7 @@ void Pass::pass_down(std::size_t layer, ConstView delta, View below,
   }
 }
 
-void Pass::add_gradient(std::size_t layer, features::Rows rows, model::Parameters& gradient,
-                        bool add) {
+void Pass::add_gradient(std::size_t layer, Rows rows, model::Parameters& gradient, bool add) {
   const View delta = values(layer, rows);
   const View out = gradient.weights(layer);
   kernels::sum_rows(delta, gradient.bias(layer), add);

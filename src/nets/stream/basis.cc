@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/random.h"
 #include "kernels/product.h"
@@ -25,7 +26,7 @@ struct Image {
 };
 
 // Dividing by the energy on the way keeps inputs of any size within the range of a float.
-Image apply_gram(const TrainContext& context, features::Rows rows, ConstView q) {
+Image apply_gram(const TrainContext& context, Rows rows, ConstView q) {
   const std::size_t parts = context.pool.parts_for(
       static_cast<double>(rows.count) * context.costs.product(q.columns), rows.count);
   std::vector<Image> images(parts);
@@ -34,15 +35,13 @@ Image apply_gram(const TrainContext& context, features::Rows rows, ConstView q) 
     const auto block = context.source().open(capacity);
     FloatMatrix projected(capacity, q.columns);
     Image image{FloatMatrix(q.rows, q.columns)};
-    features::in_blocks(rows.slice(share(rows.count, parts, part)), capacity,
-                        [&](features::Rows some) {
-                          const View z = projected.view().row_range(0, some.count);
-                          block->load(some);
-                          block->multiply(q, z, {});
-                          block->multiply_transposed(z, image.product, true);
-                          for (std::size_t i = 0; i < some.count; ++i)
-                            image.energy += block->squared_length(i);
-                        });
+    in_blocks(rows.slice(share(rows.count, parts, part)), capacity, [&](Rows some) {
+      const View z = projected.view().row_range(0, some.count);
+      block->load(some);
+      block->multiply(q, z, {});
+      block->multiply_transposed(z, image.product, true);
+      for (std::size_t i = 0; i < some.count; ++i) image.energy += block->squared_length(i);
+    });
     images[part] = std::move(image);
   });
   Image& total = images[0];
@@ -81,12 +80,12 @@ FloatMatrix split_off(ConstView basis, View weights) {
   return coefficients;
 }
 
-features::RowProduct row_product(const TrainContext& context, ConstView m) {
-  const features::RowSource& source = context.source();
+encode::RowProduct row_product(const TrainContext& context, ConstView m) {
+  const encode::RowSource& source = context.source();
   if (context.costs.in_integers()) return source.integer_product(m);
-  return [&source, m](features::Rows all, View out) {
+  return [&source, m](Rows all, View out) {
     const auto block = source.open(source.block_rows());
-    features::in_blocks(all, source.block_rows(), [&](features::Rows rows) {
+    in_blocks(all, source.block_rows(), [&](Rows rows) {
       block->load(rows);
       block->multiply(m, out.row_range(rows.first - all.first, rows.count), {});
     });
@@ -94,8 +93,8 @@ features::RowProduct row_product(const TrainContext& context, ConstView m) {
 }
 
 void for_each_part(const TrainContext& context, std::size_t columns,
-                   const std::function<void(features::Rows)>& action) {
-  const features::Rows all = context.source().all();
+                   const std::function<void(Rows)>& action) {
+  const Rows all = context.source().all();
   const std::size_t parts = context.pool.parts_for(
       static_cast<double>(all.count) * context.costs.product(columns), all.count);
   context.pool.run(parts,
@@ -103,9 +102,9 @@ void for_each_part(const TrainContext& context, std::size_t columns,
 }
 
 void project_rows(const TrainContext& context, ConstView m, View out) {
-  const features::RowProduct product = row_product(context, m);
+  const encode::RowProduct product = row_product(context, m);
   for_each_part(context, m.columns,
-                [&](features::Rows rows) { product(rows, out.row_range(rows.first, rows.count)); });
+                [&](Rows rows) { product(rows, out.row_range(rows.first, rows.count)); });
 }
 
 FloatMatrix project_rows(const TrainContext& context, ConstView m) {
@@ -129,8 +128,8 @@ Principal principal_directions(const TrainContext& context, std::size_t rank, st
       std::span(order).first(std::min(order.size(), std::max<std::size_t>(8 * rank, 1024))));
   std::ranges::sort(sample);
   std::ranges::sort(rough);
-  const features::Rows rough_rows{0, rough.size(), rough.data()};
-  const features::Rows rows{0, sample.size(), sample.data()};
+  const Rows rough_rows{0, rough.size(), rough.data()};
+  const Rows rows{0, sample.size(), sample.data()};
 
   for (std::size_t pass = 1; pass < passes; ++pass) {
     const Image image = apply_gram(context, context.settings.rank ? rows : rough_rows, q);

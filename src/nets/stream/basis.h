@@ -19,10 +19,10 @@ void add_expansion(ConstView basis, ConstView coefficients, float scale, View we
 FloatMatrix split_off(ConstView basis, View weights);
 
 /// The product of this process's rows with `m`, which must outlive it.
-[[nodiscard]] features::RowProduct row_product(const TrainContext& context, ConstView m);
+[[nodiscard]] encode::RowProduct row_product(const TrainContext& context, ConstView m);
 /// Shares this process's rows out among as many threads as a product with `columns` is worth.
 void for_each_part(const TrainContext& context, std::size_t columns,
-                   const std::function<void(features::Rows)>& action);
+                   const std::function<void(Rows)>& action);
 /// out = X m for this process's rows.
 void project_rows(const TrainContext& context, ConstView m, View out);
 [[nodiscard]] FloatMatrix project_rows(const TrainContext& context, ConstView m);

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstddef>
+#include <utility>
+#include <vector>
+
 #include "core/communicator.h"
 #include "core/thread_pool.h"
 #include "kernels/bytes.h"
@@ -31,14 +35,14 @@ struct Workload {
 
 /// Whether rows of bytes are projected with integer products, which err by 1e-5 or so.
 [[nodiscard]] inline bool projects_in_integers(const TrainSettings& settings,
-                                               const features::RowSource& rows) {
+                                               const encode::RowSource& rows) {
   return (settings.auto_precision || settings.precision == StepPrecision::bfloat16) &&
          settings.tolerance >= 1e-3 && kernels::has_integer_products() && rows.has_bytes();
 }
 
 /// All that stays the same throughout a run.
 struct TrainContext : Workload {
-  /// The loss is the task's, until the caller replaces it.
+  /// The objective is the task's, until the caller replaces it.
   TrainContext(ThreadPool& threads, Communicator& group, PreparedData rows,
                const TrainSettings& chosen, const model::Parameters& shape)
       : Workload{chosen, rows.total_rows,
@@ -46,19 +50,19 @@ struct TrainContext : Workload {
         pool(threads),
         processes(group),
         data(std::move(rows)),
-        loss(backprop::loss_for(model::output_for(chosen.task))) {}
+        objective(&objective::objective_for(chosen.task)) {}
 
-  [[nodiscard]] const features::RowSource& source() const { return *data.rows; }
+  [[nodiscard]] const encode::RowSource& source() const { return *data.rows; }
   [[nodiscard]] std::vector<Activation> activations() const {
     std::vector<Activation> all(settings.hidden.size(), settings.activation);
-    all.push_back(loss.output);
+    all.push_back(objective->link());
     return all;
   }
 
   ThreadPool& pool;
   Communicator& processes;
   PreparedData data;
-  backprop::Loss loss;
+  const objective::Objective* objective;
 };
 
 }  // namespace rankstream::stream

@@ -16,6 +16,7 @@
 
 #include "core/random.h"
 #include "nets/stream/basis.h"
+#include "rankstream/ulra.h"
 
 namespace rankstream::stream {
 namespace {
@@ -133,7 +134,7 @@ class GainSearch {
   struct Worker {
     explicit Worker(const GainSearch& search)
         : pass(search.network_.projected, search.network_.reduced, search.context_.activations(),
-               search.context_.loss),
+               *search.context_.objective),
           block(search.context_.source().open(pass.block_rows())),
           weights(pass.block_rows(), probe_count),
           values(pass.block_rows(), probe_count),
@@ -143,7 +144,7 @@ class GainSearch {
     }
 
     backprop::Pass pass;
-    std::unique_ptr<features::RowBlock> block;
+    std::unique_ptr<encode::RowBlock> block;
     FloatMatrix weights;  // For each row and probe, the error that it predicts.
     FloatMatrix values;
     FloatMatrix gradients;  // The even probes' for the batch, and the linear ones' for all rows.
@@ -170,18 +171,16 @@ class GainSearch {
     context_.pool.run(workers_.size(), [&](std::size_t part) {
       Worker& worker = *workers_[part];
       const Range range = share(own.size(), workers_.size(), part);
-      features::in_blocks(
-          {range.first, range.count, own.data()}, worker.pass.block_rows(),
-          [&](features::Rows rows) {
-            const View weights = worker.weights.view().row_range(0, rows.count);
-            kernels::multiply(worker.pass.first_deltas(rows), unit_mix_,
-                              weights.column_range(even_probes + mixes, mixes),
-                              {.bias = &centre_(0, mixes)});
-            kernels::multiply(worker.pass.last_deltas(rows), output_mix_,
-                              weights.column_range(even_probes, mixes), {.bias = &centre_(0, 0)});
-            worker.block->load(rows);
-            action(worker, rows, weights, worker.values.view().row_range(0, rows.count));
-          });
+      in_blocks({range.first, range.count, own.data()}, worker.pass.block_rows(), [&](Rows rows) {
+        const View weights = worker.weights.view().row_range(0, rows.count);
+        kernels::multiply(worker.pass.first_deltas(rows), unit_mix_,
+                          weights.column_range(even_probes + mixes, mixes),
+                          {.bias = &centre_(0, mixes)});
+        kernels::multiply(worker.pass.last_deltas(rows), output_mix_,
+                          weights.column_range(even_probes, mixes), {.bias = &centre_(0, 0)});
+        worker.block->load(rows);
+        action(worker, rows, weights, worker.values.view().row_range(0, rows.count));
+      });
     });
   }
 
@@ -216,7 +215,7 @@ class GainSearch {
   // The probes start as random sums of rows, and both halves of the errors get the same size.
   void begin() {
     const std::uint32_t key = random_.bits();
-    visit(next_batch(), [&](Worker& worker, features::Rows rows, View weights, View /*values*/) {
+    visit(next_batch(), [&](Worker& worker, Rows rows, View weights, View /*values*/) {
       for (std::size_t i = 0; i < rows.count; ++i) {
         Random signs(key, Stream::gains, context_.data.first_row + rows[i]);
         std::generate_n(weights.row(i), even_probes, [&] { return signs.symmetric(); });
@@ -265,7 +264,7 @@ class GainSearch {
 };
 
 void GainSearch::climb_once(float step) {
-  visit(next_batch(), [&](Worker& worker, features::Rows rows, View weights, View values) {
+  visit(next_batch(), [&](Worker& worker, Rows rows, View weights, View values) {
     weigh(worker, weights, values.column_range(0, even_probes));
     for (std::size_t i = 0; i < rows.count; ++i) {
       for (std::size_t k = 0; k < even_probes; ++k) {
@@ -325,7 +324,7 @@ double GainSearch::set_linear_probes() {
 
 void GainSearch::tally(std::span<const std::uint32_t> listed) {
   for (const auto& worker : workers_) worker->agreements = {};
-  visit(listed, [&](Worker& worker, features::Rows rows, View weights, View values) {
+  visit(listed, [&](Worker& worker, Rows rows, View weights, View values) {
     weigh(worker, weights, values);
     const ConstView residuals = worker.pass.last_deltas(rows);
     worker.totals[0] += dot(residuals, residuals);
@@ -363,8 +362,7 @@ GainSearch::Verdict GainSearch::judge(std::size_t count) {
 
   const auto rows = static_cast<double>(listed.size());
   const double residual = take_total(0) / rows;
-  const double variance =
-      context_.loss.output == Activation::identity ? target_variance(context_) : 0;
+  const double variance = context_.objective->is_quadratic() ? target_variance(context_) : 0;
   const double unit = variance > 0 ? std::min(residual / variance, 1.0) : 1;
   Verdict verdict;
   // score^2 / rows is at most the share of the rows whose errors a probe bears on.

@@ -6,14 +6,14 @@ PreparedData PreparedData::subset(std::span<const std::uint32_t> listed) const {
   struct Parts {
     std::shared_ptr<const void> parent;
     std::vector<std::uint32_t> selection = {};
-    features::Targets targets = {};
-    std::unique_ptr<features::SubsetSource> source = {};
+    objective::Targets targets = {};
+    std::unique_ptr<encode::SubsetSource> source = {};
   };
   const auto parts = std::make_shared<Parts>(Parts{owner});
-  const features::Targets& chosen = parts->targets = targets->subset(listed);
+  const objective::Targets& chosen = parts->targets = targets->subset(listed);
   for (const std::uint32_t row : listed)
     parts->selection.push_back(selection.empty() ? row : selection[row]);
-  parts->source = std::make_unique<features::SubsetSource>(*whole, parts->selection);
+  parts->source = std::make_unique<encode::SubsetSource>(*whole, parts->selection);
   return {parts->source.get(), &chosen,          0,    listed.size(), parts,
           projection,          parts->selection, whole};
 }

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "nets/backprop/pass.h"
 
@@ -15,15 +19,15 @@ struct Projection {
 /// This process's scaled rows with their targets, and perhaps their projection. Nothing in it ever
 /// changes, so copies are cheap and any number of trainers may use it from any thread.
 struct PreparedData {
-  const features::RowSource* rows = nullptr;
-  const features::Targets* targets = nullptr;
+  const encode::RowSource* rows = nullptr;
+  const objective::Targets* targets = nullptr;
   std::size_t first_row = 0;  ///< The place of this process's rows among all.
   std::size_t total_rows = rows->rows();
   std::shared_ptr<const void> owner = {};  ///< Keeps `rows` and `targets` alive, if it is set.
   std::shared_ptr<const Projection> projection = {};
   /// For a subset: where its rows are in the whole, which `projection` still covers.
   std::span<const std::uint32_t> selection = {};
-  const features::RowSource* whole = rows;
+  const encode::RowSource* whole = rows;
 
   [[nodiscard]] backprop::Examples examples() const { return {rows, targets}; }
   /// The listed rows, for a process that trains alone. Only their targets are copied.

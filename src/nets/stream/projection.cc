@@ -1,6 +1,5 @@
 #include "nets/stream/projection.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "kernels/bfloat16.h"
@@ -15,11 +14,11 @@ BasicView<std::uint16_t> ProjectedRows::halves() {
 
 void ProjectedRows::round_columns(ConstView columns, std::size_t first) {
   const auto out = halves().column_range(first, columns.columns);
-  const features::RowProduct product = row_product(context_, columns);
-  for_each_part(context_, columns.columns, [&](features::Rows own) {
+  const encode::RowProduct product = row_product(context_, columns);
+  for_each_part(context_, columns.columns, [&](Rows own) {
     constexpr std::size_t at_once = 416;
     FloatMatrix exact = FloatMatrix::for_overwrite(at_once, columns.columns);
-    features::in_blocks(own, at_once, [&](features::Rows rows) {
+    in_blocks(own, at_once, [&](Rows rows) {
       product(rows, exact);
       for (std::size_t i = 0; i < rows.count; ++i)
         kernels::narrow_to_bfloat16(exact.view().row(i), out.columns, out.row(rows[i]));
@@ -36,11 +35,11 @@ bool ProjectedRows::borrow(ConstView basis) {
                     data.projection->basis.view().row(i)))
       return false;
   }
-  source_ = std::make_unique<features::MatrixSource>(
+  source_ = std::make_unique<encode::MatrixSource>(
       data.projection->rows.view().column_range(0, basis.columns));
   if (data.selection.empty()) return true;
   whole_ = std::move(source_);
-  source_ = std::make_unique<features::SubsetSource>(*whole_, data.selection);
+  source_ = std::make_unique<encode::SubsetSource>(*whole_, data.selection);
   return true;
 }
 
@@ -63,10 +62,10 @@ void ProjectedRows::follow(ConstView basis) {
   const ConstView added = basis.column_range(kept, rank - kept);
   if (rounded) {
     round_columns(added, kept);
-    source_ = std::make_unique<features::MatrixSource>(halves().column_range(0, rank));
+    source_ = std::make_unique<encode::MatrixSource>(halves().column_range(0, rank));
   } else {
     project_rows(context_, added, storage_.view().column_range(kept, rank - kept));
-    source_ = std::make_unique<features::MatrixSource>(storage_.view().column_range(0, rank));
+    source_ = std::make_unique<encode::MatrixSource>(storage_.view().column_range(0, rank));
   }
 }
 

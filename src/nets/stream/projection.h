@@ -18,7 +18,7 @@ class ProjectedRows {
   /// The columns that were there before must still lead `basis`. An empty one frees the memory.
   void follow(ConstView basis);
 
-  [[nodiscard]] const features::RowSource& source() const { return *source_; }
+  [[nodiscard]] const encode::RowSource& source() const { return *source_; }
   [[nodiscard]] bool is_rounded() const { return rounded_; }
 
  private:
@@ -31,8 +31,8 @@ class ProjectedRows {
   bool rounded_ = false;
   std::size_t capacity_ = 0;
   std::size_t filled_ = 0;
-  std::unique_ptr<features::RowSource> whole_;  ///< The shared rows, if `source_` is a subset.
-  std::unique_ptr<features::RowSource> source_;
+  std::unique_ptr<encode::RowSource> whole_;  ///< The shared rows, if `source_` is a subset.
+  std::unique_ptr<encode::RowSource> source_;
 };
 
 }  // namespace rankstream::stream

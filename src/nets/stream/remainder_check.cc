@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/random.h"
 #include "kernels/cells.h"
@@ -44,15 +45,16 @@ RemainderCheck::RemainderCheck(const TrainContext& context, const StreamedNetwor
       order_(Random(context.settings.seed, Stream::checks, round).permutation(context.total_rows)),
       groups_(std::min(group_count, context.total_rows)) {}
 
-void RemainderCheck::add_rows(features::Rows rows, Group& group) const {
+void RemainderCheck::add_rows(Rows rows, Group& group) const {
   const std::size_t units = network_.reduced.weights(0).columns;
   // The processes add their sums up, so only one of them may start from the old sum.
   if (group.outside.empty() || !context_.processes.is_root())
     group.outside = FloatMatrix(context_.features(), units);
-  backprop::Pass pass(network_.projected, network_.reduced, context_.activations(), context_.loss);
+  backprop::Pass pass(network_.projected, network_.reduced, context_.activations(),
+                      *context_.objective);
   pass.use(network_.reduced);
   const auto block = context_.source().open(pass.block_rows());
-  features::in_blocks(rows, pass.block_rows(), [&](features::Rows some) {
+  in_blocks(rows, pass.block_rows(), [&](Rows some) {
     const ConstView deltas = pass.first_deltas(some);
     block->load(some);
     block->multiply_transposed(deltas, group.outside, true);

@@ -51,7 +51,7 @@ class RemainderCheck {
     double rows = 0;
   };
 
-  void add_rows(features::Rows rows, Group& group) const;
+  void add_rows(Rows rows, Group& group) const;
   [[nodiscard]] double batch_norm(ConstView mean, double rows) const;
   [[nodiscard]] RemainderEstimate judge() const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/random.h"
 #include "nets/stream/remainder_check.h"
@@ -21,19 +22,19 @@ void add_layers(model::Parameters& to, float weight, const model::Parameters& fr
     blend(1, to.layers[layer], weight, from.layers[layer]);
 }
 
-Differences compare(const TrainContext& context, const RoundedNetwork& network, features::Rows rows,
+Differences compare(const TrainContext& context, const RoundedNetwork& network, Rows rows,
                     std::size_t groups) {
   const model::Parameters& at = network.parameters;
   std::vector<Differences> parts(std::min(context.pool.parts(), groups), {at.zeros_like()});
   context.pool.run(parts.size(), [&](std::size_t part) {
-    backprop::Pass stepped(network.stepped, at, context.activations(), context.loss);
-    backprop::Pass exact(network.exact, at, context.activations(), context.loss);
+    backprop::Pass stepped(network.stepped, at, context.activations(), *context.objective);
+    backprop::Pass exact(network.exact, at, context.activations(), *context.objective);
     stepped.use(at, network.offset_scale);
     exact.use(at, network.offset_scale);
     model::Parameters difference = at.zeros_like();
     model::Parameters gradient = at.zeros_like();
     for (std::size_t group = part; group < groups; group += parts.size()) {
-      const features::Rows some = rows.slice(share(rows.count, groups, group));
+      const Rows some = rows.slice(share(rows.count, groups, group));
       stepped.differentiate(some, difference);
       exact.differentiate(some, gradient);
       add_layers(difference, -1, gradient);

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
 #include "nets/train/state.h"
 
 namespace rankstream::training {
 
 struct Batch {
-  features::Rows rows;  ///< This process's.
-  std::size_t total;    ///< Over all processes.
+  Rows rows;          ///< This process's.
+  std::size_t total;  ///< Over all processes.
   double rate;
 };
 

@@ -1,7 +1,10 @@
 #include "nets/train/checkpoint.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
+#include <variant>
 
 #include "core/crc.h"
 #include "io/envelope.h"
@@ -67,10 +70,6 @@ std::string checksum_of(const io::TensorFile& file, const Json& counters) {
   for (const auto& [name, tensor] : file.tensors) crc.add(tensor.bytes());
   crc.add(counters.dump());
   return hexadecimal(crc.value());
-}
-
-io::StoredTensor pack(const FloatMatrix& matrix) {
-  return {{matrix.rows(), matrix.columns()}, matrix.flat()};
 }
 
 io::StoredTensor pack(const std::vector<optim::RowHistory>& rows) {
@@ -175,9 +174,9 @@ bool is_consistent(const State& state, const TrainContext& context, std::size_t 
 
 }  // namespace
 
-io::Json identify(const TrainContext& context, const features::EncodedRows& prepared,
+io::Json identify(const TrainContext& context, const EncodedRows& prepared,
                   const Parameters& start) {
-  const std::uint32_t rows = features::checksum(prepared, context.pool, context.processes);
+  const std::uint32_t rows = checksum(prepared, context.pool, context.processes);
   const Json data{{"rows", context.total_rows},
                   {"features", context.features()},
                   {"outputs", start.widths().back()},
@@ -192,13 +191,13 @@ io::TensorFile pack_checkpoint(const io::Json& identity, const State& state,
   io::TensorFile file;
   for_each_group(state, [&](const char* name, const std::vector<FloatMatrix>& layers) {
     for (std::size_t i = 0; i < layers.size(); ++i)
-      file.tensors[fmt::format("{}.{}", name, i)] = pack(layers[i]);
+      file.tensors[fmt::format("{}.{}", name, i)] = io::stored(layers[i]);
   });
   Json counters;
   for_each_counter(state, [&](const char* name, const auto& value) {
     counters[Json::json_pointer(name)] = value;
   });
-  if (!state.basis.empty()) file.tensors["basis"] = pack(state.basis);
+  if (!state.basis.empty()) file.tensors["basis"] = io::stored(state.basis);
   if (!state.rates.empty()) file.tensors["rates"] = {{1, state.rates.size()}, state.rates};
   if (!state.sparse.empty()) file.tensors["sparse_rows"] = pack(state.sparse);
   Json all{{"parts", context.pool.parts()},
@@ -227,23 +226,7 @@ Checkpoint::Checkpoint(io::TensorFile file, std::string source)
     }
     finished_ = saved.value("finished", false);
     settings_ = saved.at("settings");
-  });
-}
-
-void Checkpoint::complete(TrainOptions& options) const {
-  io::reading_metadata(source_, [&] {
-    if (!is_first_release()) return;
-    const auto keep = [&]<class T>(const char* key, std::optional<T>& option) {
-      if (!option && settings_.at(key).is_number()) option = settings_[key].get<T>();
-    };
-    keep("epochs", options.epochs);
-    keep("learning_rate", options.learning_rate);
-    keep("l2", options.l2);
-    if (options.optimizer != Optimizer::gd) keep("batch_size", options.batch_size);
-    if (!options.dense) keep("tolerance", options.tolerance);
-    if (!options.task) options.task = io::word_from<Task>(settings_.at("task"), source_);
-    if (!options.scale) options.scale = io::word_from<Scale>(settings_.at("scale"), source_);
-    if (!options.precision) options.precision = StepPrecision::float32;
+    earlier = migrate::EarlierRun::of(saved, source_);
   });
 }
 
@@ -261,7 +244,9 @@ State Checkpoint::restore(const TrainContext& context, const io::Json& identity)
       layers.push_back(unpack(file_, fmt::format("{}.{}", name, layers.size())));
   });
   io::reading_metadata(source_, [&] {
-    const Json saved = Json::parse(file_.metadata);
+    Json saved = Json::parse(file_.metadata);
+    if (earlier && !earlier->has_same_cells())
+      saved.at("data")["checksum"] = identity["data"]["checksum"];
     if (const auto found = differences(saved, identity); !found.empty()) {
       refuse(
           "{}: was made by another run. This time {}. Repeat the original command, or start "

@@ -1,18 +1,20 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 
-#include "features/prepare.h"
 #include "io/json.h"
 #include "io/safetensors.h"
+#include "migrate/migrate.h"
+#include "nets/train/prepare.h"
 #include "nets/train/state.h"
 
 namespace rankstream::training {
 
 /// The `settings` and `data` that must be the same for a run to go on from a checkpoint. It reads
 /// every training row once.
-[[nodiscard]] io::Json identify(const TrainContext& context, const features::EncodedRows& prepared,
+[[nodiscard]] io::Json identify(const TrainContext& context, const EncodedRows& prepared,
                                 const model::Parameters& start);
 
 [[nodiscard]] io::TensorFile pack_checkpoint(const io::Json& identity, const State& state,
@@ -31,10 +33,8 @@ class Checkpoint {
 
   [[nodiscard]] bool is_finished() const { return finished_; }
 
-  /// That release had other defaults, and held every column of a sparse table.
-  [[nodiscard]] bool is_first_release() const { return !settings_.contains("precision"); }
-  /// Sets what `options` leave open to what the first release chose, if it made this file.
-  void complete(TrainOptions& options) const;
+  /// Set if an earlier release began the run.
+  std::optional<migrate::EarlierRun> earlier;
   /// Automatic precision stays as it began, even on another processor.
   void keep_precision(TrainSettings& settings) const;
 

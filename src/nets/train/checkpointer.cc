@@ -1,6 +1,7 @@
 #include "nets/train/checkpointer.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "io/atomic_file.h"
@@ -35,7 +36,7 @@ const io::Json& Checkpointer::identity() {
   return *identity_;
 }
 
-State Checkpointer::open(const TrainContext& context, const features::EncodedRows& prepared,
+State Checkpointer::open(const TrainContext& context, const EncodedRows& prepared,
                          model::Parameters start) {
   context_ = &context;
   prepared_ = &prepared;

@@ -20,9 +20,9 @@ class Checkpointer {
                Warnings& warnings);
 
   /// The checkpoint to go on from, until `open`.
-  [[nodiscard]] const std::optional<Checkpoint>& resumed() const { return resumed_; }
+  [[nodiscard]] std::optional<Checkpoint>& resumed() { return resumed_; }
   /// The state to go on from: the checkpoint's, or a new one with the weights `start`.
-  [[nodiscard]] State open(const TrainContext& context, const features::EncodedRows& prepared,
+  [[nodiscard]] State open(const TrainContext& context, const EncodedRows& prepared,
                            model::Parameters start);
 
   /// Saves if enough time has passed since the last save.
@@ -44,7 +44,7 @@ class Checkpointer {
   bool has_failed_ = false;
   std::optional<Checkpoint> resumed_;
   const TrainContext* context_ = nullptr;
-  const features::EncodedRows* prepared_ = nullptr;
+  const EncodedRows* prepared_ = nullptr;
   model::Parameters start_;
   std::optional<io::Json> identity_;
   Clock::time_point due_;

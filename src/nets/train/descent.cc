@@ -14,8 +14,9 @@ Descent::Descent(const TrainContext& context, const backprop::Examples& examples
   const std::size_t shards =
       shard_count(context, batch_rows / context.processes.count(), examples.rows->features());
   for (std::size_t i = 0; i < shards; ++i) {
-    shards_.push_back(std::make_unique<Shard>(Shard{
-        backprop::Pass(examples, shape, context.activations(), context.loss), shape.zeros_like()}));
+    shards_.push_back(std::make_unique<Shard>(
+        Shard{backprop::Pass(examples, shape, context.activations(), *context.objective),
+              shape.zeros_like()}));
     for (std::size_t layer = 0; layer < parts_.size(); ++layer)
       parts_[layer].push_back(shards_.back()->gradient.bias(layer));
   }
@@ -24,8 +25,7 @@ Descent::Descent(const TrainContext& context, const backprop::Examples& examples
       context.pool.parts_for(work_per_weight * static_cast<double>(shape.count()), shards);
 }
 
-double Descent::differentiate(const Parameters& parameters, features::Rows rows,
-                              float offset_scale) {
+double Descent::differentiate(const Parameters& parameters, Rows rows, float offset_scale) {
   summed_ = false;
   context_.pool.run(shards_.size(), [&](std::size_t i) {
     Shard& shard = *shards_[i];
@@ -100,10 +100,10 @@ void update_rows(kernels::Update rule, Parameters& parameters, State& state, std
 
 double total_loss(const TrainContext& context, const backprop::Examples& examples,
                   const Parameters& parameters) {
-  const features::Rows rows = examples.rows->all();
+  const Rows rows = examples.rows->all();
   std::vector<double> losses(shard_count(context, rows.count, examples.rows->features()));
   context.pool.run(losses.size(), [&](std::size_t i) {
-    backprop::Pass pass(examples, parameters, context.activations(), context.loss);
+    backprop::Pass pass(examples, parameters, context.activations(), *context.objective);
     pass.use(parameters);
     losses[i] = pass.loss(rows.slice(share(rows.count, losses.size(), i)));
   });

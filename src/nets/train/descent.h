@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "nets/train/state.h"
@@ -15,7 +16,7 @@ class Stepper {
 
   /// Returns the sum of the losses of `rows` and of the other processes' rows, and keeps what
   /// `update` needs of its gradient.
-  virtual double differentiate(const model::Parameters& parameters, features::Rows rows) = 0;
+  virtual double differentiate(const model::Parameters& parameters, Rows rows) = 0;
   /// Applies that gradient to `parameters` and to the state's moments.
   virtual void update(const kernels::Update& rule, double rate, model::Parameters& parameters,
                       State& state) = 0;
@@ -29,11 +30,10 @@ class Descent final : public Stepper {
   Descent(const TrainContext& context, const backprop::Examples& examples,
           const model::Parameters& shape, std::size_t batch_rows);
 
-  double differentiate(const model::Parameters& parameters, features::Rows rows) override {
+  double differentiate(const model::Parameters& parameters, Rows rows) override {
     return differentiate(parameters, rows, 1);
   }
-  double differentiate(const model::Parameters& parameters, features::Rows rows,
-                       float offset_scale);
+  double differentiate(const model::Parameters& parameters, Rows rows, float offset_scale);
   [[nodiscard]] const model::Parameters& gradient();
   void update(const kernels::Update& rule, double rate, model::Parameters& parameters,
               State& state) override;

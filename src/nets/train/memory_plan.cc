@@ -1,7 +1,8 @@
 #include "nets/train/memory_plan.h"
 
-#include "features/placement.h"
-#include "features/sparse_block.h"
+#include <algorithm>
+
+#include "spec/placement.h"
 
 namespace rankstream::training {
 namespace {
@@ -18,7 +19,7 @@ std::size_t row_bytes(const TrainContext& context, const Dataset::Contents& data
 }
 
 // Weights, moments, gradients, the matrices of a check and of the basis, and each thread's blocks.
-std::size_t network_bytes(const TrainContext& context, const features::Table& table,
+std::size_t network_bytes(const TrainContext& context, const table::Table& table,
                           std::size_t outputs, std::size_t rank) {
   std::vector<std::size_t> widths = context.settings.hidden;
   widths.push_back(outputs);
@@ -32,7 +33,7 @@ std::size_t network_bytes(const TrainContext& context, const features::Table& ta
     blocks += 2 * FloatMatrix::bytes_for(block, units);
     inputs = units;
   }
-  if (!features::is_mostly_empty(table))
+  if (!table.is_mostly_empty())
     blocks += block * (context.features() * sizeof(float) + table.columns.size() * sizeof(double));
   // Sparse steps keep no moments or gradients for the first layer, which is nearly all the weights.
   const std::size_t copies = context.sparse_steps ? 12 : 14 + 3 * parts;
@@ -52,17 +53,16 @@ stream::MemoryBudget plan_memory(const TrainContext& context, const Dataset& dat
   const bool full_batch = context.settings.optimizer == Optimizer::gd;
   const std::size_t units = context.settings.hidden.empty() ? outputs : context.settings.hidden[0];
   stream::MemoryBudget budget{
-      .limit = processes.least(features::memory_for(contents.memory_limit, processes)),
+      .limit = processes.least(spec::memory_for(contents.memory_limit, processes)),
       .rows = processes.most(context.source().rows()),
       .offsets = full_batch || context.given_start ? units : 0,
       .may_round = !full_batch,
       .may_grow = !full_batch && !context.settings.rank};
   constexpr std::size_t for_mpi = 24 * mebibyte;
   std::size_t fixed = idle_bytes + (processes.count() > 1 ? for_mpi : 0) +
-                      features::side_bytes(contents) + row_bytes(context, contents, outputs) +
+                      spec::side_bytes(contents) + row_bytes(context, contents, outputs) +
                       network_bytes(context, contents.table, outputs, rank);
-  if (test)
-    fixed += features::side_bytes(test->contents()) + test->contents().table.bytes_in_memory();
+  if (test) fixed += spec::side_bytes(test->contents()) + test->contents().table.bytes_in_memory();
   // Each confusion matrix, with its copies in the report and in that of `compare`.
   const std::size_t scores = test && context.settings.validation > 0 ? 2 : 1;
   if (context.settings.task == Task::classify) fixed += 72 * scores * outputs * outputs;
@@ -78,7 +78,7 @@ stream::MemoryBudget plan_memory(const TrainContext& context, const Dataset& dat
   // Under the limit that is named, the cells may be held where they are not now.
   const std::size_t own_cells =
       contents.table.cell_bytes() / (contents.table.lines.empty() ? processes.count() : 1);
-  if (cells > 0 || own_cells <= features::main_room(needed + own_cells)) needed += own_cells;
+  if (cells > 0 || own_cells <= spec::main_room(needed + own_cells)) needed += own_cells;
   const std::size_t mebibytes = divide_up(needed, mebibyte) + 1;
   const bool given = contents.memory_limit == budget.limit;
   refuse("{}: this run needs {} MiB{}, but {} is {} MiB. {}{}.", contents.table.source, mebibytes,

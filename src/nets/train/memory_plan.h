@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
-#include "features/prepare.h"
 #include "nets/train/state.h"
 
 namespace rankstream::training {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "core/random.h"
 #include "core/text.h"
@@ -200,7 +199,7 @@ class MiniBatch final : public Scheme {
   void measure_rounding() {
     counters_.rounding = 0;
     if (!rounds() && !projection_.is_rounded() && !context_.costs.in_integers()) return;
-    const features::ProductSource exact(context_.source(), state_.basis);
+    const encode::ProductSource exact(context_.source(), state_.basis);
     const Parameters at = streamed() ? state_.reduced : weights();
     counters_.rounding = stream::rounding_error(
         context_,

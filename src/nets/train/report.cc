@@ -1,7 +1,7 @@
 #include "nets/train/report.h"
 
 #include "io/envelope.h"
-#include "model/model_file.h"
+#include "model/score.h"
 
 namespace rankstream::training {
 

@@ -1,8 +1,9 @@
 #include "nets/train/settings.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "core/names.h"
 #include "core/require.h"
@@ -10,7 +11,6 @@
 #include "io/bytes.h"
 #include "io/limits.h"
 #include "kernels/bfloat16.h"
-#include "model/network.h"
 #include "nets/stream/rounding_check.h"
 
 namespace rankstream::training {
@@ -47,17 +47,17 @@ void split_logit(Layer& last) {
 void take_shape_of_init(const TrainOptions& options, TrainSettings& settings) {
   const Network::Contents& init = options.init->contents();
   settings.hidden.clear();
-  for (std::size_t i = 0; i + 1 < init.layers.size(); ++i) {
-    settings.hidden.push_back(init.layers[i].outputs);
+  for (std::size_t i = 0; i + 1 < init.layers().size(); ++i) {
+    settings.hidden.push_back(init.layers()[i].outputs);
     if (init.bare) continue;
-    settings.activation = init.layers[0].activation;
-    if (init.layers[i].activation != settings.activation || !is_trainable(settings.activation)) {
+    settings.activation = init.layers()[0].activation;
+    if (init.layers()[i].activation != settings.activation || !is_trainable(settings.activation)) {
       refuse("{}: `init` needs one activation in all hidden layers: relu, tanh, sigmoid or gelu.",
              init.source);
     }
   }
-  const Activation last = init.layers.back().activation;
-  if (last != Activation::identity && last != model::output_for(init.preprocessing.targets.task)) {
+  const Activation last = init.layers().back().activation;
+  if (last != Activation::identity && last != init.objective().link()) {
     refuse("{}: ends in {}, but `init` needs softmax or identity.", init.source, name_of(last));
   }
   if (options.hidden && options.hidden != settings.hidden) {
@@ -206,41 +206,41 @@ void check_options(const TrainOptions& options, Warnings& warnings) {
          "on gd, which takes every row each step");
 }
 
-features::PrepareOptions prepare_options(const TrainOptions& options) {
-  features::PrepareOptions prepare{.task = options.task,
-                                   .scale = options.scale,
-                                   .validation = validation_share(options),
-                                   .balance_classes = options.balance_classes,
-                                   .class_weights = options.class_weights,
-                                   .seed = options.seed};
+PrepareOptions prepare_options(const TrainOptions& options) {
+  PrepareOptions prepare{.task = options.task,
+                         .scale = options.scale,
+                         .validation = validation_share(options),
+                         .balance_classes = options.balance_classes,
+                         .class_weights = options.class_weights,
+                         .seed = options.seed};
   if (!options.init) return prepare;
   const Network::Contents& init = options.init->contents();
   if (init.bare) {  // Such weights were made for the numbers as they are.
     prepare.scale = options.scale.value_or(Scale::none);
-    prepare.plain = true;
-    prepare.outputs = init.layers.back().outputs;
+    prepare.guarded = false;
+    prepare.outputs = init.layers().back().outputs;
     return prepare;
   }
-  prepare.given = &init.preprocessing;
-  if (options.scale && options.scale != prepare.given->inputs.scale) {
+  prepare.given = &init;
+  if (options.scale && options.scale != prepare.given->encoder.scale) {
     refuse("{}: its weights expect `scale` {}, not {}. Leave `scale` out.", init.source,
-           name_of(prepare.given->inputs.scale), name_of(*options.scale));
+           name_of(prepare.given->encoder.scale), name_of(*options.scale));
   }
-  const Task task = prepare.given->targets.task;
+  const Task task = prepare.given->spec.target.task;
   if (options.task && options.task != task &&
       (options.task != Task::classify || task != Task::multilabel)) {
     refuse("{}: was made for `task` {}, not {}. Leave `task` out.", init.source,
-           name_of(prepare.given->targets.task), name_of(*options.task));
+           name_of(prepare.given->spec.target.task), name_of(*options.task));
   }
   return prepare;
 }
 
-TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& data,
-                      std::size_t rows, Warnings& warnings) {
+TrainSettings resolve(const TrainOptions& options, const EncodedRows& data, std::size_t rows,
+                      Warnings& warnings) {
   const bool full_batch = options.optimizer == Optimizer::gd;
   TrainSettings settings{
-      .task = data.preprocessing->targets.task,
-      .scale = data.preprocessing->inputs.scale,
+      .task = data.model->spec.target.task,
+      .scale = data.model->encoder.scale,
       .hidden = options.hidden.value_or(std::vector<std::size_t>{100}),
       .activation = options.activation.value_or(Activation::relu),
       .optimizer = options.optimizer,
@@ -252,7 +252,7 @@ TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& 
       .weight_decay = options.weight_decay,
       .dropout = options.dropout};
   if (options.init) take_shape_of_init(options, settings);
-  const Shape shape{rows, data.mostly_zero || data.preprocessing->features() >= wide_features,
+  const Shape shape{rows, data.mostly_zero || data.training.rows->features() >= wide_features,
                     data.mostly_zero};
   choose_length(options, shape, settings);
   settings.learning_rate = options.learning_rate.value_or(default_rate(settings, shape));
@@ -273,7 +273,7 @@ TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& 
   if (full_batch) settings.remainder = options.remainder.value_or(Remainder::carry);
   settings.rank = options.rank;
   settings.tolerance = options.tolerance.value_or(default_tolerance(settings, shape));
-  if (const std::size_t features = data.preprocessing->features(); options.rank > features) {
+  if (const std::size_t features = data.training.rows->features(); options.rank > features) {
     warnings.add("`rank` {} is more than the {}, so the rank is {}.", *options.rank,
                  counted(features, "feature"), features);
     settings.rank = features;
@@ -282,7 +282,7 @@ TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& 
 }
 
 bool takes_sparse_steps(const TrainSettings& settings, bool mostly_zero,
-                        const features::RowSource& rows) {
+                        const encode::RowSource& rows) {
   return mostly_zero && rows.has_entries() && settings.tolerance && !settings.rank &&
          settings.optimizer != Optimizer::gd;
 }
@@ -302,10 +302,10 @@ void choose_precision(const TrainOptions& options, std::size_t rows, std::size_t
 }
 
 model::Parameters starting_weights(const TrainOptions& options, const TrainSettings& settings,
-                                   const features::Preprocessing& preprocessing, bool sparse) {
-  std::vector<std::size_t> widths{preprocessing.features()};
+                                   const EncodedRows& data, bool sparse) {
+  std::vector<std::size_t> widths{data.training.rows->features()};
   widths.insert(widths.end(), settings.hidden.begin(), settings.hidden.end());
-  widths.push_back(preprocessing.targets.outputs());
+  widths.push_back(data.model->spec.target.outputs());
   std::size_t count = 0;
   for (std::size_t i = 1; i < widths.size(); ++i) count += widths[i - 1] * widths[i];
   constexpr std::size_t copies = 6;  // The weights, two moments, gradients and the saved file.
@@ -317,7 +317,7 @@ model::Parameters starting_weights(const TrainOptions& options, const TrainSetti
 
   std::vector<Layer> layers = options.init->layers();
   if (options.init->contents().bare && layers.back().outputs == 1 &&
-      preprocessing.targets.classes.size() == 2)
+      data.model->spec.target.classes.size() == 2)
     split_logit(layers.back());
   if (layers[0].inputs != widths[0] || layers.back().outputs != widths.back()) {
     refuse(

@@ -3,8 +3,8 @@
 #include <cstddef>
 
 #include "core/warnings.h"
-#include "features/prepare.h"
 #include "model/parameters.h"
+#include "nets/train/prepare.h"
 #include "rankstream/train.h"
 
 namespace rankstream::training {
@@ -15,15 +15,15 @@ void check_ranges(const TrainOptions& options);
 /// Refuses options that no data could make valid, and warns of those that will have no effect.
 void check_options(const TrainOptions& options, Warnings& warnings);
 
-[[nodiscard]] features::PrepareOptions prepare_options(const TrainOptions& options);
+[[nodiscard]] PrepareOptions prepare_options(const TrainOptions& options);
 
 /// Fills in every default. `rows` counts the training rows of all processes.
-[[nodiscard]] TrainSettings resolve(const TrainOptions& options, const features::EncodedRows& data,
+[[nodiscard]] TrainSettings resolve(const TrainOptions& options, const EncodedRows& data,
                                     std::size_t rows, Warnings& warnings);
 
 /// Whether a run with these settings touches only the weights of each batch's entries.
 [[nodiscard]] bool takes_sparse_steps(const TrainSettings& settings, bool mostly_zero,
-                                      const features::RowSource& rows);
+                                      const encode::RowSource& rows);
 
 /// Sets the precision. A row of a step multiplies `weights` weights.
 void choose_precision(const TrainOptions& options, std::size_t rows, std::size_t weights,
@@ -32,7 +32,6 @@ void choose_precision(const TrainOptions& options, std::size_t rows, std::size_t
 /// The dense weights that training starts from: those of `options.init`, or random ones.
 [[nodiscard]] model::Parameters starting_weights(const TrainOptions& options,
                                                  const TrainSettings& settings,
-                                                 const features::Preprocessing& preprocessing,
-                                                 bool sparse);
+                                                 const EncodedRows& data, bool sparse);
 
 }  // namespace rankstream::training

@@ -1,7 +1,6 @@
 #include "nets/train/sparse_descent.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace rankstream::training {
 namespace {
@@ -15,13 +14,13 @@ void prefetch_row(ConstView weights, std::size_t row) {
 
 // Multiplies by the weights as they would be with their decay, and writes the factors of their
 // gradient on the tape in place of the product.
-class TapedBlock final : public features::RowBlock {
+class TapedBlock final : public encode::RowBlock {
  public:
   TapedBlock(std::unique_ptr<RowBlock> block, std::size_t dense, const State& state,
              SparseDescent::Tape& tape)
       : block_(std::move(block)), dense_(dense), state_(state), tape_(tape) {}
 
-  void read(features::Rows rows) override {
+  void read(Rows rows) override {
     block_->load(rows);
     own_ = {rows.first - tape_.first, rows.count};
     for (std::size_t i = 0; i < rows.count; ++i) {
@@ -69,7 +68,7 @@ class TapedBlock final : public features::RowBlock {
   mutable std::vector<Entry> decayed_;
 };
 
-class TapedSource final : public features::RowSource {
+class TapedSource final : public encode::RowSource {
  public:
   TapedSource(const RowSource& all, const State& state, SparseDescent::Tape& tape)
       : all_(all), state_(state), tape_(tape) {}
@@ -77,7 +76,7 @@ class TapedSource final : public features::RowSource {
   [[nodiscard]] std::size_t rows() const override { return all_.rows(); }
   [[nodiscard]] std::size_t features() const override { return all_.features(); }
   [[nodiscard]] std::size_t block_rows() const override { return all_.block_rows(); }
-  [[nodiscard]] std::unique_ptr<features::RowBlock> open(std::size_t capacity) const override {
+  [[nodiscard]] std::unique_ptr<encode::RowBlock> open(std::size_t capacity) const override {
     return std::make_unique<TapedBlock>(all_.open(capacity), all_.dense_features(), state_, tape_);
   }
 
@@ -102,7 +101,7 @@ SparseDescent::SparseDescent(const TrainContext& context, const backprop::Exampl
   for (Part& part : parts_) part.gradient = FloatMatrix(1, tape_.deltas.columns());
 }
 
-double SparseDescent::differentiate(const model::Parameters& parameters, features::Rows rows) {
+double SparseDescent::differentiate(const model::Parameters& parameters, Rows rows) {
   tape_.first = rows.first;
   tape_.rows = rows.count;
   const double loss = rest_.differentiate(parameters, rows);

@@ -1,5 +1,11 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
 #include "nets/train/descent.h"
 
 namespace rankstream::training {
@@ -12,7 +18,7 @@ class SparseDescent final : public Stepper {
   SparseDescent(const TrainContext& context, const backprop::Examples& examples,
                 const State& state);
 
-  double differentiate(const model::Parameters& parameters, features::Rows rows) override;
+  double differentiate(const model::Parameters& parameters, Rows rows) override;
   void update(const kernels::Update& rule, double rate, model::Parameters& parameters,
               State& state) override;
 
@@ -39,7 +45,7 @@ class SparseDescent final : public Stepper {
 
   const TrainContext& context_;
   Tape tape_;
-  std::unique_ptr<features::RowSource> taped_;
+  std::unique_ptr<encode::RowSource> taped_;
   Descent rest_;
   std::vector<Part> parts_;
   std::vector<std::uint32_t> places_;  ///< For sorting: a count for each feature, 0 between steps.

@@ -1,5 +1,6 @@
 #include "nets/train/split_descent.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "kernels/product.h"
@@ -14,7 +15,7 @@ SplitDescent::SplitDescent(const TrainContext& context, const backprop::Examples
       parts_(context.pool.parts()) {
   for (std::size_t i = 0; i < losses_.size(); ++i) {
     passes_.push_back(
-        std::make_unique<backprop::Pass>(examples, shape, context.activations(), context.loss,
+        std::make_unique<backprop::Pass>(examples, shape, context.activations(), *context.objective,
                                          divide_up(context.settings.batch_size, losses_.size())));
   }
   constexpr std::size_t piece_floats = 32768;  // A quarter of a small second-level cache.
@@ -33,7 +34,7 @@ SplitDescent::SplitDescent(const TrainContext& context, const backprop::Examples
   }
 }
 
-double SplitDescent::differentiate(const model::Parameters& parameters, features::Rows rows) {
+double SplitDescent::differentiate(const model::Parameters& parameters, Rows rows) {
   context_.pool.run(passes_.size(), [&](std::size_t i) {
     passes_[i]->use(parameters);
     losses_[i] = passes_[i]->record(rows.slice(share(rows.count, passes_.size(), i)));

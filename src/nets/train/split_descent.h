@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstddef>
+#include <memory>
+#include <vector>
+
 #include "nets/train/descent.h"
 
 namespace rankstream::training {
@@ -12,7 +16,7 @@ class SplitDescent final : public Stepper {
   SplitDescent(const TrainContext& context, const backprop::Examples& examples,
                const model::Parameters& shape);
 
-  double differentiate(const model::Parameters& parameters, features::Rows rows) override;
+  double differentiate(const model::Parameters& parameters, Rows rows) override;
   void update(const kernels::Update& rule, double rate, model::Parameters& parameters,
               State& state) override;
 

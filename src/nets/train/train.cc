@@ -1,12 +1,12 @@
 #include "nets/train/train.h"
 
 #include <array>
+#include <chrono>
 #include <cmath>
 #include <utility>
 
 #include "core/crc.h"
-#include "features/match.h"
-#include "model/predict.h"
+#include "model/query.h"
 #include "model/score.h"
 #include "nets/train/checkpointer.h"
 #include "nets/train/divergence.h"
@@ -18,11 +18,11 @@ namespace rankstream {
 namespace training {
 namespace {
 
-stream::PreparedData prepared_data(const features::LabelledRows& labelled) {
+stream::PreparedData prepared_data(const training::LabelledRows& labelled) {
   return {labelled.rows.get(), &labelled.targets, labelled.first, labelled.total};
 }
 
-Stop run_to_end(Trainer& trainer, const features::EncodedRows& encoded, Checkpointer& checkpointer,
+Stop run_to_end(Trainer& trainer, const training::EncodedRows& encoded, Checkpointer& checkpointer,
                 const TrainOptions& options, const Observer& observer) {
   const TrainContext& context = trainer.context();
   const Counters& counters = trainer.state().counters;
@@ -49,12 +49,13 @@ Stop run_to_end(Trainer& trainer, const features::EncodedRows& encoded, Checkpoi
 }
 
 // Everything about the outcome but its scores.
-TrainReport conclude(Trainer& trainer, Stop stop, const features::Preprocessing& preprocessing) {
+TrainReport conclude(Trainer& trainer, Stop stop, const model::Model& untrained) {
   const TrainContext& context = trainer.context();
   const State& state = trainer.state();
   const model::Parameters weights = trainer.best_weights();
-  const auto contents = std::make_shared<Network::Contents>(
-      Network::Contents{model::to_layers(weights, context.activations()), preprocessing});
+  const auto contents = std::make_shared<model::Model>(untrained);
+  contents->members = {{std::make_shared<const model::Net>(
+      encode::Encoding(), weights, context.activations(), context.objective->link())}};
   TrainReport report = trainer.finish(Network(contents));
   report.stop = stop;
   report.loss = trainer.best_loss();
@@ -71,13 +72,13 @@ TrainReport conclude(Trainer& trainer, Stop stop, const features::Preprocessing&
 }
 
 // Processes that differed in any of this would add up gradients that have nothing in common.
-void require_same_run(const TrainContext& context, const features::EncodedRows& prepared,
+void require_same_run(const TrainContext& context, const training::EncodedRows& prepared,
                       const model::Parameters& start) {
   if (context.processes.count() == 1) return;
   Crc crc;
   crc.add(to_json(context.settings).dump());
-  for (const auto& names : {features::feature_names(*prepared.preprocessing),
-                            features::output_names(*prepared.preprocessing)}) {
+  for (const auto& names :
+       {prepared.model->feature_names(), prepared.model->spec.target.output_names()}) {
     for (const std::string& name : names) crc.add(name);
   }
   crc.add(std::array{start.checksum(), prepared.weights_checksum});
@@ -87,25 +88,14 @@ void require_same_run(const TrainContext& context, const features::EncodedRows& 
       "command and the same files.");
 }
 
-Dataset typed_like(const Dataset& data, const features::Preprocessing& plan,
-                   Communicator& processes) {
-  const Dataset::Contents& held = data.contents();
-  if (!held.reread || !features::differs_in_kind(plan.schema, held.table)) return data;
-  return held.reread(features::schema_with_sizes(plan), processes);
-}
-
 // Weights that were made elsewhere or earlier fix how the columns are read.
-Dataset as_expected(const Dataset& data, const TrainOptions& options, bool first_release,
-                    Communicator& processes) {
-  const bool bare = options.init && options.init->contents().bare;
-  const Dataset::Contents& held = data.contents();
-  Dataset typed = data;
-  if (options.init && !bare) {
-    typed = typed_like(data, options.init->contents().preprocessing, processes);
-  } else if (first_release && held.reread && held.table.has_new_types) {
-    typed = held.reread({}, processes);
-  }
-  return first_release || bare ? features::with_every_column(typed) : typed;
+Dataset as_expected(const Dataset& data, const TrainOptions& options,
+                    std::optional<Checkpoint>& resumed, Communicator& processes) {
+  const model::Model* init = options.init ? &options.init->contents() : nullptr;
+  if (init != nullptr && !init->bare) return spec::conform(data, init->spec, processes);
+  const Dataset typed =
+      resumed && resumed->earlier ? resumed->earlier->restore(data, processes) : data;
+  return init != nullptr ? spec::with_every_column(typed) : typed;
 }
 
 }  // namespace
@@ -116,27 +106,23 @@ TrainReport train(const Dataset& given_data, const TrainOptions& given, Communic
   Warnings warnings(given.on_warning);
   check_options(given, warnings);
   Checkpointer checkpointer(given.checkpoint, processes, warnings);
-  const std::optional<Checkpoint>& resumed = checkpointer.resumed();
+  std::optional<Checkpoint>& resumed = checkpointer.resumed();
   TrainOptions options = given;
-  if (resumed) resumed->complete(options);
-  const bool first_release = resumed && resumed->is_first_release();
-  const Dataset data = as_expected(given_data, options, first_release, processes);
+  if (resumed && resumed->earlier) resumed->earlier->complete(options);
+  const Dataset data = as_expected(given_data, options, resumed, processes);
   ThreadPool pool(options.threads, resumed ? resumed->parts(processes.count()) : 0);
-  features::PrepareOptions preparation = prepare_options(options);
-  preparation.plain = preparation.plain || first_release;
-  const features::EncodedRows prepared =
-      features::prepare(data.contents(), preparation, pool, processes, warnings);
-  std::optional<model::NetworkQuery> test;
-  if (options.test) {
-    options.test = typed_like(*options.test, *prepared.preprocessing, processes);
-    test.emplace(options.test->contents(), *prepared.preprocessing, true, pool, processes,
-                 warnings);
-  }
+  const EncodedRows prepared =
+      prepare(data.contents(), prepare_options(options), pool, processes, warnings);
+  // Test rows that do not fit are refused now, and not after the work.
+  model::Model tested;
+  std::optional<model::Query> test;
+  if (options.test)
+    test.emplace(*options.test, tested = *prepared.model, true, pool, processes, warnings);
 
   const std::size_t rows = prepared.training.total;
   TrainSettings settings = resolve(options, prepared, rows, warnings);
   const bool sparse = takes_sparse_steps(settings, prepared.mostly_zero, *prepared.training.rows);
-  model::Parameters start = starting_weights(options, settings, *prepared.preprocessing, sparse);
+  model::Parameters start = starting_weights(options, settings, prepared, sparse);
   choose_precision(options, rows, sparse ? 0 : start.count(), processes, settings);
   if (resumed) resumed->keep_precision(settings);
   TrainContext context(pool, processes, prepared_data(prepared.training), settings, start);
@@ -146,21 +132,21 @@ TrainReport train(const Dataset& given_data, const TrainOptions& given, Communic
   require_same_run(context, prepared, start);
   const Strategy strategy(settings);
   State state = checkpointer.open(context, prepared, std::move(start));
-  context.memory =
-      plan_memory(context, data, options.test, prepared.preprocessing->targets.outputs(),
-                  opening_rank(context, strategy, state));
+  context.memory = plan_memory(context, data, options.test, prepared.model->outputs(),
+                               opening_rank(context, strategy, state));
 
   Trainer trainer(context, strategy, std::move(state));
   const std::size_t resumed_steps = trainer.state().counters.step;
   const Stop stop = run_to_end(trainer, prepared, checkpointer, options, observer);
   checkpointer.close(trainer.state(), stop == Stop::cancelled);
 
-  TrainReport report = conclude(trainer, stop, *prepared.preprocessing);
-  const auto score = [&](const features::LabelledRows& labelled) {
-    return model::score_rows(report.network, data.contents().table, labelled.rows->table_rows(),
+  TrainReport report = conclude(trainer, stop, *prepared.model);
+  const auto score = [&](const training::LabelledRows& labelled) {
+    return model::score_rows(report.network.contents(), *prepared.coder, labelled.table_rows,
                              prepared.target_columns, pool, processes, warnings);
   };
-  if (test) report.test = test->answer(report.network, warnings);
+  tested.members = report.network.contents().members;
+  if (test) report.test = test->answer(warnings);
   if (prepared.validation) report.validation = score(*prepared.validation);
   if (!test && !prepared.validation) report.training = score(prepared.training);
   if (const auto& held_out = test ? report.test : report.validation;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstddef>
+#include <memory>
+#include <optional>
+
 #include "core/immovable.h"
-#include "model/network.h"
 #include "nets/train/scheme.h"
 
 namespace rankstream::training {

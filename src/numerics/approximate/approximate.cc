@@ -1,9 +1,14 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "core/names.h"
 #include "core/require.h"
-#include "features/dataset.h"
 #include "io/unicode.h"
 #include "linalg/parallel.h"
 #include "numerics/approximate/constructions.h"
@@ -123,27 +128,27 @@ void take_formula(std::string_view text, bool continuous, Specification& task) {
 }
 
 void take_table(const Dataset::Contents& data, Specification& task) {
-  const features::Table& table = data.table;
-  const features::TargetColumns target = features::target_columns(data, data.schema.targets);
-  if (data.schema.inputs.empty() || target.columns.size() != 1) {
+  const table::Table& table = data.table;
+  const spec::TargetColumns target = data.target_columns();
+  if (data.spec.inputs.empty() || target.columns.size() != 1) {
     refuse("{}: needs a column for each variable and one of values. Check its separator.",
            table.source);
   }
-  const auto cell = [](const features::Table& from, std::size_t row, std::size_t column) {
+  const auto cell = [](const table::Table& from, std::size_t row, std::size_t column) {
     from.columns[column].require_usable();
-    if (from.columns[column].kind == features::Kind::text || !std::isfinite(from.at(row, column))) {
+    if (from.columns[column].kind == table::Kind::text || !std::isfinite(from.at(row, column))) {
       refuse("{}: is {}. Correct it, drop its row, or give its column to `ignore`.",
              from.place(row, column),
              std::isnan(from.at(row, column)) ? "missing" : "not a finite number");
     }
     return from.at(row, column);
   };
-  for (const std::size_t column : data.schema.inputs)
-    task.domain.push_back({data.schema.field_name(column), unbounded, -unbounded});
+  for (const std::size_t column : data.spec.inputs)
+    task.domain.push_back({data.spec.field_name(column), unbounded, -unbounded});
   std::vector<double> point(task.domain.size());
   for (std::size_t row = 0; row < table.rows(); ++row) {
     for (std::size_t j = 0; j < point.size(); ++j) {
-      point[j] = cell(table, row, data.schema.inputs[j]);
+      point[j] = cell(table, row, data.spec.inputs[j]);
       task.domain[j].lower = std::min(task.domain[j].lower, point[j]);
       task.domain[j].upper = std::max(task.domain[j].upper, point[j]);
     }
@@ -167,21 +172,25 @@ struct Approximator {
         monitor(claim.on_progress),
         task{claim, monitor, std::move(domain)} {}
 
-  // `about` goes into the saved report. Without a `schema`, the inputs take the variables' names.
+  // `about` goes into the saved report. Without a `spec`, the inputs take the variables' names.
   ApproximateReport build(Method method, const ApproximateOptions& options, const io::Json& about,
-                          const features::Schema* schema = nullptr) {
+                          const spec::DataSpec* spec = nullptr) {
     constexpr std::array builders{build_optimal, build_uniform, build_boxes, build_fitted};
     Candidate made = builders[static_cast<std::size_t>(method)](task, options);
-    const auto contents = std::make_shared<Network::Contents>(std::move(made.network));
+    const auto contents = std::make_shared<model::Model>(std::move(made.network));
     contents->domain = task.domain;
-    features::Schema& columns = contents->preprocessing.schema;
+    spec::DataSpec& columns = contents->spec;
     columns.named = true;
-    columns.target_names = {"f"};
+    columns.target.names = {"f"};
     for (std::size_t j = 0; j < task.domain.size(); ++j) {
       columns.fields[j].name = task.domain[j].name;
-      contents->preprocessing.inputs.fill[j] = task.domain[j].lower / 2 + task.domain[j].upper / 2;
+      contents->encoder.numbers[j].fill = task.domain[j].lower / 2 + task.domain[j].upper / 2;
     }
-    if (schema != nullptr) columns = *schema;
+    if (spec != nullptr) {
+      const spec::Target made_for = std::exchange(columns, *spec).target;
+      std::tie(columns.target.offset, columns.target.factor) =
+          std::pair(made_for.offset, made_for.factor);
+    }
     ApproximateReport report = judged(task, Network(contents), made.proof);
     report.method = method;
     report.pieces_lower_bound =
@@ -201,22 +210,21 @@ struct Approximator {
 };
 
 // In the order of the network's inputs.
-std::vector<Variable> match_variables(const Network::Contents& network,
+std::vector<Variable> match_variables(const model::Model& network,
                                       const std::vector<Variable>& domain) {
-  const features::Preprocessing& plan = network.preprocessing;
   const bool softmax =
-      std::ranges::count(network.layers, Activation::softmax, &Layer::activation) > 0;
-  if (softmax || network.layers.back().outputs != 1 || !plan.inputs.categories.empty()) {
+      std::ranges::count(network.layers(), Activation::softmax, &Layer::activation) > 0;
+  if (softmax || network.layers().back().outputs != 1 || !network.encoder.categories.empty()) {
     refuse("{}: is not a regression from numbers to one output, so no formula describes it.",
            network.source);
   }
-  if (!plan.is_affine()) {
+  if (!network.is_affine()) {
     refuse(
         "{}: treats gaps or wild values apart, so no formula describes it. Train it on rows "
         "without them.",
         network.source);
   }
-  const std::vector<std::string> names = features::feature_names(plan);
+  const std::vector<std::string> names = network.feature_names();
   if (names.size() != domain.size()) {
     refuse("{}: has {} ({}), but `domain` has {}. Give a range for each.", network.source,
            counted(names.size(), "input"), printable(some_of(names)), domain.size());
@@ -267,13 +275,13 @@ ApproximateReport approximate(const Dataset& table, const ApproximateOptions& op
   const Method method = approximation::choose_method(options, shop.task);
   if (shop.task.norm == Norm::l1)
     refuse("A table has no integral, so `norm=l1` and `method=boxes` need a formula.");
-  return shop.build(method, options, {{"table", true}}, &table.contents().schema);
+  return shop.build(method, options, {{"table", true}}, &table.contents().spec);
 }
 
 ApproximateReport verify(const Network& network, std::string_view formula,
                          const std::vector<Variable>& domain, const Claim& claim) {
   using namespace approximation;
-  model::require_described(network);
+  network.contents().require_described();
   check_variables(domain);
   Approximator shop(claim, match_variables(network.contents(), domain));
   shop.task.norm = claim.norm.value_or(Norm::sup);

@@ -1,8 +1,12 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <utility>
 
 #include "core/shape.h"
 #include "linalg/dense.h"
 #include "numerics/approximate/constructions.h"
+#include "numerics/approximate/elementary.h"
 
 // The first layer has two hinges at each inner grid line, a ramp's width apart. Along an axis they
 // give each cell a trapezoid, and a cell's unit is the sum of its trapezoids, less all but one of
@@ -148,7 +152,7 @@ Candidate build_boxes(const Specification& task, const ApproximateOptions& /*opt
     Grid grid(task, static_cast<std::size_t>(count));
     if (grid.mean_error(probes) * task.volume() > 0.65 * tolerance) continue;
     const double on_ramps = grid.add_ramps(0.05 * tolerance);
-    Candidate made{model::plain_contents(grid.layers(), task.claim.precision)};
+    Candidate made{model::plain_network(grid.layers(), task.claim.precision)};
     made.proof = task.check(made.network, {.stand_in = &grid, .extra = on_ramps});
     if (made.proof.holds) return made;
     if (!best || made.proof.upper < best->proof.upper) best = std::move(made);

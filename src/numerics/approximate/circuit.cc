@@ -1,9 +1,14 @@
 #include "numerics/approximate/circuit.h"
 
+#include <algorithm>
+#include <filesystem>
+#include <functional>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "core/names.h"
+#include "infer/types.h"
 #include "io/decompress.h"
 #include "io/envelope.h"
 #include "io/npy.h"
@@ -33,7 +38,7 @@ std::size_t count_wrong(const std::vector<Layer>& layers, std::size_t count,
   std::vector<std::size_t> wrong(pool.parts());
   pool.run(pool.parts(), [&](std::size_t part) {
     FloatMatrix values(case_bits, layers[0].inputs);
-    const features::MatrixSource rows(values);
+    const encode::MatrixSource rows(values);
     model::Forward pass(rows, parameters, model::activations_of(layers));
     std::vector<Cases> inputs(layers[0].inputs);
     std::vector<Cases> outputs(layers.back().outputs);
@@ -46,19 +51,19 @@ std::size_t count_wrong(const std::vector<Layer>& layers, std::size_t count,
       };
       for (std::size_t k = 0; k < case_bits * inputs.size(); ++k)
         values(k % case_bits, k / case_bits) = value(inputs[k / case_bits], k % case_bits);
-      features::in_blocks(
-          {0, std::min(case_bits, count - word * case_bits)}, pass.block_rows(),
-          [&](features::Rows some) {
-            const ConstView found = pass.outputs(parameters, some);
-            for (std::size_t i = 0; i < some.count; ++i) {
-              const auto agrees = [&](float output, Cases cases) {
-                return output == value(cases, some[i]);
-              };
-              wrong[part] +=
-                  std::ranges::equal(std::span(found.row(i), found.columns), outputs, agrees) ? 0
-                                                                                              : 1;
-            }
-          });
+      in_blocks({0, std::min(case_bits, count - word * case_bits)}, pass.block_rows(),
+                [&](rankstream::Rows some) {
+                  const ConstView found = pass.outputs(parameters, some);
+                  for (std::size_t i = 0; i < some.count; ++i) {
+                    const auto agrees = [&](float output, Cases cases) {
+                      return output == value(cases, some[i]);
+                    };
+                    wrong[part] +=
+                        std::ranges::equal(std::span(found.row(i), found.columns), outputs, agrees)
+                            ? 0
+                            : 1;
+                  }
+                });
     }
   });
   return std::accumulate(wrong.begin(), wrong.end(), std::size_t{0});
@@ -71,37 +76,38 @@ struct Ports {
 };
 
 // The tensors act on -1 and 1. For 0 and 1, the preprocessing converts.
-std::shared_ptr<Network::Contents> with_ports(std::vector<Layer> layers, const Ports& ports) {
-  auto contents = std::make_shared<Network::Contents>(
-      model::plain_contents(std::move(layers), Precision::float32));
+std::shared_ptr<model::Model> with_ports(std::vector<Layer> layers, const Ports& ports) {
+  auto contents =
+      std::make_shared<model::Model>(model::plain_network(std::move(layers), Precision::float32));
   for (const auto& [side, names] :
        {std::pair{"the inputs", &ports.inputs}, {"the outputs", &ports.outputs}}) {
     for (std::size_t j = 0; j < names->size(); ++j) io::require_utf8((*names)[j], j, side);
   }
-  features::Preprocessing& plan = contents->preprocessing;
-  plan.schema.named = !ports.inputs[0].empty();
-  plan.schema.target_names = ports.outputs;
+  spec::DataSpec& spec = contents->spec;
+  spec.named = !ports.inputs[0].empty();
+  spec.target.names = ports.outputs;
   for (std::size_t j = 0; j < ports.inputs.size(); ++j) {
-    plan.schema.fields[j].name = ports.inputs[j];
-    contents->domain.push_back({plan.schema.field_name(j), ports.signed_values ? -1.0 : 0.0, 1});
+    spec.fields[j].name = ports.inputs[j];
+    contents->domain.push_back({spec.field_name(j), ports.signed_values ? -1.0 : 0.0, 1});
   }
   for (const std::string& name : ports.outputs) {
-    plan.schema.targets.push_back(plan.schema.fields.size());
-    plan.schema.fields.push_back({name});
+    spec.targets.push_back(spec.fields.size());
+    spec.fields.push_back({name});
   }
   if (ports.signed_values) return contents;
-  plan.inputs.scale = Scale::standard;
-  for (auto* offsets : {&plan.inputs.offset, &plan.targets.offset})
-    std::ranges::fill(*offsets, 0.5);
-  for (auto* factors : {&plan.inputs.factor, &plan.targets.factor}) std::ranges::fill(*factors, 2);
+  contents->encoder.scale = Scale::standard;
+  for (encode::NumberCode& code : contents->encoder.numbers)
+    std::tie(code.center, code.factor) = std::pair(0.5, 2);
+  std::ranges::fill(spec.target.offset, 0.5);
+  std::ranges::fill(spec.target.factor, 2);
   return contents;
 }
 
 // `report` holds the network of `contents`.
-void check_and_seal(Network::Contents& contents, CircuitReport& report, const CaseSource& source,
+void check_and_seal(model::Model& contents, CircuitReport& report, const CaseSource& source,
                     const CircuitOptions& options, Monitor& monitor) {
-  report.units = hidden_units(contents.layers);
-  report.error = static_cast<double>(count_wrong(contents.layers, report.checked_points, source,
+  report.units = hidden_units(contents.layers());
+  report.error = static_cast<double>(count_wrong(contents.layers(), report.checked_points, source,
                                                  options, monitor)) /
                  static_cast<double>(report.checked_points);
   contents.report = to_json(report).dump();
@@ -196,7 +202,8 @@ CircuitReport circuit(const std::filesystem::path& path, const CircuitOptions& o
     if (approximation::is_netlist(bytes.view()))
       return approximation::from_netlist(bytes.view(), source, options);
   }
-  return approximation::from_table(table::parse_table(std::move(bytes), {}, source), options);
+  return approximation::from_table(
+      table::parse_table(std::move(bytes), infer::open_request(), source), options);
 }
 
 CircuitReport circuit_from_netlist(std::string_view text, const CircuitOptions& options) {

@@ -53,17 +53,17 @@ Series activated(Activation activation, const Series& x) {
 
 class EnclosedLayers final : public Enclosed {
  public:
-  explicit EnclosedLayers(const Network::Contents& network) : network_(network) {}
+  explicit EnclosedLayers(const model::Model& network) : network_(network) {}
 
   [[nodiscard]] Jet enclose(const Cell& cell, std::size_t order) const override {
-    const features::Preprocessing& plan = network_.preprocessing;
+    const std::vector<encode::NumberCode>& inputs = network_.encoder.numbers;
     const std::size_t pairs = order < 2 ? 0 : Jet::pair(cell.size, 0);
     std::vector<Jet> below(cell.size);
     for (std::size_t i = 0; i < cell.size; ++i) {
-      below[i].value = (cell.sides[i] - plan.inputs.offset[i]) * plan.inputs.factor[i];
-      below[i].slope[i] = plan.inputs.factor[i];
+      below[i].value = (cell.sides[i] - inputs[i].center) * inputs[i].factor;
+      below[i].slope[i] = inputs[i].factor;
     }
-    for (const Layer& layer : network_.layers) {
+    for (const Layer& layer : network_.layers()) {
       std::vector<Jet> above(layer.outputs);
       for (std::size_t unit = 0; unit < layer.outputs; ++unit) {
         above[unit].value = layer.bias[unit];
@@ -75,8 +75,8 @@ class EnclosedLayers final : public Enclosed {
       }
       below = std::move(above);
     }
-    Jet out{plan.targets.offset[0]};
-    add(out, 1 / Interval(plan.targets.factor[0]), below[0], cell.size, pairs);
+    Jet out{network_.spec.target.offset[0]};
+    add(out, 1 / Interval(network_.spec.target.factor[0]), below[0], cell.size, pairs);
     return out;
   }
 
@@ -102,12 +102,12 @@ class EnclosedLayers final : public Enclosed {
     jet.value = outer[0];
   }
 
-  const Network::Contents& network_;
+  const model::Model& network_;
 };
 
 }  // namespace
 
-std::unique_ptr<Enclosed> enclosed_network(const Network::Contents& network,
+std::unique_ptr<Enclosed> enclosed_network(const model::Model& network,
                                            const std::vector<Variable>& domain) {
   if (auto line = model::to_polyline(network, domain[0]))
     return std::make_unique<EnclosedPolyline>(std::move(*line));

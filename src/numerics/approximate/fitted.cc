@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <utility>
 
 #include "core/text.h"
@@ -85,7 +88,7 @@ class Grower {
   }
 
   bool judge(std::vector<Layer> layers) {
-    Candidate made{model::plain_contents(std::move(layers), task_.claim.precision)};
+    Candidate made{model::plain_network(std::move(layers), task_.claim.precision)};
     made.proof = last_ = task_.check(made.network);
     rounding_ = task_.rounding(made.network);
     if (!best_ || last_.holds || last_.upper < best_->proof.upper) best_ = std::move(made);

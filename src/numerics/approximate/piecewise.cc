@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/text.h"
@@ -88,7 +90,7 @@ Candidate candidate_from(const Specification& task, const Polyline& path, const 
   const bool backward = task.claim.relative && std::abs(path.y.back()) < std::abs(path.y.front());
   std::vector<Layer> layers = relu_layers(backward ? path.mirrored() : path, task.claim.precision);
   for (double& weight : layers[0].weight) weight *= backward ? -1 : 1;
-  Candidate made{model::plain_contents(std::move(layers), task.claim.precision)};
+  Candidate made{model::plain_network(std::move(layers), task.claim.precision)};
   made.proof = task.check(made.network, trial);
   return made;
 }

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "core/random.h"
-#include "features/dataset.h"
-#include "features/match.h"
 #include "model/exact.h"
 #include "numerics/approximate/formula_function.h"
 
@@ -82,8 +81,8 @@ Profile profile_of(const Network& network, std::string_view formula) {
 Profile profile_of(const Network& network, const Dataset& table) {
   const Dataset::Contents& data = table.contents();
   const std::vector<std::size_t> inputs =
-      features::match_columns(network.contents().preprocessing.schema, data.table).inputs;
-  const features::TargetColumns targets = features::target_columns(data, data.schema.targets);
+      spec::match_columns(network.contents().spec, data.table).inputs;
+  const spec::TargetColumns targets = data.target_columns();
   const std::size_t count = std::min(table.rows(), affordable_points(network));
   std::vector<std::vector<double>> rows;
   for (std::size_t i = 0; i < count; ++i) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "io/envelope.h"
 #include "model/bounds.h"
@@ -12,7 +13,7 @@ namespace rankstream::approximation {
 namespace {
 
 // A proof is of exact arithmetic, but users check a bound by evaluating the network in doubles.
-void cover_evaluation(const Specification& task, const Network::Contents& network,
+void cover_evaluation(const Specification& task, const model::Model& network,
                       ApproximateReport& report) {
   const Claim& claim = task.claim;
   const double tolerance = claim.tolerance.value_or(unbounded);

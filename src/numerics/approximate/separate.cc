@@ -1,3 +1,7 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -148,7 +152,7 @@ class Separator {
   }
 
   // The least value on the first set, and the largest on the second, allowing for rounding.
-  [[nodiscard]] std::pair<double, double> extremes(const Network::Contents& network) const {
+  [[nodiscard]] std::pair<double, double> extremes(const model::Model& network) const {
     const std::vector<double> values = model::evaluate_exactly(network, points_).values;
     const double slack = 2 * model::rounding_bound(network, hull_, Precision::float64);
     return {(std::ranges::min(std::span(values).first(first_b_)) - Interval(slack)).lo,
@@ -156,23 +160,25 @@ class Separator {
   }
 
   [[nodiscard]] std::optional<SeparateReport> certify(std::vector<Layer> layers) const {
-    const auto contents = std::make_shared<Network::Contents>(
-        model::plain_contents(std::move(layers), Precision::float64));
+    const auto contents =
+        std::make_shared<model::Model>(model::plain_network(std::move(layers), Precision::float64));
     const auto [above, below] = extremes(*contents);
     if (above <= below) return std::nullopt;
     const double gain = 4 * options_.margin / (above - below);
-    Layer& last = contents->layers.back();
+    layers = contents->layers();
+    Layer& last = layers.back();
     linalg::mix(gain, last.weight, 0, last.weight);
     last.bias[0] = gain * (last.bias[0] - above / 2 - below / 2);
+    contents->set_layers(std::move(layers), Precision::float64);
     const auto [least, most] = extremes(*contents);
     const bool apart = least > options_.margin && most < -options_.margin;
     if (!apart) return std::nullopt;
 
-    features::Schema& schema = contents->preprocessing.schema;
-    schema.named = !options_.names.empty();
-    for (std::size_t j = 0; j < options_.names.size(); ++j)
-      schema.fields[j].name = options_.names[j];
-    SeparateReport found{Network(contents), std::min(least, -most), hidden_units(contents->layers)};
+    spec::DataSpec& spec = contents->spec;
+    spec.named = !options_.names.empty();
+    for (std::size_t j = 0; j < options_.names.size(); ++j) spec.fields[j].name = options_.names[j];
+    SeparateReport found{Network(contents), std::min(least, -most),
+                         hidden_units(contents->layers())};
     contents->report = io::Json{{"tolerance", nullptr},     {"error", 0},
                                 {"tolerance_met", nullptr}, {"evidence", "proved"},
                                 {"margin", found.margin},   {"units", found.units},

@@ -1,10 +1,14 @@
 #include "numerics/approximate/specification.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "linalg/dense.h"
 #include "model/bounds.h"
 #include "model/exact.h"
 #include "model/polyline.h"
 #include "numerics/approximate/enclosed_network.h"
+#include "numerics/approximate/report.h"
 
 namespace rankstream::approximation {
 namespace {
@@ -12,7 +16,7 @@ namespace {
 constexpr std::size_t measured_points = 100000;
 
 // The network's values at the points, each within the returned slack of the exact one.
-double outputs_at(const Network::Contents& network, const std::vector<Variable>& domain,
+double outputs_at(const model::Model& network, const std::vector<Variable>& domain,
                   const Matrix& points, std::vector<double>& values) {
   const auto line = model::to_polyline(network, domain[0]);
   if (!line) {
@@ -23,7 +27,7 @@ double outputs_at(const Network::Contents& network, const std::vector<Variable>&
   return line->slop + 0x1p-51 * std::max(-std::ranges::min(line->y), std::ranges::max(line->y));
 }
 
-Proof check_rows(const Specification& task, const Network::Contents& network, const Rows& rows,
+Proof check_rows(const Specification& task, const model::Model& network, const Rows& rows,
                  std::optional<Interval> allowed) {
   std::vector<double> values;
   const double slack = outputs_at(network, task.domain, rows.x, values);
@@ -96,13 +100,13 @@ Rows Specification::draw(std::size_t count, Random random) const {
   return rows;
 }
 
-double Specification::rounding(const Network::Contents& network) const {
+double Specification::rounding(const model::Model& network) const {
   return claim.precision == Precision::float32
              ? model::rounding_bound(network, domain, Precision::float32)
              : 0;
 }
 
-Proof Specification::check(const Network::Contents& network, const Trial& trial) const {
+Proof Specification::check(const model::Model& network, const Trial& trial) const {
   const Enclosed* stand_in = trial.stand_in;
   const double extra = trial.extra;
   if (!function) return check_rows(*this, network, table, band(trial));
@@ -112,7 +116,7 @@ Proof Specification::check(const Network::Contents& network, const Trial& trial)
   const std::unique_ptr<Enclosed> layers =
       stand_in == nullptr ? enclosed_network(network, domain) : nullptr;
   const bool by_unit = stand_in == nullptr && !model::to_polyline(network, domain[0]);
-  const std::size_t affordable = 20'000'000 / (20 + (by_unit ? hidden_units(network.layers) : 0));
+  const std::size_t affordable = 20'000'000 / (20 + (by_unit ? hidden_units(network.layers()) : 0));
   Theorem theorem{
       *function,         layers ? *layers : *stand_in,        whole(), band(trial), claim.relative,
       rounding(network), claim.max_boxes.value_or(affordable)};

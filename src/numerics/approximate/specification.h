@@ -1,12 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/random.h"
-#include "model/network.h"
+#include "model/model.h"
 #include "numerics/approximate/prover.h"
 #include "rankstream/approximate.h"
 
@@ -49,15 +51,15 @@ struct Specification {
   [[nodiscard]] Rows draw(std::size_t count, Random random) const;
 
   /// What evaluation in the claim's precision adds to the network's error at a point.
-  [[nodiscard]] double rounding(const Network::Contents& network) const;
+  [[nodiscard]] double rounding(const model::Model& network) const;
   /// Judges the network as it would be saved.
-  [[nodiscard]] Proof check(const Network::Contents& network, const Trial& trial = {}) const;
+  [[nodiscard]] Proof check(const model::Model& network, const Trial& trial = {}) const;
   [[nodiscard]] std::string scope() const;
 };
 
 /// A network with the judgement on it.
 struct Candidate {
-  Network::Contents network = {};
+  model::Model network = {};
   Proof proof = {};
   std::optional<std::size_t> least_pieces = {};  ///< If the construction has found it already.
 };

@@ -1,11 +1,13 @@
 #include "numerics/operators/problem_reader.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <limits>
-#include <span>
 #include <utility>
 
 #include "core/shape.h"
+#include "infer/types.h"
 #include "io/decompress.h"
 #include "io/npy.h"
 #include "io/read_tensor.h"
@@ -89,9 +91,10 @@ Tensor Entry::read_array(const std::filesystem::path& path) const {
   io::unwrap(bytes, path.string());
   if (io::is_npy(bytes.view()) || io::is_safetensors(bytes.view()) || path.extension() == ".tns" ||
       path.stem().extension() == ".tns") {
-    return io::parse_tensor(std::move(bytes), {}, path.string());
+    return io::parse_tensor(std::move(bytes), infer::open_request(), path.string());
   }
-  const table::Table table = table::parse_table(std::move(bytes), {}, path.string());
+  const table::Table table =
+      table::parse_table(std::move(bytes), infer::open_request(), path.string());
   Matrix matrix = table::numbers_of(table, true).numbers;
   Tensor numbers{{matrix.rows, matrix.columns}, std::move(matrix.values)};
   std::vector<std::string>& notes = file_.problem.notes;

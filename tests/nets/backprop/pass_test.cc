@@ -1,9 +1,8 @@
-#include "nets/backprop/pass.h"
-
 #include <cmath>
 #include <numeric>
 
-#include "model/network.h"
+#include "model/net.h"
+#include "nets/backprop/pass.h"
 #include "support/oracle.h"
 
 namespace rankstream::backprop {
@@ -31,10 +30,10 @@ Problem make_problem(const std::vector<std::size_t>& widths, Activation hidden, 
 // The gradient of the weighted mean loss, from rows taken in reverse through a list.
 oracle::Net fused_gradient(const Problem& problem, double& loss) {
   const test::Sample& sample = problem.sample;
-  const features::MatrixSource source(
+  const encode::MatrixSource source(
       {sample.x.data(), sample.rows, sample.features, sample.features});
   const bool classes = problem.layers.back().activation == Activation::softmax;
-  const features::Targets targets{
+  const objective::Targets targets{
       {sample.y.begin(), classes ? sample.y.end() : sample.y.begin()},
       FloatMatrix(ConstView{sample.y.data(), sample.rows, sample.outputs, sample.outputs}),
       {problem.weights.begin(), problem.weights.end()}};
@@ -116,14 +115,14 @@ TEST(DropoutPass, HasTheGradientOfItsOwnLossOnAnySplitOfTheRows) {
   for (const Activation hidden : {Activation::relu, Activation::tanh}) {
     const Problem problem = make_problem({5, 20, 9, 3}, hidden, true);
     const test::Sample& sample = problem.sample;
-    const features::MatrixSource source({sample.x.data(), sample.rows, 5, 5});
-    const features::Targets targets{{sample.y.begin(), sample.y.end()}};
+    const encode::MatrixSource source({sample.x.data(), sample.rows, 5, 5});
+    const objective::Targets targets{{sample.y.begin(), sample.y.end()}};
     const model::Dropout dropout{.rate = 0.4F, .key = 3};
     model::Parameters at = model::from_layers(problem.layers);
     Pass pass({.rows = &source, .targets = &targets, .dropout = &dropout}, at,
               model::activations_of(problem.layers), loss_for(Activation::softmax));
     model::Parameters gradient = at;
-    const auto loss = [&](features::Rows rows) {
+    const auto loss = [&](Rows rows) {
       pass.use(at);
       return pass.differentiate(rows, gradient);
     };

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "nets/stream/remainder_check.h"
+#include "nets/train/train.h"
 #include "support/rig.h"
 
 namespace rankstream::training {
@@ -103,7 +104,7 @@ TEST(RemainderCheck, BoundsTheTrueErrorAndReachesItWithEveryRow) {
   FloatMatrix offsets(6000, 16);
   kernels::multiply(rows, rig.state().basis, projected);
   kernels::multiply(rows, rig.state().dense.weights(0), offsets);
-  const features::MatrixSource source(projected);
+  const encode::MatrixSource source(projected);
   const stream::StreamedNetwork network{rig.state().reduced,
                                         rig.state().basis,
                                         rig.state().dense.weights(0),

@@ -1,8 +1,7 @@
-#include "nets/train/trainer.h"
-
 #include <thread>
 
 #include "nets/stream/basis.h"
+#include "nets/train/trainer.h"
 #include "support/rig.h"
 
 namespace rankstream::training {
@@ -56,14 +55,14 @@ TEST_F(SharedData, ServesTrainersOnSubsetsFromManyThreadsWithoutProjectingAgain)
   for (std::size_t k = 0; k < folds; ++k) {
     // The same rows copied out, with the same basis.
     FloatMatrix full(rows.at(k).size(), 60);
-    features::Targets targets;
+    objective::Targets targets;
     for (std::size_t i = 0; i < full.rows(); ++i) {
       std::copy_n(&sample_.x[rows.at(k)[i] * sample_.features], 60, full.view().row(i));
       targets.labels.push_back(rig_.targets.labels[rows.at(k)[i]]);
     }
     stream::Projection projection{shared.projection->basis, FloatMatrix(full.rows(), 16)};
     kernels::multiply(full, projection.basis, projection.rows);
-    const features::MatrixSource source(full);
+    const encode::MatrixSource source(full);
     const stream::PreparedData copied{
         .rows = &source,
         .targets = &targets,

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "encode/encoder.h"
+#include "kernels/sparse.h"
+
+namespace rankstream::encode {
+
+/// Rows in the form from which any Encoding can be read off without a search.
+struct CodedRows {
+  FloatMatrix numbers;  ///< Scaled; 0 for a gap.
+  FloatMatrix places;   ///< Among the knots; NaN for a gap. Empty if no number has knots or gaps.
+  FloatMatrix projected;
+  std::vector<std::uint32_t> levels;  ///< Rows x categories.
+  std::vector<kernels::Entry> entries;
+  std::vector<std::size_t> starts;  ///< Of each row's sparse features, and their end.
+};
+
+/// Which of the larger parts of CodedRows are wanted.
+struct Wanted {
+  bool numbers = true;
+  bool projected = true;
+};
+
+class PlainCoder;
+
+/// An encoder, matched to the columns and levels of one table. Both must outlive it, and any number
+/// of threads may use it.
+class TableCoder : Immovable {
+ public:
+  /// A column whose cells come from other rows, to see how much it matters.
+  struct Shuffle {
+    std::size_t input;
+    std::span<const std::uint32_t> donors;  ///< One for each row.
+  };
+
+  /// Refuses a table that does not have the spec's inputs. `mostly_zero` says that its cells are,
+  /// even
+  /// if it lists them all.
+  TableCoder(const table::Table& table, const spec::DataSpec& spec, const Encoder& encoder,
+             bool mostly_zero = false);
+
+  [[nodiscard]] const table::Table& table() const { return table_; }
+  [[nodiscard]] const spec::DataSpec& spec() const { return spec_; }
+  [[nodiscard]] const Encoder& encoder() const { return encoder_; }
+  [[nodiscard]] const std::vector<table::Fence>& fences() const { return fences_; }
+  /// Null unless the encoder is plain. Its rows are then spelled out, and never coded.
+  [[nodiscard]] const PlainCoder* plain() const { return plain_.get(); }
+  /// For each input, its column of the table, or `absent`.
+  [[nodiscard]] const std::vector<std::size_t>& columns() const { return columns_; }
+  /// Empty, or why they may have been matched wrongly.
+  [[nodiscard]] const Message& doubt() const { return doubt_; }
+  /// The level of a cell in one of the encoder's categories.
+  [[nodiscard]] std::size_t level(std::size_t category, double cell) const;
+  [[nodiscard]] std::size_t level_at(std::size_t category, std::size_t row) const;
+
+  void code(std::span<const std::uint32_t> rows, Wanted wanted, CodedRows& out,
+            const Shuffle* shuffle = nullptr) const;
+  /// The same for many rows, on all the threads.
+  [[nodiscard]] CodedRows code_all(std::span<const std::uint32_t> rows, Wanted wanted,
+                                   ThreadPool& pool) const;
+  /// What that would take, for rows with so many `entries` on average.
+  [[nodiscard]] std::size_t bytes_for(std::size_t rows, Wanted wanted, double entries) const;
+
+ private:
+  struct Texts {
+    std::vector<kernels::Entry> entries;
+    std::vector<std::size_t> starts{0};
+  };
+  class CellReader;
+
+  void allocate(std::size_t rows, Wanted wanted, CodedRows& out) const;
+  void code_numbers(const double* cells, float* numbers, float* places) const;
+  void add_entries(CellReader& reader, std::vector<kernels::Entry>& entries) const;
+
+  const table::Table& table_;
+  const spec::DataSpec& spec_;
+  const Encoder& encoder_;
+  std::shared_ptr<const PlainCoder> plain_;
+  std::vector<std::size_t> columns_;
+  Message doubt_;
+  std::vector<table::Fence> fences_;
+  bool has_places_ = false;
+  std::vector<std::vector<std::uint32_t>> levels_;  ///< By category, for each of the table's texts.
+  std::vector<Texts> texts_;                        ///< Likewise.
+  std::vector<std::size_t> sparse_;                 ///< For each column, its code or `absent`.
+};
+
+}  // namespace rankstream::encode

@@ -1,0 +1,85 @@
+#include "encode/words.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+#include "core/crc.h"
+#include "core/random.h"
+#include "io/unicode.h"
+
+namespace rankstream::encode {
+namespace {
+
+// Ascending, with repeats. Saved models depend on these hashes.
+std::vector<std::uint32_t> buckets_of(std::string_view text) {
+  std::vector<std::uint32_t> buckets;
+  std::uint64_t before = 0;
+  for (const std::string& word : io::split_words(text)) {
+    Crc crc;
+    crc.add(word);
+    const std::uint64_t hash = scramble(0, crc.value());
+    if (!buckets.empty())
+      buckets.push_back(static_cast<std::uint32_t>(scramble(before, hash) >> 40U));
+    buckets.push_back(static_cast<std::uint32_t>(hash >> 40U));
+    before = hash;
+  }
+  std::ranges::sort(buckets);
+  return buckets;
+}
+
+}  // namespace
+
+WordCode fit_words(std::size_t input, const std::vector<spec::Level>& texts) {
+  constexpr std::size_t most_counted = std::size_t{1} << 19U;
+  std::unordered_map<std::uint32_t, std::size_t> counts;
+  std::size_t total = 0;
+  for (const spec::Level& text : texts) {
+    Interrupt::poll();
+    total += text.rows;
+    std::vector<std::uint32_t> buckets = buckets_of(text.spelling);
+    buckets.erase(std::ranges::unique(buckets).begin(), buckets.end());
+    for (const std::uint32_t bucket : buckets) counts[bucket] += text.rows;
+    if (counts.size() <= most_counted) continue;
+    for (std::size_t floor = 1; counts.size() > most_counted / 2; ++floor)
+      std::erase_if(counts, [&](const auto& entry) { return entry.second <= floor; });
+  }
+  // A word that one row has can only memorise that row, and the model's size follows the buckets.
+  constexpr std::size_t most_kept = std::size_t{1} << 16U;
+  std::vector<std::pair<std::size_t, std::uint32_t>> kept;
+  for (const auto& [bucket, count] : counts) {
+    if (count > 1) kept.emplace_back(count, bucket);
+  }
+  std::ranges::sort(kept, std::greater());
+  kept.resize(std::min(kept.size(), most_kept));
+  std::ranges::sort(kept, {}, [](const auto& entry) { return entry.second; });
+  WordCode code{input};
+  for (const auto& [count, bucket] : kept) {
+    code.buckets.push_back(static_cast<float>(bucket));
+    code.weights.push_back(1 +
+                           std::log(static_cast<float>(total + 1) / static_cast<float>(count + 1)));
+  }
+  return code;
+}
+
+void append_words(const WordCode& code, std::string_view text, std::size_t first,
+                  std::vector<kernels::Entry>& entries) {
+  const std::vector<std::uint32_t> buckets = buckets_of(text);
+  const std::size_t start = entries.size();
+  float square = 0;
+  for (auto next = buckets.begin(); next != buckets.end();) {
+    const auto bucket = static_cast<float>(*next);
+    const auto end = std::upper_bound(next, buckets.end(), *next);
+    const auto repeats = static_cast<float>(end - std::exchange(next, end));
+    const auto found = std::ranges::lower_bound(code.buckets, bucket);
+    if (found == code.buckets.end() || *found != bucket) continue;
+    const auto place = static_cast<std::size_t>(found - code.buckets.begin());
+    const float weight = (1 + std::log(repeats)) * code.weights[place];
+    entries.push_back({static_cast<std::uint32_t>(first + place), weight});
+    square += weight * weight;
+  }
+  for (kernels::Entry& entry : std::span(entries).subspan(start)) entry.value /= std::sqrt(square);
+}
+
+}  // namespace rankstream::encode

@@ -1,0 +1,223 @@
+#include "fit/net_families.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "fit/recipes.h"
+#include "nets/stream/costs.h"
+
+namespace rankstream::fitting {
+namespace {
+
+std::string name_for(const NetSettings& candidate) {
+  const encode::Encoding& encoding = candidate.encoding;
+  std::string name =
+      candidate.hidden.empty()
+          ? "linear"
+          : fmt::format("{} {}", fmt::join(candidate.hidden, "-"), name_of(candidate.activation));
+  if (encoding.bins > 0) name += fmt::format(", {} ramps", encoding.bins);
+  if (encoding.rank > 0)
+    name += fmt::format(", rank {}{}", encoding.rank, encoding.whitening > 0.6 ? " whitened" : "");
+  if (encoding.sparse) name += fmt::format(", sparse, l2 {:.1g}", candidate.l2);
+  return name + (candidate.group_lasso > 0 && !candidate.ridge ? ", lasso" : "");
+}
+
+// With more rows, batches grow, and fewer epochs and less noise are needed.
+NetSettings scaled(const FitData& data, const Recipe& recipe, Effort effort) {
+  const encode::Encoder& encoder = data.model.encoder;
+  const auto rows = static_cast<double>(data.rows.size());
+  const double size = rows / 4000;
+  constexpr std::array lengths{0.5, 1.0, 1.3};
+  const auto batch =
+      static_cast<std::size_t>(std::clamp(96 * std::pow(size, 0.4), 16.0, 256.0)) / 8 * 8;
+  NetSettings candidate{
+      .encoding = recipe.encoding,
+      .hidden = recipe.hidden,
+      .activation = recipe.activation,
+      .epochs = lengths.at(static_cast<std::size_t>(effort)) * recipe.epochs *
+                std::pow(std::max(size, 0.02), -0.35),
+      .batch_size = batch,
+      .rate = recipe.rate,
+      .weight_decay = recipe.weight_decay,
+      .l2 = recipe.prior / std::max(rows, 100.0),
+      .dropout = recipe.dropout,
+      .group_lasso = recipe.lasso * std::sqrt(std::min(static_cast<double>(batch) / rows, 0.25)),
+      .start = recipe.start,
+      .jitter = recipe.jitter * std::pow(std::max(size, 1.0), -0.25)};
+  constexpr double linear_steps = 500;  // They cost little, and its weights have far to go.
+  if (recipe.hidden.empty())
+    candidate.epochs =
+        std::max(candidate.epochs, linear_steps * std::min(static_cast<double>(batch) / rows, 1.0));
+  encode::Encoding& encoding = candidate.encoding;
+  if (encoding.sparse)
+    candidate.second_decay = 0.999;  // A rare feature's moment must last until it recurs.
+  constexpr std::size_t quick_rank = 128;
+  if (effort == Effort::quick) encoding.rank = std::min(encoding.rank, quick_rank);
+  encoding.rank = std::min(
+      {encoding.rank, encoder.numbers.size(), std::max<std::size_t>(data.rows.size() / 2, 1)});
+  if (std::ranges::all_of(encoder.numbers, [](const auto& code) { return code.knots.empty(); }))
+    encoding.bins = 0;
+  constexpr std::size_t most_solved = 400;  // The cost grows with the cube.
+  const std::size_t features =
+      encode::Layout(encoder, {encoding.bins, false, 0, 0, encoding.statistics}).features();
+  candidate.ridge = recipe.hidden.empty() && data.objective().is_quadratic() && !data.masked &&
+                    !encoding.sparse &&
+                    (encoding.rank > 0 ? features - encoder.numbers.size() + encoding.rank
+                                       : features) <= most_solved;
+
+  return candidate;
+}
+
+// The multiply-adds that one row of a step takes, or their equivalent.
+double row_cost(const FitData& data, const NetSettings& candidate, bool in_full) {
+  const encode::Encoder& encoder = data.model.encoder;
+  encode::Encoding encoding = candidate.encoding;
+  const std::size_t rank = std::exchange(encoding.rank, 0);
+  const encode::Layout layout(encoder, encoding);
+  std::vector<std::size_t> widths = candidate.hidden;
+  widths.push_back(data.outputs());
+  model::Parameters shape;
+  for (std::size_t i = 0; i < widths.size(); ++i)
+    shape.layers.emplace_back(i > 0 ? widths[i - 1] + 1 : 1, widths[i]);
+  const std::size_t batch = std::max<std::size_t>(candidate.batch_size, 1);
+  const stream::Costs costs(shape, {.batch_size = batch});
+  if (in_full) return costs.step(layout.features());
+  // In dense inputs: an entry is bound by memory, and every weight of a table is summed and
+  // updated.
+  const auto entries = static_cast<double>(2 * layout.ramps.size() + encoder.categories.size());
+  const double looked_up =
+      2.5 * entries + 30 * static_cast<double>(layout.looked_up()) / static_cast<double>(batch);
+  return costs.step(
+      (rank > 0 ? layout.dense - layout.numbers + rank : layout.dense) +
+      static_cast<std::size_t>(looked_up + (encoding.sparse ? 8 * data.sparse_entries : 0)));
+}
+
+// A network has its weights, their gradient and moments, their mean, and the latest and the best
+// that were judged. Sparse features have only three of those, and saving takes as many.
+std::size_t net_bytes(const FitData& data, const NetSettings& candidate) {
+  encode::Encoding encoding = candidate.encoding;
+  const std::size_t rank = std::exchange(encoding.rank, 0);
+  const encode::Layout layout(data.model.encoder, encoding);
+  std::size_t inputs = rank > 0 ? layout.head() - layout.numbers + rank : layout.head();
+  std::vector<std::size_t> widths = candidate.hidden;
+  widths.push_back(data.outputs());
+  std::size_t bytes = 3 * FloatMatrix::bytes_for(layout.sparse, widths[0]) + 48 * layout.sparse +
+                      2 * FloatMatrix::bytes_for(128, inputs + (rank > 0 ? 2 * layout.numbers : 0));
+  if (candidate.ridge) bytes += 32 * inputs * inputs;
+  for (const std::size_t units : widths)
+    bytes += 9 * FloatMatrix::bytes_for(std::exchange(inputs, units) + 1, units) +
+             3 * FloatMatrix::bytes_for(128, units);
+  return bytes;
+}
+
+class NetCandidate final : public Candidate {
+ public:
+  NetCandidate(const FitData& data, NetSettings chosen) : settings(std::move(chosen)), data_(data) {
+    name = name_for(settings);
+    encoding = settings.encoding;
+    answering_cost = row_cost(data, settings, false) / 3;
+    if (!settings.ridge) training_cost = row_cost(data, settings, false) * settings.epochs;
+    bytes = net_bytes(data, settings);
+    runs_its_course = settings.ridge;
+  }
+
+  [[nodiscard]] std::unique_ptr<Learner> learner(std::size_t fold,
+                                                 std::uint64_t seed) const override {
+    return settings.ridge ? ridge_learner(data_, settings, fold)
+                          : network_learner(data_, settings, fold, seed);
+  }
+
+  // It is a sum of one process's weights and the others' zeros, which is exact.
+  [[nodiscard]] PredictorPointer gather(const PredictorPointer& own,
+                                        Communicator& processes) const override {
+    model::Parameters weights =
+        own ? dynamic_cast<const model::Net&>(*own).parameters() : model::Parameters();
+    std::vector<std::size_t> widths = settings.hidden;
+    widths.push_back(data_.outputs());
+    std::size_t inputs = encode::Layout(data_.model.encoder, encoding).features();
+    for (std::size_t i = weights.layers.size(); i < widths.size(); ++i)
+      weights.layers.emplace_back(std::exchange(inputs, widths[i]) + 1, widths[i]);
+    processes.sum_matrices(weights.layers);
+    // Such a sum turns -0 into 0, so a lone process does too.
+    for (FloatMatrix& layer : weights.layers) {
+      for (float& weight : layer.storage()) weight += 0.0F;
+    }
+    return settings.member(std::move(weights));
+  }
+
+  Work describe(std::size_t last, std::size_t best, CandidateReport& report) const override {
+    report.hidden = settings.hidden;
+    if (settings.ridge || !report.loss) return {};
+    const std::vector<Fold>& folds = data_.folds.all;
+    for (const Fold& fold : folds) {
+      report.steps += steps_done(settings, fold.training.size(), last);
+      report.best_steps += steps_done(settings, fold.training.size(), best);
+    }
+    report.steps /= folds.size();
+    report.best_steps /= folds.size();
+    report.batch_size = settings.batch_size;
+    report.learning_rate = settings.rate;
+    report.weight_decay = settings.weight_decay;
+    report.dropout = settings.dropout;
+    report.group_lasso = settings.group_lasso;
+    const auto visits = static_cast<double>(report.steps * settings.batch_size * folds.size());
+    return {visits * row_cost(data_, settings, false), visits * row_cost(data_, settings, true)};
+  }
+
+  const NetSettings settings;
+
+ private:
+  const FitData& data_;
+};
+
+class LinearFamily final : public Family {
+ public:
+  void propose(const FitData& data, Effort effort, Candidates& candidates) const override {
+    candidates
+        .emplace_back(
+            std::make_unique<NetCandidate>(data, scaled(data, linear_recipe(data), effort)))
+        ->runs_its_course = true;
+  }
+};
+
+class NetworkFamily final : public Family {
+ public:
+  void propose(const FitData& data, Effort effort, Candidates& candidates) const override {
+    std::vector<NetSettings> taken;
+    for (const Recipe& recipe : network_recipes(data)) {
+      if (recipe.effort > effort) continue;
+      const NetSettings settings = scaled(data, recipe, effort);
+      // Few rows or columns bring several ranks down to one.
+      const auto same = [&](const NetSettings& other) {
+        return other.hidden == settings.hidden && other.encoding == settings.encoding &&
+               settings.encoding.rank > 0;
+      };
+      if (std::ranges::none_of(taken, same))
+        candidates.push_back(std::make_unique<NetCandidate>(data, taken.emplace_back(settings)));
+    }
+  }
+};
+
+}  // namespace
+
+const Family& linear_family() {
+  static const LinearFamily family;
+  return family;
+}
+
+const Family& network_family() {
+  static const NetworkFamily family;
+  return family;
+}
+
+std::size_t steps_done(const NetSettings& settings, std::size_t rows, std::size_t round) {
+  if (settings.ridge) return 0;
+  const double steps = settings.epochs * static_cast<double>(rows) /
+                       static_cast<double>(std::min(settings.batch_size, rows));
+  return std::max(static_cast<std::size_t>(steps * share_done(round)), round + 1);
+}
+
+}  // namespace rankstream::fitting

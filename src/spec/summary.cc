@@ -1,0 +1,202 @@
+#include "spec/summary.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "io/number.h"
+#include "kernels/cells.h"
+
+namespace rankstream::spec {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// These two return the weight of the rows.
+
+double add_rows(const Subset& subset, Range range, const kernels::Totals& totals) {
+  const std::size_t at_once = subset.table.sparse ? 12 : 96;  // Sparse rows are spelled out.
+  std::vector<std::vector<double>> scratch(at_once);
+  std::vector<kernels::WeightedRow> rows(at_once);
+  table::RowReader reader(subset.table, subset.fences);
+  double total = 0;
+  for (std::size_t first = range.first; first < range.end(); first += at_once) {
+    Interrupt::poll();
+    const std::size_t count = std::min(at_once, range.end() - first);
+    reader.load(std::span(subset.rows).subspan(first, count));
+    for (std::size_t i = 0; i < count; ++i) {
+      rows[i] = {reader.cells(i, scratch[i]), subset.weight(subset.rows[first + i])};
+      total += rows[i].weight;
+    }
+    kernels::add_cells(std::span(rows).first(count), subset.table.columns.size(), totals);
+  }
+  return total;
+}
+
+double add_entries(const Subset& subset, Range range, const kernels::Totals& totals) {
+  const auto add = [&](std::size_t j, double value, double weight) {
+    const double y = value - totals.shift[j];
+    totals.weight[j] += weight;
+    totals.sum[j] += weight * y;
+    totals.squares[j] += weight * y * y;
+    totals.lowest[j] = std::min(totals.lowest[j], value);
+    totals.highest[j] = std::max(totals.highest[j], value);
+    totals.fraction[j] = std::max(totals.fraction[j], std::abs(value * (value - 1)));
+  };
+  std::vector<table::SparseCells::Entry> scratch;
+  std::vector<double> listed(subset.table.columns.size());
+  std::vector<bool> gaps(listed.size());
+  double total = 0;
+  for (std::size_t i = range.first; i < range.end(); ++i) {
+    const std::size_t row = subset.rows[i];
+    total += subset.weight(row);
+    for (const auto& [column, value] : subset.table.sparse->row(row, scratch)) {
+      listed[column] += subset.weight(row);
+      if (std::isnan(value)) {
+        gaps[column] = true;
+      } else {
+        add(column, value, subset.weight(row));
+      }
+    }
+  }
+  for (std::size_t j = 0; j < listed.size(); ++j) {
+    if (listed[j] < total) add(j, 0, total - listed[j]);
+    if (!gaps[j]) totals.weight[j] = total;  // Its rounding would pass for a gap.
+  }
+  return total;
+}
+
+// Laid out so that the processes add up one array and take the maximum of another.
+class RunningTotals {
+ public:
+  explicit RunningTotals(std::size_t width)
+      : width_(width), sums_(3 * width + 1), peaks_(3 * width) {
+    std::fill_n(lowest(), width, infinity);
+    std::fill_n(lowest() + width, width, -infinity);
+  }
+
+  void add(const Subset& subset, Range range, const std::vector<double>& shift) {
+    const kernels::Totals totals{
+        shift.data(), sums_.data(),      sums_.data() + width_, sums_.data() + 2 * width_,
+        lowest(),     lowest() + width_, lowest() + 2 * width_};
+    sums_.back() = subset.table.is_mostly_empty() ? add_entries(subset, range, totals)
+                                                  : add_rows(subset, range, totals);
+    for (double& value : std::span(lowest(), width_)) value = -value;
+  }
+
+  void merge(const RunningTotals& other) {
+    for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] += other.sums_[i];
+    for (std::size_t i = 0; i < peaks_.size(); ++i)
+      peaks_[i] = std::max(peaks_[i], other.peaks_[i]);
+  }
+
+  void merge(Communicator& processes) {
+    processes.sum(sums_);
+    processes.maximum(peaks_);
+  }
+
+  [[nodiscard]] Summary column(std::size_t j, double shift) const {
+    const double weight = sums_[j];
+    if (weight == 0) return {.gaps = true};
+    const double mean = sums_[width_ + j] / weight;
+    Summary summary{
+        .mean = shift + mean,
+        .deviation = std::sqrt(std::max(sums_[2 * width_ + j] / weight - mean * mean, 0.0)),
+        .lowest = -peaks_[j],
+        .highest = peaks_[width_ + j],
+        .indicator = peaks_[2 * width_ + j] == 0,
+        .empty = false,
+        .gaps = weight < sums_.back(),
+        .missing = 1 - weight / sums_.back()};
+    if (summary.lowest == summary.highest) {
+      summary.mean = summary.lowest;
+      summary.deviation = 0;
+    }
+    return summary;
+  }
+
+ private:
+  double* lowest() { return peaks_.data(); }
+
+  std::size_t width_;
+  std::vector<double> sums_;   // Weights, sums and squares by column; then the weight of all rows.
+  std::vector<double> peaks_;  // Negated minima, maxima, and distances from 0 and 1.
+};
+
+// Squares are taken about a value from the column, as those about zero would cancel.
+std::vector<double> shifts(const Subset& subset, Communicator& processes) {
+  std::vector<double> shift(subset.table.columns.size(), -infinity);
+  std::vector<std::size_t> open(shift.size());
+  std::iota(open.begin(), open.end(), 0);
+  table::RowReader reader(subset.table, subset.fences);
+  std::vector<double> scratch;
+  for (std::size_t i = 0; i < subset.rows.size() && !open.empty(); ++i) {
+    reader.load(std::span(subset.rows).subspan(i, 1));
+    const ArrayView::Pointer cells = reader.cells(0, scratch);
+    std::erase_if(open, [&](std::size_t j) {
+      if (const double cell = table::cell_at(cells, j); std::isfinite(cell)) shift[j] = cell;
+      return shift[j] != -infinity;
+    });
+  }
+  processes.maximum(shift);
+  std::ranges::replace(shift, -infinity, 0.0);
+  return shift;
+}
+
+bool is_float(double x) {
+  return static_cast<float>(x) == x ||
+         io::parse_plain_number(fmt::format("{}", static_cast<float>(x))) == x;
+}
+
+// A difference that should be zero keeps only the last bits of its terms.
+bool is_remainder(double x) {
+  int exponent = 0;
+  const double leading = std::ldexp(std::frexp(x, &exponent), 8);
+  return std::abs(x) < 1e-12 && leading == std::floor(leading);
+}
+
+}  // namespace
+
+bool Summary::is_only_rounding() const {
+  const double range = highest - lowest;
+  const double size = std::max(highest, -lowest);
+  if (range == 0 || size >= largest_input) return false;
+  if (size < 0x1p53 && lowest == std::floor(lowest) && highest == std::floor(highest)) return false;
+  return range <= 1e-13 * size || (is_remainder(lowest) && is_remainder(highest)) ||
+         (range <= 0x1p-21 * size && is_float(lowest) && is_float(highest));
+}
+
+std::vector<Summary> summarize(const Subset& subset, ThreadPool& pool, Communicator& processes) {
+  const std::size_t width = subset.table.columns.size();
+  const std::vector<double> shift = shifts(subset, processes);
+  // The parts depend on the rows alone, so that an unused column cannot change the rounding.
+  constexpr std::size_t rows_per_part = 2048;
+  const std::size_t parts =
+      std::clamp<std::size_t>(subset.rows.size() / rows_per_part, 1, pool.parts());
+  std::vector<RunningTotals> totals(parts, RunningTotals(width));
+  pool.run(parts, [&](std::size_t part) {
+    totals[part].add(subset, share(subset.rows.size(), parts, part), shift);
+  });
+  for (std::size_t part = 1; part < parts; ++part) totals[0].merge(totals[part]);
+  totals[0].merge(processes);
+
+  std::vector<Summary> summaries(width);
+  for (std::size_t j = 0; j < width; ++j) summaries[j] = totals[0].column(j, shift[j]);
+  return summaries;
+}
+
+void require_within(const Subset& subset, std::size_t column, const Summary& summary,
+                    double limit) {
+  if (std::max(-summary.lowest, summary.highest) < limit) return;
+  for (const std::size_t row : subset.rows) {
+    const double value = subset.table.at(row, column);
+    if (std::abs(value) >= limit) {
+      refuse("{}: {} is {}. Correct it, or mark it as missing (an empty cell, or NaN).",
+             subset.table.place(row, column), value,
+             std::isinf(value) ? "infinite" : "too large to compute with");
+    }
+  }
+}
+
+}  // namespace rankstream::spec
