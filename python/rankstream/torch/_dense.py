@@ -16,11 +16,17 @@ def is_fused(parameter: Tensor, group: dict[str, Any]) -> bool:
     return bool(group["fused"]) and parameter.dtype == working_type(parameter)
 
 
+def step_count(count: float, part: Tensor, group: dict[str, Any]) -> Tensor:
+    """In float32, whatever the default type: bfloat16 cannot count past 256."""
+    device = part.device if is_fused(part, group) else "cpu"
+    return torch.tensor(count, dtype=torch.float32, device=device)
+
+
 def begin(parameter: Tensor, state: State, group: dict[str, Any]) -> None:
     """The state has AdamW's keys, so either optimizer's can be loaded into the other."""
     names = ["exp_avg", "exp_avg_sq"] + ["max_exp_avg_sq"] * group["amsgrad"]
     part = local(parameter)
-    state["step"] = torch.zeros((), device=part.device if is_fused(part, group) else "cpu")
+    state["step"] = step_count(0, part, group)
     for name in names:
         state[name] = torch.zeros_like(part, dtype=working_type(part))
 

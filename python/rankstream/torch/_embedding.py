@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from rankstream.torch._layers import Streamed, project
+from rankstream.torch._layers import Streamed, map_nested, project
 
 
 class _Lookup(torch.autograd.Function):
@@ -45,6 +45,8 @@ class StreamedEmbedding(nn.Embedding):
         head = self._head
         if not (isinstance(head, Streamed) and self.weight is head.weight and head._sketches()):
             return super().forward(input)
+        if input.is_nested:
+            return map_nested(lambda tokens: StreamedEmbedding.forward(self, tokens), input)
         head._settle()
         output: Tensor = _Lookup.apply(
             head.sketch_weight,

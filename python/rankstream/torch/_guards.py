@@ -9,9 +9,9 @@ from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from rankstream._errors import warn
-from rankstream.torch._layers import ONLY_OURS
+from rankstream.torch._layers import ONLY_OURS, layers_by_parameter, retire_resized_layers
 from rankstream.torch._optimizer import StreamAdamW
-from rankstream.torch._parameters import StreamedWeight, layers_by_parameter, living
+from rankstream.torch._parameters import StreamedWeight
 
 ZERO = (
     "ZeroRedundancyOptimizer gives each parameter to one process, but every process must move the "
@@ -64,8 +64,7 @@ def _before_wrapping(wrapper: nn.Module, name: str, model: nn.Module | None) -> 
     if not isinstance(wrapper, nn.parallel.DistributedDataParallel) or name != "module":
         return
     assert model is not None
-    for outgrown in [layer for layer in living if not layer._fits()]:
-        outgrown._retire()
+    retire_resized_layers()
     layers, group, weights = layers_by_parameter(), wrapper.process_group, {}
     for path, parameter in model.named_parameters(remove_duplicate=False):
         layer = layers.get(id(parameter))

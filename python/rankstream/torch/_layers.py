@@ -1,6 +1,7 @@
 """Linear layers that keep a sketch of their input, and give a sketch of their gradient."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +9,7 @@ from torch.autograd.function import once_differentiable
 
 from rankstream._errors import InputError
 from rankstream.torch import _algebra
-from rankstream.torch._parameters import Placeholder, StreamedWeight, living, set_flag
+from rankstream.torch._parameters import Placeholder, StreamedWeight, living, owners, set_flag
 from rankstream.torch._shards import Shard, is_distributed
 
 ONLY_OURS = (
@@ -30,10 +31,27 @@ CUT_ACROSS = (
 )
 
 
+def map_nested(function: Callable[[Tensor], Tensor], nested: Any) -> Tensor:
+    """Applies a function of single rows to the rows of all parts at once."""
+    if nested.layout != torch.jagged:
+        parts = nested.unbind()
+        outputs = function(torch.cat(parts)).split([len(part) for part in parts])
+        return torch.nested.as_nested_tensor(list(outputs))
+    # Only the same offsets make it addable to the input. Attention would recompute the lengths.
+    return torch.nested.nested_tensor_from_jagged(
+        function(nested.values()),
+        nested.offsets(),
+        nested.lengths(),
+        nested._ragged_idx,
+        nested._maybe_min_seqlen,
+        nested._maybe_max_seqlen,
+    )
+
+
 def project(rows: Tensor, leading: Tensor, columns: Tensor) -> Tensor:
     """X [V E], where E picks columns."""
     inside = rows @ leading.to(rows.dtype)
-    return torch.cat([inside, rows.index_select(1, columns).to(inside.dtype)], dim=1)
+    return torch.cat([inside, rows.index_select(1, columns).to_dense().to(inside.dtype)], dim=1)
 
 
 def image_of(rows: Tensor, projected: Tensor, dtype: torch.dtype) -> Tensor:
@@ -63,8 +81,10 @@ class _Product(torch.autograd.Function):
         columns: Tensor,
         total: Tensor | None,
     ) -> Tensor:
-        projected = project(rows, leading, columns)
-        image = None if witness is None else image_of(rows, projected, witness.dtype)
+        # Compressed layouts cannot pick columns.
+        entries = rows if rows.layout == torch.strided else rows.to_sparse_coo()
+        projected = project(entries, leading, columns)
+        image = None if witness is None else image_of(entries, projected, witness.dtype)
         # A compiled graph has no side effects, so there the image is returned as a gradient. That
         # would not do everywhere: torch.autograd.grad drops those that it was not asked for.
         ctx.witness = None if torch.compiler.is_compiling() else witness
@@ -268,12 +288,14 @@ class Streamed(nn.Module):
     def forward(self, input: Tensor) -> Tensor:
         if not self._sketches():
             return super().forward(input)  # type: ignore[no-any-return]
+        if input.is_nested:
+            return map_nested(lambda rows: Streamed.forward(self, rows), input)
         self._check()
         weight = self.weight.detach()
         # A graph must be the same at every step, so a compiled one always takes the image.
         watching = torch.compiler.is_compiling() or self._watching
         output: Tensor = _Product.apply(
-            input.reshape(-1, input.shape[-1]),
+            input if input.ndim == 2 else input.reshape(-1, input.shape[-1]),
             self.bias,
             self.sketch_weight,
             self._witness if watching else None,
@@ -289,3 +311,12 @@ class Streamed(nn.Module):
 
 class StreamedLinear(Streamed, nn.Linear):  # type: ignore[misc]
     pass
+
+
+def layers_by_parameter() -> dict[int, Streamed]:
+    return cast(dict[int, Streamed], owners())
+
+
+def retire_resized_layers() -> None:
+    for layer in [layer for layer in living if not layer._fits()]:
+        cast(Streamed, layer)._retire()

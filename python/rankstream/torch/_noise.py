@@ -48,7 +48,7 @@ def round_(exact: Tensor, dtype: torch.dtype, noise: Tensor | int) -> Tensor:
         return exact
     kind = torch.finfo(dtype)
     gap = exact.abs().clamp_min_(kind.tiny).log2_().floor_().exp2_().mul_(kind.eps)
-    return exact.div_(gap).add_(noise / (1 << 16)).floor_().mul_(gap)
+    return exact.div_(gap).add_(noise, alpha=1 / (1 << 16)).floor_().mul_(gap)
 
 
 class Rounding:

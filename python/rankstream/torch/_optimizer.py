@@ -10,8 +10,7 @@ from torch.optim.optimizer import Optimizer, ParamsT, StateDict
 
 from rankstream._errors import InputError, warn
 from rankstream.torch import _checkpoints, _steps
-from rankstream.torch._layers import ONLY_OURS
-from rankstream.torch._parameters import layers_by_parameter
+from rankstream.torch._layers import ONLY_OURS, layers_by_parameter
 from rankstream.torch._report import LayerReports, describe
 from rankstream.torch._shards import Shard, is_flattened
 from rankstream.torch._steps import Member
@@ -134,6 +133,9 @@ class StreamAdamW(Optimizer):
         super().__setstate__(state)
         for settings in self.defaults, *self.param_groups:
             settings.setdefault("masked", False)
+        for each in self.state.values():  # A pickle may count its steps in half precision.
+            if isinstance(each.get("step"), Tensor):
+                each["step"] = each["step"].float()
 
     def add_param_group(self, param_group: Group) -> None:
         """A converted layer's sketch joins the group of its weight, if that is in one.

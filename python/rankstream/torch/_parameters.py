@@ -2,19 +2,26 @@
 
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves
 
-if TYPE_CHECKING:
-    from rankstream.torch._layers import Streamed
 
-living: "weakref.WeakSet[Streamed]" = weakref.WeakSet()
+class Owner(Protocol):
+    """What the parameters need of their layer."""
+
+    _tied: bool
+
+    def _fits(self) -> bool: ...
+    def _parts(self) -> tuple[Tensor, Tensor]: ...
 
 
-def layers_by_parameter() -> dict[int, "Streamed"]:
+living: weakref.WeakSet[Owner] = weakref.WeakSet()
+
+
+def owners() -> dict[int, Owner]:
     """Every converted layer, under the ids of its weight and its sketch."""
     return {id(part): layer for layer in list(living) if layer._fits() for part in layer._parts()}
 
@@ -34,7 +41,7 @@ class StreamedWeight(nn.Parameter):
             super().__setattr__(name, value)
 
     def requires_grad_(self, requires_grad: bool = True) -> "StreamedWeight":
-        layer = layers_by_parameter().get(id(self))
+        layer = owners().get(id(self))
         if isinstance(self, Placeholder) and layer and layer._tied:
             return self  # Its name is the head's, and must not undo a choice by the embedding's.
         for part in (self,) if layer is None else layer._parts():

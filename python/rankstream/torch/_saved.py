@@ -145,7 +145,7 @@ def imported(saved: State, parameter: Tensor, group: Group) -> State:
         if not isinstance(value, Tensor):
             state[key] = value
         elif key == "step":
-            state[key] = value.to(here.device if _dense.is_fused(here, group) else "cpu", copy=True)
+            state[key] = _dense.step_count(float(value), here, group)
         else:
             shard, axis = _cut_of(key, saved, parameter)
             part = local(value) if is_distributed(value) else shard.own(value, axis)

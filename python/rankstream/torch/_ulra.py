@@ -121,7 +121,7 @@ def ulra(
         }
         for turn in _in_turns(matrices, len(chosen)):
             stacks = {
-                name: torch.zeros(*sides(m), len(chosen), dtype=torch.float64)
+                name: torch.zeros(*sides(m), len(chosen), dtype=torch.float64, device="cpu")
                 for name, m in turn.items()
             }
             for k, batch in enumerate(chosen):
