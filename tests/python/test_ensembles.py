@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse
+import sklearn
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -16,8 +17,16 @@ import rankstream
 from rankstream.sklearn import StreamedClassifier, StreamedRegressor
 
 
+def expected_failures(_):
+    reason = "Copies of a row fall into different folds, as into a forest's different samples."
+    return {f"check_sample_weight_equivalence_on_{x}_data": reason for x in ("dense", "sparse")}
+
+
 @pytest.mark.filterwarnings("ignore::rankstream.DataWarning")
-@parametrize_with_checks([StreamedClassifier(effort="quick"), StreamedRegressor(effort="quick")])
+@parametrize_with_checks(
+    [StreamedClassifier(effort="quick"), StreamedRegressor(effort="quick")],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -118,3 +127,36 @@ def test_the_linear_model_of_the_report_is_a_fair_one():
     model = rankstream.fit(x, y, effort="quick")
     assert model.linear["log_loss"] < loss
     assert model.baseline["auc"] == 0.5
+
+
+@pytest.mark.parametrize("kind", [StreamedClassifier, StreamedRegressor])
+def test_sample_weight_counts_directly_in_a_pipeline_and_when_routed(kind):
+    x = np.random.default_rng(7).normal(size=(300, 2))
+    truth, wrong = (x[:, 0] > 0).astype(int), np.arange(300) % 3 > 0
+    y, weights = np.where(wrong, 1 - truth, truth), np.where(wrong, 0, 2.5)
+    direct = kind(effort="quick").fit(x, y, weights)
+    assert np.mean(np.abs(direct.predict(x) - truth) < 0.5) > 0.9
+    keyword = {f"{kind.__name__.lower()}__sample_weight": weights}
+    piped = make_pipeline(kind(effort="quick")).fit(x, y, **keyword)
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = make_pipeline(kind(effort="quick").set_fit_request(sample_weight=True))
+        routed.fit(x, y, sample_weight=weights)
+    for other in piped, routed:
+        np.testing.assert_array_equal(other.predict(x), direct.predict(x))
+
+
+def test_class_weight_names_classes():
+    x, y = np.random.default_rng(8).normal(size=(200, 2)), np.resize(["no", "yes"], 200)
+    with pytest.raises(rankstream.InputError, match="'Yes', which is no class"):
+        StreamedClassifier(class_weight={"no": 1, "Yes": 9}).fit(x, y)
+    for weights in {"yes": 9}, {"no": 1, "yes": 9, "in another fold": 2}:
+        model = StreamedClassifier(class_weight=weights, effort="quick").fit(x, y)
+        assert model.predict_proba(x)[:, 1].mean() == pytest.approx(0.9, abs=0.05)
+
+
+def test_a_class_without_sample_weight_is_never_predicted():
+    y = np.arange(90) % 3
+    x = np.random.default_rng(9).normal(y, 0.1)[:, None]
+    model = StreamedClassifier(class_weight={1: 5, 2: 2}, effort="quick").fit(x, y, y != 1)
+    assert not model.predict_proba(x)[:, 1].any()
+    assert model.score(x, y, y != 1) == 1

@@ -15,7 +15,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rankstream
-from rankstream.sklearn import StreamedMLPClassifier, StreamedMLPRegressor
+from rankstream.sklearn import (
+    StreamedClassifier,
+    StreamedMLPClassifier,
+    StreamedMLPRegressor,
+    StreamedRegressor,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -280,9 +285,10 @@ def test_partial_fit_leaves_the_weights_in_the_core_until_they_are_asked_for():
 
 def test_a_diverged_partial_fit_keeps_the_earlier_weights():
     model = StreamedMLPRegressor(solver="sgd", batch_size=10).fit(X, TARGETS["value"])
-    before = model.predict(X)
+    before, curve = model.predict(X), list(model.loss_curve_)
     with pytest.raises(rankstream.DivergedError, match="`learning_rate_init` is") as failure:
         model.set_params(learning_rate_init=1e4).partial_fit(X, TARGETS["value"])
+    assert (model.loss_curve_, model.n_iter_) == (curve, len(curve))
     assert failure.value.option == "learning_rate_init"
     np.testing.assert_array_equal(model.predict(X), before)
 
@@ -302,3 +308,32 @@ def test_deleting_the_coefficients_starts_afresh():
     del model.coefs_
     model.partial_fit([[0.0], [1.0], [2.0]], [0, 1, 2], classes=[0, 1, 2])
     assert model.t_ == 3
+
+
+@pytest.mark.filterwarnings("ignore::rankstream.DataWarning")
+@pytest.mark.parametrize(
+    "model",
+    [
+        StreamedClassifier(effort="quick"),
+        StreamedRegressor(effort="quick"),
+        StreamedMLPClassifier(max_iter=3),
+        StreamedMLPRegressor(max_iter=3),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_refused_fit_leaves_the_estimator_as_it_was(model):
+    random = np.random.default_rng(9)
+    x, y = pd.DataFrame(random.normal(size=(60, 3)), columns=list("abc")), np.arange(60) % 3
+    other = random.normal(size=(60, 5)), random.integers(0, 2, (60, 2))
+
+    def refuse():
+        before = dict(vars(model))
+        with pytest.raises(ValueError, match="weight"):
+            model.fit(*other, sample_weight=-np.ones(60))
+        assert vars(model).keys() == before.keys()
+        assert all(vars(model)[name] is value for name, value in before.items())
+
+    refuse()
+    answers = model.fit(x, y).predict(x)
+    refuse()
+    np.testing.assert_array_equal(model.predict(x), answers, strict=True)

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rankstream import _arrays, _core, _frames
@@ -24,6 +24,7 @@ from rankstream._errors import DivergedError, InputError, ToleranceWarning, warn
 from rankstream._network import Network
 from rankstream._result import Report
 from rankstream._train import remedy_for_error
+from rankstream.sklearn._fitting import row_weights, undone_on
 from rankstream.sklearn._parameters import Parameters, layer_sizes
 
 Array = NDArray[Any]
@@ -55,16 +56,6 @@ class _Cache:
 
 def _are_equal(a: list[Array], b: list[Array]) -> bool:
     return len(a) == len(b) and all(map(np.array_equal, a, b))
-
-
-def _row_weights(sample_weight: Any, rows: int) -> Doubles | None:
-    if sample_weight is None:
-        return None
-    weights = np.full(rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
-    weights = check_array(weights, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weights.shape != (rows,):
-        raise InputError(f"sample_weight has the shape {weights.shape}, but X has {rows} rows.")
-    return _arrays.doubles(weights, "sample_weight")
 
 
 class StreamedMLP(Parameters, ABC):
@@ -141,7 +132,8 @@ class StreamedMLP(Parameters, ABC):
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Trains for up to `max_iter` epochs. Ctrl-C keeps the weights so far, and is raised."""
-        return self._fit(X, y, sample_weight, partial=False)
+        with undone_on(Exception, self):
+            return self._fit(X, y, sample_weight, partial=False)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool) -> Self:
         began = time.perf_counter()
@@ -152,10 +144,10 @@ class StreamedMLP(Parameters, ABC):
                 "pass over the rows that it is given. Use fit."
             )
         first = not self.__sklearn_is_fitted__() or not (self.warm_start or partial)
-        if first:  # A fit that fails must not look like a finished one.
+        if first:  # A fit that is interrupted early must not look like a finished one.
             self._forget("_model", "coefs_", "intercepts_")
         X, y, targets = self._read(X, y, first, partial)
-        weights = _row_weights(sample_weight, X.shape[0])
+        weights = row_weights(sample_weight, X.shape[0])
         random = check_random_state(self.random_state)
         model = self._new_model(X, random) if first else self._edited_model()
         train, held = self._split(y, random)

@@ -17,6 +17,7 @@ from rankstream._arrays import Doubles
 from rankstream._errors import InputError
 from rankstream._network import Network
 from rankstream.sklearn._base import ACCEPTED, Array, StreamedMLP
+from rankstream.sklearn._fitting import undone_on
 
 
 class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
@@ -113,6 +114,11 @@ class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
         classes: ArrayLike | None = None,
     ) -> Self:
         """One pass of exact steps. The first call must give all the `classes` there will be."""
+        with undone_on(Exception, self):
+            self._declare(classes, y)
+            return self._fit(X, y, sample_weight, partial=True)
+
+    def _declare(self, classes: ArrayLike | None, y: Any) -> None:
         if not self.__sklearn_is_fitted__():
             if classes is None:
                 raise InputError("classes must be passed on the first call to partial_fit.")
@@ -121,7 +127,6 @@ class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
             self.classes_ = self._binarizer.classes_
         elif classes is not None and not np.array_equal(unique_labels(classes), self.classes_):
             raise InputError(f"classes is {classes!r}, but was {self.classes_!r} before. Keep it.")
-        return self._fit(X, y, sample_weight, partial=True)
 
     def predict(self, X: Any) -> Any:
         """A label for each row, or a row of indicators if the targets were multilabel."""

@@ -1,12 +1,14 @@
 """`rankstream.fit` as estimators."""
 
 import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Self
 from unicodedata import normalize
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -18,9 +20,10 @@ from rankstream._fit import Effort, fit
 from rankstream._tables import Column, Columns
 from rankstream._train import ClassWeights
 from rankstream.sklearn._base import Array
+from rankstream.sklearn._fitting import row_weights, undone_on
 
 
-class _StreamedEnsemble(BaseEstimator):  # type: ignore[misc]
+class _StreamedEnsemble(BaseEstimator, ABC):  # type: ignore[misc]
     def __init__(
         self,
         *,
@@ -59,15 +62,33 @@ class _StreamedEnsemble(BaseEstimator):  # type: ignore[misc]
             )
         return validate_data(self, X, reset=first, skip_check_array=True)
 
-    def _targets(self, y: Any, dtype: str | None) -> Array:
+    def _targets(self, y: Any) -> Array:
         if y is None:
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
         dense = y.toarray() if _arrays.is_sparse(y) else y
+        dtype = None if is_classifier(self) else "float64"
         values: Array = check_array(dense, ensure_2d=False, dtype=dtype, input_name="y")
         return values
 
-    def _fit(self, X: Any, y: Array, **options: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Rows with equal `groups` share a fold. A fit that fails leaves the estimator as it was.
+
+        `sample_weight` has a weight for each row, or names their column. It scales the row's loss,
+        which is not quite repeating the row: copies would fall into different folds.
+        """
+        with undone_on(BaseException, self):
+            y = self._targets(y)
+            in_column = isinstance(sample_weight, str)
+            weights = sample_weight if in_column else row_weights(sample_weight, len(y))
+            self._learn(self._rows(X, first=True), y, weights=weights, groups=groups)
+        return self
+
+    @abstractmethod
+    def _learn(self, X: Any, y: Array, **options: Any) -> None:
+        """Chooses the task, and calls `_fit`."""
+
+    def _fit(self, X: Any, y: Array, **options: Any) -> None:
         check_consistent_length(X, y)
         state = self.random_state
         seed = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
@@ -84,7 +105,6 @@ class _StreamedEnsemble(BaseEstimator):  # type: ignore[misc]
             **options,
         )
         self.report_ = self.model_.report
-        return self
 
     def _outputs(self, X: Any) -> Doubles:
         check_is_fitted(self)
@@ -148,17 +168,9 @@ class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, *, weights: Any = None, groups: Any = None) -> Self:
-        """Rows with equal `groups` share a fold.
-
-        `weights` is not called sample_weight, since scikit-learn takes that to mean repeated rows,
-        and those would fall into different folds.
-        """
-        y = self._targets(y, "float64")
+    def _learn(self, X: Any, y: Array, **options: Any) -> None:
         self._flat = y.ndim == 1
-        return self._fit(
-            self._rows(X, first=True), y, task="regress", weights=weights, groups=groups
-        )
+        self._fit(X, y, task="regress", **options)
 
     def predict(self, X: Any) -> Doubles:
         values = self._outputs(X)
@@ -169,6 +181,7 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
     """A cross-validated ensemble of networks, with calibrated probabilities.
 
     Its parameters and attributes are those of StreamedRegressor, with `classes_` and one more.
+    A matrix of 0 and 1 as `y` gives several labels for each row.
 
     Parameters
     ----------
@@ -211,28 +224,39 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
         tags.classifier_tags.multi_label = True
         return tags
 
-    def fit(self, X: Any, y: Any, *, weights: Any = None, groups: Any = None) -> Self:
-        """As StreamedRegressor's. A matrix of 0 and 1 gives several labels for each row."""
-        y = self._targets(y, None)
-        X = self._rows(X, first=True)
+    def _learn(self, X: Any, y: Array, **options: Any) -> None:
         check_classification_targets(y)
-        options = {"weights": weights, "groups": groups, "class_weights": self.class_weight}
         if type_of_target(y) == "multilabel-indicator":
             self.classes_, self._label_type = np.arange(y.shape[1]), y.dtype
-            return self._fit(X, y, task="multilabel", **options)
+            self._fit(X, y, task="multilabel", class_weights=self.class_weight, **options)
+            return
         self.classes_, indices = np.unique(column_or_1d(y, warn=True), return_inverse=True)
         names = self._names()
-        if isinstance(self.class_weight, dict):
-            pairs = zip(self.classes_.tolist(), names.tolist(), strict=True)
-            options["class_weights"] = {
-                name: self.class_weight.get(label, 1) for label, name in pairs
-            }
         if len(names) < 2:
             raise InputError(f"y has one class, {self.classes_[0]!r}. Give rows of at least two.")
+        weights = options["weights"]
+        # The model knows only the classes that have some weight.
+        kept = np.unique(indices[weights != 0] if isinstance(weights, np.ndarray) else indices)
+        if len(kept) < 2:
+            raise InputError("sample_weight is zero for all but one class. Give weight to two.")
+        options["class_weights"] = self._class_weights(names.tolist(), kept)
         self._fit(X, names[indices], task="classify", **options)
         places = {name: k for k, name in enumerate(names.tolist())}
         self._columns = [places[name] for name in self.model_._metadata["classes"]]
-        return self
+
+    def _class_weights(self, names: list[Any], kept: Array) -> ClassWeights | None:
+        """`class_weight`, under the model's names for the classes."""
+        given, labels = self.class_weight, self.classes_.tolist()
+        if not isinstance(given, Mapping):
+            return given
+        strays = [label for label in given if label not in labels]
+        # A fold may lack a rare class. So, as in scikit-learn, a full list may have more.
+        if strays and not all(label in given for label in labels):
+            raise InputError(
+                f"class_weight has the label {strays[0]!r}, which is no class. Use those of y: "
+                f"{self.classes_!r}."
+            )
+        return {names[k]: given[labels[k]] for k in kept if labels[k] in given}
 
     def _names(self) -> Array:
         """The labels for the model: ours, unless it would merge or respell some of them."""

@@ -14,6 +14,7 @@ from rankstream._arrays import Doubles
 from rankstream._errors import InputError
 from rankstream._network import Network
 from rankstream.sklearn._base import ACCEPTED, Array, StreamedMLP
+from rankstream.sklearn._fitting import undone_on
 
 
 @dataclass(repr=False, eq=False)
@@ -56,7 +57,8 @@ class StreamedMLPRegressor(RegressorMixin, StreamedMLP, _Loss):  # type: ignore[
 
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """One pass of exact steps."""
-        return self._fit(X, y, sample_weight, partial=True)
+        with undone_on(Exception, self):
+            return self._fit(X, y, sample_weight, partial=True)
 
     def predict(self, X: Any) -> Array:
         """A value for each row, or a row of values if there are several targets."""
