@@ -40,7 +40,6 @@ from rankstream._problem import Problem
 from rankstream._result import Progress
 from rankstream._solve import (
     Averagedness,
-    ResidualDistance,
     Solution,
     averagedness,
     residual_distance,
@@ -68,7 +67,7 @@ __all__ = [
     "Averagedness", "Box", "CancelledError", "DataWarning", "Decomposition", "Dialect",
     "DivergedError", "Ensemble", "InputError", "Layer", "LowRankOperator", "MissingFileError",
     "Network", "Operator", "Problem",
-    "Progress", "ResidualDistance", "RunError", "Samples", "Solution", "Streamability", "Term",
+    "Progress", "RunError", "Samples", "Solution", "Streamability", "Term",
     "ToleranceWarning", "Trajectory", "Verification", "approximate", "averagedness",
     "ball_constraint", "bilinear", "box_constraint", "circuit", "compose", "convert", "decompose",
     "douglas_rachford", "export", "fit", "forward_backward", "gradient_step", "l1_norm",
