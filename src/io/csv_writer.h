@@ -6,7 +6,7 @@
 namespace rankstream::io {
 
 /// `text` as one cell of a comma-separated file. Text that a spreadsheet would run as a formula
-/// gets an apostrophe in front; a plain number such as -1 is left alone.
+/// gets an apostrophe in front; what computes nothing, as -1, +/-, -ve and +1 km, is left alone.
 [[nodiscard]] std::string csv_cell(std::string_view text);
 
 }  // namespace rankstream::io

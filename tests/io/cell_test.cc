@@ -74,9 +74,20 @@ TEST(CsvCell, KeepsTextFromBecomingAFormula) {
       {"cat", "cat"},       {"-1", "-1"},
       {"+2.5", "+2.5"},     {"=1+1", "'=1+1"},
       {"@sum", "'@sum"},    {"-2+3", "'-2+3"},
-      {"-inf", "'-inf"},    {"a,b", "\"a,b\""},
+      {"-A1", "'-A1"},      {"a,b", "\"a,b\""},
       {"x;=1", "\"x;=1\""}, {"=\"a\"", R"("'=""a""")"}};
   for (const auto& [text, cell] : cases) EXPECT_EQ(csv_cell(text), cell);
+  for (const std::string text : {"=A1", " =1", "+SUM(A1)", "-(1)", "-$A$1", "--2*3", "-1e3+B2",
+                                 "-5% + 1", "+a+b", "-1 x|y!z", "+1 ABS (2)", "-é(1)", "\t1"})
+    EXPECT_THAT(csv_cell(text), testing::HasSubstr("'" + text));
+}
+
+TEST(CsvCell, LeavesSignsQuantitiesAndWordsAlone) {
+  for (const char* text :
+       {"",          "+",      "-",      "=",        "--",   "+++",  "+/-",  "=>",
+        "-5%",       "+1 km",  "-3 m/s", "-1e-3",    "-.5",  "-$20", "-€5",  "+/-2",
+        "-10 to -5", "+05:30", "+65+",   "-1 (low)", "-4°C", "+ve",  "-inf", "- none"})
+    EXPECT_EQ(csv_cell(text), text);
 }
 
 }  // namespace
