@@ -33,8 +33,8 @@ bool is_formula(std::string_view text) {
         text, [&](char c) { return is_ascii_letter(c) || c == ' ' || c == '_' || !is_ascii(c); });
   }
   double number = 0;
-  const char* end = text.data() + text.size();
-  text = {std::from_chars(text.data(), end, number).ptr, end};
+  const char* rest = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  text.remove_prefix(static_cast<std::size_t>(rest - text.data()));
   text.remove_prefix(std::min(text.find_first_not_of("0123456789,.% "), text.size()));
   return text.size() > 1 && text.find_first_of("+-*/^&<>=") == 0;
 }
