@@ -96,8 +96,7 @@ Exit run_approximate(ApproximateArguments& arguments) {
                       : arguments.formula.empty() || arguments.domain.empty()) {
     refuse("Give a FORMULA with --domain, as in \"tanh(x)\" --domain x=-5:5, or else --table.");
   }
-  require_outputs({arguments.model, arguments.page}, {arguments.table});
-  require_safetensors_name(arguments.model);
+  require_outputs({.model = arguments.model, .page = arguments.page}, {arguments.table});
   std::optional<Dataset> table;
   if (arguments.table) {
     announce(table.emplace(read_dataset(*arguments.table, arguments.reading)));

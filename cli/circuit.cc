@@ -20,8 +20,7 @@ struct CircuitArguments {
 };
 
 Exit run_circuit(CircuitArguments& arguments) {
-  require_output(arguments.output, {arguments.file});
-  require_safetensors_name(arguments.output);
+  require_outputs({.model = arguments.output}, {arguments.file});
   const CircuitReport report = [&] {
     Watch watch;
     arguments.options.on_progress = watch.callback();

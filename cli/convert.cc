@@ -21,9 +21,8 @@ struct ConvertArguments {
 
 Exit run_convert(ConvertArguments& arguments) {
   ConvertOptions& options = arguments.options;
-  require_safetensors_name(arguments.output);
   const Problem problem = load_problem(arguments.problem, options.seed, options.threads,
-                                       {arguments.output, arguments.page});
+                                       {.model = arguments.output, .page = arguments.page});
   const LowRankOperator converted = [&] {
     Watch watch;
     options.on_progress = watch.callback();

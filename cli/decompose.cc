@@ -26,8 +26,7 @@ struct DecomposeArguments {
 };
 
 Exit run_decompose(DecomposeArguments& arguments) {
-  require_outputs({arguments.output, arguments.page}, {arguments.tensor});
-  require_safetensors_name(arguments.output);
+  require_outputs({.model = arguments.output, .page = arguments.page}, {arguments.tensor});
   const auto given = read_any_tensor(arguments.tensor, arguments.name);
   const DecomposeReport report = [&] {
     const linalg::Threads threads(arguments.options.threads);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "outputs.h"
 #include "pages/pages.h"
 #include "processes.h"
 #include "progress.h"
@@ -54,7 +55,9 @@ Exit run_fit(FitArguments& arguments) {
 
   const FitReport report = run_fitting(data, options);
   const Ensemble& ensemble = report.ensemble;
-  if (processes().is_root()) ensemble.save(shared.output);
+  const bool finished = report.stop != Stop::cancelled;
+  const std::string output = finished ? shared.output : unfinished_path(shared.output).string();
+  if (processes().is_root()) ensemble.save(output);
   io::Json json = fitting::full_report(report);
   add_notes(data, options.test, json);
   if (const auto sent = bytes_sent())
@@ -65,11 +68,15 @@ Exit run_fit(FitArguments& arguments) {
       entry("Time", fmt::format("{:.3f} s", report.seconds)) + ensemble_text(json);
   print(shared.json ? json_text(json) : text);
   if (shared.page && processes().is_root()) {
-    fit_page(report).write(*shared.page, "rankstream fit " + shared.data,
+    const auto page = finished ? *shared.page : unfinished_path(*shared.page);
+    if (page != *shared.page) say("note", "The unfinished model's page is " + page.string() + ".");
+    fit_page(report).write(page, "rankstream fit " + shared.data,
                            text + confusion_text(json["validation"], ensemble.classes()));
   }
-  if (report.stop != Stop::cancelled) return done;
-  say("stopped", fmt::format("The best model so far is saved in {}.", shared.output));
+  if (finished) return done;
+  say("stopped",
+      fmt::format("The best model so far is saved in {}.{}", output,
+                  output == shared.output ? "" : " " + shared.output + " is unchanged."));
   return interrupted;
 }
 

@@ -13,7 +13,7 @@ namespace rankstream::cli {
 
 /// Loads a problem and says what was read. No file of it may be one of the `outputs`.
 inline Problem load_problem(const std::string& path, std::uint64_t seed, std::size_t threads,
-                            const Paths& outputs) {
+                            const Outputs& outputs) {
   require_outputs(outputs, {path});
   const linalg::Threads shared(threads);
   Problem problem = Problem::load(path, seed);

@@ -30,8 +30,7 @@ table::NumericTable read_points(const std::string& path, const Dialect& dialect)
 }
 
 Exit run_separate(SeparateArguments& arguments) {
-  require_output(arguments.output, {arguments.first, arguments.second});
-  require_safetensors_name(arguments.output);
+  require_outputs({.model = arguments.output}, {arguments.first, arguments.second});
   const table::NumericTable a = read_points(arguments.first, arguments.dialect);
   const table::NumericTable b = read_points(arguments.second, arguments.dialect);
   if (!a.names.empty() && !b.names.empty() && a.names != b.names) {

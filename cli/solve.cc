@@ -86,9 +86,11 @@ Exit run_solve(SolveArguments& arguments) {
       refuse("{}: the solution is written as .npy or .csv. Give the file one of those endings.",
              arguments.output->string());
     }
+    const bool csv = arguments.output->extension() == ".csv";
+    io::require_replaceable(*arguments.output, csv ? io::Content::text : io::Content::npy);
   }
   const Problem problem =
-      load_problem(arguments.problem, arguments.seed, options.threads, {arguments.output});
+      load_problem(arguments.problem, arguments.seed, options.threads, {.other = arguments.output});
   std::optional<LowRankOperator> converted;
   if (arguments.converted) converted = LowRankOperator::load(*arguments.converted, problem.op);
   const Operator op = converted ? converted->as_operator() : problem.op;

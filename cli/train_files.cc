@@ -27,10 +27,9 @@ void check_data_paths(const TrainArguments& arguments) {
   if (arguments.test_sheet && !arguments.test)
     refuse("--test-sheet needs the file that it is in. Add --test.");
   if (!processes().is_root()) return;
-  require_output(arguments.output, inputs);
-  require_safetensors_name(arguments.output);
+  require_outputs({.model = arguments.output}, inputs);  // It may replace the model of --init.
   inputs.insert(inputs.end(), {arguments.output, arguments.init});
-  require_outputs({arguments.checkpoint, arguments.page}, inputs);
+  require_outputs({.page = arguments.page, .other = arguments.checkpoint}, inputs);
 }
 
 // A launcher may have bound each process to its own cores, or have left all of them to all.

@@ -65,7 +65,7 @@ UlraReport run_test(UlraArguments& arguments) {
   }
   if (arguments.problem) {
     const Problem problem = load_problem(*arguments.problem, arguments.options.seed,
-                                         arguments.options.threads, {arguments.page});
+                                         arguments.options.threads, {.page = arguments.page});
     const Operator op = arguments.converted
                             ? LowRankOperator::load(*arguments.converted, problem.op).as_operator()
                             : problem.op;
@@ -128,8 +128,8 @@ Exit run_ulra(UlraArguments& arguments, const std::string& training_flag) {
   const TrainArguments& train = arguments.train;
   const std::filesystem::path function =
       arguments.residuals.value_or(arguments.problem.value_or(train.data));
-  require_outputs({arguments.page}, {function, arguments.points, arguments.converted,
-                                     train.reading.labels, train.init});
+  require_outputs({.page = arguments.page}, {function, arguments.points, arguments.converted,
+                                             train.reading.labels, train.init});
   const UlraReport report = run_test(arguments);
   io::Json json = streamability::to_json(report);
   json["warnings"] = warnings_given();

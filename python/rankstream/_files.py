@@ -53,6 +53,8 @@ def as_network(network: Network | PathLike, checksum: bool = True) -> Network:
 def save(result: Network | Ensemble | Decomposition | LowRankOperator, path: PathLike) -> None:
     """The same as `result.save(path)`. A failure leaves an older file whole.
 
+    Only a safetensors file or an empty one is replaced.
+
     >>> save(Network([([[2.0]], [1.0], "identity")]), "line.safetensors")
     """
     if not isinstance(result, Network | Ensemble | Decomposition | LowRankOperator):

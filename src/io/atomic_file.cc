@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
+#include <optional>
+#include <random>
 #include <system_error>
 
 #include "core/immovable.h"
@@ -43,11 +45,50 @@ fs::path folder_of(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
-// A new file beside the target, removed again unless it takes the target's place.
+// The name that this thread's unfinished file has, if any. Linux gives a signal to the main thread
+// when it can, and there the command writes.
+thread_local const char* unfinished_name = nullptr;
+
+void remove_unfinished_and_end(int number) {
+  if (unfinished_name != nullptr) unlink(unfinished_name);
+  static_cast<void>(std::signal(number, SIG_DFL));
+  static_cast<void>(std::raise(number));
+}
+
+// Signals that the program handles or ignores stay as they are.
+void swap_ending_handlers(void (*from)(int), void (*to)(int)) {
+  for (const int number :
+       {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ}) {
+    struct sigaction now {};
+    if (sigaction(number, nullptr, &now) == 0 && now.sa_handler == from)
+      static_cast<void>(std::signal(number, to));
+  }
+}
+
+// An unused name. Its file goes with this object, or with a signal that ends the process.
+class TemporaryName : Immovable {
+ public:
+  explicit TemporaryName(const fs::path& folder)
+      : path_(folder / fmt::format(".rankstream-{}-{:x}.tmp", getpid(), std::random_device()())) {
+    unfinished_name = path_.c_str();
+    swap_ending_handlers(SIG_DFL, remove_unfinished_and_end);
+  }
+  ~TemporaryName() {
+    unlink(path_.c_str());
+    swap_ending_handlers(remove_unfinished_and_end, SIG_DFL);
+    unfinished_name = nullptr;
+  }
+
+  [[nodiscard]] const char* c_str() const { return path_.c_str(); }
+
+ private:
+  fs::path path_;
+};
+
+// A new file beside the target. It has no name until it is whole, so even SIGKILL leaves nothing.
 class TemporaryFile : Immovable {
  public:
-  explicit TemporaryFile(const fs::path& target) : file_(create(folder_of(target), path_)) {}
-  ~TemporaryFile() { unlink(path_.c_str()); }
+  explicit TemporaryFile(const fs::path& target) : folder_(folder_of(target)), file_(create()) {}
 
   void replace(const fs::path& target, const std::function<void(const Write&)>& produce) {
     if (struct stat old{}; stat(target.c_str(), &old) == 0) {
@@ -55,24 +96,32 @@ class TemporaryFile : Immovable {
     }
     produce(std::bind_front(&Descriptor::write_all, &file_));
     check(fsync(file_.number()) == 0);
-    check(std::rename(path_.c_str(), target.c_str()) == 0);
+    if (!name_) {  // A link cannot replace a file, but a renaming can.
+      const std::string self = fmt::format("{}/{}", descriptors, file_.number());
+      name_.emplace(folder_);
+      check(linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name_->c_str(), AT_SYMLINK_FOLLOW) == 0);
+    }
+    check(std::rename(name_->c_str(), target.c_str()) == 0);
     // The new file is in place either way, so a folder that cannot be synced is no failure.
-    if (const int folder = open(folder_of(target).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
+    if (const int folder = open(folder_.c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
       fsync(Descriptor(folder).number());
     }
   }
 
  private:
-  static int create(const fs::path& folder, fs::path& path) {
-    static std::atomic<unsigned> serial = 0;
-    while (true) {
-      path = folder / fmt::format(".rankstream-{}-{}.tmp", getpid(), serial++);
-      const int number = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-      if (number >= 0 || errno != EEXIST) return number;
-    }
+  static constexpr const char* descriptors = "/proc/self/fd";
+
+  // NFS and FAT have no nameless files, and without /proc one could not be named later.
+  int create() {
+    constexpr int flags = O_WRONLY | O_CLOEXEC;
+    const int nameless =
+        access(descriptors, X_OK) == 0 ? open(folder_.c_str(), flags | O_TMPFILE, DEFFILEMODE) : -1;
+    if (nameless >= 0) return nameless;
+    return open(name_.emplace(folder_).c_str(), flags | O_CREAT | O_EXCL, DEFFILEMODE);
   }
 
-  fs::path path_;
+  fs::path folder_;
+  std::optional<TemporaryName> name_;
   Descriptor file_;
 };
 
@@ -108,10 +157,13 @@ void require_writable(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view contents) {
-  write_pieces(path, [&](const Write& write) { write(contents); });
+  write_pieces(
+      path, [&](const Write& write) { write(contents); }, content_of(contents));
 }
 
-void write_pieces(const fs::path& path, const std::function<void(const Write&)>& produce) {
+void write_pieces(const fs::path& path, const std::function<void(const Write&)>& produce,
+                  Content content) {
+  require_replaceable(path, content);
   try {
     if (is_stream(path)) {
       const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));

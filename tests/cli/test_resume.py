@@ -62,12 +62,13 @@ def test_a_full_disk_leaves_the_old_files_whole(run, table):
         resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
 
     run("train", table, "--checkpoint", "c", "-o", "m")
-    Path("out.c").write_text("old")
+    run("export", "m", "-o", "out.c")
+    Path("out.csv").write_text("old")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     for command in (
         ["train", table, "--seed", 1, "-o", "m"],
         ["train", table, "--seed", 1, "--checkpoint", "c", "-o", "m"],
-        ["predict", "m", table, "--probabilities", "-o", "out.c"],
+        ["predict", "m", table, "--probabilities", "-o", "out.csv"],
         ["export", "m", "-o", "out.c"],
     ):
         assert "writing failed" in run(*command, status=1, preexec_fn=shrink).stderr

@@ -82,13 +82,14 @@ def test_a_missed_tolerance_gives_exit_3_only_if_the_user_set_it(run, wide):
 
 
 def test_failures_never_touch_the_old_model(run, table):
-    Path("m").write_text("old")
+    run("train", table, "--epochs", 1, "-o", "m")
+    old = Path("m").read_bytes()
     np.save("huge.npy", 1e6 + np.random.default_rng(0).normal(size=(40, 4)))
     diverging = ["--scale", "none", "--task", "regress", "--optimizer", "sgd", "--learning-rate", 1]
     assert "diverged at step" in run("train", "huge.npy", *diverging, "-o", "m", status=1).stderr
     Path("cut.csv.gz").write_bytes(gzip.compress(table.read_bytes())[:-20])
     assert "cut.csv.gz" in run("train", "cut.csv.gz", "-o", "m", status=2).stderr
-    assert Path("m").read_text() == "old"
+    assert Path("m").read_bytes() == old
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "io/safetensors.h"
 #include "support/support.h"
 
 namespace rankstream::io {
@@ -25,6 +26,19 @@ TEST(AtomicFile, LeavesTheOldFileWholeWhenSpaceRunsOut) {
   static_cast<void>(std::signal(SIGXFSZ, handler));
   EXPECT_EQ(folder.read("model"), "old");
   EXPECT_EQ(folder.size(), 1);
+}
+
+TEST(AtomicFile, ReplacesOnlyItsOwnKind) {
+  const test::Folder folder;
+  const std::string model = format_safetensors({.metadata = "{}"});
+  fs::path path = folder.write("table", "a\tb\n1\t2\n");
+  EXPECT_THAT(test::refusal([&] { write_file(path, model); }), HasSubstr("would be lost"));
+  EXPECT_EQ(folder.read("table"), "a\tb\n1\t2\n");
+  path = folder.write("model", "");
+  write_file(path, model);
+  write_file(path, model);
+  EXPECT_THAT(test::refusal([&] { write_file(path, "y\n1\n"); }), HasSubstr("safetensors"));
+  EXPECT_EQ(folder.read("model"), model);
 }
 
 TEST(AtomicFile, KeepsALinkAndThePermissions) {

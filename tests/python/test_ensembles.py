@@ -160,3 +160,12 @@ def test_a_class_without_sample_weight_is_never_predicted():
     model = StreamedClassifier(class_weight={1: 5, 2: 2}, effort="quick").fit(x, y, y != 1)
     assert not model.predict_proba(x)[:, 1].any()
     assert model.score(x, y, y != 1) == 1
+
+
+def test_a_model_is_not_saved_or_exported_over_a_table(table):
+    model, rows = rankstream.fit(table, effort="quick"), table.read_bytes()
+    other = table.rename("other.onnx")
+    for write in model.save, model.export:
+        with pytest.raises(rankstream.InputError, match="would be lost"):
+            write(other)
+    assert other.read_bytes() == rows

@@ -8,6 +8,20 @@
 #include "io/bytes.h"
 
 namespace rankstream::training {
+namespace {
+
+// A model is a safetensors file too, and must not give way to an unfinished run.
+void require_checkpoint_or_nothing(const std::filesystem::path& path) {
+  io::require_replaceable(path, io::Content::safetensors);
+  std::error_code ignored;
+  if (!is_regular_file(path, ignored) || file_size(path, ignored) == 0) return;
+  const io::Json saved = io::Json::parse(io::read_safetensors(path).metadata, nullptr, false);
+  if (saved.contains("kind") && saved["kind"] == "checkpoint") return;
+  refuse("{}: is no checkpoint, and would be lost to one. Give `checkpoint` another name.",
+         path.string());
+}
+
+}  // namespace
 
 Checkpointer::Checkpointer(std::optional<CheckpointOptions> options, Communicator& processes,
                            Warnings& warnings)
@@ -26,6 +40,8 @@ Checkpointer::Checkpointer(std::optional<CheckpointOptions> options, Communicato
     const std::string bytes = processes.from_root(
         processes.is_root() ? std::string(io::read_file(options_->path).view()) : "");
     resumed_.emplace(io::parse_safetensors(bytes, source), source);
+  } else if (processes.is_root()) {
+    require_checkpoint_or_nothing(options_->path);
   }
   time_on_files_ += Clock::now() - began;
 }
