@@ -75,7 +75,7 @@ void take_turns(std::size_t rank) {
   model::Parameters gradient = weights.zeros_like();
   backprop::Pass pass({&source, &targets, offsets}, weights,
                       std::array{Activation::relu, Activation::softmax},
-                      backprop::loss_for(Activation::softmax));
+                      objective::objective_for(Activation::softmax));
 
   // Only the five products count, without their padding.
   const auto useful = static_cast<double>(rows * units * (2 * rank + 3 * classes));

@@ -40,6 +40,7 @@ from rankstream._problem import Problem
 from rankstream._result import Progress
 from rankstream._solve import (
     Averagedness,
+    ResidualDistance,  # noqa: F401  Stored pickles look for it here.
     Solution,
     averagedness,
     residual_distance,

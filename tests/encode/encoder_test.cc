@@ -2,13 +2,15 @@
 #include <cmath>
 #include <numbers>
 
+#include "encode/encoded_source.h"
+#include "encode/words.h"
 #include "io/unicode.h"
 #include "kernels/sparse.h"
 #include "spec/spec.h"
 #include "support/matrices.h"
 #include "support/tables.h"
 
-namespace rankstream::encodings {
+namespace rankstream::encode {
 namespace {
 
 using testing::ElementsAre;
@@ -35,7 +37,7 @@ TEST(Words, AreFoldedRunsOfLettersOrWideCharacters) {
 
 TEST(Words, GetTheirTfIdfWeights) {
   // Of 4 rows, "red" is in all, "fox" and "red fox" are in 2, and the others are in too few.
-  const WordCode code = fit_words(0, {"red fox", "Red hen", "a red"}, {2, 1, 1});
+  const WordCode code = fit_words(0, {{"red fox", {}, 2}, {"Red hen", {}, 1}, {"a red", {}, 1}});
   ASSERT_EQ(code.buckets.size(), 3);
   std::vector<kernels::Entry> entries;
   append_words(code, "fox red RED hen", 10, entries);
@@ -65,7 +67,7 @@ class EncodedRows : public test::EachTarget {
                                 .knots = {0, 1, 2, 4, 8},
                                 .gaps = true});
     encoder_.categories.push_back(
-        {.input = 1, .texts = {{"a", "b"}, true}, .indicators = 2, .gaps = true});
+        {.input = 1, .levels = {"a", "b"}, .indicators = 2, .pooled = true, .gaps = true});
     encoder_.sparse.push_back({2, 0.25F});
   }
 
@@ -134,4 +136,4 @@ TEST_P(EncodedRows, AreClippedSoftlyWhetherOrNotTheyAreKept) {
 RANKSTREAM_ON_EACH_TARGET(EncodedRows);
 
 }  // namespace
-}  // namespace rankstream::encodings
+}  // namespace rankstream::encode

@@ -1,10 +1,9 @@
-#include "fit/fit.h"
-
 #include <fmt/format.h>
 
 #include <cmath>
 
-#include "fit/learner.h"
+#include "fit/fit.h"
+#include "fit/net_families.h"
 #include "fit/statistics.h"
 #include "support/support.h"
 
@@ -36,12 +35,15 @@ struct Setting {
   }
 
   [[nodiscard]] std::uint32_t trained(std::size_t fold) const {
-    const Candidate candidate = choose_candidates(data, Effort::quick)[1];
-    return network_learner(data, candidate, fold, 1)->advance(3, [] { return true; }).checksum();
+    Candidates candidates;
+    network_family().propose(data, Effort::quick, candidates);
+    const PredictorPointer member =
+        candidates[0]->learner(fold, 1)->advance(3, [] { return true; });
+    return dynamic_cast<const model::Net&>(*member).parameters().checksum();
   }
 
   Dataset dataset;
-  Ensemble::Contents ensemble;
+  model::Model ensemble;
   ThreadPool pool{1};
   Warnings warnings;
   FitData data;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "fuzz.h"
+#include "infer/types.h"
 #include "table/read_table.h"
 
 namespace {
@@ -41,7 +42,8 @@ std::string zip_of(std::string_view members) {
 
 void consume(std::string_view bytes) {
   using namespace rankstream;
-  const table::Table table = table::parse_table(io::Bytes(zip_of(bytes)), {}, "fuzz");
+  const table::Table table =
+      table::parse_table(io::Bytes(zip_of(bytes)), infer::open_request(), "fuzz");
   walk(table);
   if (table.labels) walk(*table.labels);
 }

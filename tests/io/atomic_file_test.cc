@@ -1,9 +1,8 @@
-#include "io/atomic_file.h"
-
 #include <sys/resource.h>
 
 #include <csignal>
 
+#include "io/atomic_file.h"
 #include "io/safetensors.h"
 #include "support/support.h"
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "infer/types.h"
 #include "support/support.h"
 #include "table/read_table.h"
 
@@ -11,7 +12,7 @@ namespace rankstream::test {
 using Grid = std::vector<std::vector<std::string>>;
 
 inline table::Table parse(std::string_view bytes, const Dialect& dialect = {}) {
-  return table::parse_table(io::Bytes(bytes), {.dialect = dialect}, "file");
+  return table::parse_table(io::Bytes(bytes), infer::open_request(dialect), "file");
 }
 
 /// The names (if any), then each row. A gap is "", and a column's problem is thrown.

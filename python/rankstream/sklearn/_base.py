@@ -153,7 +153,7 @@ class StreamedMLP(Parameters, ABC):
         train, held = self._split(y, random)
         rows = np.sort(train).astype(np.uint32)
         data = _core.Dataset.join(
-            _frames.to_table(X, "X"), _frames.to_table(targets, "y"), weights, {}
+            _frames.to_table(X, "X"), _frames.to_table(targets, "y"), weights
         )
         if self.batch_size != "auto" and int(self.batch_size) > len(rows):
             warn([f"batch_size is {self.batch_size}, so it is clipped to the {len(rows)} rows."])
@@ -252,7 +252,7 @@ class StreamedMLP(Parameters, ABC):
         partial: bool,
     ) -> None:
         order = order.astype(np.uint32)
-        held = judged and _core.Dataset.join(_frames.to_table(judged[0], "X"), None, None, {})
+        held = judged and _core.Dataset.join(_frames.to_table(judged[0], "X"), None, None)
         self.n_iter_ = 0
         for _ in range(1 if partial else self.max_iter):
             if self.shuffle:
@@ -362,7 +362,7 @@ class StreamedMLP(Parameters, ABC):
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
         X = validate_data(self, self._in_order(X, first=False), reset=False, **ACCEPTED)
-        data = _core.Dataset.join(_frames.to_table(X, "X"), None, None, {})
+        data = _core.Dataset.join(_frames.to_table(X, "X"), None, None)
         outputs = self._network().predict(data, {"threads": self._threads()})[0]
         if self.out_activation_ == "softmax":
             outputs = softmax(outputs, axis=1)

@@ -43,7 +43,8 @@ oracle::Net fused_gradient(const Problem& problem, double& loss) {
   std::vector<std::uint32_t> order;
   for (std::size_t i = sample.rows; i-- > 0;) order.push_back(static_cast<std::uint32_t>(i));
 
-  Pass pass({&source, &targets}, parameters, activations, loss_for(activations.back()));
+  Pass pass({&source, &targets}, parameters, activations,
+            objective::objective_for(activations.back()));
   pass.use(parameters);
   loss = pass.differentiate({0, sample.rows, order.data()}, gradient);
   const double total = std::accumulate(problem.weights.begin(), problem.weights.end(), 0.0);
@@ -120,7 +121,7 @@ TEST(DropoutPass, HasTheGradientOfItsOwnLossOnAnySplitOfTheRows) {
     const model::Dropout dropout{.rate = 0.4F, .key = 3};
     model::Parameters at = model::from_layers(problem.layers);
     Pass pass({.rows = &source, .targets = &targets, .dropout = &dropout}, at,
-              model::activations_of(problem.layers), loss_for(Activation::softmax));
+              model::activations_of(problem.layers), objective::objective_for(Activation::softmax));
     model::Parameters gradient = at;
     const auto loss = [&](Rows rows) {
       pass.use(at);

@@ -5,10 +5,11 @@
 
 #include "core/communicator.h"
 #include "core/warnings.h"
+#include "nets/train/prepare.h"
 #include "support/support.h"
 #include "table/row_reader.h"
 
-namespace rankstream::features {
+namespace rankstream::training {
 namespace {
 
 using testing::AllOf;
@@ -20,25 +21,21 @@ using testing::Pointwise;
 
 class Prepare : public testing::Test {
  protected:
-  const Preprocessing& run(const Dataset& data, const PrepareOptions& options = {}) {
+  const model::Model& run(const Dataset& data, const PrepareOptions& options = {}) {
     data_ = data;
     prepared_ = prepare(data.contents(), options, pool_, processes_, warnings_);
-    return *prepared_.preprocessing;
+    return *prepared_.model;
   }
 
-  const Preprocessing& run(const std::string& csv, const PrepareOptions& options = {},
-                           const ReadOptions& reading = {}) {
+  const model::Model& run(const std::string& csv, const PrepareOptions& options = {},
+                          const ReadOptions& reading = {}) {
     return run(read_dataset(folder_.write("t.csv", csv), reading), options);
   }
 
   [[nodiscard]] std::vector<float> features(std::size_t row) const {
-    const PlainSource& source = *prepared_.training.rows;
-    table::RowReader reader(source.table());
-    reader.load(std::span(source.table_rows()).subspan(row, 1));
-    std::vector<double> scratch;
-    FloatMatrix encoded(1, source.features());
-    source.encode(reader.cells(0, scratch), encoded.view().data);
-    return {encoded.view().data, encoded.view().data + source.features()};
+    const auto block = prepared_.training.rows->open(1);
+    block->load({row, 1});
+    return {block->floats().data, block->floats().data + block->floats().columns};
   }
 
   static std::string table(const std::string& header, int rows,
@@ -58,7 +55,7 @@ class Prepare : public testing::Test {
 
 TEST_F(Prepare, ScalesAsDocumentedAndLeavesIndicatorsAlone) {
   const std::string csv = "a,flag,stamp,y\n1,0,1700000010,10.5\n3,1,1700000024,30.5\n";
-  EXPECT_THAT(run(csv, {.scale = Scale::standard}).targets.offset, ElementsAre(20.5));
+  EXPECT_THAT(run(csv, {.scale = Scale::standard}).spec.target.offset, ElementsAre(20.5));
   EXPECT_THAT(features(1), Pointwise(FloatNear(1e-6F), {1, 1, 1}));
   EXPECT_EQ(prepared_.training.targets.values(0, 0), -1);
   run(csv, {.scale = Scale::shared});  // The pooled deviation of 1 and 7 is 5.
@@ -70,11 +67,11 @@ TEST_F(Prepare, ScalesAsDocumentedAndLeavesIndicatorsAlone) {
 
 TEST_F(Prepare, SharesAScaleOnlyAmongManyColumnsInOneUnit) {
   test::Sample sample = test::smooth_targets(100, 60, 1, 1);
-  EXPECT_EQ(run(sample.view()).inputs.scale, Scale::shared);
+  EXPECT_EQ(run(sample.view()).encoder.scale, Scale::shared);
   for (std::size_t i = 0; i < sample.rows; ++i) sample.x[i * 60 + 17] /= 100;
-  EXPECT_EQ(run(sample.view()).inputs.scale, Scale::standard);
+  EXPECT_EQ(run(sample.view()).encoder.scale, Scale::standard);
   const test::Sample narrow = test::smooth_targets(100, 10, 1, 1);
-  EXPECT_EQ(run(narrow.view()).inputs.scale, Scale::standard);
+  EXPECT_EQ(run(narrow.view()).encoder.scale, Scale::standard);
 }
 
 TEST_F(Prepare, FillsGapsFromTheTrainingRowsAndSaysWhere) {
@@ -122,7 +119,7 @@ TEST_F(Prepare, HoldsOutEachClassInProportionAndNeverItsLastRow) {
     return fmt::format("{}.5,{}", i,
                        std::array{"lone", "small", "big"}.at((i > 0 ? 1 : 0) + (i > 40 ? 1 : 0)));
   });
-  const Preprocessing& preprocessing = run(csv, {.validation = 0.25, .seed = 1});
+  const model::Model& preprocessing = run(csv, {.validation = 0.25, .seed = 1});
   const RowList held = prepared_.validation->rows->table_rows();
   EXPECT_EQ(held.size(), 50);
   EXPECT_EQ(std::ranges::count(prepared_.validation->targets.labels, 2), 10);
@@ -163,4 +160,4 @@ TEST_F(Prepare, RefusesWhatCannotBeLearned) {
 }
 
 }  // namespace
-}  // namespace rankstream::features
+}  // namespace rankstream::training

@@ -80,7 +80,25 @@ TEST_F(SharedData, TakesASubsetOfASubset) {
             trained(rig_.context.data.subset(std::array{41U, 800U, 77U})).checksum());
 }
 
+class Flat final : public objective::Objective {
+ public:
+  [[nodiscard]] Activation link() const override { return Activation::softmax; }
+  [[nodiscard]] double variance(double /*mean*/) const override { return 0; }
+  [[nodiscard]] double constant(const objective::Moments& /*moments*/,
+                                std::size_t /*output*/) const override {
+    return 0;
+  }
+
+ private:
+  [[nodiscard]] double take_loss(View scores,
+                                 const objective::TargetBlock& /*block*/) const override {
+    fill(scores, 0);
+    return 1;
+  }
+};
+
 TEST_F(SharedData, TrainsWithAnotherRuleLossOrPolicy) {
+  const Flat flat;
   struct Still final : optim::UpdateRule {
     [[nodiscard]] std::size_t moments() const override { return 0; }
     [[nodiscard]] kernels::Update complete(kernels::Update update, std::size_t /*step*/,
@@ -100,10 +118,7 @@ TEST_F(SharedData, TrainsWithAnotherRuleLossOrPolicy) {
   EXPECT_EQ(trained(data,
                     [&](auto& context, auto&) {
                       dense(context);
-                      context.loss.apply = [](View scores, const backprop::TargetBlock&) {
-                        fill(scores, 0);
-                        return 1.0;
-                      };
+                      context.objective = &flat;
                     })
                 .checksum(),
             start_.checksum());
