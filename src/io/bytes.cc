@@ -81,16 +81,13 @@ void require_room(std::size_t bytes, std::string_view source) {
   }
 }
 
-Bytes read_file(const std::filesystem::path& path) {
-  Bytes bytes = open_file(path, unlimited);
-  bytes.load();
-  return bytes;
-}
+namespace {
 
-Bytes open_file(const std::filesystem::path& path, std::size_t room) {
+// A pipe stays in memory up to `held` bytes.
+Bytes open_holding(const std::filesystem::path& path, std::size_t held) {
   const auto file = std::make_shared<const File>(path);
-  if (file->size() > 0) return {file, room};
-  Spool spool(room);
+  if (file->size() > 0) return {file, held};
+  Spool spool(held);
   constexpr std::size_t piece = mebibyte / 4;
   for (std::size_t got = piece; got == piece;) {
     Interrupt::poll();
@@ -98,6 +95,20 @@ Bytes open_file(const std::filesystem::path& path, std::size_t room) {
     spool.shorten(piece - got);
   }
   return std::move(spool).finish();
+}
+
+}  // namespace
+
+Bytes read_file(const std::filesystem::path& path) {
+  Bytes bytes = open_holding(path, unlimited);
+  bytes.load();
+  return bytes;
+}
+
+Bytes open_file(const std::filesystem::path& path, std::size_t room) {
+  Bytes bytes = open_holding(path, std::min(room, 8 * mebibyte));
+  bytes.set_room(room);
+  return bytes;
 }
 
 }  // namespace rankstream::io

@@ -26,6 +26,7 @@ class Bytes {
   /// Null for bytes in memory.
   [[nodiscard]] const std::shared_ptr<const File>& file() const { return file_; }
   [[nodiscard]] std::size_t room() const { return room_; }
+  void set_room(std::size_t room) { room_ = room; }
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] Bytes clone() const;
   /// Moves them into memory if they fit their room.
@@ -69,7 +70,8 @@ void require_room(std::size_t bytes, std::string_view source);
 /// The whole of a file or pipe, in memory. "-" is standard input.
 [[nodiscard]] Bytes read_file(const std::filesystem::path& path);
 
-/// The same, but a file is not read yet, and a pipe is spooled.
+/// The same, but a file is not read yet, and all but a short pipe goes to a temporary file, so that
+/// the bytes are cheap to keep and to clone.
 [[nodiscard]] Bytes open_file(const std::filesystem::path& path, std::size_t room);
 
 }  // namespace rankstream::io
