@@ -122,13 +122,13 @@ void RecordReader::configure(csv_parser& parser, unsigned char options) const {
   drop_spaces(parser, drops_spaces_);
 }
 
-bool RecordReader::next(Record& record) {
+bool RecordReader::next(Record& record, const std::function<void(const Record&)>& on_empty) {
   while (!rest_.empty()) {
     const bool quoted = rest_.starts_with("\"\"");  // So is a gap written in a table of one column.
     if (pads_quotes_ || !split_in_place(record)) read_one(record);
+    record.last_line_ = line_;
     if (record.extent() > 0 || (quoted && record.size() == 1)) return true;
-    if (empty_rows_++ == 0) first_empty_row_ = record.line();
-    if (first_bare_row_ == 0 && record.size() > 1) first_bare_row_ = record.line();
+    if (on_empty) on_empty(record);
   }
   return false;
 }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,12 @@ struct CellSpan {
 /// One row of a CSV file, without its quotes. It must not outlive the text that it was read from.
 class Record {
  public:
+  Record() = default;
+  /// A row without cells.
+  explicit Record(std::size_t line) : line_(line), last_line_(line) {}
+
   [[nodiscard]] std::size_t line() const { return line_; }
+  [[nodiscard]] std::size_t last_line() const { return last_line_; }
   [[nodiscard]] std::size_t size() const { return size_; }
   /// Empty past the end.
   [[nodiscard]] std::string_view operator[](std::size_t i) const {
@@ -39,6 +45,7 @@ class Record {
   friend class RecordReader;
 
   std::size_t line_ = 0;
+  std::size_t last_line_ = 0;
   std::size_t size_ = 0;
   const char* in_file_ = nullptr;  ///< Where the cells lie, unless they are in `unquoted_`.
   std::string unquoted_;
@@ -54,14 +61,9 @@ class RecordReader : Immovable {
   ~RecordReader();
 
   /// Reads the next record that has a filled cell, or is "" alone; false at the end. Bad quoting is
-  /// refused.
-  bool next(Record& record);
+  /// refused. `on_empty` gets the records that are passed over.
+  bool next(Record& record, const std::function<void(const Record&)>& on_empty = {});
   [[nodiscard]] std::size_t unread_bytes() const { return rest_.size(); }
-  [[nodiscard]] std::size_t empty_rows() const { return empty_rows_; }
-  /// The line of the first of them so far, and of the first that has separators. 0 if there is
-  /// none.
-  [[nodiscard]] std::size_t first_empty_row() const { return first_empty_row_; }
-  [[nodiscard]] std::size_t first_bare_row() const { return first_bare_row_; }
 
  private:
   bool split_in_place(Record& record);
@@ -76,9 +78,6 @@ class RecordReader : Immovable {
   bool pads_quotes_;  ///< The start of the text has spaces between separators and quotes.
   bool drops_spaces_ = false;
   std::size_t line_;
-  std::size_t empty_rows_ = 0;
-  std::size_t first_empty_row_ = 0;
-  std::size_t first_bare_row_ = 0;
   csv_parser parser_{};
   Record* record_ = nullptr;
   bool ended_ = false;

@@ -117,8 +117,7 @@ class CsvReader {
           line_list({layout_.header_line}));
     }
     if (others_.first_empty > 0) {
-      say("skipped empty rows, the first on {}{}.", line_list({others_.first_empty}),
-          request_.answered ? ". They get no answer, so the answers follow the other rows" : "");
+      say("skipped empty rows, the first on {}.", line_list({others_.first_empty}));
     }
     if (!others_.skipped.empty()) {
       say("skipped {}: comments, repeated headers, totals or notes are not data.",

@@ -356,6 +356,13 @@ void require_one_separator(std::string_view text, const Layout& layout, const Di
   }
 }
 
+// The sample lacks the rows whose cells are all missing, which may come first and need answers.
+std::size_t first_data_line(const Sample& sample, const Top& top, bool answered) {
+  if (answered && top.header) return sample.records[top.first_data - 1].last_line() + 1;
+  if (answered && top.first_data == 0 && sample.width > 1) return sample.skipped + 1;
+  return sample.records[top.first_data].line();
+}
+
 }  // namespace
 
 Layout find_layout(std::string_view text, const Request& request, std::string_view source) {
@@ -375,12 +382,12 @@ Layout find_layout(std::string_view text, const Request& request, std::string_vi
   const RowClassifier judge(sample, request);
   const Top top = find_top(judge, sample, request);
   const auto data = std::span(sample.records).subspan(top.first_data);
-  if (data.empty())
+  if (data.empty() && !request.answered)
     refuse("{}: has a header, but no rows below it. Add rows, or give `header=false`.", source);
 
   Layout layout{.separator = sample.separator,
                 .width = sample.width,
-                .first_line = data[0].line(),
+                .first_line = first_data_line(sample, top, request.answered),
                 .doubtful_header = top.doubtful,
                 .aligned = sample.aligned,
                 .numeric = judge.numeric()};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/text.h"
 #include "io/number.h"
@@ -59,38 +60,52 @@ DataRows::DataRows(std::string_view text, const Layout& layout, const Request& r
       table_(table),
       reader_(text, layout.separator, layout.first_line - 1, table.source),
       footer_bytes_(size_of_last_lines(text)),
-      has_ahead_(reader_.next(*ahead_)),
+      has_ahead_(reader_.next(*ahead_, on_empty_)),
       sums_(table.columns.size()),
       peaks_(table.columns.size()) {}
 
+// In a table of one column, even a blank line could be a row.
+void DataRows::note_empty(const io::Record& record) {
+  const bool blank = record.size() < 2;
+  const bool could_be_row = !blank || layout_.width == 1;
+  if (could_be_row && answered_) {
+    empty_rows_.push_back({record.line(), blank});
+    return;
+  }
+  ++others_.empty;
+  if (could_be_row && first_empty_ == 0) first_empty_ = record.line();
+}
+
 const io::Record* DataRows::next() {
+  if (filled_ == nullptr) filled_ = next_filled();
+  while (filled_ == nullptr && !empty_rows_.empty() && empty_rows_.back().blank)
+    empty_rows_.pop_back();
+  if (empty_rows_.empty() || (filled_ != nullptr && filled_->line() < empty_rows_.front().line))
+    return std::exchange(filled_, nullptr);
+  empty_ = io::Record(empty_rows_.front().line);
+  empty_rows_.pop_front();
+  return &empty_;
+}
+
+const io::Record* DataRows::next_filled() {
   while (has_ahead_) {
     std::swap(current_, ahead_);
-    has_ahead_ = reader_.next(*ahead_);
+    has_ahead_ = reader_.next(*ahead_, on_empty_);
     if (layout_.aligned) current_->drop_empty();
     const Verdict verdict = judge();
     if (verdict == Verdict::skipped) {
       others_.skipped.push_back(current_->line());
+      if (below_total_ || note_) empty_rows_.clear();  // They set the footer off.
       continue;
     }
     if (note_) refuse_width(*note_);  // Notes stand below the table, not in it.
     if (!fits()) refuse_width(*current_);
     if (verdict == Verdict::doubtful) others_.doubtful.push_back(current_->line());
     below_total_ = false;
-    // In a table of one column, even a blank line could be a row.
-    const std::size_t empty =
-        layout_.width > 1 ? reader_.first_bare_row() : reader_.first_empty_row();
-    if (empty < current_->line()) others_.first_empty = empty;
+    if (first_empty_ < current_->line()) others_.first_empty = first_empty_;
     return current_;
   }
   return nullptr;
-}
-
-OtherLines DataRows::others() const {
-  OtherLines others = others_;
-  others.empty = reader_.empty_rows();
-  if (answered_ && others.first_empty == 0) others.first_empty = reader_.first_bare_row();
-  return others;
 }
 
 DataRows::Verdict DataRows::judge() {

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstddef>
+#include <deque>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -20,8 +22,9 @@ struct OtherLines {
   std::size_t first_empty = 0;  ///< Of those that may be rows whose cells are all missing; or 0.
 };
 
-/// The rows of a table, without the comments, repeated headers and footers among them.
-class DataRows {
+/// The rows of a table, without the comments, repeated headers and footers among them. Rows whose
+/// cells are all missing count only if each row is owed an answer.
+class DataRows : Immovable {
  public:
   DataRows(std::string_view text, const Layout& layout, const Request& request, const Table& table);
 
@@ -30,12 +33,19 @@ class DataRows {
   /// Takes the numbers of the last row, by which a row of totals is later known.
   void count(std::span<const double> values);
 
-  [[nodiscard]] OtherLines others() const;
+  [[nodiscard]] const OtherLines& others() const { return others_; }
   [[nodiscard]] std::size_t unread_bytes() const { return reader_.unread_bytes(); }
 
  private:
   enum class Verdict { row, doubtful, skipped };
 
+  struct EmptyRow {
+    std::size_t line;
+    bool blank;  ///< It has not even separators.
+  };
+
+  const io::Record* next_filled();
+  void note_empty(const io::Record& record);
   [[nodiscard]] Verdict judge();
   [[nodiscard]] bool fits() const;
   [[nodiscard]] bool is_comment() const;
@@ -62,9 +72,14 @@ class DataRows {
   std::array<io::Record, 2> records_;
   io::Record* current_ = &records_.front();
   io::Record* ahead_ = &records_.back();
+  OtherLines others_;
+  std::size_t first_empty_ = 0;
+  std::deque<EmptyRow> empty_rows_;  ///< Read, and still to be given.
+  io::Record empty_;
+  const io::Record* filled_ = nullptr;  ///< It waits for the empty rows above it.
+  std::function<void(const io::Record&)> on_empty_ = std::bind_front(&DataRows::note_empty, this);
   bool has_ahead_;
   std::optional<io::Record> note_;
-  OtherLines others_;
   std::size_t rows_ = 0;
   std::vector<double> sums_;
   std::vector<double> peaks_;

@@ -29,7 +29,7 @@ Sample take_sample(std::string_view text, char separator, std::size_t skipped,
                    std::string_view source) {
   constexpr std::size_t most_records = 400;
   constexpr std::size_t fewest_records = 8;
-  Sample sample{.separator = separator};
+  Sample sample{.separator = separator, .skipped = skipped};
   io::RecordReader reader(text, separator, skipped, source);
   const std::size_t start = reader.unread_bytes();
   std::map<std::size_t, std::size_t> widths;

@@ -14,6 +14,7 @@ namespace rankstream::table {
 /// The first records of a file, split at one separator.
 struct Sample {
   char separator = ',';
+  std::size_t skipped = 0;  ///< The lines above it.
   std::vector<io::Record> records = {};
   std::size_t width = 0;  ///< The number of cells that most records have.
   bool aligned = false;   ///< Runs of tabs separate the cells, and the empty ones were dropped.
