@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "io/date_pattern.h"
 #include "io/limits.h"
 
 namespace rankstream::io {
@@ -63,7 +64,7 @@ std::string ArffReader::take_token(std::string_view ends) {
       fail("a quote is not closed. Close it, and write one inside a cell as \\'");
   } else {
     end = std::min(line_.find_first_of(ends), line_.size());
-    end = std::min(end, line_.substr(0, end).find(" %"));
+    end = std::min(end, line_.substr(0, end).find('%'));
     token = trim(line_.substr(0, end));
   }
   line_.remove_prefix(end);
@@ -71,9 +72,9 @@ std::string ArffReader::take_token(std::string_view ends) {
   return token;
 }
 
-std::string ArffReader::take_value() {
+std::string ArffReader::take_value(std::string_view ends) {
   const bool marked = line_.starts_with('?');
-  std::string value = take_token(sparse_ ? ",\t}" : ",\t");
+  std::string value = take_token(ends);
   if (marked && value == "?") value.clear();
   return value;
 }
@@ -94,7 +95,11 @@ void ArffReader::read_attribute() {
     attribute.type = string;
   } else if (same_word(type, "date")) {
     attribute.type = date;
-    attribute.pattern = line_;
+    attribute.pattern = take_token({});
+    if (!is_readable_pattern(attribute.pattern)) {
+      fail(fmt::format("the date pattern {} cannot be read. Write dates by year, month and day",
+                       in_quotes(attribute.pattern)));
+    }
   } else if (!same_word(type, "numeric") && !same_word(type, "real") &&
              !same_word(type, "integer")) {
     fail(fmt::format(
@@ -115,7 +120,7 @@ void ArffReader::read_sparse() {
           attributes_.size() - 1));
     }
     skip_blanks();
-    cells_.push_back({*column, take_value()});
+    cells_.push_back({*column, take_value(",\t}")});
     take(',');
   }
   take(',');
@@ -126,9 +131,12 @@ bool ArffReader::next() {
   cells_.clear();
   sparse_ = take('{');
   if (sparse_) read_sparse();
+  // Weka ends a word at any space. Between commas, other writers leave spaces unquoted.
+  const bool spaced = attributes_.size() > 1 && line_.find_first_of(",\t") >= line_.find('%');
+  const std::string_view ends = spaced ? " {" : ",\t{";
   for (bool more = !sparse_; more && cells_.size() < attributes_.size();
        more = take(',') || !line_.empty())
-    cells_.push_back({cells_.size(), take_value()});
+    cells_.push_back({cells_.size(), take_value(ends)});
   if (line_.starts_with('{'))
     fail("ends in a row's weight, which is not read. Make the weights an attribute");
   if (!line_.empty() || (!sparse_ && cells_.size() < attributes_.size())) {

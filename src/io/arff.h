@@ -41,7 +41,7 @@ class ArffReader {
   void skip_blanks();
   bool take(char mark);
   std::string take_token(std::string_view ends);
-  std::string take_value();
+  std::string take_value(std::string_view ends);
   void read_attribute();
   void read_sparse();
   [[noreturn]] void fail(std::string_view cause) const;

@@ -3,6 +3,7 @@
 
 #include "core/interrupt.h"
 #include "io/arff.h"
+#include "io/date_pattern.h"
 #include "io/unicode.h"
 #include "table/cell_store.h"
 #include "table/column_set.h"
@@ -15,16 +16,10 @@ using io::ArffAttribute;
 
 SourceColumn attribute_column(const ArffAttribute& attribute) {
   SourceColumn column{.name = io::tidy(attribute.name)};
-  const std::string& pattern = attribute.pattern;
   switch (attribute.type) {
     case ArffAttribute::Type::numeric: column.kind = Kind::number; break;
     case ArffAttribute::Type::string: column.typing = Typing::nullable; break;
-    case ArffAttribute::Type::date:
-      column.date_order =
-          pattern.find('d') < pattern.find('M') ? DateOrder::day_first : DateOrder::month_first;
-      if (pattern.find('y') <= pattern.find_first_of("dM"))
-        column.date_order = DateOrder::year_first;
-      break;
+    case ArffAttribute::Type::date: column.kind = Kind::date; break;
     default:
       const auto is_bit = [](const std::string& level) { return level == "0" || level == "1"; };
       column.typing = Typing::nullable;
@@ -36,6 +31,7 @@ SourceColumn attribute_column(const ArffAttribute& attribute) {
 // What a sparse row means by leaving the attribute out.
 std::string_view omitted_cell(const ArffAttribute& attribute) {
   if (attribute.type == ArffAttribute::Type::numeric) return "0";
+  if (attribute.type == ArffAttribute::Type::date) return "1970-01-01";
   return attribute.levels.empty() ? std::string_view() : attribute.levels[0];
 }
 
@@ -110,7 +106,9 @@ class ArffTable {
         if (rest[0].column < column) entries_.push_back(rest[0]);
       }
       double value = 0;
-      columns_.read(column, text, reader.line(), &value);
+      const std::string& pattern = start_.attributes()[column].pattern;
+      const auto date = pattern.empty() ? std::nullopt : io::to_year_first(text, pattern);
+      columns_.read(column, date ? *date : text, reader.line(), &value);
       if (value != 0) entries_.push_back({column, value});
     }
     entries_.insert(entries_.end(), rest.begin(), rest.end());
