@@ -44,6 +44,18 @@ std::string main_part(const Zip& zip) {
 
 std::size_t count_in(std::string_view text) { return take_count(text).value_or(0); }
 
+// Of a reference such as C7, from 1. It is 0 if there are no letters.
+std::size_t take_column(std::string_view& reference) {
+  std::size_t number = 0;
+  for (; !reference.empty() && !is_digit(reference[0]); reference.remove_prefix(1)) {
+    if (reference[0] >= 'A' && reference[0] <= 'Z' && number <= max_sheet_columns)
+      number = 26 * number + static_cast<std::size_t>(reference[0] - 'A' + 1);
+  }
+  return number;
+}
+
+bool is_true(std::string_view flag) { return flag == "1" || flag == "true"; }
+
 // The letters of a number format that stand for parts of a date or a time.
 std::string date_letters(std::string_view format) {
   constexpr std::size_t longest = 255;  // Excel's limit.
@@ -69,8 +81,11 @@ class RichText {
   [[nodiscard]] std::string take() {
     for (std::size_t at = text_.find("_x00"); at != std::string::npos;
          at = text_.find("_x00", at + 1)) {
-      if (text_.compare(at, 7, "_x000D_") == 0) text_.replace(at, 7, "\r");
-      if (text_.compare(at, 7, "_x005F_") == 0) text_.replace(at, 7, "_");
+      const std::string_view digits = std::string_view(text_).substr(at + 4, 3);
+      unsigned char code = 0;
+      if (digits.size() == 3 && digits[2] == '_' &&
+          std::from_chars(digits.begin(), digits.end(), code, 16).ptr == &digits[2] && code < 0x80)
+        text_.replace(at, 7, 1, static_cast<char>(code));
     }
     return std::exchange(text_, {});
   }
@@ -99,6 +114,8 @@ class Workbook::SheetReader {
       if (row <= cell_.row) fail("is followed by a row that is out of order");
       cell_.row = row;
       cell_.column = next_column_ = 0;
+    } else if (tag.name == "mergeCell") {
+      add_merged(tag["ref"]);
     }
   }
 
@@ -109,8 +126,10 @@ class Workbook::SheetReader {
     formula_ = formula_ || name == "f";
     if (name != "c") return;
     convert();
-    if (!cell_.text.empty() || cell_.type == SheetCell::Type::uncalculated) take_(cell_);
+    if (!cell_.text.empty() || cell_.type == SheetCell::Type::gap) take_(cell_);
   }
+
+  std::vector<MergedRange> merged;
 
  private:
   [[noreturn]] void fail(std::string_view cause) const {
@@ -118,12 +137,23 @@ class Workbook::SheetReader {
            in_quotes(sheet_.name), cell_name(cell_.row, cell_.column), cause);
   }
 
+  void add_merged(std::string_view range) {
+    const std::size_t column = take_column(range);
+    const std::size_t row = take_count(range).value_or(0);
+    const std::size_t last_column = take_column(range);
+    if (column > 0 && column <= last_column && last_column <= max_sheet_columns)
+      merged.push_back({row, column - 1, count_in(range), last_column - 1});
+  }
+
+  [[nodiscard]] SheetCell::Formula formula() const {
+    using enum SheetCell::Formula;
+    if (!formula_) return none;
+    if (value_.empty() && type_ != "str" && type_ != "inlineStr") return uncalculated;
+    return book_.recalculates_ && (value_.empty() || value_ == "0") ? doubtful : calculated;
+  }
+
   void move_to(std::string_view reference) {
-    std::size_t number = 0;
-    for (const char letter : reference.substr(0, 4)) {
-      if (letter >= 'A' && letter <= 'Z')
-        number = 26 * number + static_cast<std::size_t>(letter - 'A' + 1);
-    }
+    const std::size_t number = take_column(reference);
     cell_.column = number > 0 ? number - 1 : next_column_;
     if (cell_.row > max_sheet_rows || cell_.column >= max_sheet_columns) {
       fail(fmt::format("is past the limit of {} rows and {} columns", max_sheet_rows,
@@ -135,11 +165,13 @@ class Workbook::SheetReader {
 
   void convert() {
     using enum SheetCell::Type;
-    const bool is_text = type_ == "s" || type_ == "str" || type_ == "inlineStr" || type_ == "e";
+    const bool is_text = type_ == "s" || type_ == "str" || type_ == "inlineStr";
     cell_.type = is_text ? text : value;
+    cell_.formula = formula();
     cell_.text = value_;
-    if (value_.empty()) {
-      if (formula_ && !is_text) cell_.type = uncalculated;
+    if (value_.empty() || type_ == "e") {
+      if (formula_ || type_ == "e") cell_.type = gap;
+      cell_.text.clear();
     } else if (type_ == "s") {
       look_up();
     } else if (type_ == "b") {
@@ -161,12 +193,16 @@ class Workbook::SheetReader {
     const auto serial = parse_plain_number(trim(value_));
     if (!serial) fail("is marked as a number, but holds none");
     const Style style = style_ < book_.styles_.size() ? book_.styles_[style_] : Style::number;
+    constexpr double year_1927 = 10'000;  // A later time is a moment whose day is not shown.
     constexpr double year_10000 = 2'958'466;
     if (style == Style::number || std::isnan(*serial) || std::abs(*serial) >= year_10000) {
       cell_.type = SheetCell::Type::number;
-      cell_.text = fmt::format("{}", *serial);
-    } else if (style == Style::time && *serial >= 0 && *serial < 1) {
-      cell_.text = format_time(*serial);
+      // Some writers save whole numbers of more digits than a double has.
+      if (std::abs(*serial) < 0x1p53 || !std::ranges::all_of(value_.substr(1), is_digit))
+        cell_.text = fmt::format("{}", *serial);
+    } else if (style == Style::time && *serial < year_1927) {
+      // A sum of times goes past midnight. Days from 1970 spell what two digits of hours cannot.
+      cell_.text = *serial >= 0 && *serial < 4 ? format_time(*serial) : format_date(*serial);
     } else {
       // Days count from 1904, or from 1900, which Excel takes for a leap year.
       const double from_1900 = *serial > 0 && *serial < 60 ? 25568 : 25569;
@@ -199,8 +235,8 @@ Workbook::Workbook(const Zip& zip) : zip_(zip) {
     const auto relations = relations_of(zip, part);
     parse_xml(
         zip, part, {[&](const XmlTag& tag) {
-          if (tag.name == "workbookPr")
-            from_1904_ = from_1904_ || tag["date1904"] == "1" || tag["date1904"] == "true";
+          if (tag.name == "workbookPr") from_1904_ = from_1904_ || is_true(tag["date1904"]);
+          if (tag.name == "calcPr") recalculates_ = is_true(tag["fullCalcOnLoad"]);
           const auto found = relations.find(tag["id"]);
           if (tag.name != "sheet" || found == relations.end() || found->second.type != "worksheet")
             return;
@@ -266,11 +302,13 @@ void Workbook::read_strings(const std::string& part) {
   strings_ = std::move(spool).finish();
 }
 
-void Workbook::read(const Sheet& sheet, const std::function<void(const SheetCell&)>& take) const {
+std::vector<MergedRange> Workbook::read(const Sheet& sheet,
+                                        const std::function<void(const SheetCell&)>& take) const {
   SheetReader reader(*this, sheet, take);
   parse_xml(zip_, sheet.part,
             {std::bind_front(&SheetReader::open, &reader),
              std::bind_front(&SheetReader::close, &reader)});
+  return std::move(reader.merged);
 }
 
 }  // namespace rankstream::io

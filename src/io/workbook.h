@@ -19,14 +19,31 @@ struct SheetCell {
   enum class Type {
     text,
     number,
-    value,        ///< A date, a time or a truth value.
-    uncalculated  ///< A formula whose result was not saved.
+    value,  ///< A date, a time or a truth value.
+    gap     ///< An error such as #REF!, or a formula whose result was not saved.
+  };
+  enum class Formula {
+    none,
+    calculated,
+    doubtful,  ///< Its result is what writers that cannot calculate save for every formula.
+    uncalculated
   };
 
   std::size_t row = 0;
   std::size_t column = 0;
   Type type = Type::text;
+  Formula formula = Formula::none;
   std::string text;  ///< A number is spelled as programs do, and a date as in ISO 8601.
+
+  [[nodiscard]] bool is_value() const { return type == Type::number || type == Type::value; }
+};
+
+/// Cells that are merged into their first.
+struct MergedRange {
+  std::size_t row;
+  std::size_t column;
+  std::size_t last_row;
+  std::size_t last_column;
 };
 
 /// Such as "C7".
@@ -45,8 +62,9 @@ class Workbook {
   explicit Workbook(const Zip& zip);
 
   [[nodiscard]] const std::vector<Sheet>& sheets() const { return sheets_; }
-  /// The cells come row by row, from left to right.
-  void read(const Sheet& sheet, const std::function<void(const SheetCell&)>& take) const;
+  /// The cells come row by row, from left to right. A sheet lists its merged ranges after them.
+  std::vector<MergedRange> read(const Sheet& sheet,
+                                const std::function<void(const SheetCell&)>& take) const;
 
  private:
   enum class Style : char { number, date, time };
@@ -58,6 +76,7 @@ class Workbook {
   const Zip& zip_;
   std::vector<Sheet> sheets_;
   bool from_1904_ = false;
+  bool recalculates_ = false;  ///< It asks whoever opens it to calculate its formulas.
   std::vector<Style> styles_;
   Bytes strings_;
   std::vector<std::size_t> string_starts_{0};

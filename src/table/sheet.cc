@@ -1,9 +1,13 @@
 #include <algorithm>
+#include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "core/text.h"
 #include "io/limits.h"
+#include "io/merged_cells.h"
 #include "io/spool.h"
 #include "io/unicode.h"
 #include "io/workbook.h"
@@ -15,6 +19,45 @@ namespace {
 
 using io::SheetCell;
 
+// The formulas whose results the file lacks.
+class UnsavedResults {
+ public:
+  void add(const SheetCell& cell) {
+    using enum SheetCell::Formula;
+    if (cell.formula == calculated) calculated_.insert(cell.column);
+    if (cell.formula != doubtful && cell.formula != uncalculated) return;
+    cells_.push_back({static_cast<std::uint32_t>(cell.row), static_cast<std::uint16_t>(cell.column),
+                      cell.formula == doubtful});
+  }
+
+  // About the first in each column that lies between two rows.
+  [[nodiscard]] std::map<std::size_t, Message> problems(std::size_t first_row, std::size_t last_row,
+                                                        std::string_view source) const {
+    std::map<std::size_t, Message> found;
+    for (const auto [row, column, doubtful] : cells_) {
+      // Beside other results in its column, a 0 is a result too.
+      if (row < first_row || row > last_row || found.contains(column) ||
+          (doubtful && calculated_.contains(column)))
+        continue;
+      found[column] = message(
+          "{}, cell {}: holds a formula whose result was not saved. Recalculate the workbook in a "
+          "spreadsheet program, and save it.",
+          source, io::cell_name(row, column));
+    }
+    return found;
+  }
+
+ private:
+  struct Cell {
+    std::uint32_t row;
+    std::uint16_t column;
+    bool doubtful;
+  };
+
+  std::vector<Cell> cells_;
+  std::set<std::size_t> calculated_;
+};
+
 // A sheet as CSV text with a line for each row. The rows are padded once their width is known.
 class SheetText {
  public:
@@ -22,10 +65,7 @@ class SheetText {
       : zip_(zip), decimal_(decimal), lines_(zip.bytes().room()) {}
 
   void add(const SheetCell& cell) {
-    if (cell.type == SheetCell::Type::uncalculated) {
-      if (uncalculated++ == 0) first_uncalculated = io::cell_name(cell.row, cell.column);
-      return;
-    }
+    unsaved.add(cell);
     if (rows_.empty() || rows_.back().number != cell.row)
       rows_.push_back({cell.row, cell.column, cell.column});
     Row& row = rows_.back();
@@ -38,11 +78,12 @@ class SheetText {
     require_size(bytes_);
     first_column_ = std::min(first_column_, cell.column);
     last_values_.resize(std::max(last_values_.size(), cell.column + 1));
-    if (cell.type != SheetCell::Type::text) last_values_[cell.column] = cell.row;
+    if (cell.is_value()) last_values_[cell.column] = cell.row;
     if (cell.type == SheetCell::Type::text && rows_.size() == 1) ++top_texts_;
   }
 
   [[nodiscard]] bool empty() const { return rows_.empty(); }
+  [[nodiscard]] std::size_t first_column() const { return first_column_; }
 
   // Texts alone stand over numbers or dates, even if they look like those.
   [[nodiscard]] bool has_header() const {
@@ -54,14 +95,20 @@ class SheetText {
         {last_values_.begin() + static_cast<std::ptrdiff_t>(first_column_), last_values_.end()}};
   }
 
-  [[nodiscard]] io::Bytes finish() && {
-    require_size(rows_.size() * (last_values_.size() - first_column_));
+  // With `pad_gaps`, an empty row between others gets its separators, which make it a row.
+  [[nodiscard]] io::Bytes finish(bool pad_gaps) {
+    const std::size_t width = last_values_.size() - first_column_;
+    require_size((pad_gaps ? rows_.back().number - rows_[0].number + 1 : rows_.size()) * width);
     const io::Bytes lines = std::move(lines_).finish();
     io::Spool text(lines.room());
     std::size_t offset = 0;
     std::size_t line = 1;
     for (const Row& row : rows_) {
-      std::ranges::fill(text.extend(row.number - std::exchange(line, row.number)), '\n');
+      for (; line < row.number; ++line) {
+        text.append("\n");
+        if (pad_gaps && line >= rows_[0].number && line + 1 < row.number)
+          std::ranges::fill(text.extend(width - 1), ',');
+      }
       std::ranges::fill(text.extend(row.first - first_column_), ',');
       lines.copy(std::exchange(offset, offset + row.bytes), text.extend(row.bytes));
       std::ranges::fill(text.extend(last_values_.size() - 1 - row.last), ',');
@@ -70,8 +117,7 @@ class SheetText {
     return std::move(text).finish();
   }
 
-  std::size_t uncalculated = 0;
-  std::string first_uncalculated;
+  UnsavedResults unsaved;
 
  private:
   struct Row {
@@ -146,21 +192,39 @@ Sheets candidate_sheets(Sheets sheets, const std::optional<std::string>& choice,
   return {sheets[number - 1]};
 }
 
+SheetText text_of(const io::Workbook& book, const io::Workbook::Sheet& sheet, const io::Zip& zip,
+                  char decimal) {
+  std::optional<SheetText> text(std::in_place, zip, decimal);
+  const auto add = [&](const SheetCell& cell) { text->add(cell); };
+  const std::vector<io::MergedRange> ranges = book.read(sheet, add);
+  // The ranges are known only now. Those within the first row are titles, which are not filled.
+  if (std::ranges::any_of(ranges, [](const auto& range) { return range.last_row > 1; })) {
+    text.emplace(zip, decimal);
+    io::MergedCells merged(ranges, add);
+    book.read(sheet, std::bind_front(&io::MergedCells::add, &merged));
+    merged.end_row();
+  }
+  return std::move(*text);
+}
+
 Table read_sheet(SheetText text, Request request, const std::string& source) {
   Dialect& dialect = request.dialect;
   dialect.separator = ',';
   if (!dialect.header && !dialect.skip_rows && text.has_header()) dialect.header = true;
   const Sheet sheet = text.sheet();
-  std::vector<std::string> warnings;
-  if (text.uncalculated > 0) {
-    warnings.push_back(
-        fmt::format("{}, cell {}: holds a formula without a saved result, so it counts as empty "
-                    "({} like this). Open the workbook in a spreadsheet program, and save it.",
-                    source, text.first_uncalculated, counted(text.uncalculated, "cell")));
+  Table table;
+  try {
+    table = read_csv(text.finish(request.answered), request, source, &sheet);
+  } catch (const InputError& failure) {
+    const auto problems = text.unsaved.problems(1, io::max_sheet_rows, source);
+    if (problems.empty()) throw;
+    refuse("{} {}", failure.what(), problems.begin()->second);
   }
-  Table table = read_csv(std::move(text).finish(), request, source, &sheet);
-  table.warnings.insert(table.warnings.end(), warnings.begin(), warnings.end());
-  for (Column& column : table.columns) {
+  auto problems = text.unsaved.problems(table.lines[0], table.lines[table.rows() - 1], source);
+  for (std::size_t j = 0; j < table.columns.size(); ++j) {
+    Column& column = table.columns[j];
+    if (auto found = problems.extract(text.first_column() + table.origin_of(j)))
+      column.problem = std::move(found.mapped());
     std::ranges::replace(column.name, '\r', '\n');
     for (std::string& level : column.levels) std::ranges::replace(level, '\r', '\n');
   }
@@ -181,8 +245,7 @@ Table read_workbook(const io::Zip& zip, const Request& request) {
     };
   }
   for (const auto& sheet : sheets) {
-    SheetText text(zip, request.dialect.decimal.value_or('.'));
-    book.read(sheet, [&](const SheetCell& cell) { text.add(cell); });
+    SheetText text = text_of(book, sheet, zip, request.dialect.decimal.value_or('.'));
     if (text.empty()) continue;
     const std::string name = "sheet " + in_quotes(sheet.name);
     const bool several = book.sheets().size() > 1;
