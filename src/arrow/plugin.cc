@@ -4,6 +4,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 
@@ -103,11 +104,18 @@ void deliver(arrow::RecordBatchReader& reader, bool thrifty, const Take& take) {
   }
 }
 
+void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
+  if (field.is_leaf()) leaves.push_back(field.column_index);
+  for (const parquet::arrow::SchemaField& child : field.children) add_leaves(child, leaves);
+}
+
 class ParquetFile final : public ArrowFile {
  public:
   explicit ParquetFile(Input input) : input_(std::move(input)) {
     parquet::ArrowReaderProperties properties(!input_.thrifty);
     properties.set_pre_buffer(false);
+    // In nanoseconds, Spark's timestamps would wrap outside the years 1677 to 2262.
+    properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     open(properties);
     for (const parquet::arrow::SchemaField& field : reader_->manifest().schema_fields) {
       packed_.push_back(field.is_leaf() && arrow::is_base_binary_like(field.field->type()->id()) &&
@@ -125,7 +133,17 @@ class ParquetFile final : public ArrowFile {
   void get_schema(ArrowSchema& out) override {
     std::shared_ptr<arrow::Schema> schema;
     check(reader_->GetSchema(&schema));
-    check(arrow::ExportSchema(*schema, &out));
+    arrow::FieldVector fields = schema->fields();
+    // Arrow gives these two of Parquet's types as bare bytes.
+    for (std::size_t j = 0; j < fields.size(); ++j) {
+      const parquet::arrow::SchemaField& field = reader_->manifest().schema_fields.at(j);
+      if (!field.is_leaf() || fields[j]->type()->id() != arrow::Type::FIXED_SIZE_BINARY) continue;
+      const auto& type = metadata_->schema()->Column(field.column_index)->logical_type();
+      if (!type->is_UUID() && !type->is_interval()) continue;
+      fields[j] = fields[j]->WithMetadata(arrow::key_value_metadata(
+          {"ARROW:extension:name"}, {type->is_UUID() ? "arrow.uuid" : "parquet.interval"}));
+    }
+    check(arrow::ExportSchema(arrow::Schema(fields, schema->metadata()), &out));
   }
 
   [[nodiscard]] std::size_t rows() const override {
@@ -138,11 +156,8 @@ class ParquetFile final : public ArrowFile {
 
   void scan(const std::vector<int>& columns, const Take& take) override {
     std::vector<int> leaves;
-    for (const int column : columns) {
-      const auto* field = &reader_->manifest().schema_fields.at(static_cast<std::size_t>(column));
-      while (!field->is_leaf()) field = &field->children.at(0);
-      leaves.push_back(field->column_index);
-    }
+    for (const int column : columns)
+      add_leaves(reader_->manifest().schema_fields.at(static_cast<std::size_t>(column)), leaves);
     std::vector<int> groups(static_cast<std::size_t>(metadata_->num_row_groups()));
     std::iota(groups.begin(), groups.end(), 0);
     const std::size_t width = values_ / std::max<std::size_t>(rows(), 1) + 1;

@@ -1,6 +1,7 @@
 #include "io/unicode.h"
 
 #include <iconv.h>
+#include <uchardet/uchardet.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <numeric>
 #include <utility>
@@ -71,7 +73,40 @@ std::size_t convert(const Bytes& bytes, const std::string& encoding, Spool* out)
   return start;
 }
 
-std::string detect(const Bytes& file, std::string_view source) {
+// uchardet reads only a few megabytes a second, so it gets the first cells that are not ASCII.
+std::string foreign_cells(const Bytes& file, std::size_t start) {
+  constexpr std::size_t enough = mebibyte / 4;
+  std::string sample;
+  for (std::string_view rest = file.view().substr(start);
+       !rest.empty() && sample.size() < enough;) {
+    file.reached(file.size() - rest.size());
+    const std::string_view ahead = rest.substr(0, enough);
+    const auto ends_cell = [](char c) { return c == ',' || c == ';' || (c >= 0 && c < ' '); };
+    const std::string_view cell(ahead.begin(), std::ranges::find_if(ahead, ends_cell));
+    rest.remove_prefix(std::min(cell.size() + 1, rest.size()));
+    if (!is_ascii(cell)) sample.append(cell) += ' ';
+  }
+  return sample;
+}
+
+std::string legacy_encoding(std::string_view sample, std::string_view source) {
+  const std::unique_ptr<uchardet, void (*)(uchardet_t)> detector(uchardet_new(), uchardet_delete);
+  if (uchardet_handle_data(detector.get(), sample.data(), sample.size()) != 0)
+    throw std::bad_alloc();
+  uchardet_data_end(detector.get());
+  const std::string name = uchardet_get_charset(detector.get());
+  if (name.empty())
+    refuse("{}: is not UTF-8, and its encoding is not clear. Name it with `encoding`.", source);
+  // Windows extends the first four, and other rows of the same writer may use the extension. The
+  // last two are out of use, and are what uchardet makes of Western text with few accents.
+  static const std::map<std::string, std::string> meant{
+      {"ISO-8859-1", "WINDOWS-1252"}, {"ISO-8859-9", "WINDOWS-1254"},
+      {"SHIFT_JIS", "CP932"},         {"TIS-620", "CP874"},
+      {"IBM852", "WINDOWS-1252"},     {"MAC-CENTRALEUROPE", "WINDOWS-1252"}};
+  return meant.contains(name) ? meant.at(name) : name;
+}
+
+std::string detect(const Bytes& file, const std::string& usual, std::string_view source) {
   const std::string_view bytes = file.view();
   constexpr std::array marks{
       std::pair{"\xFF\xFE\0\0"sv, "UTF-32LE"}, std::pair{"\0\0\xFE\xFF"sv, "UTF-32BE"},
@@ -80,31 +115,29 @@ std::string detect(const Bytes& file, std::string_view source) {
     if (bytes.starts_with(mark)) return name;
   }
   const std::string_view start = bytes.substr(0, 4096);
-  std::array<std::size_t, 2> zeros{};
-  std::size_t controls = 0;
-  for (std::size_t i = 0; i < start.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(start[i]);
-    zeros[i % 2] += byte == 0 ? 1 : 0;
-    controls += byte < '\t' || (byte > '\r' && byte < 0x1A) ? 1 : 0;
-  }
-  if (zeros[1] * 5 > start.size() && zeros[0] * 10 < zeros[1]) return "UTF-16LE";
-  if (zeros[0] * 5 > start.size() && zeros[1] * 10 < zeros[0]) return "UTF-16BE";
-  if (controls > 2 && controls * 25 > start.size()) {
+  const auto controls = std::ranges::count_if(
+      start, [](unsigned char byte) { return byte < '\t' || (byte > '\r' && byte < 0x1A); });
+  if (controls > 2 && controls * 25 > std::ssize(start)) {
     refuse(
-        "{}: is binary data of an unknown kind. Give CSV, xlsx, Parquet, ARFF, LIBSVM, npy or IDX.",
+        "{}: is binary data of an unknown kind. Give CSV, xlsx, Parquet, ARFF, LIBSVM, npy or IDX. "
+        "If it is UTF-16 without a byte-order mark, give `encoding=UTF-16LE` or UTF-16BE.",
         source);
   }
   const std::size_t valid = convert(file, "UTF-8", nullptr);
   if (valid == bytes.size()) return "UTF-8";
-  for (std::size_t done = 0; done < valid; done += piece_bytes) {
+  const bool marked = bytes.starts_with("\xEF\xBB\xBF");
+  if (!usual.empty() && !marked) return usual;
+  // A character of East Asia's encodings may pass for UTF-8, but whole lines of them rarely do.
+  const std::string_view lines = bytes.substr(0, bytes.find_last_of("\r\n", valid) + 1);
+  for (std::size_t done = 0; done <= lines.size(); done += piece_bytes) {
     file.reached(done);
-    if (is_ascii(bytes.substr(0, valid).substr(done, piece_bytes))) continue;
+    if (!marked && is_ascii(lines.substr(done, piece_bytes))) continue;
     refuse(
         "{}, line {}: the text is UTF-8 up to here, and then is not. Save the file again in one "
         "encoding, or name it with `encoding`.",
         source, line_at(file, valid));
   }
-  return "Windows-1252";
+  return legacy_encoding(foreign_cells(file, lines.size()), source);
 }
 
 bool has_returns(const Bytes& text) {
@@ -120,7 +153,7 @@ bool has_returns(const Bytes& text) {
 void straighten(Text& text) {
   Bytes& bytes = text.bytes;
   std::string_view rest = bytes.view();
-  if (take_prefix(rest, "\xEF\xBB\xBF")) text.encoding += " with a BOM";
+  if (take_prefix(rest, "\xEF\xBB\xBF") && !text.legacy) text.encoding += " with a BOM";
   take_suffix(rest, "\x1A");
   text.line_ends = "LF";
   if (rest.size() == bytes.size() && !has_returns(bytes)) return;
@@ -168,9 +201,12 @@ std::string normalize(std::string_view text, bool fold_case) {
 
 }  // namespace
 
-Text decode(Bytes bytes, const std::optional<std::string>& encoding, std::string_view source) {
+Text decode(Bytes bytes, const std::optional<std::string>& encoding, std::string_view source,
+            const std::string& usual) {
   Text text;
-  text.encoding = encoding ? *encoding : detect(bytes, source);
+  text.encoding = encoding ? *encoding : detect(bytes, usual, source);
+  const std::string family = fold(text.encoding.substr(0, 3));
+  text.legacy = family != "utf" && family != "ucs";
   if (encoding || text.encoding != "UTF-8") {
     Spool converted(bytes.room(), bytes.size());
     const bool whole = convert(bytes, text.encoding, &converted) == bytes.size();

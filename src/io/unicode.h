@@ -17,12 +17,13 @@ struct Text {
   Bytes bytes;            ///< UTF-8 without a byte-order mark; every line ends in a line feed.
   std::string encoding;   ///< What the file was in.
   std::string line_ends;  ///< "LF", "CRLF" or "CR".
+  bool legacy = false;    ///< The encoding is none of Unicode's, and iconv knows it by that name.
 };
 
-/// Without `encoding`, a byte-order mark decides; then UTF-16 by its zero bytes, UTF-8 if valid,
-/// and Windows-1252 last.
+/// Without `encoding`, a byte-order mark decides, and valid UTF-8 is UTF-8. Other text is in the
+/// `usual` encoding, or if that is empty, in the one that uchardet finds.
 [[nodiscard]] Text decode(Bytes bytes, const std::optional<std::string>& encoding,
-                          std::string_view source);
+                          std::string_view source, const std::string& usual = {});
 
 [[nodiscard]] bool is_utf8(std::string_view text);
 /// With U+FFFD for each sequence that is not UTF-8.

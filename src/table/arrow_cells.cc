@@ -6,12 +6,15 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "core/text.h"
 #include "io/date.h"
+#include "io/decimal.h"
 #include "io/packed_array.h"
 #include "io/unicode.h"
 #include "table/csv_cell.h"
+#include "table/pandas.h"
 
 // Types are named by the format strings of Arrow's C data interface.
 namespace rankstream::table {
@@ -30,8 +33,76 @@ ArrowType plain_type(std::string_view format) {
     return ArrowType::text;
   if (format.starts_with("td") || format.starts_with("tt") || format.starts_with("ts"))
     return ArrowType::date;
-  const bool number = format.size() == 1 || format.starts_with("d:") || format.starts_with("tD");
+  const bool number = format.size() == 1 || format.starts_with("d:") || format.starts_with("tD") ||
+                      format.starts_with("ti");
   return number ? ArrowType::number : ArrowType::unusable;
+}
+
+// A file may give any name to any type, so an extension counts only over its own storage.
+std::string_view extension_of(const ArrowSchema& field) {
+  const std::string_view name = metadata_value(field, "ARROW:extension:name");
+  const std::string_view format = field.format;
+  const auto is_plain = [](const ArrowSchema* end) {
+    const ArrowType type = plain_type(end->format);
+    return end->dictionary == nullptr && (type == ArrowType::number || type == ArrowType::date);
+  };
+  const bool known = (name == "arrow.uuid" && format == "w:16") ||
+                     (name == "arrow.bool8" && format == "c") ||
+                     (name == "parquet.interval" && format == "w:12") ||
+                     (name == "pandas.period" && format == "l") ||
+                     (name == "pandas.interval" && format == "+s" && field.n_children == 2 &&
+                      is_plain(field.children[0]) && is_plain(field.children[1]));
+  return known && field.dictionary == nullptr ? name : "";
+}
+
+std::string_view extension_settings(const ArrowSchema& field) {
+  return metadata_value(field, "ARROW:extension:metadata");
+}
+
+ArrowType type_of(const ArrowSchema& field) {
+  const std::string_view extension = extension_of(field);
+  if (extension.empty()) return plain_type(field.format);
+  if (extension == "arrow.bool8") return ArrowType::truth;
+  if (extension == "parquet.interval") return ArrowType::number;
+  const bool unknown =
+      extension == "pandas.period" && spell_period(0, extension_settings(field)).empty();
+  return unknown ? ArrowType::unusable : ArrowType::text;
+}
+
+// Of a timestamp, "tsu:Asia/Tokyo".
+std::string_view zone_of(std::string_view format) {
+  return format.starts_with("ts") ? format.substr(4) : "";
+}
+
+void require_zones(const ArrowSchema& field, std::string_view column, std::string_view source) {
+  const std::string_view zone = zone_of(field.format);
+  if (!zone.empty() && !io::TimeZone::find(zone)) {
+    refuse(
+        "{}, column {}: its time zone {} is not known on this machine. Install the system package "
+        "tzdata, or convert the column to UTC.",
+        source, in_quotes(column), in_quotes(zone));
+  }
+  for (const ArrowSchema* end :
+       std::span(field.children, static_cast<std::size_t>(field.n_children)))
+    require_zones(*end, column, source);
+}
+
+constexpr std::int64_t seconds_in_day = 86400;
+
+std::int64_t ticks_per_second(std::string_view format) {
+  return std::array{1, 1'000, 1'000'000, 1'000'000'000}.at(
+      std::string_view("smun").find(format[2]));
+}
+
+// The quotient and a remainder that is never negative, also before 1970.
+std::pair<std::int64_t, std::int64_t> divide_down(std::int64_t count, std::int64_t unit) {
+  const std::int64_t borrow = count % unit < 0 ? 1 : 0;
+  return {count / unit - borrow, count % unit + borrow * unit};
+}
+
+// A month has 30 days, as when DuckDB and PostgreSQL compare intervals.
+double interval_days(double months, double days, double milliseconds) {
+  return 30 * months + days + milliseconds / (1000 * seconds_in_day);
 }
 
 // Of a decimal, "d:precision,scale,bits", whose bits may be left out.
@@ -46,23 +117,43 @@ int decimal_part(std::string_view format, int commas, int otherwise) {
 
 // Dates, times and durations are counted in days.
 double unit_of(std::string_view format) {
-  if (format.starts_with("d:")) return std::pow(10.0, decimal_part(format, 1, 0));
-  if (!format.starts_with('t') || format == "tdD") return 1;
-  return 86400 * std::pow(1000.0, std::string_view("smun").find(format[2]));
+  if (!format.starts_with('t') || format == "tdD" || format[1] == 'i') return 1;
+  return static_cast<double>(seconds_in_day * ticks_per_second(format));
 }
 
 }  // namespace
 
-TypedColumn arrow_column(const ArrowSchema& field) {
+// Metadata is a count, and then keys and values that each follow their length.
+std::string_view metadata_value(const ArrowSchema& field, std::string_view key) {
+  const char* next = field.metadata;
+  const auto take_length = [&] {
+    std::int32_t length = 0;
+    std::memcpy(&length, std::exchange(next, next + sizeof length), sizeof length);
+    return static_cast<std::size_t>(length);
+  };
+  const auto take_text = [&] {
+    const std::size_t length = take_length();
+    return std::string_view(std::exchange(next, next + length), length);
+  };
+  for (std::size_t left = next != nullptr ? take_length() : 0; left > 0; --left) {
+    const std::string_view name = take_text();
+    if (const std::string_view value = take_text(); name == key) return value;
+  }
+  return {};
+}
+
+TypedColumn arrow_column(const ArrowSchema& field, std::string_view source) {
   TypedColumn column{io::tidy(field.name != nullptr ? field.name : "")};
   const ArrowSchema* inner = &field;
   while (is_list_format(inner->format)) inner = inner->children[0];
   const bool coded = inner->dictionary != nullptr;
-  const std::string_view format = coded ? inner->dictionary->format : inner->format;
-  column.type = plain_type(format);
+  const ArrowSchema& values = coded ? *inner->dictionary : *inner;
+  const std::string_view format = values.format;
+  column.type = type_of(values);
   if (column.type == ArrowType::unusable) {
     column.unusable_type =
         format == "+s" ? "records" : "cells of Arrow's type " + in_quotes(format);
+    if (!extension_of(values).empty()) column.unusable_type = "periods of an unusual length";
   } else if (inner != &field) {
     const bool numeric =
         !coded && (column.type == ArrowType::number || column.type == ArrowType::truth);
@@ -71,6 +162,7 @@ TypedColumn arrow_column(const ArrowSchema& field) {
   } else if (coded) {
     column.type = ArrowType::category;
   }
+  if (column.type != ArrowType::unusable) require_zones(values, column.name, source);
   return column;
 }
 
@@ -78,11 +170,15 @@ ArrowCells::ArrowCells(const ArrowSchema& field, const ArrowArray& array, std::s
     : field_(&field),
       array_(&array),
       format_(field.format),
-      type_(plain_type(format_)),
+      extension_(extension_of(field)),
+      type_(type_of(field)),
       first_(first + static_cast<std::size_t>(array.offset)),
       unit_(unit_of(format_)) {
   if (format_.starts_with("d:")) {
     size_ = static_cast<std::size_t>(decimal_part(format_, 2, 128)) / 8;
+    scale_ = decimal_part(format_, 1, 0);
+  } else if (!zone_of(format_).empty()) {
+    zone_ = io::TimeZone::find(zone_of(format_));
   } else if (format_.starts_with("w:") || format_.starts_with("+w:")) {
     std::string_view size = format_.substr(format_.find(':') + 1);
     size_ = take_count(size).value_or(0);
@@ -109,7 +205,8 @@ bool ArrowCells::is_null(std::size_t row) const {
 template <class Action>
 bool ArrowCells::with_storage(const Action& action) const {
   char storage = format_[0];
-  if (storage == 't')
+  if (extension_ == "arrow.bool8") return false;
+  if (storage == 't' && format_[1] != 'i')
     storage = format_ == "tdD" || format_ == "tts" || format_ == "ttm" ? 'i' : 'l';
   switch (storage) {
     case 'c': action(std::int8_t{}); break;
@@ -130,13 +227,23 @@ bool ArrowCells::with_storage(const Action& action) const {
 double ArrowCells::other_number(std::size_t index) const {
   if (format_[0] == 'b') return bit(1, index) ? 1 : 0;
   if (format_[0] == 'e') return io::half_to_float(item<std::uint16_t>(1, index));
-  if (size_ == 0) return 0;
-  // A decimal is a whole number in two's complement, with the least significant word first.
-  const std::size_t words = size_ / 4;
-  double value = item<std::int32_t>(1, (index + 1) * words - 1);
-  for (std::size_t k = words - 1; k-- > 0;)
-    value = value * 0x1p32 + item<std::uint32_t>(1, index * words + k);
-  return value;
+  if (format_[0] == 'c') return item<std::int8_t>(1, index) != 0 ? 1 : 0;
+  if (format_[0] == 'd') return io::decimal_value(decimal(index), scale_);
+  if (format_ == "tiM") return interval_days(item<std::int32_t>(1, index), 0, 0);
+  if (format_ == "tiD") {
+    return interval_days(0, item<std::int32_t>(1, 2 * index), item<std::int32_t>(1, 2 * index + 1));
+  }
+  if (format_ == "tin") {
+    return interval_days(item<std::int32_t>(1, 4 * index), item<std::int32_t>(1, 4 * index + 1),
+                         static_cast<double>(item<std::int64_t>(1, 2 * index + 1)) / 1e6);
+  }
+  if (extension_ != "parquet.interval") return 0;
+  const auto [months, days, milliseconds] = item<std::array<std::uint32_t, 3>>(1, index);
+  return interval_days(months, days, milliseconds);
+}
+
+std::string_view ArrowCells::decimal(std::size_t index) const {
+  return {static_cast<const char*>(array_->buffers[1]) + index * size_, size_};
 }
 
 bool ArrowCells::numbers(Range rows, double* out, std::size_t step) const {
@@ -152,7 +259,54 @@ bool ArrowCells::numbers(Range rows, double* out, std::size_t step) const {
   for (std::size_t i = 0; i < rows.count && !plain; ++i) out[i * step] = other_number(first + i);
   for (std::size_t i = 0; i < rows.count && unit_ != 1; ++i) out[i * step] /= unit_;
   mark_gaps(rows, out, step);
-  return format_[0] != 'l' && format_[0] != 'L';
+  return format_[0] != 'l' && format_[0] != 'L' && format_[0] != 'd';
+}
+
+double ArrowCells::utc_offset(std::size_t row) const {
+  if (!zone_ || is_null(row)) return std::numeric_limits<double>::quiet_NaN();
+  const auto [seconds, ticks] =
+      divide_down(item<std::int64_t>(1, first_ + row), ticks_per_second(format_));
+  return static_cast<double>(zone_->offset_at(seconds)) / seconds_in_day;
+}
+
+// As pandas writes it. With a zone it is the local time, and its offset.
+std::string ArrowCells::timestamp(std::size_t row) const {
+  const std::int64_t per_second = ticks_per_second(format_);
+  const auto [seconds, ticks] = divide_down(item<std::int64_t>(1, first_ + row), per_second);
+  const std::int64_t offset = zone_ ? zone_->offset_at(seconds) : 0;
+  const auto [utc_day, utc_clock] = divide_down(seconds, seconds_in_day);
+  const auto [carry, clock] = divide_down(utc_clock + offset, seconds_in_day);
+  const auto time = [](std::int64_t count) {
+    return io::format_time(static_cast<double>(count) / seconds_in_day);
+  };
+  std::string text = io::format_date(static_cast<double>(utc_day + carry));
+  if (zone_ || clock > 0 || ticks > 0) text += ' ' + time(clock);
+  if (ticks > 0) text += fmt::format(".{:09}", ticks * (1'000'000'000 / per_second));
+  if (ticks > 0 && text.ends_with("000")) text.resize(text.size() - 3);
+  if (!zone_) return text;
+  return text + (offset < 0 ? '-' : '+') +
+         time(std::abs(offset)).substr(0, offset % 60 == 0 ? 5 : 8);
+}
+
+std::string ArrowCells::extension_text(std::size_t row) const {
+  if (extension_ == "pandas.period")
+    return spell_period(item<std::int64_t>(1, first_ + row), extension_settings(*field_));
+  if (extension_ == "arrow.uuid") {
+    std::string digits =
+        fmt::format("{:02x}", fmt::join(item<std::array<std::uint8_t, 16>>(1, first_ + row), ""));
+    for (const std::size_t dash : {20U, 16U, 12U, 8U}) digits.insert(dash, "-");
+    return digits;
+  }
+  const auto end = [&](std::size_t side) {
+    const ArrowCells ends(*field_->children[side], *array_->children[side], first_);
+    std::string scratch;
+    std::string text(ends.text(row, scratch));
+    // Python writes a whole float as 1.0, and a timestamp with its time.
+    if (ends.format_ == "g" && text.find_first_of(".en") == std::string::npos) text += ".0";
+    if (ends.format_.starts_with("ts") && text.find(':') == std::string::npos) text += " 00:00:00";
+    return text;
+  };
+  return spell_interval(end(0), end(1), extension_settings(*field_));
 }
 
 // Gaps are few, so the bits that mark them are taken a word at a time.
@@ -214,7 +368,10 @@ std::string_view ArrowCells::text(std::size_t row, std::string& scratch) const {
     });
     return ArrowCells(*field_->dictionary, *array_->dictionary).text(code, scratch);
   }
+  if (format_[0] == 'd') return scratch = io::decimal_text(decimal(first_ + row), scale_);
+  if (format_.starts_with("ts")) return scratch = timestamp(row);
   if (type_ == ArrowType::text) {
+    if (!extension_.empty()) return scratch = extension_text(row);
     const std::string_view cell = bytes(row);
     return format_.back() == 'u' || format_.back() == 'U' ? cell : scratch = io::to_utf8(cell);
   }

@@ -48,7 +48,7 @@ struct Sheet {
 
 /// Whether it is Parquet, or Arrow's file or stream format.
 [[nodiscard]] bool is_columnar(std::string_view head);
-[[nodiscard]] Table read_columnar(const io::Bytes& bytes, const Request& request,
+[[nodiscard]] Table read_columnar(io::Bytes bytes, const Request& request,
                                   const std::string& source);
 
 }  // namespace rankstream::table

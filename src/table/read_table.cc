@@ -8,6 +8,7 @@
 #include "io/safetensors.h"
 #include "io/unicode.h"
 #include "io/workbook.h"
+#include "table/arrow_folder.h"
 #include "table/formats.h"
 
 namespace rankstream::table {
@@ -34,7 +35,8 @@ Table parse_text(io::Bytes bytes, const Request& request, const std::string& sou
   if (io::is_safetensors(bytes.view()))
     refuse("{}: is a safetensors file, not data. Check the order of the arguments.", source);
   io::refuse_foreign(bytes, source);
-  const io::Text text = io::decode(std::move(bytes), request.dialect.encoding, source);
+  const io::Text text =
+      io::decode(std::move(bytes), request.dialect.encoding, source, request.usual_encoding);
   Table table;
   switch (text_format(text.bytes.view(), request.dialect)) {
     case TextFormat::libsvm: table = read_libsvm(text.bytes, request, source); break;
@@ -42,6 +44,7 @@ Table parse_text(io::Bytes bytes, const Request& request, const std::string& sou
     default: table = read_csv(text.bytes, request, source);
   }
   if (!table.index_base) table.index_base = request.dialect.index_base;
+  if (text.legacy) table.encoding = text.encoding;
   table.description += fmt::format(", {}, {} line ends", text.encoding, text.line_ends);
   return table;
 }
@@ -71,7 +74,7 @@ Table parse_unpacked(io::Bytes bytes, const Request& request, const std::string&
                      bool zipped) {
   const std::string head = bytes.head();
   if (io::is_zip(head)) return parse_zip({std::move(bytes), source}, request, zipped);
-  if (is_columnar(head)) return read_columnar(bytes, request, source);
+  if (is_columnar(head)) return read_columnar(std::move(bytes), request, source);
   if (io::is_array(bytes)) return read_array(std::move(bytes), request, source);
   return parse_text(std::move(bytes), request, source);
 }
@@ -107,6 +110,12 @@ Table parse_table(io::Bytes bytes, const Request& request, const std::string& so
 }
 
 TableReader open_table(const std::filesystem::path& path, std::size_t room) {
+  if (std::error_code unknown; path != "-" && is_directory(path, unknown)) {
+    return [parts = list_parts(path), path, room](const Request& request) {
+      check(request.dialect);
+      return read_parts(parts, room, request, path.string());
+    };
+  }
   return [bytes = std::make_shared<const io::Bytes>(io::open_file(path, room)),
           source = io::source_name(path)](const Request& request) {
     return parse_table(bytes->clone(), request, source);

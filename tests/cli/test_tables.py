@@ -50,7 +50,7 @@ def test_standard_input_is_a_file_like_any_other(run, table):
 def test_what_was_detected_is_said(run, survey):
     Path("t.csv").write_bytes(SAVINGS["continental excel"](survey))
     done = run("train", "t.csv", "-o", "m")
-    for words in ("semicolons", "header on line 3", "decimal commas", "Windows-1252", "CRLF"):
+    for words in ("semicolons", "header on line 3", "decimal commas", "WINDOWS-125", "CRLF"):
         assert words in done.stderr
     assert "classify" in done.stdout
     assert "Confusion matrix" in done.stdout

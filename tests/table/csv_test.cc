@@ -44,13 +44,14 @@ TEST(Csv, ReadsUntidyFilesAsTheirCleanTwin) {
   }
 }
 
-TEST(Csv, ReadsUtf16WithOrWithoutAMark) {
+TEST(Csv, ReadsUtf16ByItsMarkOrItsName) {
   for (const bool big : {false, true}) {
     std::string file;
     for (const char c : "a\tb\r\n1\t\xE9\r\n2\tx\r\n"s)
       file += big ? std::string{'\0', c} : std::string{c, '\0'};
     const Grid expected{{"a", "b"}, {"1", "é"}, {"2", "x"}};
-    EXPECT_EQ(grid_of(parse(file)), expected);
+    EXPECT_THAT(problem_with(file), HasSubstr("UTF-16 without a byte-order mark"));
+    EXPECT_EQ(grid_of(parse(file, {.encoding = big ? "UTF-16BE" : "UTF-16LE"})), expected);
     EXPECT_EQ(grid_of(parse((big ? "\xFE\xFF" : "\xFF\xFE") + file)), expected);
   }
 }
