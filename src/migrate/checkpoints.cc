@@ -88,7 +88,8 @@ void EarlierRun::complete(TrainOptions& options) const {
 Dataset EarlierRun::restore(const Dataset& data, Communicator& processes) {
   const Dataset::Contents& today = data.contents();
   spec::DataSpec spec = today.spec;
-  bool changed = false;
+  spec.encoding = "WINDOWS-1252";
+  bool changed = !today.table.encoding.empty() && today.table.encoding != spec.encoding;
   for (const std::size_t j : spec.inputs)
     changed = restore_kind(today.table.columns[j], std::ranges::count(today.categorical, j) > 0,
                            spec.fields[j].kind, spec.fields[j].reading) ||

@@ -102,7 +102,7 @@ void upgrade_model(Json& metadata) {
   columns["target_reading"] = old_reading(columns, columns.at("target_kind"));
   columns["target_reading"]["literal"] =
       has_level_like_gap(metadata.value("labels", Json::array()), columns);
-  columns.update({{"encoding", "Windows-1252"}, {"checks_layout", false}});
+  columns.update({{"encoding", "WINDOWS-1252"}, {"checks_layout", false}});
 }
 
 }  // namespace rankstream::migrate

@@ -175,7 +175,9 @@ Dataset conform(const Dataset& data, const DataSpec& spec, Communicator& process
   if (!held.reread) return data;
   const Table& table = held.table;
   const std::vector<Match> layouts = find_layouts(spec, table);
-  bool differs = layouts.size() > 1 || table.layout;
+  bool differs =
+      layouts.size() > 1 || table.layout ||
+      (!table.encoding.empty() && !spec.encoding.empty() && table.encoding != spec.encoding);
   for (std::size_t i = 0; i < spec.inputs.size(); ++i) {
     const std::size_t column = layouts[0].inputs[i];
     // A text of the spec may have been taken for a vector.

@@ -160,7 +160,7 @@ TypedColumn arrow_column(const ArrowSchema& field, std::string_view source) {
     column.type = numeric ? ArrowType::list : ArrowType::unusable;
     column.unusable_type = "lists of other things than numbers";
   } else if (coded) {
-    column.type = ArrowType::category;
+    column.make_category();
   }
   if (column.type != ArrowType::unusable) require_zones(values, column.name, source);
   return column;

@@ -96,6 +96,7 @@ struct OpenPart {
     for (const auto& [name, value] : part.partitions) {
       if (std::ranges::count(file->columns, name, &TypedColumn::name) > 0) continue;
       columns.push_back({name, partition_type(name, value)});
+      if (file->pandas.categorical.contains(name)) columns.back().make_category();
       values.emplace_back(value);
     }
     columns.insert(columns.end(), file->columns.begin(), file->columns.end());
@@ -103,7 +104,6 @@ struct OpenPart {
 
   // Texts are typed as in a CSV file, except that digits alone would stay codes, as 007 should.
   [[nodiscard]] PartType partition_type(const std::string& name, std::string_view value) const {
-    if (file->pandas.categorical.contains(name)) return PartType::category;
     take_prefix(value, "-");
     const bool whole =
         std::ranges::all_of(value, is_digit) && (value.size() < 2 || value[0] != '0');

@@ -58,7 +58,7 @@ class ArrowColumns : public ArrowSource {
       if (is_packed_text(j)) column.type = text;
       // Parquet keeps only the dictionaries of texts.
       if (pandas.categorical.contains(name) && column.type != list && column.type != unusable)
-        column.type = category;
+        column.make_category();
       insert(index ? leading++ : columns.size(), std::move(column), j);
     }
   }

@@ -19,6 +19,12 @@ struct TypedColumn {
   Type type = Type::number;
   std::string unusable_type = {};    ///< In words.
   CellType levels = CellType::text;  ///< What those of a category are.
+
+  void make_category() {
+    if (type == Type::number) levels = CellType::number;
+    if (type == Type::truth) levels = CellType::truth;
+    type = Type::category;
+  }
 };
 
 /// One column of a batch of rows.

@@ -97,7 +97,7 @@ TEST_F(Columns, AreNamedWhenAbsentOrOfAnotherKind) {
 
 TEST_F(Columns, InAFileMustFitItsTensors) {
   const auto problem = [&](const char* pointer, const io::Json& value) {
-    io::TensorFile file = model::to_file(network_);
+    io::TensorFile file = model::to_file(network_.contents());
     io::Json metadata = io::Json::parse(file.metadata);
     metadata[io::Json::json_pointer(pointer)] = value;
     file.metadata = metadata.dump();
@@ -125,7 +125,7 @@ TEST(SavedNetwork, NeverChangesSilentlyWhenABitFlips) {
       return model::from_file(io::parse_safetensors(damaged, "file"), "file");
     };
     if (test::refusal(load).empty()) {
-      EXPECT_EQ(io::format_safetensors(model::to_file(load())), bytes) << place;
+      EXPECT_EQ(io::format_safetensors(model::to_file(*load())), bytes) << place;
     } else {
       ++refused;
     }

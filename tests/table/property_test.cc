@@ -165,9 +165,10 @@ TEST(Property, ShortNumbersAreRoundedAsStrtodRoundsThem) {
         };
         const std::string text =
             (negative ? "-" : "") + digits(size_between(1, 6)) + "." + digits(size_between(0, 7));
-        RC_ASSERT(io::parse_short_number(text, '.') == std::strtod(text.c_str(), nullptr));
-        RC_ASSERT(std::isnan(io::parse_short_number(text, ',')));
-        RC_ASSERT(std::isnan(io::parse_short_number(text + "e1", '.')));
+        std::size_t places = 0;
+        RC_ASSERT(io::parse_short_number(text, '.', places) == std::strtod(text.c_str(), nullptr));
+        RC_ASSERT(std::isnan(io::parse_short_number(text, ',', places)));
+        RC_ASSERT(std::isnan(io::parse_short_number(text + "e1", '.', places)));
       },
       5000);
 }

@@ -13,6 +13,8 @@ namespace rankstream {
 namespace operators {
 namespace {
 
+constexpr std::size_t problem_format = 1;
+
 class ProblemBuilder {
  public:
   ProblemBuilder(Problem& problem, std::uint64_t seed) : problem_(problem), seed_(seed) {}
@@ -20,10 +22,10 @@ class ProblemBuilder {
   void read(const Entry& root) {
     root.allow({"format", "description", "loss", "penalty", "method", "step", "compose", "start",
                 "domain"});
-    if (const std::size_t format = root["format"].count(); format != io::first_format) {
+    if (const std::size_t format = root["format"].count(); format != problem_format) {
       root.fail(fmt::format(
           "is in format {}, but this version of rankstream reads format {}. Upgrade rankstream.",
-          format, io::first_format));
+          format, problem_format));
     }
     const Operator& op = problem_.op = read_operator(root);
     Matrix& start = problem_.start;

@@ -91,7 +91,7 @@ Tensor Entry::read_array(const std::filesystem::path& path) const {
   io::unwrap(bytes, path.string());
   if (io::is_npy(bytes.view()) || io::is_safetensors(bytes.view()) || path.extension() == ".tns" ||
       path.stem().extension() == ".tns") {
-    return io::parse_tensor(std::move(bytes), infer::open_request(), path.string());
+    return io::parse_tensor(std::move(bytes), {}, path.string());
   }
   const table::Table table =
       table::parse_table(std::move(bytes), infer::open_request(), path.string());

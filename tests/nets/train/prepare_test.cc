@@ -88,16 +88,16 @@ TEST_F(Prepare, LeavesOutIdentifiersAndPoolsRareLevels) {
     return fmt::format("{},n{},{},{},{},{}", i, i, 9000 - 7 * i, 1980 + i,
                        i < 3 ? fmt::format("t{}", i) : "big", i % 2);
   });
-  EXPECT_THAT(feature_names(run(csv)), ElementsAre("year", "town=big", "town=(any other)"));
+  EXPECT_THAT(run(csv).feature_names(), ElementsAre("year", "town=big", "town=(any other)"));
   EXPECT_THAT(warnings_.all(), Contains(HasSubstr("'order_id': looks like an identifier")));
-  EXPECT_THAT(feature_names(run(csv, {}, {.ignore = {"4-5"}, .keep = {"ORDER_ID"}})),
+  EXPECT_THAT(run(csv, {}, {.ignore = {"4-5"}, .keep = {"ORDER_ID"}}).feature_names(),
               ElementsAre("order_id"));
 }
 
 TEST_F(Prepare, InfersTheTask) {
   const auto task = [&](int rows, const std::function<double(int)>& target) {
     return run(table("x,y", rows, [&](int i) { return fmt::format("{},{}", i % 7, target(i)); }))
-        .targets.task;
+        .spec.target.task;
   };
   EXPECT_EQ(task(30, [](int i) { return i % 2 * 2 - 1; }), Task::classify);
   EXPECT_EQ(task(1000, [](int i) { return i % 50; }), Task::classify);
@@ -106,12 +106,12 @@ TEST_F(Prepare, InfersTheTask) {
 }
 
 TEST_F(Prepare, SortsClassesAndKeepsTheirSpelling) {
-  EXPECT_THAT(output_names(run("x,y\n1,10\n2,+2\n3,2.0\n4,-1\n", {.task = Task::classify})),
-              ElementsAre("-1", "+2", "10"));
-  EXPECT_THAT(output_names(run("x,y\n1,Yes\n2,no\n3, yes\n4,Yes\n5,NO\n6,no\n")),
+  EXPECT_THAT(
+      run("x,y\n1,10\n2,+2\n3,2.0\n4,-1\n", {.task = Task::classify}).spec.target.output_names(),
+      ElementsAre("-1", "+2", "10"));
+  EXPECT_THAT(run("x,y\n1,Yes\n2,no\n3, yes\n4,Yes\n5,NO\n6,no\n").spec.target.output_names(),
               ElementsAre("no", "Yes"));
-  EXPECT_THAT(warnings_.all(),
-              Contains(HasSubstr("'Yes' and ' yes' differ only in case or spaces")));
+  EXPECT_THAT(warnings_.all(), Contains(HasSubstr("'yes' is rare, and is taken for 'Yes'")));
 }
 
 TEST_F(Prepare, HoldsOutEachClassInProportionAndNeverItsLastRow) {
@@ -119,16 +119,16 @@ TEST_F(Prepare, HoldsOutEachClassInProportionAndNeverItsLastRow) {
     return fmt::format("{}.5,{}", i,
                        std::array{"lone", "small", "big"}.at((i > 0 ? 1 : 0) + (i > 40 ? 1 : 0)));
   });
-  const model::Model& preprocessing = run(csv, {.validation = 0.25, .seed = 1});
-  const RowList held = prepared_.validation->rows->table_rows();
+  const model::Model& learned = run(csv, {.validation = 0.25, .seed = 1});
+  const RowList held = prepared_.validation->table_rows;
   EXPECT_EQ(held.size(), 50);
   EXPECT_EQ(std::ranges::count(prepared_.validation->targets.labels, 2), 10);
   EXPECT_GT(held[0], 0);
-  const RowList& kept = prepared_.training.rows->table_rows();
-  EXPECT_NEAR(preprocessing.inputs.offset[0],
+  const RowList& kept = prepared_.training.table_rows;
+  EXPECT_NEAR(learned.encoder.numbers[0].center,
               std::accumulate(kept.begin(), kept.end(), 0.0) / 151 + 0.5, 1e-4);
   run(csv, {.validation = 0.25, .seed = 2});
-  EXPECT_NE(prepared_.validation->rows->table_rows(), held);
+  EXPECT_NE(prepared_.validation->table_rows, held);
 }
 
 TEST_F(Prepare, WeighsClasses) {
