@@ -2,8 +2,6 @@
 // line for each turn: the rank, then the step's and the loop's multiply-adds a second.
 
 #include <fmt/core.h>
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
 
 #include <array>
 
@@ -11,7 +9,6 @@
 #include "core/processor.h"
 #include "core/random.h"
 #include "kernels/update.h"
-#include "kernels/vector-inl.h"
 #include "nets/backprop/pass.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -23,11 +23,15 @@ UNITS = {
     "upper": ("rankstream", ["src/numerics/*/*.cc", "src/fit/*.cc"]),
     "middle": (
         "rankstream",
-        [f"src/{name}/**/*.cc" for name in ("encodings", "model", "nets", "export")],
+        [f"src/{name}/**/*.cc" for name in ("model", "nets", "export")],
+    ),
+    "data": (
+        "rankstream",
+        [f"src/{name}/*.cc" for name in ("objective", "spec", "infer", "encode", "migrate")],
     ),
     "lower": (
         "rankstream",
-        [f"src/{name}/*.cc" for name in ("core", "io", "linalg", "table", "features")],
+        [f"src/{name}/*.cc" for name in ("core", "io", "linalg", "table")],
     ),
     "arrow": ("rankstream_arrow", ["src/arrow/*.cc"]),
     "bindings": ("_core", ["python/bindings/*.cc"]),

@@ -21,12 +21,12 @@ bool are_numbers(const table::Column& column) {
          });
 }
 
-// Returns whether the release read the column otherwise. It knew no units and no dates such as
+// Returns whether the release read the column otherwise. It knew no units, bounds or dates such as
 // 20210131, and took 3.1 and 3.10 or long codes for numbers.
 bool restore_kind(const table::Column& column, bool declared, Kind& kind,
                   table::SharedReading& reading) {
   const Kind today = kind;
-  if (!reading->unit.empty()) kind = Kind::text;
+  if (!reading->unit.empty() || column.bounds) kind = Kind::text;
   if (reading->compact || (today == Kind::text && !declared &&
                            (column.type == table::CellType::number || are_numbers(column))))
     kind = Kind::number;

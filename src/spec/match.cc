@@ -7,7 +7,6 @@
 
 #include "core/text.h"
 #include "io/unicode.h"
-#include "nets/optim/moment_policy.h"
 #include "spec/columns.h"
 #include "spec/index_base.h"
 #include "spec/targets.h"

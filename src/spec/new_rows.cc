@@ -144,9 +144,12 @@ Dataset read_like(const Source& source, const Purpose& purpose, const ReadOption
   };
   Dataset::Contents data = read();
   if (layouts.size() > 1) {
-    for (; layout < layouts.size(); ++layout)
-      misfits.push_back(processes.from_root(
-          misfit(purpose.spec, layout == 0 ? data.table : read().table, layouts[layout])));
+    misfits.push_back(misfit(purpose.spec, data.table, layouts[0]));
+    for (layout = 1; layout < layouts.size(); ++layout) {
+      const Table other = read().table;
+      misfits.push_back(misfit(purpose.spec, other, layouts[layout]));
+    }
+    processes.broadcast(std::as_writable_bytes(std::span(misfits)));
     layout = choose_layout(misfits, layouts, data.from_file);
     if (layout != 0 && layout != absent) data = read();
     data.table.layout = layout;

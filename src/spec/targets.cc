@@ -99,7 +99,8 @@ double TargetReader::value(std::size_t row, std::size_t k) const {
 }
 
 objective::Targets TargetReader::encode(const RowList& rows) const {
-  objective::Targets encoded{.values = FloatMatrix(rows.size(), target_.offset.size())};
+  objective::Targets encoded;
+  if (target_.classes.empty()) encoded.values = FloatMatrix(rows.size(), target_.offset.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (!target_.classes.empty()) encoded.labels.push_back(label(rows[i]));
     for (std::size_t k = 0; k < target_.offset.size(); ++k)

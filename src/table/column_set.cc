@@ -160,6 +160,7 @@ void ColumnSet::finish(std::size_t j) {
   column.type = state.source.type;
   if (!column.type && state.source.typing != Typing::none) column.type = CellType::text;
   column.truths = seen.truths > 0;
+  column.bounds = seen.bounds.count > 0;
   readers_[j].list_levels(column);
   if (!state.rule.kind && column.kind != Kind::date) state.reading.date_order.reset();
   if (!state.rule.kind && column.kind != Kind::number) state.reading.decimal.reset();

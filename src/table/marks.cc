@@ -96,7 +96,8 @@ Choice<DateOrder> choose_order(const ColumnState& column, const Dialect& dialect
 Message stray_cell(const ColumnState& column, const Table& table) {
   const Tally& seen = column.seen;
   const bool dated =
-      column.kind ? column.kind == Kind::date : seen.dates.count > seen.numbers.count;
+      column.assumed.compact ||
+      (column.kind ? column.kind == Kind::date : seen.dates.count > seen.numbers.count);
   const Sighting& other_kind = dated ? seen.numbers : seen.dates;
   const Sighting& stray =
       seen.words.count > (column.kind ? 0 : seen.truths) || (seen.words && seen.values() > 0)

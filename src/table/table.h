@@ -30,6 +30,7 @@ struct Column {
   SharedReading reading = {};
   std::optional<CellType> type = {};  ///< If its source has types.
   bool truths = false;                ///< Its numbers were written as true and false.
+  bool bounds = false;                ///< Some were written as bounds, such as <0.6.
   /// Why the column cannot be used, and a doubt about it. Neither matters if it is left out.
   Message problem = {};
   Message doubt = {};

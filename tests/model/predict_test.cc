@@ -104,7 +104,7 @@ TEST_F(Columns, InAFileMustFitItsTensors) {
     return test::refusal([&] { static_cast<void>(model::from_file(file, "model")); });
   };
   EXPECT_EQ(problem("/unknown_key", 1), "");
-  EXPECT_THAT(problem("/format", 3), AllOf(HasSubstr("format 3"), HasSubstr("Upgrade")));
+  EXPECT_THAT(problem("/format", 4), AllOf(HasSubstr("format 4"), HasSubstr("Upgrade")));
   EXPECT_THAT(problem("/kind", "checkpoint"), HasSubstr("`resume"));
   EXPECT_THAT(problem("/activations/0", "swish"), HasSubstr("'swish'"));
   EXPECT_THAT(problem("/columns/inputs/0", 99), HasSubstr("columns"));

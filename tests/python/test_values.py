@@ -399,7 +399,7 @@ def test_a_cell_in_another_unit_is_not_taken_for_the_unit_of_training():
 @in_each_form
 def test_eight_digits_under_the_name_date_are_a_date(learn, form):
     days = pd.date_range("2022-09-01", periods=ROWS)
-    y = np.arange(ROWS) / 50 + (days.weekday == 2) * (learn is fit)
+    y = np.arange(ROWS) / 50 + (days.day_of_week == 2) * (learn is fit)
     model = learn(data := table(form, date=days.strftime("%Y%m%d").astype(int), y=y))
     assert model.score(data) > 0.99
     assert_allclose(model({"date": days}), model(data), atol=1e-4)

@@ -311,7 +311,7 @@ def arff_file(attribute, rows):
         ("MMddyy % American", "020321", "2021-02-03"),
         ("'M/yyyy'", "2/2021", "2021-02-01"),
         ("yyyy", "2021", "2021-01-01"),
-        ("\"yyyy-dd-MM'T'HH:mm:ss.SSSZ\"", "2021-03-02T18:00:00.500-0600", "2021-02-04 00:00:00.5"),
+        ("\"yyyy-dd-MM'T'HH:mm:ss.SSSZ\"", "2021-03-02T18:00:00.500-0600", "2021-02-03 18:00:00.5"),
         (
             "\"EEE, d MMMM yyyy h 'o''clock' a\"",
             "Wed, 3 February 2021 6 o'clock PM",

@@ -1,11 +1,13 @@
 #include <gtest/gtest.h>
 
+#include "infer/types.h"
 #include "table/read_table.h"
 
 namespace rankstream::table {
 namespace {
 
-Table read_text(std::string_view text, const Request& request) {
+Table read_text(std::string_view text, Request request) {
+  request.infer = infer::infer_types;
   return parse_table(io::Bytes(text), request, "t.csv");
 }
 

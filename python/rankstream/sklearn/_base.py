@@ -152,9 +152,7 @@ class StreamedMLP(Parameters, ABC):
         model = self._new_model(X, random) if first else self._edited_model()
         train, held = self._split(y, random)
         rows = np.sort(train).astype(np.uint32)
-        data = _core.Dataset.join(
-            _frames.to_table(X, "X"), _frames.to_table(targets, "y"), weights
-        )
+        data = _core.Dataset.join(_frames.to_table(X, "X"), _frames.to_table(targets, "y"), weights)
         if self.batch_size != "auto" and int(self.batch_size) > len(rows):
             warn([f"batch_size is {self.batch_size}, so it is clipped to the {len(rows)} rows."])
         if first:
