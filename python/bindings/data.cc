@@ -58,7 +58,7 @@ void describe_column(Table& table, std::size_t j, const std::optional<std::strin
       table.columns.at(j) = {.name = name.value_or(""), .levels = std::move(levels)};
   column.kind = value_named<table::Kind>(kind).value_or(kind == "truth" ? table::Kind::number
                                                                         : table::Kind::text);
-  if (kind == "category" || kind == "code") column.reading = table::Reading{.literal = true};
+  if (kind == "category") column.reading = table::Reading{.literal = true};
   if (kind == "truth") column.type = table::CellType::truth;
   if (kind == "code") column.type = table::CellType::number;
 }

@@ -62,13 +62,13 @@ def _spelling(cell: object) -> str:
 
 
 def _kind_of(cells: list[Any]) -> str:
-    """A double would merge long integers, so they are codes. The core reads dates from texts."""
+    """A double would merge long integers, so the core gets their digits, as it does for dates."""
     if cells and all(isinstance(cell, bool | np.bool_) for cell in cells):
         return "truth"
     if not all(isinstance(cell, Real | Decimal | np.bool_) for cell in cells):
         return "text"
     long = any(isinstance(cell, Integral) and abs(int(cell)) > 2**53 for cell in cells)
-    return "code" if long and 10 * len(set(map(float, cells))) < 9 * len(cells) else "number"
+    return "code" if long else "number"
 
 
 def encode(column: Any, name: str, as_text: bool) -> tuple[NDArray[Any], str, list[str]]:

@@ -33,8 +33,13 @@ std::vector<table::Fence> Audit::usual_values() const {
       usual[i] = {0, lowest - widths * width, highest + widths * width};
   }
   for (const table::Fence& fence : spec.fences) usual[fence.column] = fence;
+  return usual;
+}
+
+std::vector<table::Fence> Audit::unclamped_values() const {
+  const spec::DataSpec& spec = coder_.spec();
+  std::vector<table::Fence> usual = usual_;
   if (learning_) return usual;
-  // A value that training had is clamped as it was there, so only the others are news.
   for (const NumberCode& code : coder_.encoder().numbers) {
     if (code.part != Part::value || code.lowest == code.highest) continue;
     const spec::Extent met =
@@ -45,6 +50,12 @@ std::vector<table::Fence> Audit::usual_values() const {
   for (const auto& [input, factor] : coder_.encoder().sparse)
     usual[input] = {0, -farthest_entry / factor, farthest_entry / factor};
   return usual;
+}
+
+bool Audit::shows(Finding finding, std::size_t input, double cell) const {
+  if (finding == gap) return std::isnan(cell);
+  return usual_[input].excludes(cell) ? finding == far
+                                      : finding == clamped && unclamped_[input].excludes(cell);
 }
 
 void Audit::add(const RowList& rows, const std::vector<spec::Summary>& summaries) {
@@ -58,9 +69,10 @@ void Audit::add(const RowList& rows, const std::vector<spec::Summary>& summaries
     if (column == absent) continue;
     const spec::Summary& summary = summaries[column];
     spec::require_within({table_, rows}, column, summary, spec::largest_input);
-    if (!summary.empty &&
-        (usual_[i].excludes(summary.lowest) || usual_[i].excludes(summary.highest)))
-      watched.emplace_back(i * findings + far, column);
+    for (const auto& [finding, fence] : {std::pair{far, usual_[i]}, {clamped, unclamped_[i]}}) {
+      if (!summary.empty && (fence.excludes(summary.lowest) || fence.excludes(summary.highest)))
+        watched.emplace_back(i * findings + finding, column);
+    }
     if ((!summary.gaps && seen_[i * findings + gap].count == 0) || gap_treatment(i) == nullptr)
       continue;
     if (++with_gaps <= most_reported) watched.emplace_back(i * findings + gap, column);
@@ -75,8 +87,8 @@ void Audit::add(const RowList& rows, const std::vector<spec::Summary>& summaries
   }
   for (std::size_t k = 0; k < rows.size() && watched.size() + categories.size() > 0; ++k) {
     for (const auto& [place, column] : watched) {
-      const double cell = table_.at(rows[k], column);
-      if (place % findings == gap ? std::isnan(cell) : usual_[place / findings].excludes(cell))
+      if (shows(static_cast<Finding>(place % findings), place / findings,
+                table_.at(rows[k], column)))
         seen_[place].add(rows[k]);
     }
     for (const std::size_t c : categories) {
@@ -123,7 +135,7 @@ Message Audit::describe(Finding finding, std::size_t input, Occurrences seen) co
                    in_quotes(table_.columns[column].levels[static_cast<std::size_t>(cell)]),
                    code_of(coder_.encoder().categories, input)->pooled
                        ? "rare or not seen in training, so it counts as a rare one"
-                       : "not seen in training, so it counts as none of the known ones",
+                       : "not seen in training, so it counts as none of the known levels",
                    counted(seen.count, "row"));
   }
   const spec::DataSpec& spec = coder_.spec();
@@ -146,14 +158,16 @@ Message Audit::describe(Finding finding, std::size_t input, Occurrences seen) co
                                                  : fmt::format(", which run from {} to {}",
                                                                spell(spec.extents[input].lowest),
                                                                spell(spec.extents[input].highest));
-  return message("{}: {} lies far outside the training values{} ({} like this). {}", place,
-                 spell(cell), range, counted(seen.count, "cell"), outcome);
+  return message("{}: {} lies {}outside the training values{} ({} like this). {}", place,
+                 spell(cell), finding == far ? "far " : "", range, counted(seen.count, "cell"),
+                 outcome);
 }
 
 void Audit::warn(Communicator& processes, Warnings& warnings) {
   processes.merge(seen_);
   if (!coder_.doubt().text.empty()) warnings.add("{}", coder_.doubt());
   for (const auto& [finding, others] : {std::pair{far, "cells far outside the training values"},
+                                        {clamped, "cells that are clamped"},
                                         {gap, "missing cells, which are filled likewise"},
                                         {unknown, "categories that training did not see"}}) {
     std::size_t reported = 0;

@@ -23,10 +23,13 @@ class Audit {
   void warn(Communicator& processes, Warnings& warnings);
 
  private:
-  enum Finding { gap, unknown, far, findings };
+  enum Finding { gap, unknown, far, clamped, findings };
 
   /// For each input, the values that need no warning.
   [[nodiscard]] std::vector<table::Fence> usual_values() const;
+  /// Those among them that are not clamped, or that training clamped too.
+  [[nodiscard]] std::vector<table::Fence> unclamped_values() const;
+  [[nodiscard]] bool shows(Finding finding, std::size_t input, double cell) const;
   [[nodiscard]] Message describe(Finding finding, std::size_t input, Occurrences seen) const;
   [[nodiscard]] const char* gap_treatment(std::size_t input) const;
 
@@ -34,6 +37,7 @@ class Audit {
   const table::Table& table_;
   bool learning_;
   std::vector<table::Fence> usual_ = usual_values();
+  std::vector<table::Fence> unclamped_ = unclamped_values();
   std::vector<Occurrences> seen_ =
       std::vector<Occurrences>(findings * usual_.size());  ///< By input.
 };

@@ -40,8 +40,7 @@ class TableCoder : Immovable {
   };
 
   /// Refuses a table that does not have the spec's inputs. `mostly_zero` says that its cells are,
-  /// even
-  /// if it lists them all.
+  /// even if it lists them all.
   TableCoder(const table::Table& table, const spec::DataSpec& spec, const Encoder& encoder,
              bool mostly_zero = false);
 

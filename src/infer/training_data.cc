@@ -122,7 +122,7 @@ Dataset read_typed(const spec::Source& source, const ReadOptions& options,
   const Table& table = data.table;
   data.spec.missing = options.dialect.missing;
   if (table.open_ended) data.spec.index_base = table.index_base;
-  if (table.open_ended && !table.index_base) data.spec.first_filled = spec::first_filled(table);
+  if (table.open_ended && !table.index_base) data.spec.first_filled = spec::share_filled(table, 0);
   Roles roles = assign_roles(table, options, data.labels.has_value());
   check_roles(data, options, roles);
   if (roles.labelled) {

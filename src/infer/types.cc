@@ -159,7 +159,8 @@ void infer_column(const table::Table& table, ColumnState& column, bool whole) {
   } else if (!assumed.compact) {
     // Only the count of each spelling can tell these from levels.
     assumed.counted = assumed.counted || is_decorated(seen) ||
-                      (seen.padded && std::popcount(seen.places >> 1U) > 1);
+                      (seen.padded && std::popcount(seen.places >> 1U) > 1) ||
+                      (seen.leading_zero && std::popcount(seen.lengths) > 1);
     column.reading.unit = seen.unit;
     column.reading.zone = zone_of(seen);
     assumed.zoned = seen.has_clock_times && !seen.offsets.empty();

@@ -49,7 +49,11 @@ void require_replaceable(const std::filesystem::path& path, Content content) {
   std::ifstream file(path, std::ios::binary);
   head.resize(static_cast<std::size_t>(file.read(head.data(), telling_bytes).gcount()));
   const Content found = head.empty() ? Content::other : content_of(head);
-  if (found == content) return;
+  // A few words on one line are a placeholder, and no table.
+  constexpr std::size_t few = 40;
+  const bool placeholder = found == Content::text && head.size() < few &&
+                           trim(head).find_first_of("\r\n") == std::string::npos;
+  if (found == content || placeholder) return;
   refuse("{}: holds {}, which would be lost to {}. Choose another name, or delete that file.",
          path.string(), content_names.at(static_cast<std::size_t>(found)),
          content_names.at(static_cast<std::size_t>(content)));

@@ -66,12 +66,12 @@ std::optional<bool> weigh(const DataSpec& spec, const Table& table, const Readin
 // the first column of these rows is one that training never filled.
 bool was_zero_based(const DataSpec& spec, const Table& table, const Reading& places, Match& match) {
   if (features_of(table) < spec.width() && !table.open_ended) return false;
-  if (first_filled(table) > 0.1) return false;
+  if (share_filled(table, 0) > 0.1) return false;
   if (const auto sure = weigh(spec, table, moved(places, 0, table), moved(places, 1, table)))
     return *sure;
   const double by_chance =
       std::pow(1 - 0.995 * spec.first_filled, std::min(table.rows(), sampled_rows));
-  if (by_chance < 0.01 && first_filled(table) == 0) return true;
+  if (by_chance < 0.01 && share_filled(table, 0) == 0) return true;
   match.problem = message(
       "{}: the model's LIBSVM file never used index 0, and these rows do not show whether it "
       "counted from 0 or from 1. {}",
@@ -82,18 +82,19 @@ bool was_zero_based(const DataSpec& spec, const Table& table, const Reading& pla
 }
 
 // Columns in one unit share an extent, which then says nothing against it.
-bool had_empty_first_column(const DataSpec& spec) {
+bool was_empty(const DataSpec& spec, std::size_t input) {
   const std::vector<Extent>& extents = spec.extents;
-  return !spec.means.empty() && spec.means[0] == 0 &&
-         (extents.size() < 2 || extents[0].lowest == 0 || extents[0].lowest == extents[1].lowest);
+  return !spec.means.empty() && spec.means[input] == 0 &&
+         (extents.size() < 2 || extents[input].lowest == 0 ||
+          extents[0].lowest == extents[1].lowest);
 }
 
 }  // namespace
 
-double first_filled(const Table& table) {
-  std::vector<double> first(table.columns.size());
-  first[0] = 1;
-  const std::vector<double> cells = weighted_sums(table, first);
+double share_filled(const Table& table, std::size_t column) {
+  std::vector<double> weights(table.columns.size());
+  weights[column] = 1;
+  const std::vector<double> cells = weighted_sums(table, weights);
   const auto filled = std::ssize(cells) - std::ranges::count(cells, 0.0);
   return filled == 0 ? 0 : static_cast<double>(filled) / static_cast<double>(cells.size());
 }
@@ -136,8 +137,12 @@ Match match_libsvm_rows(const DataSpec& spec, const Reading& places, const Table
   if (table.index_base || features_of(table) >= inputs) return match;
   const Reading other = moved(places, -1, table);
   std::optional<bool> zero_based = weigh(spec, table, match.inputs, other);
-  if (!zero_based && places[0] == 0 && had_empty_first_column(spec) && first_filled(table) > 0.1)
+  // A reading is wrong if it fills a column that training left empty.
+  if (!zero_based && places[0] == 0 && was_empty(spec, 0) && share_filled(table, 0) > 0.1)
     zero_based = true;
+  if (!zero_based && other.back() != absent && was_empty(spec, places.size() - 1) &&
+      share_filled(table, table.columns.size() - 2) > 0.1)
+    zero_based = false;
   if (zero_based == true) match.inputs = other;
   // Rows of zeros get the same answers either way.
   if (!zero_based && table.sparse->count() > table.rows()) {

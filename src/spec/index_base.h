@@ -9,8 +9,8 @@
 /// say which. These two weigh both readings, and give places among all of the table's columns.
 namespace rankstream::spec {
 
-/// The share of some rows in which the first column is not zero.
-[[nodiscard]] double first_filled(const Table& table);
+/// The share of some rows in which a column is not zero.
+[[nodiscard]] double share_filled(const Table& table, std::size_t column);
 
 /// For a model that was trained on a LIBSVM file, and a table of any format.
 [[nodiscard]] Match match_to_libsvm_model(const DataSpec& spec, const Table& table);

@@ -103,7 +103,9 @@ double ColumnReader::read_number(std::string_view cell, std::string_view digits,
     seen_.grouped = seen_.grouped || digits.find(other, mark) != std::string_view::npos;
     const std::string_view decimals = cell.substr(mark + 1);
     if (decimals.size() < 16 && digits[mark] != other && std::ranges::all_of(decimals, is_digit))
-      note_places(decimals.size(), cell.back());
+      note_form(cell, decimals.size());
+  } else {
+    note_form(cell, 0);
   }
   const bool counting = assumed_.counted && seen_.spellings.size() < most_spellings;
   if (counting) ++seen_.spellings[{value, std::string(cell)}];

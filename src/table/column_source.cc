@@ -67,7 +67,8 @@ std::vector<SourceColumn> describe_sources(ColumnSource& source, const Dialect& 
     SourceColumn& about = described.emplace_back(
         SourceColumn{.name = column.name, .has_lists = column.type == Type::list});
     const bool text = column.type == Type::text || column.type == Type::category;
-    if (text) about.typing = Typing::nullable;
+    const bool digits = column.type == Type::text && column.levels == CellType::number;
+    if (text && !digits) about.typing = Typing::nullable;
     about.type = text ? column.levels : CellType::number;
     if (column.type == Type::truth) about.type = CellType::truth;
     if (column.type == Type::category) about.kind = Kind::text;

@@ -18,7 +18,7 @@ struct TypedColumn {
   std::string name = {};
   Type type = Type::number;
   std::string unusable_type = {};    ///< In words.
-  CellType levels = CellType::text;  ///< What those of a category are.
+  CellType levels = CellType::text;  ///< What its texts stand for.
 
   void make_category() {
     if (type == Type::number) levels = CellType::number;

@@ -66,6 +66,8 @@ struct Tally {
   std::size_t whole_numbers = 0;  ///< Among texts by their type.
   std::uint32_t places = 0;       ///< Bit k is set if a number had k decimals.
   bool padded = false;            ///< One had several decimals, and the last was 0.
+  std::uint32_t lengths = 0;      ///< Bit k is set if one had k characters.
+  bool leading_zero = false;      ///< One was written like 007.
   bool grouped = false;           ///< One had thousands marks.
   bool long_integers = false;     ///< One had more digits than a double holds.
   bool has_empty = false;

@@ -14,8 +14,8 @@ from safetensors.numpy import save_file
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-trigraphs"]
 
 
-def through_onnx(run, rows):
-    run("export", "m", "-o", "m.onnx")
+def through_onnx(run, rows, *flags):
+    run("export", "m", "-o", "m.onnx", *flags)
     model = onnx.load("m.onnx")
     onnx.checker.check_model(model, full_check=True)
     assert [(opset.domain, opset.version) for opset in model.opset_import] == [("", 13)]
@@ -41,10 +41,10 @@ def through_c(run, rows, outputs):
     return results
 
 
-def check_both(run, data, rows, classes, tolerance=2e-5):
+def check_both(run, data, rows, classes, tolerance=2e-5, flags=()):
     answer = run.json("predict", "m", data, *(["--probabilities"] if classes else []))
     expected = np.reshape(answer["probabilities" if classes else "predictions"], (len(rows), -1))
-    for results in (through_onnx(run, rows), through_c(run, rows, expected.shape[1])):
+    for results in (through_onnx(run, rows, *flags), through_c(run, rows, expected.shape[1])):
         np.testing.assert_allclose(results, expected, rtol=tolerance, atol=tolerance)
 
 
@@ -74,7 +74,7 @@ def test_exports_carry_scaling_gaps_dates_and_indicators(run, survey, table):
         + [site == level for level in sites]
         for depth, load, day, site, _ in survey[1:]
     ]
-    check_both(run, table, rows, classes=True)
+    check_both(run, table, rows, classes=True, flags=["--inputs", "matrix"])
 
 
 def test_exports_unscale_targets_and_keep_large_offsets_exact(run):

@@ -36,9 +36,9 @@ def test_every_kind_of_column_is_learned_and_reported(run, files, orders):
     assert run.json("predict", "m", "later.csv")["score"] == report["test"]
     with safe_open("m", "numpy") as file:
         saved = json.loads(file.metadata()["rankstream"])
-    assert (saved["format"], saved["kind"]) == (2, "ensemble")
+    assert (saved["format"], saved["kind"]) == (3, "ensemble")
     shown = run("inspect", "m").stdout
-    for words in "ensemble, format 2", "Linear model", "are optimistic", "placed":
+    for words in "ensemble, format 3", "Linear model", "are optimistic", "placed":
         assert words in shown
 
 

@@ -58,7 +58,7 @@ def test_every_form_of_the_rows_gets_the_same_answers(run, spread):
     np.testing.assert_allclose(network.predict_proba(new.toarray()[0]), expected[0], atol=1e-6)
     network.save("m")
     file = write_libsvm("new.svm", new, np.zeros(50, int))
-    answer = run.json("predict", "m", file, "--probabilities")
+    answer = run.json("predict", "m", file, "--probabilities", "--index-base", 1)
     np.testing.assert_allclose(answer["probabilities"], expected, atol=1e-6)
     assert len(network.export("m.onnx")["inputs"]) == x.shape[1]
     session = onnxruntime.InferenceSession("m.onnx")

@@ -40,7 +40,11 @@ SAVINGS = {
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_an_untidy_file_gives_the_model_of_its_clean_twin(run, survey, table, saving):
     Path("twin.csv").write_bytes(SAVINGS[saving](survey))
-    assert run.model_bytes("twin.csv") == run.model_bytes(table)
+    # The record of how the cells were spelled may differ.
+    twin, clean = (load(run.model_bytes(file)) for file in ("twin.csv", table))
+    np.testing.assert_equal(twin, clean)
+    answers = run("predict", "bytes.safetensors", table).stdout
+    assert run("predict", "bytes.safetensors", "twin.csv").stdout.startswith(answers)
 
 
 def test_standard_input_is_a_file_like_any_other(run, table):

@@ -58,7 +58,7 @@ def test_the_model_is_plain_safetensors_without_timings(run, table):
     with safe_open("m", "numpy") as file:
         metadata = json.loads(file.metadata()["rankstream"])
         assert file.get_tensor("layers.0.weight").shape == (8, 6)
-    assert (metadata["format"], metadata["kind"]) == (1, "network")
+    assert (metadata["format"], metadata["kind"]) == (3, "network")
     assert metadata["activations"] == ["relu", "relu", "softmax"]
     assert metadata["classes"] == ["libre", "scellé"]
     assert "seconds" not in metadata["report"]

@@ -213,11 +213,11 @@ def test_svmlight_columns_do_not_slip_when_the_first_is_empty(base, learn):
         assert model.score("d.svm") > 0.98
 
 
-def test_a_doubtful_base_is_warned_of_and_can_be_given():
+def test_a_doubtful_base_is_refused_and_can_be_given():
     x = np.random.default_rng(4).normal(size=(200, 4))
     model = rankstream.train(x, x[:, 1] > 0)
     Path("row.svm").write_text("1:2.5\n")
-    with pytest.warns(DataWarning, match="index_base"):
+    with pytest.raises(InputError, match="index_base"):
         model("row.svm")
     for base in (0, 1):
         found = model("row.svm", dialect=Dialect(index_base=base))

@@ -57,11 +57,10 @@ def test_missing_targets_are_masked_and_their_rows_kept(learn, task):
     assert score["accuracy"] == pytest.approx((model.predict(X) == y)[known].mean())
 
 
-def test_labels_keep_their_spelling_in_a_file_of_format_1(run):
+def test_labels_keep_their_spelling_in_a_saved_model(run):
     frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "hot": X[:, 0] > 0, "wet": X[:, 1] > 0})
     frame.to_csv("t.csv", index=False)
     assert run.json("train", "t.csv", "--target", "hot,wet", "-o", "m")["task"] == "multilabel"
-    assert run.json("inspect", "m")["format"] == 1
     frame[:1].assign(a=2, b=-2).to_csv("new.csv", index=False)
     lines = run("predict", "m", "new.csv", "--probabilities").stdout.split()
     assert lines[0] == "hot,wet,p_hot,p_wet"

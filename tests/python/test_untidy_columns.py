@@ -95,7 +95,16 @@ def test_a_wild_target_is_named(learn, readings):
 def test_a_value_far_outside_training_is_warned_of(learn, readings):
     model = learn(*readings)
     with pytest.warns(DataWarning, match="row 2, column 3: 20000 lies far outside"):
-        model([[20, 20, 45], [20, 20, 20000]])
+        model([[20, 20, 25], [20, 20, 20000]])
+
+
+def test_a_clamped_value_is_named_beside_a_far_one(readings):
+    with pytest.warns(DataWarning) as caught:
+        quick_fit(*readings)([[20, 20, 45], [20, 20, 20000]])
+    far, near = (str(warning.message) for warning in caught)
+    assert "row 2, column 3: 20000 lies far outside" in far
+    assert "row 1, column 3: 45 lies outside" in near
+    assert "clamped" in near
 
 
 @both

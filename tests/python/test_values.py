@@ -230,15 +230,15 @@ def test_an_ambiguous_number_has_the_marks_of_training(learn, separator, spell, 
 
 @both
 def test_an_ambiguous_number_is_refused_if_its_file_contradicts_training_or_nothing_settles(learn):
-    columns = {"mass": (U + 4).round(2), "k": THIRD, "y": U}
+    columns = {"mass": np.geomspace(2, 9000, ROWS).round(2), "k": THIRD, "y": U}
     points, typed = learn(table(**columns)), learn(table("frame", **columns))
     assert_allclose(points(lines("mass;k", "3,5;1")), points({"mass": [3.5], "k": [1]}), atol=1e-5)
-    for model, others in (points, ["3,5;1"]), (typed, []):
-        new = lines("mass;k", "4,125;1", *others)
+    for model, cells, mass in (points, ["4.125;1", "3,5;1"], 4125), (typed, ["4,125;1"], 4.125):
+        new = lines("mass;k", *cells)
         with pytest.raises(InputError, match="decimal"):
             model(new)
         given = model(new, dialect=Dialect(decimal=","))[0]
-        assert given == pytest.approx(model({"mass": 4.125, "k": 1}), abs=1e-5)
+        assert given == pytest.approx(model({"mass": mass, "k": 1}), abs=1e-5)
 
 
 DAYS = pd.date_range("2023-01-01", periods=ROWS)
@@ -264,7 +264,7 @@ def test_the_command_names_the_flag_for_a_cell_that_it_cannot_settle(run):
     for model, rows, flag in (
         ("day-first", ["02/07/2023;1", "02/27/2023;1"], "--date-order"),
         ("iso", ["02/07/2023;1"], "--date-order"),
-        ("iso", ["2023-02-07;1,125", "2023-02-07;0,5"], "--decimal"),
+        ("iso", ["2023-02-07;1.125", "2023-02-07;0,5"], "--decimal"),
     ):
         assert flag in run("predict", model, lines("on;u", *rows), status=2).stderr
 
