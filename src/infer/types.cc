@@ -63,7 +63,7 @@ bool are_ranges(const Tally& seen) {
 // that also has 3.00 only mixes two formats.
 bool has_twins(const ColumnState& column) {
   const auto& spellings = column.seen.spellings;
-  if (spellings.size() >= (column.rule.target ? table::most_spellings : 5 * few_values))
+  if (column.seen.is_varied() || (!column.rule.target && spellings.size() >= 5 * few_values))
     return false;
   const auto digits = [](std::string_view text) {
     take_suffix(text, ".0");
@@ -158,9 +158,7 @@ void infer_column(const table::Table& table, ColumnState& column, bool whole) {
     column.reading.unit = column.rule.target && !seen.words ? seen.unit : "";
   } else if (!assumed.compact) {
     // Only the count of each spelling can tell these from levels.
-    assumed.counted = assumed.counted || is_decorated(seen) ||
-                      (seen.padded && std::popcount(seen.places >> 1U) > 1) ||
-                      (seen.leading_zero && std::popcount(seen.lengths) > 1);
+    assumed.counted = assumed.counted || is_decorated(seen) || seen.forms.allow_twins();
     column.reading.unit = seen.unit;
     column.reading.zone = zone_of(seen);
     assumed.zoned = seen.has_clock_times && !seen.offsets.empty();

@@ -37,10 +37,9 @@ std::size_t line_at(const Bytes& text, std::size_t position) {
 }
 
 bool is_ascii(std::string_view text) {
-  return std::reduce(text.begin(), text.end(), char{0},
-                     [](char a, char b) { return static_cast<char>(a | b); }) >>
-             7 ==
-         0;
+  unsigned char bits = 0;
+  for (const unsigned char byte : text) bits |= byte;
+  return bits < 0x80;
 }
 
 // Converts the bytes into `out`, or only checks them if that is null. Returns the
@@ -58,6 +57,10 @@ std::size_t convert(const Bytes& bytes, const std::string& encoding, Spool* out)
   std::string converted(4 * std::min(piece_bytes / 8, bytes.size()) + 16, '\0');
   while (start < bytes.size()) {
     piece.resize(std::min(piece_bytes / 8, bytes.size() - start));
+    if (out == nullptr && bytes.in_memory() && is_ascii(bytes.view().substr(start, piece.size()))) {
+      start += piece.size();
+      continue;
+    }
     bytes.copy(start, piece);
     char* in = piece.data();
     char* end = converted.data();

@@ -1,6 +1,7 @@
 #include "table/cell_store.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <utility>
@@ -12,7 +13,16 @@
 namespace rankstream::table {
 namespace {
 
-bool is_byte(double x) { return x >= 0 && x <= 255 && static_cast<std::uint8_t>(x) == x; }
+// Adding 2^52 rounds to a whole number, which then stands in the lowest bits.
+bool are_bytes(std::span<const double> values) {
+  constexpr double shift = 0x1p52;
+  std::uint64_t stray = 0;
+  for (const double x : values) {
+    stray |= (std::bit_cast<std::uint64_t>(x + shift) ^ std::bit_cast<std::uint64_t>(shift)) >> 8U;
+    stray |= std::bit_cast<std::uint64_t>(x + shift - shift - x) << 1U;
+  }
+  return stray == 0;
+}
 
 }  // namespace
 
@@ -45,7 +55,7 @@ void CellStore::widen() {
 void CellStore::widen_to_doubles() { widen<float, double>(); }
 
 void CellStore::append(std::span<const double> row) {
-  if (cell_bytes_ == 1 && !std::ranges::all_of(row, is_byte)) widen<std::uint8_t, float>();
+  if (cell_bytes_ == 1 && !are_bytes(row)) widen<std::uint8_t, float>();
   if (cell_bytes_ == sizeof(float) && !are_floats(row)) widen<float, double>();
   switch (cell_bytes_) {
     case 1: put<std::uint8_t>(row); break;

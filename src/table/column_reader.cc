@@ -91,7 +91,8 @@ double ColumnReader::read_number(std::string_view cell, std::string_view digits,
   if (typing != Typing::none && is_whole()) ++seen_.whole_numbers;
   if (std::abs(value) >= 0x1p53 && is_whole()) seen_.long_integers = true;
   if (std::isinf(value)) seen_.infinite.add(cell, line);
-  if (const std::size_t mark = digits.find_first_of(".,"); mark != std::string_view::npos) {
+  const auto* point = std::ranges::find_if(digits, [](char c) { return c == '.' || c == ','; });
+  if (const auto mark = static_cast<std::size_t>(point - digits.begin()); mark < digits.size()) {
     const char other = io::other_mark(assumed_.decimal);
     Sighting& either = seen_.either_mark[digits[mark] == ',' ? 1 : 0];
     // Against the training's mark, every doubtful cell counts, wherever it stands.
@@ -100,14 +101,14 @@ double ColumnReader::read_number(std::string_view cell, std::string_view digits,
     if (!seen_.sure_mark || (unusual && !either))
       (io::parse_number(digits, other) ? either : seen_.sure_mark).add(cell, line);
     if (seen_.sure_mark && !unusual) quick_mark_ = assumed_.decimal;
-    seen_.grouped = seen_.grouped || digits.find(other, mark) != std::string_view::npos;
+    seen_.grouped = seen_.grouped || digits[mark] == other;
     const std::string_view decimals = cell.substr(mark + 1);
     if (decimals.size() < 16 && digits[mark] != other && std::ranges::all_of(decimals, is_digit))
-      note_form(cell, decimals.size());
+      seen_.forms.add(cell, decimals.size());
   } else {
-    note_form(cell, 0);
+    seen_.forms.add(cell, 0);
   }
-  const bool counting = assumed_.counted && seen_.spellings.size() < most_spellings;
+  const bool counting = assumed_.counted && !seen_.is_varied();
   if (counting) ++seen_.spellings[{value, std::string(cell)}];
   quick_ = !counting && !dialect_.missing && typing == Typing::none;
   return std::isinf(value) ? gap : value;

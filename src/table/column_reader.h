@@ -30,7 +30,7 @@ class ColumnReader {
       if (const double value = io::parse_short_number(cell, quick_mark_, places);
           !std::isnan(value)) {
         ++seen_.numbers.count;
-        note_form(cell, places);
+        seen_.forms.add(cell, places);
         return value;
       }
     }
@@ -51,14 +51,6 @@ class ColumnReader {
     }
   };
 
-  // NOLINTBEGIN(readability-implicit-bool-conversion): no branch.
-  void note_form(std::string_view cell, std::size_t places) {
-    seen_.places |= 1U << places;
-    seen_.padded |= (places > 1) & (cell.back() == '0');
-    seen_.lengths |= 1U << (cell.size() % 32);
-    seen_.leading_zero |= (places == 0) & (cell.size() > 1) & (cell[0] == '0');
-  }
-  // NOLINTEND(readability-implicit-bool-conversion)
   double read_text(std::string_view cell, std::size_t line);
   double read_value(std::string_view cell, std::size_t line);
   double read_number(std::string_view cell, std::string_view digits, double value,

@@ -54,7 +54,7 @@ ColumnSet::ColumnSet(std::vector<SourceColumn> sources, char separator, const Re
         .literal = reading.literal || (!rule.kind && column.kind == Kind::text),
         .compact = (reading.compact || rule.kind == Kind::date) && source.kind != Kind::date,
         .zoned = !reading.zone.offsets.empty(),
-        .counted = rule.target,
+        .counted = rule.target && request.infer,
         .decimal = dialect.decimal.value_or(reading.decimal.value_or('.')),
         .order = dialect.date_order.value_or(reading.date_order.value_or(DateOrder::day_first))};
   }

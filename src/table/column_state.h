@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -46,8 +47,34 @@ struct Sighting {
   explicit operator bool() const { return count > 0; }
 };
 
+/// The shapes in which numbers were written. Every cell passes here, so it is one word.
+class Forms {
+ public:
+  /// `places` is below 16.
+  void add(std::string_view cell, std::size_t places) {
+    const std::size_t ending = cell.back() == '0' ? 16 : 0;
+    const std::size_t start = places + static_cast<unsigned char>(cell[0] - '0') == 0 ? 48 : 32;
+    bits_ |= 1ULL << (ending + places) | 1ULL << (start + cell.size() % 16);
+  }
+  [[nodiscard]] bool has_leading_zeros() const { return bits_ >> 50U != 0; }
+  /// Whether one number may have had two spellings, like 3.1 and 3.10, or 7 and 007.
+  [[nodiscard]] bool allow_twins() const {
+    const auto kinds = [&](unsigned first, unsigned mask) {
+      return std::popcount((bits_ >> first | bits_ >> (first + 16)) & mask);
+    };
+    return ((bits_ & 0xFFFC'0000) != 0 && kinds(0, 0xFFFE) > 1) ||
+           (has_leading_zeros() && kinds(32, 0xFFFF) > 1);
+  }
+
+ private:
+  /// 16 bits each: the counts of decimals without and with a last 0, and the lengths without and
+  /// with a first 0.
+  std::uint64_t bits_ = 0;
+};
+
 /// What one pass saw in a column.
 struct Tally {
+  Forms forms;
   Sighting numbers;
   Sighting dates;
   Sighting words;
@@ -64,27 +91,25 @@ struct Tally {
   Sighting year_or_day;           ///< Dates such as 24-09-18.
   std::size_t truths = 0;         ///< They count among the words too.
   std::size_t whole_numbers = 0;  ///< Among texts by their type.
-  std::uint32_t places = 0;       ///< Bit k is set if a number had k decimals.
-  bool padded = false;            ///< One had several decimals, and the last was 0.
-  std::uint32_t lengths = 0;      ///< Bit k is set if one had k characters.
-  bool leading_zero = false;      ///< One was written like 007.
   bool grouped = false;           ///< One had thousands marks.
   bool long_integers = false;     ///< One had more digits than a double holds.
   bool has_empty = false;
   bool has_clock_times = false;  ///< Dates without a zone.
   std::string marker;            ///< The first text, such as NA, that was taken for a gap.
   std::string unit;
-  /// The rows of each value and spelling, if they are counted. It stops at `most_spellings`.
+  /// The rows of each value and spelling, if they are counted. It stops once `is_varied`.
   std::map<std::pair<double, std::string>, std::size_t> spellings;
   /// For each day and offset from UTC, the earliest clock time.
   std::map<std::pair<double, double>, double> offsets;
 
+  /// Whether there are too many spellings for labels. Those like 007 could not be rebuilt.
+  [[nodiscard]] bool is_varied() const {
+    return spellings.size() >= (forms.has_leading_zeros() ? 20'000 : 2000);
+  }
   [[nodiscard]] std::size_t values() const {
     return numbers.count + dates.count + other_mark.count + other_order.count;
   }
 };
-
-inline constexpr std::size_t most_spellings = 20'000;
 
 /// How a pass reads a column. If that changes, the pass is repeated.
 struct Assumption {

@@ -8,14 +8,11 @@
 namespace rankstream::table {
 namespace {
 
-void prefetch(ArrayView::Pointer cells, std::size_t columns) {
-  std::visit(
-      [&](auto* start) {
-        constexpr std::size_t line = 64 / sizeof *start;
-        const std::size_t ahead = std::min(columns, 16 * line);
-        for (std::size_t j = 0; j < ahead; j += line) __builtin_prefetch(start + j);
-      },
-      cells);
+// GCC drops the call of a function that only prefetches, so this one gives the bytes to fetch.
+std::span<const std::byte> first_lines(ArrayView::Pointer cells, std::size_t columns) {
+  const auto bytes =
+      std::visit([&](auto* start) { return std::as_bytes(std::span(start, columns)); }, cells);
+  return bytes.first(std::min<std::size_t>(bytes.size(), 1024));
 }
 
 }  // namespace
@@ -59,8 +56,12 @@ ArrayView::Pointer RowReader::unfenced(std::size_t i, std::vector<double>& scrat
     return table_.stored->cells_at(
         held != nullptr ? held : buffer_.data() + k * table_.stored->row_bytes());
   };
-  constexpr std::size_t lookahead = 3;
-  if (i + lookahead < rows_.size()) prefetch(place(i + lookahead), all.columns);
+  const std::size_t lookahead = all.columns <= 64 ? 12 : 3;  // A short row is soon used.
+  if (i + lookahead < rows_.size() && all.columns > 0) {
+    const std::span<const std::byte> ahead = first_lines(place(i + lookahead), all.columns);
+    for (std::size_t j = 0; j < ahead.size(); j += 64) __builtin_prefetch(&ahead[j]);
+    __builtin_prefetch(&ahead.back());
+  }
   return place(i);
 }
 
