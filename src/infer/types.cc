@@ -30,9 +30,9 @@ bool has_words(const ColumnState& column) {
     return column.rule.target;
   if (values == seen.infinite.count) return seen.words || seen.placeholders;
   // House numbers such as 12B have no unit.
-  const std::size_t words =
-      seen.words.count + (seen.units.count * 2 < values ? seen.units.count : 0);
-  return (words * 9 > values && (words > 1 || values < 2)) ||
+  const std::size_t strays = seen.units.count * 2 < values ? seen.units.count : 0;
+  const std::size_t words = seen.words.count + strays;
+  return (words * 9 > values - strays && (words > 1 || values < 2)) ||
          (seen.words && seen.units.count * 2 >= values);
 }
 
@@ -139,7 +139,8 @@ bool is_text(const table::Table& table, ColumnState& column, bool whole) {
     return true;
   if (seen.units && seen.units.count * 2 < seen.values() && column.problem.text.empty())
     column.problem = message(
-        "{} has a unit, which most of the column lacks. Correct it, or give the column to "
+        "{} is not a number like the rest of the column, which has no unit. Correct it, or give "
+        "the column to "
         "`categorical` or `ignore`.",
         column.place(seen.units, table));
   // Texts by their type stay usable as such, even if they fail as numbers or dates.
