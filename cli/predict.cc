@@ -1,5 +1,7 @@
+#include <fstream>
 #include <iterator>
 #include <memory>
+#include <sstream>
 #include <utility>
 
 #include "core/monitor.h"
@@ -187,6 +189,30 @@ class Answers {
   double seconds_ = 0;
 };
 
+// Earlier answers have these columns, but for the probabilities and one that was copied or renamed.
+void require_no_table(const std::filesystem::path& path, const std::string& header,
+                      const spec::DataSpec& spec) {
+  std::error_code ignored;
+  if (!is_regular_file(path, ignored)) return;
+  std::string line(mebibyte, '\0');
+  std::ifstream(path).getline(line.data(), std::ssize(line));
+  std::istringstream cells(line.substr(0, line.find_first_of(std::string("\r\0", 2))));
+  const std::string ours = fmt::format(",{},", trim(header));
+  std::size_t foreign = 0;
+  for (std::string cell; std::getline(cells, cell, ',');) {
+    if (cell.starts_with("p_") || ours.find("," + cell + ",") != std::string::npos) continue;
+    const auto is_input = [&](std::size_t field) { return spec.fields[field].name == cell; };
+    const bool data = cell.find_first_of(";\t|") != std::string::npos ||
+                      std::ranges::any_of(spec.inputs, is_input);
+    foreign += data ? 2 : 1;
+  }
+  if (foreign > 1)
+    refuse(
+        "{}: holds another table, which would be lost to the answers. Choose another name, or "
+        "delete that file.",
+        path.string());
+}
+
 Exit run_predict(PredictArguments& arguments) {
   if (arguments.output == "-") arguments.output.reset();
   if (arguments.output) {
@@ -201,6 +227,11 @@ Exit run_predict(PredictArguments& arguments) {
                       arguments.copied.choices.empty() ? nullptr : &arguments.copied);
   if (arguments.probabilities && model.spec.target.task == Task::regress) {
     refuse("{}: predicts numbers, not classes. Leave --probabilities out.", arguments.model);
+  }
+  if (arguments.output) {
+    require_no_table(*arguments.output,
+                     CsvWriter(model, arguments.copied, arguments.probabilities).header(),
+                     model.spec);
   }
   announce(data);
   Answers answers(model, data, arguments);

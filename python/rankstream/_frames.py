@@ -67,7 +67,7 @@ def _kind_of(cells: list[Any]) -> str:
         return "truth"
     if not all(isinstance(cell, Real | Decimal | np.bool_) for cell in cells):
         return "text"
-    long = any(isinstance(cell, Integral) and abs(int(cell)) > 2**53 for cell in cells)
+    long = any(isinstance(cell, Integral | Decimal) and abs(cell) > 2**53 for cell in cells)
     return "code" if long else "number"
 
 
@@ -179,6 +179,8 @@ def to_table(
     array = _arrays.plain(data, source)
     if array.dtype.kind == "U" and isinstance(data, list | tuple):
         array = np.array(data, dtype=object)  # NumPy would turn the numbers beside text into text.
+    if labels and isinstance(data, list | tuple) and _kind_of(list(data)) == "code":
+        array = np.array(data, dtype=object)  # And integers on both sides of 2**63 into floats.
     if array.ndim == 0:
         raise InputError(f"{source}: is {data!r}. Give an array, a data frame or a path.")
     rows = array.reshape(len(array), math.prod(array.shape[1:]))

@@ -22,8 +22,11 @@ def _unheld(columns: Report) -> int:
     return int(places[-1]) + 1 - len(places) if places else 0
 
 
-def _fit_only_unsigned(classes: list[Any]) -> bool:
-    return all(isinstance(label, int) and label >= 0 for label in classes) and max(classes) >= 2**63
+def _label_type(classes: list[Any]) -> type | None:
+    """NumPy would make floats of integers on both sides of 2**63."""
+    if not all(isinstance(label, int) for label in classes) or max(classes) < 2**63:
+        return None
+    return np.uint64 if min(classes) >= 0 else object
 
 
 class Model(Result):
@@ -42,8 +45,7 @@ class Model(Result):
         classes = self._metadata.get("classes")
         if classes is None:
             return None
-        # NumPy would make floats of integers on both sides of 2**63.
-        return np.array(classes, np.uint64 if _fit_only_unsigned(classes) else None)
+        return np.array(classes, _label_type(classes))
 
     @property
     def domain(self) -> dict[str, tuple[float, float]]:

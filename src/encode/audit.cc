@@ -58,11 +58,9 @@ bool Audit::shows(Finding finding, std::size_t input, double cell) const {
                                       : finding == clamped && unclamped_[input].excludes(cell);
 }
 
-void Audit::add(const RowList& rows, const std::vector<spec::Summary>& summaries) {
-  if (rows.empty()) return;
-  const Encoder& encoder = coder_.encoder();
-  // Pairs of a place in `seen_` and a column. Gaps past those that are reported are not counted.
-  std::vector<std::pair<std::size_t, std::size_t>> watched;
+// Gaps past those that are reported are not counted.
+Audit::Watched Audit::watch(const RowList& rows, const std::vector<spec::Summary>& summaries) {
+  Watched watched;
   std::size_t with_gaps = 0;
   for (std::size_t i = 0; i < usual_.size(); ++i) {
     const std::size_t column = coder_.columns()[i];
@@ -78,6 +76,13 @@ void Audit::add(const RowList& rows, const std::vector<spec::Summary>& summaries
     if (++with_gaps <= most_reported) watched.emplace_back(i * findings + gap, column);
     if (with_gaps > most_reported) seen_[i * findings + gap].add(rows[0]);
   }
+  return watched;
+}
+
+void Audit::add(const RowList& rows, const std::vector<spec::Summary>& summaries) {
+  if (rows.empty()) return;
+  const Encoder& encoder = coder_.encoder();
+  const Watched watched = watch(rows, summaries);
   std::vector<std::size_t> categories;
   for (std::size_t c = 0; c < encoder.categories.size() && !learning_; ++c) {
     const CategoryCode& code = encoder.categories[c];

@@ -25,6 +25,10 @@ class Audit {
  private:
   enum Finding { gap, unknown, far, clamped, findings };
 
+  /// Pairs of a place in `seen_` and a column.
+  using Watched = std::vector<std::pair<std::size_t, std::size_t>>;
+
+  [[nodiscard]] Watched watch(const RowList& rows, const std::vector<spec::Summary>& summaries);
   /// For each input, the values that need no warning.
   [[nodiscard]] std::vector<table::Fence> usual_values() const;
   /// Those among them that are not clamped, or that training clamped too.

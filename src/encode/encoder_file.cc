@@ -105,7 +105,9 @@ class EncoderReader {
     code.part = file_.word<Part>(json.at("part"));
     code.indicators = io::count_from(json.at("indicators"));
     if (json.contains("gap_level")) code.gap_level = io::count_from(json["gap_level"]);
-    file_.require(code.indicators <= code.listed() && std::ranges::is_sorted(code.keys) &&
+    file_.require(code.indicators <= code.listed() &&
+                      (code.gap_level == absent || code.gap_level < code.listed()) &&
+                      std::ranges::is_sorted(code.keys) &&
                       (code.keys.empty() || code.levels.empty()),
                   "the categories");
     if (code.has_statistics) {

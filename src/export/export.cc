@@ -132,7 +132,11 @@ Inputs inputs_for(const model::Model& model, const std::filesystem::path& path,
   if (options.inputs || extension_of(path) != ".onnx")
     return options.inputs.value_or(Inputs::matrix);
   if (!model.domain.empty()) return Inputs::plain;
-  return model.is_network() && model.encoder.categories.empty() ? Inputs::matrix : Inputs::columns;
+  const std::vector<bool> wide = needs_doubles(model);
+  const bool blurred =
+      model.precision() == Precision::float32 && std::ranges::count(wide, true) > 0;
+  return model.is_network() && model.encoder.categories.empty() && !blurred ? Inputs::matrix
+                                                                            : Inputs::columns;
 }
 
 void check_export(const model::Model& model, const std::filesystem::path& path,

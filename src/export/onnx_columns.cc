@@ -117,10 +117,11 @@ std::string add_levels(Graph& graph, const std::string& column, const encode::Ca
                        const spec::DataSpec& spec) {
   const spec::LevelFinder finder(code.levels);
   const bool literal = spec.input(code.input).reading->literal;
-  const auto level_of = [&](const std::string& text) {
+  const auto level_of = [&](const std::string& text, bool stray = false) {
     const bool gap =
         literal ? trim(text).empty() : table::is_missing(trim(text), {.missing = spec.missing});
-    return gap ? code.find(NAN) : std::min(finder.find(text), code.listed());
+    return gap ? code.find(NAN)
+               : std::min(stray ? finder.find_stray(text) : finder.find(text), code.listed());
   };
   std::vector<std::string> texts{"", " ", "na", "n/a", "nan", "null", "#n/a", "<na>", "?", "\\n"};
   texts.insert(texts.end(), code.variants.begin(), code.variants.end());
@@ -129,12 +130,12 @@ std::string add_levels(Graph& graph, const std::string& column, const encode::Ca
     std::ranges::move(other_spellings(level), std::back_inserter(texts));
   std::map<std::string, std::size_t> folded;
   for (const std::string& text : texts)
-    folded.emplace(ascii_lower(text), level_of(ascii_lower(text)));
+    folded.emplace(ascii_lower(text), level_of(ascii_lower(text), /*stray=*/true));
   std::map<std::string, std::size_t> exact;
   for (const std::string& text : texts) {
     if (level_of(text) != folded[ascii_lower(text)]) exact.emplace(text, level_of(text));
   }
-  const std::string any_case = look_up(graph, graph.lower_case(column), folded, code.listed());
+  std::string any_case = look_up(graph, graph.lower_case(column), folded, code.listed());
   if (exact.empty()) return any_case;
   const std::string spelled = look_up(graph, column, exact, absent);
   return graph.node("Where",

@@ -45,12 +45,14 @@ std::vector<double> read_groups(const Dataset::Contents& data, std::size_t colum
     group_of.emplace(level.spelling, group);
     for (const std::string& variant : level.variants) group_of.emplace(variant, group);
   }
+  // NA may be a region, whose rows must not be spread over the folds.
+  const double gap = data.table.columns[column].marker.empty() ? NAN : -1;
   std::vector<double> groups;
   for (const std::size_t row : rows) {
-    const double cell = data.table.at(row, column);
-    groups.push_back(texts.empty() || std::isnan(cell)
-                         ? cell
-                         : group_of.at(texts[static_cast<std::size_t>(cell)]));
+    double cell = data.table.at(row, column);
+    if (!texts.empty())
+      cell = std::isnan(cell) ? gap : group_of.at(texts[static_cast<std::size_t>(cell)]);
+    groups.push_back(cell);
   }
   return groups;
 }

@@ -148,7 +148,7 @@ class InputInference {
     profile_.scale =
         scale ? *scale : choose_scale(training_, dense, profile_.summaries, processes_);
     if (!profile_.mostly_zero) record_extents(fences);
-    record_spellings(own);
+    find_whole(own);
     return std::move(profile_);
   }
 
@@ -253,15 +253,8 @@ class InputInference {
     }
   }
 
-  // A decimal point without thousands marks is what every format means, so it needs no record.
-  void record_spellings(const RowList& own) {
-    const auto simplify = [](table::SharedReading& shared) {
-      if (shared->decimal != '.' || shared->grouped) return;
-      table::Reading reading = *shared;
-      reading.decimal.reset();
-      shared = reading;
-    };
-    simplify(spec_.target.reading);
+  // Judged by some rows and the extremes.
+  void find_whole(const RowList& own) {
     std::vector<double> fractions(spec_.fields.size());
     const auto is_fraction = [](double x) { return x - std::floor(x) > 0; };
     for (std::size_t i = 0; i < 64 && !profile_.mostly_zero; ++i) {
@@ -276,7 +269,6 @@ class InputInference {
       field.whole = field.kind == Kind::number && !profile_.mostly_zero && !summary.empty &&
                     fractions[j] == 0 && !is_fraction(summary.lowest) &&
                     !is_fraction(summary.highest);
-      simplify(field.reading);
     }
   }
 

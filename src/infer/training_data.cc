@@ -98,6 +98,7 @@ Dataset read_typed(const spec::Source& source, const ReadOptions& options,
   table::ColumnRule for_targets{.target = true, .must_list = true};
   if (like != nullptr) {
     request.usual_encoding = like->encoding;
+    if (!request.dialect.missing) request.dialect.missing = like->missing;
     for_targets = spec::target_rule(like->target);
   }
   request.rules = [&](const Table& table) {
@@ -120,7 +121,7 @@ Dataset read_typed(const spec::Source& source, const ReadOptions& options,
   };
 
   const Table& table = data.table;
-  data.spec.missing = options.dialect.missing;
+  data.spec.missing = request.dialect.missing;
   if (table.open_ended) data.spec.index_base = table.index_base;
   if (table.open_ended && !table.index_base) data.spec.first_filled = spec::share_filled(table, 0);
   Roles roles = assign_roles(table, options, data.labels.has_value());

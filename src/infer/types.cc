@@ -52,11 +52,27 @@ bool are_ranges(const Tally& seen) {
     const auto quantity = io::split_quantity(cell.second);
     (quantity && quantity->bound ? bounded : bare).insert(cell.first);
   }
-  if (bare.size() + bounded.size() > few_values) return false;
+  const auto both = static_cast<std::size_t>(
+      std::ranges::count_if(bounded, [&](double bound) { return bare.contains(bound); }));
+  if (bare.size() + bounded.size() > few_values) return both * 2 > bare.size();
   const bool grade = seen.unit.size() == 1 && seen.unit[0] <= 'Z' &&
                      seen.units.cell.find(' ') == std::string::npos;
-  return seen.placeholders || grade || (seen.bounds && bare.size() <= bounded.size()) ||
-         std::ranges::any_of(bounded, [&](double bound) { return bare.contains(bound); });
+  return seen.placeholders || grade || (seen.bounds && bare.size() <= bounded.size()) || both > 0;
+}
+
+// A number without the column's unit, if that may be no oversight: 900 beside 2.0K, or 12 beside
+// 12A. Zero needs no unit.
+std::optional<std::string> bare_number(const Tally& seen) {
+  std::optional<std::string> first;
+  std::size_t bare = 0;
+  std::size_t all = 0;
+  for (const auto& [cell, rows] : seen.spellings) {
+    all += rows;
+    if (cell.first == 0 || io::split_quantity(cell.second)) continue;
+    bare += rows;
+    if (!first) first = cell.second;
+  }
+  return seen.units && (seen.unit.size() == 1 || bare * 10 > all) ? first : std::nullopt;
 }
 
 // Whether two common spellings of one number are two things: 3.1 and 3.10, or 7 and 007. A column
@@ -137,12 +153,19 @@ bool is_text(const table::Table& table, ColumnState& column, bool whole) {
   }
   if (column.assumed.counted && ((is_decorated(seen) && are_ranges(seen)) || has_twins(column)))
     return true;
-  if (seen.units && seen.units.count * 2 < seen.values() && column.problem.text.empty())
-    column.problem = message(
-        "{} is not a number like the rest of the column, which has no unit. Correct it, or give "
-        "the column to "
-        "`categorical` or `ignore`.",
-        column.place(seen.units, table));
+  const std::optional<std::string> bare = bare_number(seen);
+  if (seen.units && seen.units.count * 2 < seen.values()) {
+    if (column.problem.text.empty())
+      column.problem = message(
+          "{} is not a number like the rest of the column, which has no unit. Correct it, or give "
+          "the column to `categorical` or `ignore`.",
+          column.place(seen.units, table));
+  } else if (bare) {
+    (column.rule.target ? column.problem : column.doubt) = message(
+        "{} has a unit that {} lacks, so the column is not read as numbers. Write all in one unit.",
+        column.place(seen.units, table), in_quotes(*bare));
+    return !column.rule.target;
+  }
   // Texts by their type stay usable as such, even if they fail as numbers or dates.
   if (column.source.typing != Typing::nullable || column.problem.text.empty()) return false;
   column.doubt = message("{} Until then the column is text.", column.problem);

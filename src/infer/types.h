@@ -17,7 +17,7 @@ void infer_types(const table::Table& table, std::span<table::ColumnState> column
 /// Whether a spelling that `rows` have is meant, where its commonest twin has `most`. The others
 /// are slips.
 [[nodiscard]] constexpr bool is_common(std::size_t rows, std::size_t most) {
-  return rows >= 3 && rows * 10 >= most;
+  return (rows >= 3 && rows * 10 >= most) || (rows >= 10 && rows * 25 >= most);
 }
 
 /// A request for a table that no model describes.

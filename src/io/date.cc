@@ -157,7 +157,7 @@ std::string format_date(double days) {
 }
 
 std::optional<double> compact_date(double number) {
-  if (!(number >= 1e7 && number < 1e8) || number != std::floor(number)) return std::nullopt;
+  if (number < 1e7 || number >= 1e8 || number != std::floor(number)) return std::nullopt;
   const auto digits = static_cast<unsigned>(number);
   const date::year_month_day day(date::year(static_cast<int>(digits / 10000)),
                                  date::month(digits / 100 % 100), date::day(digits % 100));

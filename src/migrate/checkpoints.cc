@@ -109,8 +109,8 @@ Dataset EarlierRun::restore(const Dataset& data, Communicator& processes) {
   const table::Table& table = then.table;
   // The first release held a frame's cells as doubles. Unused columns had types of their own.
   same_cells_ =
-      same_cells_ && !(is_first() && !then.from_file) &&
-      !(changed && then.spec.inputs.size() + then.spec.targets.size() < table.columns.size()) &&
+      same_cells_ && (!is_first() || then.from_file) &&
+      (!changed || then.spec.inputs.size() + then.spec.targets.size() >= table.columns.size()) &&
       std::ranges::none_of(then.spec.fields, [](const spec::Field& field) {
         return field.reading->compact || !field.reading->unit.empty();
       });

@@ -8,7 +8,7 @@
 #include "io/json.h"
 #include "rankstream/train.h"
 
-/// Files of formats 1 and 2. Nothing else knows that there were any.
+/// Models and checkpoints of formats 1 and 2.
 namespace rankstream::migrate {
 
 /// Rewrites the metadata of a saved model in today's format. The tensors never changed. The rules

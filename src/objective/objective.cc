@@ -55,7 +55,7 @@ class CrossEntropy final : public Objective {
   }
 
  private:
-  double take_loss(View scores, const TargetBlock& block) const override {
+  [[nodiscard]] double take_loss(View scores, const TargetBlock& block) const override {
     if (block.labels != nullptr) return kernels::cross_entropy(scores, block.labels, block.weights);
     kernels::softmax(scores);
     double loss = 0;

@@ -57,7 +57,7 @@ class Objective : Immovable {
 
   [[nodiscard]] virtual Activation link() const = 0;
   /// Returns the weighted sum of the rows' losses, and replaces the scores with its gradient.
-  double gradient(View scores, const TargetBlock& block) const;
+  [[nodiscard]] double gradient(View scores, const TargetBlock& block) const;
   /// Replaces each score with the second derivative of that sum by it.
   void curvature(View scores, const TargetBlock& block) const;
   /// How much a target with this mean varies about it.
@@ -72,7 +72,7 @@ class Objective : Immovable {
   [[nodiscard]] bool is_quadratic() const { return link() == Activation::identity; }
 
  private:
-  virtual double take_loss(View scores, const TargetBlock& block) const;
+  [[nodiscard]] virtual double take_loss(View scores, const TargetBlock& block) const;
 };
 
 /// Cross-entropy for softmax and sigmoid, Poisson's loss for exp, and else half the squared error.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/rows.h"
+#include "io/date.h"
 #include "io/number.h"
 #include "io/unicode.h"
 #include "table/csv_cell.h"
@@ -23,12 +24,19 @@ std::optional<double> number_of(std::string_view text) {
   return number && std::abs(*number) < 0x1p53 ? number : std::nullopt;
 }
 
+// Formats spell a timestamp with T or a space, and in its own zone or in UTC.
+std::string loose_key(std::string_view text) {
+  const bool iso = text.size() > 15 && text[4] == '-' && text[13] == ':';
+  const auto moment = iso ? io::parse_moment(text, DateOrder::year_first) : std::nullopt;
+  return moment ? io::format_date(moment->days) : io::fold(text);
+}
+
 }  // namespace
 
 LevelFinder::LevelFinder(const std::vector<std::string>& levels) {
   for (std::size_t k = 0; k < levels.size(); ++k) {
     spelled_.emplace(io::tidy(levels[k]), k);
-    folded_.emplace(io::fold(levels[k]), k);
+    folded_.emplace(loose_key(levels[k]), k);
     // Of 3.1 and 3.10, the number itself is the one that is spelled as a number would be.
     if (const auto number = number_of(levels[k])) {
       const auto [place, added] = numbers_.emplace(as_key(*number), k);
@@ -38,9 +46,13 @@ LevelFinder::LevelFinder(const std::vector<std::string>& levels) {
 }
 
 std::size_t LevelFinder::find(std::string_view text) const {
-  if (const auto found = spelled_.find(io::tidy(text)); found != spelled_.end())
+  const auto found = spelled_.find(io::tidy(text));
+  return found != spelled_.end() ? found->second : find_stray(text);
+}
+
+std::size_t LevelFinder::find_stray(std::string_view text) const {
+  if (const auto found = folded_.find(loose_key(text)); found != folded_.end())
     return found->second;
-  if (const auto found = folded_.find(io::fold(text)); found != folded_.end()) return found->second;
   const std::optional<double> number = numbers_.empty() ? std::nullopt : number_of(text);
   return number ? find(*number) : absent;
 }

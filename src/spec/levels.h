@@ -23,6 +23,8 @@ class LevelFinder {
   explicit LevelFinder(const std::vector<std::string>& levels);
   /// Its position, or `absent`.
   [[nodiscard]] std::size_t find(std::string_view text) const;
+  /// As if no level were spelled exactly so.
+  [[nodiscard]] std::size_t find_stray(std::string_view text) const;
   [[nodiscard]] std::size_t find(double number) const;
 
  private:

@@ -154,6 +154,7 @@ Dataset read_like(const Source& source, const Purpose& purpose, const ReadOption
     if (layout != 0 && layout != absent) data = read();
     data.table.layout = layout;
   }
+  data.spec.missing = request.dialect.missing;
   if (copied != nullptr) read_copied(source, request, data.table, *copied);
   if (!purpose.answered) {
     data.reread = [source, options](const DataSpec& other, Communicator& readers) {
@@ -179,7 +180,8 @@ Dataset conform(const Dataset& data, const DataSpec& spec, Communicator& process
   const Table& table = held.table;
   const std::vector<Match> layouts = find_layouts(spec, table);
   bool differs =
-      layouts.size() > 1 || table.layout ||
+      layouts.size() > 1 || table.layout || (spec.missing && held.spec.missing != spec.missing) ||
+      (held.spec.target.kind != spec.target.kind && !held.spec.target.names.empty()) ||
       (!table.encoding.empty() && !spec.encoding.empty() && table.encoding != spec.encoding);
   for (std::size_t i = 0; i < spec.inputs.size(); ++i) {
     const std::size_t column = layouts[0].inputs[i];

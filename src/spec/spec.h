@@ -22,7 +22,7 @@ struct Field {
   std::string name = {};
   Kind kind = Kind::number;
   table::SharedReading reading = {};
-  bool whole = false;  ///< Training had only whole numbers in it.
+  bool whole = false;  ///< Training found only whole numbers in a sample of it.
 };
 
 /// The least and the greatest of a column's training values.

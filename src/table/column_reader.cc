@@ -79,18 +79,7 @@ double ColumnReader::read_value(std::string_view cell, std::size_t line) {
   return read_number(cell, cell, *value, line);
 }
 
-// `digits` are the cell without any unit or bound.
-double ColumnReader::read_number(std::string_view cell, std::string_view digits, double value,
-                                 std::size_t line) {
-  if (is_code(value, codes_)) return read_marker(cell);
-  seen_.numbers.add(cell, line);
-  const Typing typing = state_.source.typing;
-  const auto is_whole = [&] {
-    return std::ranges::all_of(cell.substr(cell[0] == '-' ? 1 : 0), is_digit);
-  };
-  if (typing != Typing::none && is_whole()) ++seen_.whole_numbers;
-  if (std::abs(value) >= 0x1p53 && is_whole()) seen_.long_integers = true;
-  if (std::isinf(value)) seen_.infinite.add(cell, line);
+void ColumnReader::note_marks(std::string_view cell, std::string_view digits, std::size_t line) {
   const auto* point = std::ranges::find_if(digits, [](char c) { return c == '.' || c == ','; });
   if (const auto mark = static_cast<std::size_t>(point - digits.begin()); mark < digits.size()) {
     const char other = io::other_mark(assumed_.decimal);
@@ -108,6 +97,21 @@ double ColumnReader::read_number(std::string_view cell, std::string_view digits,
   } else {
     seen_.forms.add(cell, 0);
   }
+}
+
+// `digits` are the cell without any unit or bound.
+double ColumnReader::read_number(std::string_view cell, std::string_view digits, double value,
+                                 std::size_t line) {
+  if (is_code(value, codes_)) return read_marker(cell);
+  seen_.numbers.add(cell, line);
+  const Typing typing = state_.source.typing;
+  const auto is_whole = [&] {
+    return std::ranges::all_of(cell.substr(cell[0] == '-' ? 1 : 0), is_digit);
+  };
+  if (typing != Typing::none && is_whole()) ++seen_.whole_numbers;
+  if (std::abs(value) >= 0x1p53 && is_whole()) seen_.long_integers = true;
+  if (std::isinf(value)) seen_.infinite.add(cell, line);
+  note_marks(cell, digits, line);
   const bool counting = assumed_.counted && !seen_.is_varied();
   if (counting) ++seen_.spellings[{value, std::string(cell)}];
   quick_ = !counting && !dialect_.missing && typing == Typing::none;

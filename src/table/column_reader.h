@@ -51,6 +51,7 @@ class ColumnReader {
     }
   };
 
+  void note_marks(std::string_view cell, std::string_view digits, std::size_t line);
   double read_text(std::string_view cell, std::size_t line);
   double read_value(std::string_view cell, std::size_t line);
   double read_number(std::string_view cell, std::string_view digits, double value,

@@ -18,7 +18,10 @@ struct Choice {
   std::optional<Way> shown = {};  // Beyond doubt, by other cells.
   const Sighting* doubtful = nullptr;
 
-  [[nodiscard]] std::optional<Way> taken() const { return given ? given : shown ? shown : alone; }
+  [[nodiscard]] std::optional<Way> taken() const {
+    if (given) return given;
+    return shown ? shown : alone;
+  }
   [[nodiscard]] bool is_open() const { return doubtful != nullptr && !taken(); }
   [[nodiscard]] bool is_contradicted() const {
     return doubtful != nullptr && !given && alone && shown && alone != shown;
@@ -52,13 +55,15 @@ std::optional<char> mark_by_size(const Reading& reading, std::string_view cell) 
 }
 
 // Commas between cells imply decimal points, and semicolons are what spreadsheets use when they do
-// not.
+// not. A cell may be refused in one file and read in another, but it never has two values.
 std::optional<char> mark_alone(const Reading& reading, const Sighting& cell, char mark,
                                char separator) {
   if (reading.decimal == mark || reading.grouped) return reading.decimal;
-  if (separator == ',' && mark == '.') return '.';
-  if (const auto sized = mark_by_size(reading, cell.cell)) return sized;
-  return separator == ',' || (separator != ';' && mark == '.') ? std::optional('.') : std::nullopt;
+  const std::optional<char> sized = mark_by_size(reading, cell.cell);
+  const bool point_as_thousands = mark == '.' && sized == ',' && !reading.decimal;
+  if (sized && !(point_as_thousands && reading.binding)) return sized;
+  return separator == ',' || (separator != ';' && mark == '.' && !sized) ? std::optional('.')
+                                                                         : std::nullopt;
 }
 
 Choice<char> choose_mark(const ColumnState& column, const Dialect& dialect, char separator,
@@ -183,8 +188,11 @@ std::vector<std::string> settle_marks(std::span<ColumnState> columns, const Dial
     if (column.assumed == before) column.problem = find_problem(column, mark, order, table);
     grouped = grouped || column.seen.grouped;
     if (column.rule.kind) continue;
-    column.reading.decimal = mark.taken();
     column.reading.grouped = mark.taken() && column.seen.grouped;
+    // A bare decimal point is what most formats mean, so it needs no record.
+    const bool usual =
+        mark.taken() == '.' && !column.seen.grouped && !mark.given && separator != ';';
+    column.reading.decimal = usual ? std::nullopt : mark.taken();
     column.reading.date_order = order.taken();
   }
   std::vector<std::string> habits;

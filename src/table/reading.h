@@ -37,10 +37,11 @@ struct Reading {
   Zone zone = {};
   std::string unit = {};
   bool literal = false;       ///< Texts such as NA are levels, and not gaps.
-  bool null_is_none = false;  ///< A null among typed texts is the level None.
+  bool null_is_none = false;  ///< For migrated models: a typed null is the level None.
   /// The least and the greatest size of its numbers; 0 if unknown. They tell 1,234 from 1.234.
   std::array<double, 2> sizes = {};
-  bool binding = true;  ///< If not, the marks and the order that a file shows overrule these.
+  /// In a migrated model, the marks and the order that a file shows overrule these.
+  bool binding = true;
 
   bool operator==(const Reading&) const = default;
 };

@@ -163,6 +163,16 @@ def test_an_output_replaces_its_own_kind_and_no_table(run, table, writers):
     assert "is no checkpoint" in refused_without_loss(run, *writers["train.out"], "new")
 
 
+def test_answers_replace_earlier_answers_and_no_other_table(run, table):
+    run("train", table, "--epochs", 1, "-o", "m")
+    for flags in ["--probabilities"], [], ["--copy", "site"], ["--copy", "site", "--probabilities"]:
+        run("predict", "m", table, "-o", "answers.csv", *flags)
+    assert Path("answers.csv").read_text().startswith("site,state,p_")
+    for text in "name,town\nAda,Bath\n", "a;b\n1;2\n", "depth,state\n1,on\n", "1,2\n3,4\n":
+        Path("other").write_text(text)
+        assert "another table" in refused_without_loss(run, "predict", "m", table, "-o", "other")
+
+
 def test_answers_replace_only_text_that_is_no_input(run, table):
     run("train", table, "--epochs", 1, "-o", "m")
     pd.read_csv(table).to_parquet("parquet")

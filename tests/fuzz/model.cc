@@ -2,6 +2,7 @@
 #include "export/export.h"
 #include "fuzz.h"
 #include "model/model_file.h"
+#include "model/query.h"
 
 void consume(std::string_view bytes) {
   using namespace rankstream;

@@ -67,7 +67,8 @@ TEST_P(EachObjective, HasAConstantAnswerAtWhichTheGradientVanishes) {
   FloatMatrix scores(2, 3);
   for (std::size_t k = 0; k < 3; ++k)
     scores(0, k) = scores(1, k) = static_cast<float>(objective_.constant(moments, k));
-  objective_.gradient(scores, {nullptr, targets_.values, targets_.weights.data()});
+  static_cast<void>(
+      objective_.gradient(scores, {nullptr, targets_.values, targets_.weights.data()}));
   for (std::size_t k = 0; k < 3; ++k) {
     EXPECT_GT(std::abs(scores(0, k)), 0.03);
     EXPECT_NEAR(scores(0, k) + scores(1, k), 0, 1e-3);

@@ -3,6 +3,7 @@
 import gzip
 import json
 import resource
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -112,6 +113,12 @@ def test_labels_given_apart_from_the_rows_keep_their_type(learn):
         assert (found.dtype.kind, found.tolist()) == (y.dtype.kind, y.tolist())
 
 
+@pytest.mark.parametrize("labels", [[*map(Decimal, LONG[:3])], [-1, 5, 2**63 + 1]])
+def test_labels_past_a_double_stay_whole(labels):
+    y = [labels[k] for k in THIRD]
+    assert train({"k": THIRD}, y).predict({"k": THIRD}).tolist() == y
+
+
 @both
 def test_a_class_weight_goes_to_the_label_as_it_is_spelled(learn):
     data = table(x=U, y=np.array(["4.1", "4.10", "4.2"])[THIRD])
@@ -176,11 +183,19 @@ def test_codes_tell_as_much_wherever_they_start(count, start):
     assert_allclose(onnx_answers(far, item=start + code), far({"item": start + code}), atol=1e-2)
 
 
+def test_a_stray_spelling_finds_the_commoner_twin_in_the_export():
+    model = train({"gene": np.where(THIRD == 0, "aa", "AA")}, (THIRD == 0) + U / 20, task="regress")
+    genes = ["AA", "aa", "aA"]
+    assert_allclose(onnx_answers(model, gene=genes), [0, 1, 0], atol=0.1)
+    assert_allclose(model({"gene": genes}), [0, 1, 0], atol=0.1)
+
+
 def test_a_network_and_its_export_tell_large_neighbours_apart():
     serial = 3_000_000_000 + THIRD
     model = train({"batch": serial}, THIRD + U / 20)
     assert_allclose(model({"batch": serial}), THIRD, atol=0.1)
     assert_allclose(onnx_answers(model, batch=serial), THIRD, atol=0.1)
+    assert [port.type for port in exported(model).get_inputs()] == ["tensor(double)"]
 
 
 @pytest.mark.parametrize("form", ["frame", "csv", "parquet", "apart"])
@@ -239,6 +254,29 @@ def test_an_ambiguous_number_is_refused_if_its_file_contradicts_training_or_noth
             model(new)
         given = model(new, dialect=Dialect(decimal=","))[0]
         assert given == pytest.approx(model({"mass": mass, "k": 1}), abs=1e-5)
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_a_point_among_whole_numbers_never_has_two_values(separator):
+    x = np.arange(ROWS) * 125 + 1000
+    data = table(x=x, u=U, y=x / 1000, options={"sep": separator})
+    model = train(data)
+    wanted = model({"x": [12.345], "u": [0]})
+    assert_allclose(model(lines("x,u", "12.345,0")), wanted, atol=1e-4)
+    for other in ";\t":
+        new = lines(f"x{other}u", f"12.345{other}0")
+        if separator == ";":
+            assert_allclose(model(new), wanted, atol=1e-4)
+        else:
+            with pytest.raises(InputError, match="decimal"):
+                model(new)
+
+
+def test_training_goes_on_with_the_codes_for_missing_of_its_start():
+    data, codes = table(u=np.where(THIRD == 0, -7, U), y=U), Dialect(missing=["-7"])
+    start = train(data, dialect=codes)
+    told, untold = (train(data, init=start, dialect=dialect) for dialect in (codes, None))
+    assert_allclose(untold(data), told(data))
 
 
 DAYS = pd.date_range("2023-01-01", periods=ROWS)
@@ -403,6 +441,40 @@ def test_eight_digits_under_the_name_date_are_a_date(learn, form):
     model = learn(data := table(form, date=days.strftime("%Y%m%d").astype(int), y=y))
     assert model.score(data) > 0.99
     assert_allclose(model({"date": days}), model(data), atol=1e-4)
+
+
+def test_one_level_that_starts_like_a_quantity_makes_its_column_text():
+    model = train(table(bag=["1 and 2", *"3456789"] * (ROWS // 8), y=U))
+    assert "bag=1 and 2" in model.export("m.c")["inputs"]
+
+
+def test_a_suffix_on_only_some_cells_is_never_dropped():
+    flats = [f"{k % 30 + 1}{'A' if k % 120 >= 30 else ''}" for k in range(ROWS)]
+    annex = [flat.endswith("A") for flat in flats]
+    for suffix in "A", "+":
+        cells = [flat.replace("A", suffix) for flat in flats] * 3
+        model = train(table(flat=cells, y=annex * 3))
+        assert model.predict({"flat": ["12", f"12{suffix}"]}).tolist() == [False, True]
+    with pytest.raises(InputError, match="has a unit that '900' lacks"):
+        train(table(u=U, fans=["900", *(f"{k / 2}K" for k in range(1, ROWS))]))
+
+
+def test_a_class_of_fifteen_rows_is_no_slip():
+    for common, rare in ("3.1", "3.10"), ("AA", "Aa"):
+        model = train(table(u=U, y=[rare] * 15 + [common] * (ROWS - 15)), task="classify")
+        assert sorted(model.classes) == [common, rare]
+
+
+def test_the_group_na_is_one_group():
+    regions = np.array(["NA", "EU", "AS"])[THIRD]
+    assert fit(table(g=regions, u=U, y=V), groups="g", folds=None).report["folds"] == 3
+
+
+def test_a_timestamp_finds_its_level_in_any_spelling():
+    hours = np.array([f"2024-01-01 0{k}:00:00" for k in range(3)])
+    model = train(table(at=hours[THIRD], y=THIRD + U / 20), categorical="at")
+    zoned = pd.DataFrame({"at": pd.to_datetime(hours, utc=True)})
+    assert_allclose(model(zoned), [0, 1, 2], atol=0.1)
 
 
 def test_eight_digits_that_are_no_dates_stay_numbers():

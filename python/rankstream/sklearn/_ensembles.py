@@ -233,7 +233,7 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
         self.classes_, indices = np.unique(column_or_1d(y, warn=True), return_inverse=True)
         names = self._names()
         if len(names) < 2:
-            raise InputError(f"y has one class, {self.classes_[0]!r}. Give rows of at least two.")
+            raise InputError(f"y has one class, {self.classes_.tolist()[0]!r}. Give at least two.")
         weights = options["weights"]
         # The model knows only the classes that have some weight.
         kept = np.unique(indices[weights != 0] if isinstance(weights, np.ndarray) else indices)
