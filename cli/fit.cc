@@ -2,6 +2,9 @@
 
 #include <memory>
 
+#include "answers_csv.h"
+#include "io/atomic_file.h"
+#include "io/csv_writer.h"
 #include "outputs.h"
 #include "pages/pages.h"
 #include "processes.h"
@@ -17,6 +20,7 @@ namespace {
 struct FitArguments {
   TrainArguments shared;
   FitOptions options;
+  std::optional<std::filesystem::path> answers;
 };
 
 // Processes share the candidates and not the rows, so each reads them all.
@@ -39,11 +43,34 @@ FitReport run_fitting(const Dataset& data, FitOptions options) {
   return fitting::fit(data, options, processes());
 }
 
+// The targets' names, which are known before the work.
+std::string answers_header(const Dataset& data) {
+  const spec::TargetColumns targets = data.contents().target_columns();
+  std::vector<std::string> names;
+  for (std::size_t k = 0; k < targets.columns.size(); ++k)
+    names.insert(names.end(),
+                 {io::csv_cell(targets.column(k).name), fmt::format("prediction_{}", k + 1)});
+  return fmt::format("{}", fmt::join(names, ","));
+}
+
+void write_answers(const FitReport& report, const std::filesystem::path& path) {
+  const spec::CopiedColumns none;
+  CsvWriter writer(report.ensemble.contents(), none, report.ensemble.task() != Task::regress);
+  std::string text = writer.header();
+  writer.append(report.cross_validated, text);
+  io::write_pieces(path, [&](const io::Write& write) { write(text); });
+}
+
 Exit run_fit(FitArguments& arguments) {
-  auto& [shared, options] = arguments;
+  auto& [shared, options, answers] = arguments;
   check_data_paths(shared);
+  if (answers && processes().is_root())
+    require_output(*answers, {shared.data, shared.reading.labels, shared.test, shared.test_labels,
+                              shared.output, shared.page});
   WholeReader reader;
   const Dataset data = read_inputs(shared, reader);
+  if (answers) require_no_table(*answers, answers_header(data), data.contents().spec);
+  options.cross_validated = answers && processes().is_root();
   const TrainOptions& given = shared.training;
   options.task = given.task;
   options.scale = given.scale;
@@ -58,6 +85,7 @@ Exit run_fit(FitArguments& arguments) {
   const bool finished = report.stop != Stop::cancelled;
   const std::string output = finished ? shared.output : unfinished_path(shared.output).string();
   if (processes().is_root()) ensemble.save(output);
+  if (finished && options.cross_validated) write_answers(report, *answers);
   io::Json json = fitting::full_report(report);
   add_notes(data, options.test, json);
   if (const auto sent = bytes_sent())
@@ -91,9 +119,25 @@ Action fit_command(CLI::App& app) {
   flags.group("Cross-validation");
   flags.value("--effort", "quick|normal|thorough", options.effort,
               "How much is tried. Default: normal");
+  flags.custom(
+      "--families", "linear,networks,trees",
+      [&options](const std::string& text) {
+        options.families.clear();
+        for (const std::string& name : split_commas(text))
+          options.families.push_back(parse_word<ModelFamily>("--families", trim(name)));
+        if (options.families.empty())
+          refuse("--families is empty. Give some of linear, networks and trees.");
+      },
+      "Default: all that suit the data");
+  flags.value("--time-limit", "SECONDS", options.time_limit,
+              "End early by the clock; such a run cannot be repeated");
   flags.value("--folds", "N", options.folds, "Default: 5, or 10 if thorough");
-  flags.value("--groups", "COLUMN", options.groups, "Rows with equal cells share a fold");
-  flags.value("--time-order", "COLUMN", options.time_order, "Validate on later rows");
+  flags.value("--groups", "COLUMN|none", options.groups,
+              "Rows with equal cells share a fold. Default: detected");
+  flags.value("--time-order", "COLUMN|none", options.time_order,
+              "Validate on later rows. Default: detected");
+  flags.value("--cross-validated", "FILE", arguments->answers,
+              "Write each row's held-out answer as CSV");
   add_column_flags(flags, arguments->shared);
   add_dialect_flags(flags, arguments->shared.reading.dialect);
   return [arguments] { return run_fit(*arguments); };

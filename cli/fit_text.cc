@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/names.h"
 #include "core/text.h"
 #include "saved_reports.h"
 #include "text_report.h"
@@ -32,11 +33,13 @@ std::string score_table(const Json& report) {
     if (report.at("validation").contains(measure.key))
       text += fmt::format(" {:>11}", measure.title);
   }
-  for (const auto& [key, name] : {std::pair{"validation", "Ensemble, cross-validated"},
-                                  {"linear", "Linear model, likewise"},
-                                  {"baseline", "Constant answer, likewise"},
-                                  {"test", "Ensemble, on the test rows"}}) {
-    const Json score = report.value(key, Json());
+  const Json& unseen = report.at("unseen");
+  for (const auto& [name, score] :
+       {std::pair{"Ensemble, cross-validated", report["validation"]},
+        {"The same on new levels", unseen.is_null() ? unseen : unseen.at("score")},
+        {"Linear model, likewise", report.at("linear")},
+        {"Constant answer, likewise", report.at("baseline")},
+        {"Ensemble, on the test rows", report.value("test", Json())}}) {
     if (score.is_null()) continue;
     text += fmt::format("\n  {:<26}{:>9}", name, score.at("rows").get<std::size_t>());
     for (const auto& [measure, title, pattern, factor] : measures) {
@@ -47,6 +50,9 @@ std::string score_table(const Json& report) {
                                                        factor * score[measure].get<double>()));
     }
   }
+  if (!unseen.is_null())
+    text += fmt::format("\nThe score rests on the levels of {} that training has seen.",
+                        in_quotes(unseen.at("column").get<std::string>()));
   text += "\nThe cross-validated rows also chose the ensemble, so its scores are optimistic";
   if (report.at("optimism").is_null()) return text + ".\n";
   return text + fmt::format(":\nchoosing on other folds raises the {} by {:.2g}.\n",
@@ -84,17 +90,31 @@ std::string importance_table(const Json& report) {
   return text;
 }
 
+std::string parts_text(std::size_t networks, std::size_t trees) {
+  if (trees == 0) return counted(networks, "network");
+  return (networks > 0 ? counted(networks, "network") + " and " : "") + counted(trees, "tree");
+}
+
+const char* stop_text(const Json& stop) {
+  if (stop == name_of(Stop::time_limit)) return "; cut short by the clock";
+  return stop == name_of(Stop::cancelled) ? "; interrupted" : "";
+}
+
 }  // namespace
 
 std::string ensemble_text(const Json& report) {
   const auto count = [&](const char* key) { return report.at(key).get<std::size_t>(); };
-  return entry("Ensemble",
-               fmt::format("{} from {} of {}, chosen on {} of {} at {} effort{}",
-                           counted(count("networks"), "network"), report.at("members").size(),
-                           counted(report.at("candidates").size(), "candidate"),
-                           counted(count("folds"), "fold"), counted(count("rows"), "row"),
-                           printable(report.at("effort").get<std::string>()),
-                           report.at("stop") == "cancelled" ? "; interrupted" : "")) +
+  return entry(
+             "Ensemble",
+             fmt::format("{} from {} of {}, chosen on {} of {} at {} effort{}",
+                         parts_text(count("networks"), count("trees")), report.at("members").size(),
+                         counted(report.at("candidates").size(), "candidate"),
+                         counted(count("folds"), "fold"), counted(count("rows"), "row"),
+                         printable(report.at("effort").get<std::string>()),
+                         stop_text(report.at("stop")))) +
+         (report.at("folding").is_null()
+              ? ""
+              : entry("Folds", printable(report["folding"].get<std::string>(), 200))) +
          entry("Rank", report.at("rank").is_null() ? "full: no member is projected"
                                                    : std::to_string(count("rank"))) +
          entry("Saving",

@@ -1,13 +1,10 @@
-#include <fstream>
-#include <iterator>
 #include <memory>
-#include <sstream>
 #include <utility>
 
+#include "answers_csv.h"
 #include "core/monitor.h"
 #include "flags.h"
 #include "io/atomic_file.h"
-#include "io/csv_writer.h"
 #include "model/model_file.h"
 #include "model/query.h"
 #include "model/score.h"
@@ -30,80 +27,6 @@ struct PredictArguments {
   std::size_t threads = 0;
   ReadOptions reading;
   spec::CopiedColumns copied;
-};
-
-std::vector<std::string> csv_cells(std::vector<std::string> texts) {
-  for (std::string& text : texts) text = io::csv_cell(text);
-  return texts;
-}
-
-std::string copied_name(const spec::CopiedColumns& copied, std::size_t column) {
-  const std::string& name = copied.table.columns[column].name;
-  return name.empty() ? copied.table.column_name(column) : name;
-}
-
-// Predictions as CSV, after the columns that are copied.
-class CsvWriter {
- public:
-  CsvWriter(const model::Model& model, const spec::CopiedColumns& copied, bool probabilities)
-      : targets_(model.spec.target),
-        copied_(copied),
-        probabilities_(probabilities),
-        labels_(csv_cells(targets_.output_names())),
-        exact_(!model.domain.empty()) {}
-
-  [[nodiscard]] std::string header() const {
-    std::vector<std::string> targets = targets_.names;
-    for (std::size_t k = 0; k < targets.size(); ++k) {
-      if (targets[k].empty())
-        targets[k] = targets.size() == 1 ? "prediction" : fmt::format("prediction_{}", k + 1);
-    }
-    std::vector<std::string> names;
-    for (const std::size_t column : copied_.columns) {
-      const std::string name = copied_name(copied_, column);
-      names.push_back(std::ranges::count(targets, name) > 0 ? "true_" + name : name);
-    }
-    names.insert(names.end(), targets.begin(), targets.end());
-    if (targets_.task == Task::classify) targets = targets_.output_names();
-    for (std::size_t k = 0; k < targets.size() && probabilities_; ++k)
-      names.push_back("p_" + targets[k]);
-    return fmt::format("{}\n", fmt::join(csv_cells(names), ","));
-  }
-
-  // The runs come in order.
-  void append(const Predictions& run, std::string& text) {
-    const auto out = std::back_inserter(text);
-    for (std::size_t i = 0; i < run.rows; ++i, ++row_) {
-      for (std::size_t k = 0; k < copied_.columns.size(); ++k)
-        text += io::csv_cell(copied_.cell(row_, k)) + ",";
-      const auto values = std::span(run.values).subspan(i * run.columns, run.columns);
-      for (std::size_t k = 0; k < values.size() && targets_.task == Task::regress; ++k)
-        text += (k > 0 ? "," : "") + spell(values[k], k);
-      if (targets_.task == Task::classify) text += labels_[run.classes[i]];
-      for (std::size_t k = 0; k < targets_.answers.size(); ++k)
-        text += (k > 0 ? "," : "") + io::csv_cell(targets_.answers[k][values[k] > 0.5 ? 1 : 0]);
-      for (std::size_t k = 0; k < values.size() && probabilities_; ++k)
-        fmt::format_to(out, ",{:.12g}", values[k]);
-      text += '\n';
-    }
-  }
-
- private:
-  // An answer is good to 9 digits of the target's deviation, however far from zero it lies. A
-  // proved one needs all its digits.
-  [[nodiscard]] std::string spell(double value, std::size_t k) const {
-    const double digits = 9 + std::log10(std::abs(value * targets_.factor[k]));
-    return exact_ || digits > 15
-               ? fmt::format("{}", value)
-               : fmt::format("{:.{}g}", value, static_cast<int>(std::max(digits, 12.0)));
-  }
-
-  const spec::Target& targets_;
-  const spec::CopiedColumns& copied_;
-  bool probabilities_;
-  std::vector<std::string> labels_;
-  bool exact_;
-  std::size_t row_ = 0;
 };
 
 // Items for a JSON list: the labels, if any are given, or else each row's values. With `decide`,
@@ -188,30 +111,6 @@ class Answers {
   bool fresh_ = true;
   double seconds_ = 0;
 };
-
-// Earlier answers have these columns, but for the probabilities and one that was copied or renamed.
-void require_no_table(const std::filesystem::path& path, const std::string& header,
-                      const spec::DataSpec& spec) {
-  std::error_code ignored;
-  if (!is_regular_file(path, ignored)) return;
-  std::string line(mebibyte, '\0');
-  std::ifstream(path).getline(line.data(), std::ssize(line));
-  std::istringstream cells(line.substr(0, line.find_first_of(std::string("\r\0", 2))));
-  const std::string ours = fmt::format(",{},", trim(header));
-  std::size_t foreign = 0;
-  for (std::string cell; std::getline(cells, cell, ',');) {
-    if (cell.starts_with("p_") || ours.find("," + cell + ",") != std::string::npos) continue;
-    const auto is_input = [&](std::size_t field) { return spec.fields[field].name == cell; };
-    const bool data = cell.find_first_of(";\t|") != std::string::npos ||
-                      std::ranges::any_of(spec.inputs, is_input);
-    foreign += data ? 2 : 1;
-  }
-  if (foreign > 1)
-    refuse(
-        "{}: holds another table, which would be lost to the answers. Choose another name, or "
-        "delete that file.",
-        path.string());
-}
 
 Exit run_predict(PredictArguments& arguments) {
   if (arguments.output == "-") arguments.output.reset();

@@ -23,7 +23,7 @@ UNITS = {
     "upper": ("rankstream", ["src/numerics/*/*.cc", "src/fit/*.cc"]),
     "middle": (
         "rankstream",
-        [f"src/{name}/**/*.cc" for name in ("model", "nets", "export")],
+        [f"src/{name}/**/*.cc" for name in ("model", "nets", "trees", "export")],
     ),
     "data": (
         "rankstream",

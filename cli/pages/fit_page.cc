@@ -74,7 +74,7 @@ Page fit_page(const FitReport& report) {
     verdict += fmt::format("a linear model has {:.4g} and ", report.linear->loss());
   Page page{
       .verdict = verdict + fmt::format("a constant answer has {:.4g}.", report.baseline.loss()),
-      .scope = "on rows that the networks did not train on"};
+      .scope = "on rows that the members did not train on"};
   if (!report.calibration.empty())
     page.figures = figure(numbers ? residual_chart(report) : calibration_chart(report));
   page.figures += importance_figure(report, loss);

@@ -16,16 +16,20 @@ namespace rankstream {
 /// How much is tried. It is counted in operations, never by the clock.
 enum class Effort { quick, normal, thorough };
 
+enum class ModelFamily { linear, networks, trees };
+
 struct FitOptions {
   std::optional<Task> task = {};
   /// `shared` says that the numeric columns are in one unit, and `standard` that they are not.
   std::optional<Scale> scale = {};
   Effort effort = Effort::normal;
   std::optional<std::size_t> folds = {};  ///< 5, or as many as the rows or groups allow.
-  /// A column whose equal cells mark rows that must share a fold. It is not an input.
+  /// A column whose equal cells mark rows that must share a fold. It is not an input. If it is
+  /// unset, related rows and copies are looked for, and if it is "none" they are not.
   std::optional<std::string> groups = {};
   std::vector<double> group_values = {};  ///< The same as one number for each row.
   /// A column of numbers or dates. Each fold is then judged on rows later than it was trained on.
+  /// Unset and "none" are as for `groups`.
   std::optional<std::string> time_order = {};
   bool balance_classes = false;                      ///< Give every class the same total weight.
   std::map<std::string, double> class_weights = {};  ///< By label; others have weight 1.
@@ -35,6 +39,12 @@ struct FitOptions {
   std::size_t threads = 0;  ///< 0 is all cores. Equal seeds give equal bytes on any number.
   ProgressCallback on_progress = {};  ///< If it cancels, the result is the best model so far.
   std::function<void(const std::string&)> on_warning = {};  ///< Hears each one as it arises.
+
+  std::vector<ModelFamily> families = {};  ///< Those to try; empty for all.
+  /// Seconds after which training ends early. It is the one option that reads the clock, so a run
+  /// that reaches it cannot be repeated exactly.
+  std::optional<double> time_limit = {};
+  bool cross_validated = true;  ///< Whether to report each row's held-out answer.
 };
 
 /// One of the models that were tried, on every fold.
@@ -53,11 +63,19 @@ struct CandidateReport {
   double group_lasso = 0;
   std::optional<double> loss = {};  ///< Cross-validated log loss or RMSE; unset if it has none.
   double weight = 0;                ///< Its share in the ensemble.
+  ModelFamily family = ModelFamily::networks;
+  std::size_t leaves = 0;  ///< The most that a tree has. The steps of trees are their number.
 };
 
 struct ColumnImportance {
   std::string column = {};
   double importance = 0;  ///< By how much the held-out loss rises when the column is shuffled.
+};
+
+/// The cross-validated score if every row had a level of `column` that training never saw.
+struct UnseenLevels {
+  std::string column = {};
+  Score score = {};
 };
 
 /// Some cross-validated predictions that lie close together, beside what was true of their rows.
@@ -95,9 +113,15 @@ struct FitReport {
   double saving = 1;
   double seconds = 0;
   std::vector<std::string> warnings = {};
+
+  std::string folding = {};                 ///< How the folds were made, in one line.
+  std::optional<UnseenLevels> unseen = {};  ///< Set if the score rests on one column's many levels.
+  /// Each row's answer from the members that did not train on it. It is NaN, with a class past the
+  /// last, for a row without a target or one that no fold holds out.
+  Predictions cross_validated = {};
 };
 
-/// Tries encodings, sizes and penalties by cross-validation, and averages the best over the folds.
+/// Compares linear models, networks and trees by cross-validation, and blends the best.
 /// Throws InputError before work starts, and CancelledError if it is cancelled before any result.
 [[nodiscard]] FitReport fit(const Dataset& data, const FitOptions& options = {});
 

@@ -21,6 +21,7 @@ enum class Stop {
   cancelled,  ///< The progress callback returned false.
   converged,  ///< An iteration reached its goal, or ceased to change.
   iteration_limit,
+  time_limit,
 };
 
 struct Progress {

@@ -23,11 +23,17 @@ nb::tuple fit_ensemble(const Dataset& data, const std::optional<Vector>& groups,
   FitOptions options;
   RANKSTREAM_READ(given, options.task, options.scale, options.effort, options.folds, options.groups,
                   options.time_order, options.balance_classes, options.class_weights, options.test,
-                  options.seed, options.threads);
+                  options.seed, options.threads, options.time_limit);
+  std::vector<std::string> families;
+  given.read("families", families);
+  for (const std::string& name : families)
+    options.families.push_back(named<ModelFamily>("`families`", name));
   if (groups) options.group_values = values_of(*groups);
   Call call(given["progress"], options.on_progress);
-  const FitReport report = call.run([&] { return fit(data, options); });
-  return nb::make_tuple(report.ensemble, to_python(fitting::full_report(report)));
+  FitReport report = call.run([&] { return fit(data, options); });
+  Predictions& answers = report.cross_validated;
+  return nb::make_tuple(report.ensemble, to_python(fitting::full_report(report)),
+                        to_array(std::move(answers.values), {answers.rows, answers.columns}));
 }
 
 }  // namespace

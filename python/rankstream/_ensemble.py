@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from rankstream import _core, _plots
-from rankstream._arrays import PathLike
+from rankstream._arrays import Doubles, PathLike
 from rankstream._model import Inputs, Model
 from rankstream._result import Report
 
@@ -14,10 +14,14 @@ Core: TypeAlias = _core.Ensemble  # Within the class, `_core` is the attribute.
 
 
 class Ensemble(Model):
-    """A weighted sum of networks, with the encodings of their columns and a report.
+    """A weighted sum of networks and trees, with the encodings of their columns and a report.
 
     `fit` and `load` return one. `validation`, `linear` and `baseline` are cross-validated scores,
     and `error` is the first one's log loss or RMSE. `importance` has the largest first.
+
+    `cross_validated` has each training row's answer from the members that did not train on it:
+    values, or probabilities as from `predict_proba`. It is NaN for a row that no fold held out. It
+    is neither saved nor pickled, so after that it is None.
 
     >>> import numpy as np, rankstream
     >>> X = np.random.default_rng(0).normal(size=(300, 3))
@@ -36,7 +40,11 @@ class Ensemble(Model):
     members: list[Report]
     candidates: list[Report]
     calibration: list[Report]
+    cross_validated: Doubles | None = None
+    folding: str | None
+    unseen: Report | None
     networks: int
+    trees: int
     rank: int | None
     saving: float
     stop: str
@@ -66,7 +74,8 @@ class Ensemble(Model):
 
     def __repr__(self) -> str:
         loss = "RMSE" if self.task == "regress" else "log loss"
-        return f"<Ensemble: {self.networks} networks, cross-validated {loss} {self.error:.4g}>"
+        parts = f"{self.networks} networks and {self.trees} trees"
+        return f"<Ensemble: {parts}, cross-validated {loss} {self.error:.4g}>"
 
     def export(self, path: PathLike, *, inputs: Inputs | None = None) -> Report:
         """Writes .onnx, which takes each column under its name: floats, or strings for categories.

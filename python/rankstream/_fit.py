@@ -1,5 +1,6 @@
 """Finding a good model by cross-validation."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,10 +14,20 @@ from rankstream._tables import Column, Columns, Dialect
 from rankstream._train import ClassWeights, Task, class_options, scored_data, with_warnings_of
 
 Effort = Literal["quick", "normal", "thorough"]
+Families = str | Sequence[str]
 
 
 def _one_column(data: Any, column: Column | None) -> str | None:
     return None if column is None else _tables.choices(_tables.from_left(data, column), None)[0]
+
+
+def _family_names(families: Families | None) -> list[str] | None:
+    if families is None:
+        return None
+    names = families.split(",") if isinstance(families, str) else list(families)
+    if not names:
+        raise InputError("`families` is empty. Give some of linear, networks and trees.")
+    return [str(name).strip() for name in names]
 
 
 def _group_numbers(groups: Any) -> Doubles:
@@ -40,6 +51,8 @@ def fit(
     task: Task | None = None,
     scale: Literal["auto", "standard", "shared"] = "auto",
     effort: Effort = "normal",
+    families: Families | None = None,
+    time_limit: float | None = None,
     folds: int | None = None,
     groups: Any = None,
     time_order: Column | None = None,
@@ -49,7 +62,7 @@ def fit(
     threads: int | None = None,
     progress: OnProgress | None = None,
 ) -> Ensemble:
-    """Tries encodings, sizes and penalties by cross-validation, and averages the best.
+    """Compares linear models, networks and trees by cross-validation, and blends the best.
 
     The options are those of `rankstream fit`, and the data is as for `train`. It may have gaps,
     categories, dates and free text.
@@ -66,9 +79,13 @@ def fit(
         scale: "shared" says that the numeric columns are in one unit, and "standard" that they
             are not.
         effort: How much is tried. It is counted in operations, so equal seeds give equal bytes.
+        families: Some of "linear", "networks" and "trees". If None, all that suit the data.
+        time_limit: Seconds. It alone reads the clock, so a run that reaches it cannot be repeated.
         folds: 5, or as many as the rows or groups allow.
-        groups: A column, or a value for each row. Rows with equal values share a fold.
-        time_order: A column of numbers or dates. Folds are then judged on later rows.
+        groups: A column, or a value for each row. Rows with equal values share a fold. If
+            None, related rows and copies are looked for, and if "none" they are not.
+        time_order: A column of numbers or dates. Folds are then judged on later rows. None and
+            "none" are as for `groups`.
         class_weights: A weight for each label, or "balanced".
         memory_limit: For a path: bytes, or a size such as "2G", for the data and the run.
         progress: Called often. If it returns False, the best model so far is returned.
@@ -102,9 +119,12 @@ def fit(
         "scale": None if scale == "auto" else scale,
         "groups": _one_column(data, groups) if in_column else None,
         "time_order": _one_column(data, time_order),
+        "families": _family_names(families),
         "test": scored,
     }
-    core, report = _core.fit(rows, None if in_column else _group_numbers(groups), options)
+    core, report, answers = _core.fit(rows, None if in_column else _group_numbers(groups), options)
     warn(report["warnings"])
     report["warnings"] = with_warnings_of(report, rows, scored)
-    return Ensemble._wrap(core, report | {"detected": rows.notes})
+    model = Ensemble._wrap(core, report | {"detected": rows.notes})
+    model.cross_validated = answers[:, 0] if answers.shape[1] == 1 else answers
+    return model

@@ -67,7 +67,8 @@ def _kind_of(cells: list[Any]) -> str:
         return "truth"
     if not all(isinstance(cell, Real | Decimal | np.bool_) for cell in cells):
         return "text"
-    long = any(isinstance(cell, Integral | Decimal) and abs(cell) > 2**53 for cell in cells)
+    exact: list[Any] = [cell for cell in cells if isinstance(cell, Integral | Decimal)]
+    long = any(abs(cell) > 2**53 for cell in exact)
     return "code" if long else "number"
 
 

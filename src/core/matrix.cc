@@ -48,6 +48,12 @@ FloatMatrix FloatMatrix::for_overwrite(std::size_t rows, std::size_t columns) {
   return matrix;
 }
 
+FloatMatrix FloatMatrix::column(std::size_t rows) {
+  FloatMatrix matrix(1, rows + vector_floats);
+  matrix.view_ = {matrix.memory_.get(), rows, 1, 1};
+  return matrix;
+}
+
 FloatMatrix::FloatMatrix(std::size_t rows, std::size_t columns)
     : FloatMatrix(for_overwrite(rows, columns)) {
   std::ranges::fill(storage(), 0.0F);

@@ -60,6 +60,9 @@ class FloatMatrix {
   /// Leaves the memory untouched, so that the threads that fill it share the page faults.
   [[nodiscard]] static FloatMatrix for_overwrite(std::size_t rows, std::size_t columns);
 
+  /// Zeros in one column, padded only at its end. Kernels may read it, but not write it.
+  [[nodiscard]] static FloatMatrix column(std::size_t rows);
+
   [[nodiscard]] static std::size_t bytes_for(std::size_t rows, std::size_t columns);
 
   [[nodiscard]] std::size_t rows() const { return view_.rows; }

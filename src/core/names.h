@@ -33,9 +33,11 @@ RANKSTREAM_NAMES(StepPrecision, "float32", "bfloat16");
 RANKSTREAM_NAMES(Optimizer, "adam", "sgd", "gd");
 RANKSTREAM_NAMES(Schedule, "constant", "linear", "cosine");
 RANKSTREAM_NAMES(Effort, "quick", "normal", "thorough");
+RANKSTREAM_NAMES(ModelFamily, "linear", "networks", "trees");
 RANKSTREAM_NAMES(Remainder, "carry", "drop");
 RANKSTREAM_NAMES(Evidence, "proved", "conditional", "measured");
-RANKSTREAM_NAMES(Stop, "finished", "stalled", "cancelled", "converged", "iteration-limit");
+RANKSTREAM_NAMES(Stop, "finished", "stalled", "cancelled", "converged", "iteration-limit",
+                 "time-limit");
 RANKSTREAM_NAMES(TextFormat, "csv", "libsvm", "arff");
 RANKSTREAM_NAMES(DateOrder, "dmy", "mdy", "ymd");
 

@@ -49,12 +49,13 @@ class EncodedBlock final : public RowBlock {
         read_statistics(coded, places[i], rows[i], dense_.view().row(i));
       starts_[i + 1] = read_lookups(coded, places[i], starts_[i]);
       if (layout_.sparse == 0) continue;
-      for (std::size_t k = coded.starts[places[i]]; k < coded.starts[places[i] + 1]; ++k) {
-        const auto [index, value] = coded.entries[k];
-        sparse_.push_back({static_cast<std::uint32_t>(layout_.head() + index), value});
-      }
+      const Entry* entries = coded.entries.data();
+      sparse_.insert(sparse_.end(), entries + coded.starts[places[i]],
+                     entries + coded.starts[places[i] + 1]);
       sparse_starts_.push_back(sparse_.size());
     }
+    const auto head = static_cast<std::uint32_t>(layout_.head());
+    for (Entry& entry : sparse_) entry.index += head;
   }
 
   void multiply(ConstView m, View out, const kernels::Epilogue& epilogue) const override {
@@ -162,7 +163,7 @@ class EncodedBlock final : public RowBlock {
       end += part > 0 ? 1 : 0;
     }
     const std::size_t count = encoder_.categories.size();
-    for (std::size_t c = 0; c < count; ++c) {
+    for (std::size_t c = 0; c < layout_.first_indicators.size(); ++c) {
       const std::size_t indicator = encoder_.categories[c].indicator(coded.levels[row * count + c]);
       if (indicator != absent)
         entries[end++] = {static_cast<std::uint32_t>(layout_.first_indicators[c] + indicator), 1};

@@ -28,10 +28,11 @@ double part_of(Part part, double cell) {
 double NumberCode::place(double x) const {
   if (x <= knots.front()) return 0;
   if (x >= knots.back()) return 1;
-  const auto above = std::ranges::upper_bound(knots, x);
-  const double within = (x - above[-1]) / (*above - above[-1]);
-  return (static_cast<double>(above - knots.begin() - 1) + within) /
-         static_cast<double>(knots.size() - 1);
+  std::size_t below = 0;  // It is found without branches, each of which would be a toss-up.
+  for (std::size_t count = knots.size(); count > 1; count -= count / 2)
+    below += count / 2 * static_cast<std::size_t>(knots[below + count / 2] <= x);
+  const double within = (x - knots[below]) / (knots[below + 1] - knots[below]);
+  return (static_cast<double>(below) + within) / static_cast<double>(knots.size() - 1);
 }
 
 std::size_t CategoryCode::find(double x) const {
@@ -57,6 +58,44 @@ std::size_t Encoder::sparse_features() const {
   std::size_t count = sparse.size();
   for (const WordCode& code : words) count += code.buckets.size();
   return count;
+}
+
+std::vector<std::size_t> Encoder::inputs_of_bins(std::size_t code) const {
+  const BinCode& own = binning.codes[code];
+  std::vector<std::size_t> inputs;
+  switch (own.formula) {
+    case Formula::unused: break;
+    case Formula::number: return {own.first};
+    case Formula::category: return {categories[own.first].input};
+    case Formula::word:
+      for (std::size_t k = 0, end = sparse.size(); inputs.empty(); ++k) {
+        end += words[k].buckets.size();
+        if (own.first < end) inputs.push_back(words[k].input);
+      }
+      break;
+    case Formula::cross:
+      for (const std::size_t parent : binning.crosses[own.first].parents)
+        inputs.push_back(inputs_of_bins(parent)[0]);
+      break;
+    default: return {binning.codes[own.first].first, binning.codes[own.second].first};
+  }
+  return inputs;
+}
+
+// A float32 is good to 6e-8 of its size, which must be small beside the deviation.
+std::vector<bool> needs_doubles(const Encoder& encoder, std::size_t inputs) {
+  std::vector<bool> wide(inputs);
+  const auto is_blurred = [](double x) { return x == std::floor(x) && static_cast<float>(x) != x; };
+  for (const NumberCode& code : encoder.numbers) {
+    const bool close = std::ranges::adjacent_find(code.knots, [](double a, double b) {
+                         return b - a < 1e-6 * std::abs(b);
+                       }) != code.knots.end();
+    if (close || std::abs(code.center * code.factor) >= 1e4) wide[code.input] = true;
+  }
+  for (const CategoryCode& code : encoder.categories) {
+    if (std::ranges::any_of(code.keys, is_blurred)) wide[code.input] = true;
+  }
+  return wide;
 }
 
 Encoder identity_encoder(std::size_t inputs) {

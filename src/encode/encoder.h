@@ -5,25 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "core/names.h"
+#include "encode/bins.h"
 #include "spec/spec.h"
 
 /// How the columns of a table become the features of a model's members. In every code, `input` is a
 /// position in the spec's inputs.
 namespace rankstream::encode {
-
-/// What is taken from a cell. All but the first are for dates.
-enum class Part { value, season, month, day_of_month, weekday, hour, day, day_and_hour };
-
-/// A date is first rounded to a float, as an exported model gets it. That moves it by up to 84
-/// seconds until the year 2059, so a time this near the next hour counts as that hour.
-inline constexpr double hour_slack = 0.025;
-inline constexpr double era_days = 146097;    ///< The calendar repeats after these 400 years.
-inline constexpr double first_day = -719162;  ///< Of the year 1. Dates are clamped to these two.
-inline constexpr double last_day = 2932896;   ///< Of the year 9999.
-
-/// NaN stays NaN.
-[[nodiscard]] double part_of(Part part, double cell);
 
 /// A number, as (x - center) * factor once it is clamped to its limits, and as a place among knots.
 struct NumberCode {
@@ -68,11 +55,12 @@ struct CategoryCode {
   [[nodiscard]] std::size_t indicator(std::size_t level) const;
 };
 
-/// Free text, as the hashes of its words and word pairs.
+/// Free text, as the hashes of its words and word pairs, or of the runs of letters in its words.
 struct WordCode {
   std::size_t input = 0;
   std::vector<float> buckets = {};  ///< Those that training met, ascending. They have 24 bits.
   std::vector<float> weights = {};  ///< Their inverse document frequencies.
+  bool grams = false;
 };
 
 /// A sparse column was within 1 in training, and is clamped to this.
@@ -84,7 +72,7 @@ struct SparseCode {
   float factor = 1;
 };
 
-/// All that is learned about the columns. Only the categories' statistics depend on the targets.
+/// All that is learned about the columns. Only the statistics depend on the targets.
 struct Encoder {
   /// The recipe of one network: each input has one code, and its features stand in the order of the
   /// inputs. The indicators of gaps in numbers come last.
@@ -99,11 +87,18 @@ struct Encoder {
   std::size_t statistics_width = 0;  ///< Of each category that has any.
   FloatMatrix basis = {};            ///< Numbers x rank: their principal directions, or empty.
   std::vector<double> variances = {};
+  Binning binning = {};
 
   [[nodiscard]] std::size_t statistics() const;
   /// The sparse columns, and then the buckets of each text.
   [[nodiscard]] std::size_t sparse_features() const;
+  /// The inputs that a code of the binning comes from.
+  [[nodiscard]] std::vector<std::size_t> inputs_of_bins(std::size_t code) const;
 };
+
+/// For each of so many inputs, whether it is a number that float32 would blur: a long code, or one
+/// that varies little beside its size.
+[[nodiscard]] std::vector<bool> needs_doubles(const Encoder& encoder, std::size_t inputs);
 
 /// Takes so many numbers as they are.
 [[nodiscard]] Encoder identity_encoder(std::size_t inputs);
@@ -131,8 +126,3 @@ struct PlainLayout {
                                                      const Encoder& encoder);
 
 }  // namespace rankstream::encode
-
-namespace rankstream {
-RANKSTREAM_NAMES(encode::Part, "value", "season", "month", "day_of_month", "weekday", "hour", "day",
-                 "day_and_hour");
-}  // namespace rankstream

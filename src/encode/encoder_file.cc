@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "encode/bins_file.h"
+
 namespace rankstream::encode {
 namespace {
 
@@ -73,6 +75,8 @@ class EncoderReader {
       WordCode& code = encoder_.words.emplace_back(
           WordCode{input(position, true), file_.take(name + "buckets", {absent})});
       code.weights = file_.take(name + "weights", {code.buckets.size()});
+      code.grams =
+          json.contains("grams") && json["grams"].at(encoder_.words.size() - 1).get<bool>();
     }
     const Json& sparse = json.at("sparse");
     for (const float factor : file_.take("sparse_factors", {sparse.size()}))
@@ -82,6 +86,8 @@ class EncoderReader {
     if (!encoder_.variances.empty())
       encoder_.basis =
           file_.take_matrix("basis", encoder_.numbers.size(), encoder_.variances.size());
+    if (json.contains("bins"))
+      encoder_.binning = read_binning(json["bins"], spec_, encoder_, file_);
     return std::move(encoder_);
   }
 
@@ -147,13 +153,18 @@ Json describe(const Encoder& encoder) {
   for (const NumberCode& code : encoder.numbers)
     json["numbers"].push_back(RANKSTREAM_JSON(code.input, code.part, code.center, code.factor,
                                               code.lowest, code.highest, code.knots, code.gaps));
-  for (const WordCode& code : encoder.words) json["words"].push_back(code.input);
+  for (const WordCode& code : encoder.words) {
+    json["words"].push_back(code.input);
+    json["grams"].push_back(code.grams);
+  }
   for (const SparseCode& code : encoder.sparse) json["sparse"].push_back(code.input);
+  if (!encoder.binning.codes.empty()) json["bins"] = describe(encoder.binning);
   return json;
 }
 
 void add_tensors(const Encoder& encoder, io::TensorFile& file) {
   if (encoder.plain) return;
+  if (!encoder.binning.codes.empty()) add_tensors(encoder.binning, file);
   if (!encoder.basis.empty()) file.tensors["basis"] = io::stored(encoder.basis);
   std::vector<float> factors(encoder.sparse.size());
   std::ranges::transform(encoder.sparse, factors.begin(), &SparseCode::factor);

@@ -19,6 +19,19 @@ namespace rankstream::encode {
 [[nodiscard]] Encoder fit_rich(const spec::Subset& training, const spec::DataSpec& spec,
                                const spec::Profile& profile, std::size_t statistics_width);
 
+class TableCoder;
+
+/// Which sparse features trees may split.
+struct SparseBins {
+  std::size_t most = 0;
+  bool words = false;
+};
+
+/// A code for each number, for the commonest sparse features, and for the levels of each category.
+/// They have no edges yet, and `gap` is 0 only where training had gaps.
+[[nodiscard]] std::vector<BinCode> plain_bin_codes(const TableCoder& coder, const RowList& rows,
+                                                   SparseBins sparse);
+
 /// Gives each of the plain recipe's numbers its constants. `summaries` has one for each.
 void fit_scale(const std::vector<spec::Summary>& summaries, Encoder& encoder);
 

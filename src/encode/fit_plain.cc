@@ -28,11 +28,15 @@ CategoryCode pool_rare(std::size_t input, const std::vector<spec::Level>& levels
       (sizes[0] < least && sizes.size() <= most_levels))
     least = 0;
 
+  // A level of one row may name a person, so it is not listed if any other recurs.
+  const auto is_lone = [](const spec::Level& level) { return level.rows < 2; };
+  const bool hides = guarded && !std::ranges::all_of(levels, is_lone);
   CategoryCode code{input};
   double most = 0;
   for (const spec::Level& level : levels) {
-    code.pooled = code.pooled || size(level) < least;
-    if (size(level) < least) continue;
+    const bool rare = size(level) < least || (hides && is_lone(level) && level.weight < 2);
+    code.pooled = code.pooled || rare;
+    if (rare) continue;
     if (!guarded && level.weight > most) code.gap_level = code.levels.size();
     most = std::max(most, level.weight);
     add_level(level, gaps || !guarded, code);

@@ -84,7 +84,10 @@ class RichFitter {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const Summary& summary = summaries_[columns_[i]];
       if (const auto texts = profile_.texts.find(i); texts != profile_.texts.end()) {
-        if (texts->second.has_words) encoder_.words.push_back(fit_words(i, texts->second.levels));
+        for (const bool grams : {false, true}) {
+          if (texts->second.has_words)
+            encoder_.words.push_back(fit_words(i, texts->second.levels, grams));
+        }
         if (texts->second.has_levels) add_levels(i, texts->second.levels, summary.gaps);
       } else if (profile_.sparse[i]) {
         const double peak = std::max(summary.highest, -summary.lowest);
@@ -177,9 +180,13 @@ class RichFitter {
     if (cut_off && numeric_.size() <= most_ramped / 2) add_unfenced(input, summary);
     if (dated) add_date_parts(k, summary.highest - summary.lowest);
     if (dated || pooled_ > 0 || numeric_.size() > most_ramped) return;
-    // Whole numbers that are many and recur may be codes, whose order means nothing.
+    // Whole numbers that are many and recur may be codes, whose order means nothing. Long ones
+    // that lie far apart, as postcodes do, need not be so many.
     if (std::ranges::all_of(sorted, [](double x) { return x == std::floor(x); }))
-      add_keys(input, Part::value, sorted, 2 * most_bins);
+      add_keys(input, Part::value, sorted,
+               sorted.front() >= 1000 && sorted.back() > sorted.front() + 1000
+                   ? fewest_for_statistics
+                   : 2 * most_bins);
   }
 
   // The far tail of incomes or sizes is real, and a target may be proportional to it. In units of
@@ -234,20 +241,23 @@ class RichFitter {
     if (encoder_.statistics_width == 0 || distinct < fewest || distinct * recurring > sampled)
       return distinct;
     const spec::Summary& summary = summaries_[columns_[input]];
+    std::set<double> met;
     std::set<double> keys;
     for (const std::size_t row : training_.rows) {
       const double cell = table_.at(row, columns_[input]);
       const double key = part_of(part, cell);
-      if (cell >= summary.lowest && cell <= summary.highest && keys.size() < sampled &&
-          key == std::floor(key))
+      if (cell >= summary.lowest && cell <= summary.highest && met.size() < sampled &&
+          key == std::floor(key) && !met.insert(key).second)
         keys.insert(key);
     }
+    if (keys.empty()) return distinct;
     encoder_.categories.push_back(
         {.input = input, .part = part, .keys = {keys.begin(), keys.end()}, .has_statistics = true});
     return distinct;
   }
 
-  // Statistics serve a rare level better than an indicator, which memorises its rows.
+  // Statistics serve a rare level better than an indicator, which memorises its rows. A level of
+  // one row is not listed at all: it may name a person.
   void add_levels(std::size_t input, std::vector<spec::Level> levels, bool gaps) {
     std::ranges::sort(levels, [](const spec::Level& a, const spec::Level& b) {
       return std::tie(b.rows, a.spelling) < std::tie(a.rows, b.spelling);
@@ -257,10 +267,11 @@ class RichFitter {
     const std::size_t least = std::clamp<std::size_t>(training_.rows.size() / 100, 1, 10);
     const std::size_t most = most_indicators * (code.has_statistics ? 1 : 16);
     for (const spec::Level& level : levels) {
-      const bool own = code.indicators < most && (level.rows >= least || !code.has_statistics);
+      const bool own =
+          level.rows > 1 && code.indicators < most && (level.rows >= least || !code.has_statistics);
       code.indicators += own ? 1 : 0;
       code.pooled = !own;
-      if (!own && !code.has_statistics) break;
+      if (level.rows < 2 || (!own && !code.has_statistics)) break;
       add_level(level, gaps, code);
     }
     encoder_.categories.push_back(std::move(code));

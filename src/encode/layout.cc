@@ -25,7 +25,7 @@ std::vector<float> whitening_scales(std::span<const double> variances, double po
 
 Layout::Layout(const Encoder& encoder, const Encoding& chosen)
     : encoding(chosen),
-      numbers(chosen.rank > 0 ? chosen.rank : encoder.numbers.size()),
+      numbers(chosen.rank > 0 || chosen.alone ? chosen.rank : encoder.numbers.size()),
       dense(numbers + (chosen.statistics ? encoder.statistics() : 0)),
       sparse(chosen.sparse ? encoder.sparse_features() : 0),
       scales(whitening_scales(std::span(encoder.variances).first(chosen.rank), chosen.whitening)) {
@@ -37,6 +37,7 @@ Layout::Layout(const Encoder& encoder, const Encoding& chosen)
   }
   for (std::size_t j = 0; j < encoder.numbers.size() && chosen.wanted().numbers; ++j)
     add_ramps(encoder.numbers[j], j);
+  if (chosen.alone) return;
   for (const CategoryCode& code : encoder.categories) {
     first_indicators.push_back(static_cast<std::uint32_t>(looked_up()));
     chained.insert(chained.end(), code.width(), 0);

@@ -9,7 +9,7 @@
 
 namespace rankstream::encode {
 
-/// Which of an encoder's codes one network sees, and in what form.
+/// Which of an encoder's codes one member sees, and in what form.
 struct Encoding {
   std::size_t bins = 0;     ///< Ramps for each number that has knots.
   bool clipped = false;     ///< Numbers pass through x / sqrt(1 + (x / 3)^2).
@@ -18,8 +18,13 @@ struct Encoding {
   bool statistics = false;  ///< Of the targets, for each level.
   bool sparse = false;      ///< The sparse columns and the words.
 
+  bool alone = false;   ///< Nothing but those.
+  bool binned = false;  ///< The bins alone, as trees see them.
+
   bool operator==(const Encoding&) const = default;
-  [[nodiscard]] Wanted wanted() const { return {rank == 0 || bins > 0, rank > 0}; }
+  [[nodiscard]] Wanted wanted() const {
+    return {!binned && !alone && (rank == 0 || bins > 0), rank > 0, binned, bins > 0};
+  }
 };
 
 inline constexpr float clipping_bound = 3;

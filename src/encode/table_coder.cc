@@ -103,7 +103,8 @@ std::size_t TableCoder::level_at(std::size_t category, std::size_t row) const {
   return level(category, fence != fences_.end() && fence->excludes(cell) ? NAN : cell);
 }
 
-void TableCoder::code_numbers(const double* cells, float* numbers, float* places) const {
+void TableCoder::code_numbers(const double* cells, float* numbers, float* places,
+                              bool ramps) const {
   for (const NumberCode& code : encoder_.numbers) {
     double x = cells[std::min(columns_[code.input], table_.columns.size())];
     if (code.part != Part::value) x = part_of(code.part, x);
@@ -111,8 +112,18 @@ void TableCoder::code_numbers(const double* cells, float* numbers, float* places
         (std::min(std::max(x, code.lowest), code.highest) - code.center) * code.factor;
     *numbers++ = std::isnan(x) ? 0 : static_cast<float>(scaled);
     if (places == nullptr) continue;
-    const bool ramps = !std::isnan(x) && !code.knots.empty();
-    *places++ = static_cast<float>(ramps ? code.place(x) : scaled);
+    const bool placed = ramps && !std::isnan(x) && !code.knots.empty();
+    *places++ = static_cast<float>(placed ? code.place(x) : scaled);
+  }
+}
+
+void TableCoder::read_values(const double* cells, View values) const {
+  for (std::size_t j = 0; j < values.rows; ++j) {
+    const BinCode& code = encoder_.binning.codes[j];
+    if (code.formula != Formula::number) continue;
+    double x = cells[std::min(columns_[code.first], table_.columns.size())];
+    if (code.part != Part::value) x = part_of(code.part, x);
+    values(j, 0) = static_cast<float>(x - code.offset);
   }
 }
 
@@ -148,26 +159,38 @@ void TableCoder::allocate(std::size_t rows, Wanted wanted, CodedRows& out) const
 }
 
 void TableCoder::code(std::span<const std::uint32_t> rows, Wanted wanted, CodedRows& out,
-                      const Shuffle* shuffle) const {
-  allocate(rows.size(), {true, wanted.projected}, out);
+                      const Shuffle* shuffle, BinTables tables) const {
+  const bool scaled = wanted.numbers || wanted.projected || !wanted.bins;
+  allocate(rows.size(), {scaled, wanted.projected}, out);
+  const std::size_t values = wanted.bins ? encoder_.binning.numbers() : 0;
+  if (out.values.rows() != values || out.values.columns() < rows.size())
+    out.values = FloatMatrix(values, rows.size());
+  const std::size_t unseen =
+      shuffle != nullptr && shuffle->donors.empty() ? shuffle->input : absent;
   CellReader reader(table_);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     reader.read(rows[i]);
-    if (shuffle != nullptr)
+    if (shuffle != nullptr && !shuffle->donors.empty())
       reader.set(columns_[shuffle->input], table_.at(shuffle->donors[i], columns_[shuffle->input]));
     for (const table::Fence& fence : fences_) {
       if (fence.excludes(reader.cells()[fence.column])) reader.set(fence.column, NAN);
     }
-    code_numbers(reader.cells(), out.numbers.view().row(i),
-                 has_places_ && wanted.numbers ? out.places.view().row(i) : nullptr);
+    if (scaled)
+      code_numbers(reader.cells(), out.numbers.view().row(i),
+                   has_places_ && wanted.numbers ? out.places.view().row(i) : nullptr,
+                   wanted.ramps);
+    if (values > 0) read_values(reader.cells(), out.values.view().column_range(i, 1));
     for (std::size_t c = 0; c < levels_.size(); ++c) {
       const std::size_t column =
           std::min(columns_[encoder_.categories[c].input], table_.columns.size());
-      out.levels.push_back(static_cast<std::uint32_t>(level(c, reader.cells()[column])));
+      out.levels.push_back(static_cast<std::uint32_t>(encoder_.categories[c].input == unseen
+                                                          ? encoder_.categories[c].listed()
+                                                          : level(c, reader.cells()[column])));
     }
     add_entries(reader, out.entries);
     out.starts.push_back(out.entries.size());
   }
+  if (wanted.bins) fill_bins(encoder_.binning, tables, rows.size(), out);
   if (!out.projected.empty())
     kernels::multiply(out.numbers, encoder_.basis, out.projected.view().row_range(0, rows.size()));
 }

@@ -19,12 +19,26 @@ struct CodedRows {
   std::vector<std::uint32_t> levels;  ///< Rows x categories.
   std::vector<kernels::Entry> entries;
   std::vector<std::size_t> starts;  ///< Of each row's sparse features, and their end.
+  FloatMatrix values;               ///< The binning's numbers x rows.
+  std::vector<std::uint8_t> bins;   ///< Its codes x rows, padded to whole blocks.
+  std::size_t bin_stride = 0;
+
+  [[nodiscard]] const std::uint8_t* bins_of(std::size_t code) const {
+    return &bins[code * bin_stride];
+  }
 };
 
 /// Which of the larger parts of CodedRows are wanted.
 struct Wanted {
   bool numbers = true;
   bool projected = true;
+  bool bins = false;
+  bool ramps = true;  ///< Without it, a place says only whether the number is a gap.
+
+  void operator|=(const Wanted& more) {
+    *this = {numbers || more.numbers, projected || more.projected, bins || more.bins,
+             ramps || more.ramps};
+  }
 };
 
 class PlainCoder;
@@ -36,7 +50,7 @@ class TableCoder : Immovable {
   /// A column whose cells come from other rows, to see how much it matters.
   struct Shuffle {
     std::size_t input;
-    std::span<const std::uint32_t> donors;  ///< One for each row.
+    std::span<const std::uint32_t> donors;  ///< One for each row; or none, for a level never seen.
   };
 
   /// Refuses a table that does not have the spec's inputs. `mostly_zero` says that its cells are,
@@ -59,7 +73,7 @@ class TableCoder : Immovable {
   [[nodiscard]] std::size_t level_at(std::size_t category, std::size_t row) const;
 
   void code(std::span<const std::uint32_t> rows, Wanted wanted, CodedRows& out,
-            const Shuffle* shuffle = nullptr) const;
+            const Shuffle* shuffle = nullptr, BinTables tables = {}) const;
   /// The same for many rows, on all the threads.
   [[nodiscard]] CodedRows code_all(std::span<const std::uint32_t> rows, Wanted wanted,
                                    ThreadPool& pool) const;
@@ -74,7 +88,8 @@ class TableCoder : Immovable {
   class CellReader;
 
   void allocate(std::size_t rows, Wanted wanted, CodedRows& out) const;
-  void code_numbers(const double* cells, float* numbers, float* places) const;
+  void code_numbers(const double* cells, float* numbers, float* places, bool ramps) const;
+  void read_values(const double* cells, View values) const;
   void add_entries(CellReader& reader, std::vector<kernels::Entry>& entries) const;
 
   const table::Table& table_;

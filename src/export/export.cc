@@ -132,9 +132,9 @@ Inputs inputs_for(const model::Model& model, const std::filesystem::path& path,
   if (options.inputs || extension_of(path) != ".onnx")
     return options.inputs.value_or(Inputs::matrix);
   if (!model.domain.empty()) return Inputs::plain;
-  const std::vector<bool> wide = needs_doubles(model);
-  const bool blurred =
-      model.precision() == Precision::float32 && std::ranges::count(wide, true) > 0;
+  const std::vector<bool> wide = encode::needs_doubles(model.encoder, model.spec.inputs.size());
+  const bool blurred = model.spec.named && model.precision() == Precision::float32 &&
+                       std::ranges::count(wide, true) > 0;
   return model.is_network() && model.encoder.categories.empty() && !blurred ? Inputs::matrix
                                                                             : Inputs::columns;
 }
@@ -199,7 +199,7 @@ io::Json export_described(const model::Model& model, const std::filesystem::path
         "entries in training, in the order of its input names.",
         spec.width() - spec.targets.size(), spec.inputs.size());
   }
-  const std::vector<bool> wide = needs_doubles(whole);
+  const std::vector<bool> wide = encode::needs_doubles(whole.encoder, whole.spec.inputs.size());
   for (std::size_t i = 0;
        i < wide.size() && extension_of(path) == ".onnx" && whole.precision() == Precision::float32;
        ++i) {

@@ -3,6 +3,7 @@
 
 #include "export/export.h"
 #include "export/onnx_columns.h"
+#include "export/onnx_trees.h"
 
 namespace rankstream::exporting {
 namespace {
@@ -12,7 +13,9 @@ std::string add_plain_features(Graph& graph, const model::Model& network, Inputs
                                OnnxType type) {
   const encode::PlainLayout layout(network.encoder);
   const bool wide =
-      inputs == Inputs::columns && std::ranges::count(needs_doubles(network), true) > 0;
+      inputs == Inputs::columns &&
+      std::ranges::count(encode::needs_doubles(network.encoder, network.spec.inputs.size()), true) >
+          0;
   const OnnxType cells = wide ? OnnxType::float64 : type;
   std::string x;
   if (inputs == Inputs::columns) {
@@ -49,23 +52,28 @@ std::string add_plain_features(Graph& graph, const model::Model& network, Inputs
 // Continues the graph from a member's features to its outputs.
 class MemberWriter final : public model::Exporter {
  public:
-  MemberWriter(Graph& graph, std::string features, std::string prefix)
-      : output(std::move(features)), graph_(graph), prefix_(std::move(prefix)) {}
+  MemberWriter(Graph& graph, const model::Model& model, std::string features, std::string prefix)
+      : output(std::move(features)), graph_(graph), model_(model), prefix_(std::move(prefix)) {}
 
   void add_layers(const std::vector<Layer>& layers) override {
     for (std::size_t i = 0; i < layers.size(); ++i)
       output = graph_.layer(fmt::format("{}layers.{}", prefix_, i), layers[i], output);
   }
 
+  void add_trees(const model::TreeSum& sum) override {
+    output = exporting::add_trees(graph_, output, sum, model_.encoder.binning, model_.outputs());
+  }
+
   std::string output;
 
  private:
   Graph& graph_;
+  const model::Model& model_;
   std::string prefix_;
 };
 
 std::string add_network(Graph& graph, const model::Model& network, Inputs inputs, OnnxType type) {
-  MemberWriter writer(graph, add_plain_features(graph, network, inputs, type), "");
+  MemberWriter writer(graph, network, add_plain_features(graph, network, inputs, type), "");
   network.members[0].predictor->export_to(writer);
   return writer.output;
 }
@@ -74,7 +82,8 @@ std::string add_ensemble(Graph& graph, const model::Model& ensemble, Inputs inpu
   const auto features_of = add_rich_features(graph, ensemble, inputs);
   std::string sum = graph.floats("bias", ensemble.bias);
   for (std::size_t m = 0; const auto& [predictor, weight] : ensemble.members) {
-    MemberWriter writer(graph, features_of(predictor->encoding), fmt::format("members.{}.", m++));
+    MemberWriter writer(graph, ensemble, features_of(predictor->encoding),
+                        fmt::format("members.{}.", m++));
     predictor->export_to(writer);
     sum = graph.node("Add", {sum, graph.node("Mul", {writer.output, graph.scalar(weight)})});
   }

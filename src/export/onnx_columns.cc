@@ -59,25 +59,9 @@ std::vector<std::string> column_names(const spec::DataSpec& spec) {
   return names;
 }
 
-// A float32 is good to 6e-8 of its size, which must be small beside the deviation.
-std::vector<bool> needs_doubles(const model::Model& model) {
-  std::vector<bool> wide(model.spec.inputs.size());
-  const auto is_blurred = [](double x) { return x == std::floor(x) && static_cast<float>(x) != x; };
-  for (const encode::NumberCode& code : model.encoder.numbers) {
-    const bool close = std::ranges::adjacent_find(code.knots, [](double a, double b) {
-                         return b - a < 1e-6 * std::abs(b);
-                       }) != code.knots.end();
-    if (close || std::abs(code.center * code.factor) >= 1e4) wide[code.input] = true;
-  }
-  for (const encode::CategoryCode& code : model.encoder.categories) {
-    if (std::ranges::any_of(code.keys, is_blurred)) wide[code.input] = true;
-  }
-  return wide;
-}
-
 std::vector<std::string> add_column_inputs(Graph& graph, const model::Model& model, OnnxType type) {
   std::vector<std::string> names = column_names(model.spec);
-  const std::vector<bool> wide = needs_doubles(model);
+  const std::vector<bool> wide = encode::needs_doubles(model.encoder, names.size());
   for (std::size_t i = 0; i < names.size(); ++i) {
     const OnnxType number = wide[i] ? OnnxType::float64 : type;
     graph.input(names[i], 1,

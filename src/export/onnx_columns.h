@@ -11,10 +11,6 @@
 /// A table's own columns as the inputs of an ONNX model.
 namespace rankstream::exporting {
 
-/// For each input, whether it is a number that float32 would blur: a long code, or one that varies
-/// little beside its size.
-[[nodiscard]] std::vector<bool> needs_doubles(const model::Model& model);
-
 /// Declares an input for each of the spec's, of `type` or else of doubles where it needs them. Call
 /// it first, so that they get the columns' names.
 [[nodiscard]] std::vector<std::string> add_column_inputs(Graph& graph, const model::Model& model,

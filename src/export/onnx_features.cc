@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "export/onnx_columns.h"
+#include "export/onnx_trees.h"
 
 namespace rankstream::exporting {
 namespace {
@@ -78,12 +79,20 @@ class FeatureWriter {
     for (const auto& [known, name] : features_) {
       if (known == encoding) return name;
     }
+    if (encoding.binned) {
+      const auto number_of = [&](const encode::BinCode& code) {
+        return part_of(encode::NumberCode{code.first, code.part});
+      };
+      return features_
+          .emplace_back(encoding, add_binned(graph_, encoder_.binning, number_of, levels_))
+          .second;
+    }
     const encode::Layout layout(encoder_, encoding);
     std::vector<std::string> parts;
     if (layout.numbers > 0) parts.push_back(numbers_of(layout));
     if (encoding.statistics) parts.insert(parts.end(), statistics_.begin(), statistics_.end());
     if (!layout.ramps.empty()) parts.push_back(ramps_of(layout));
-    parts.insert(parts.end(), indicators_.begin(), indicators_.end());
+    if (!encoding.alone) parts.insert(parts.end(), indicators_.begin(), indicators_.end());
     if (layout.sparse > 0) parts.push_back(sparse_);
     return features_.emplace_back(encoding, graph_.join(parts)).second;
   }
@@ -204,6 +213,7 @@ class FeatureWriter {
   void add_category(const encode::CategoryCode& code) {
     const std::string level =
         code.keys.empty() ? add_levels(graph_, columns_[code.input], code, spec_) : add_keys(code);
+    levels_.push_back(level);
     if (code.has_statistics) {
       const std::vector<float> table = code.statistics.flat();
       const std::string all = graph_.constant("statistics", {table.begin(), table.end()},
@@ -286,6 +296,7 @@ class FeatureWriter {
   std::string numbers_;
   std::string gaps_;
   std::string places_;
+  std::vector<std::string> levels_;
   std::vector<std::string> statistics_;
   std::vector<std::string> indicators_;
   std::string sparse_;

@@ -165,7 +165,7 @@ std::string Graph::columns_of(const std::string& matrix, const std::vector<doubl
 
 std::string Graph::look_up(const std::string& x, const Keys& keys,
                            const std::vector<std::int64_t>& values, std::int64_t otherwise) {
-  looks_up_ = true;
+  uses_ml_ = true;
   std::string output = claim(numbered("LabelEncoder"));
   pbf_writer graph(bytes_);
   pbf_writer node(graph, field::graph::node);
@@ -189,6 +189,39 @@ std::string Graph::look_up(const std::string& x, const Keys& keys,
     for (const std::int64_t value : values) own.add_int64(field::attribute::integers, value);
   });
   add_integer(node, "default_int64", otherwise);
+  return output;
+}
+
+std::string Graph::trees(const std::string& x, const Forest& forest) {
+  uses_ml_ = true;
+  std::string output = claim(numbered("TreeEnsembleRegressor"));
+  pbf_writer graph(bytes_);
+  pbf_writer node(graph, field::graph::node);
+  describe_node(node, "TreeEnsembleRegressor", {x}, output);
+  node.add_string(field::node::domain, ml_domain);
+  add_integer(node, "n_targets", static_cast<std::int64_t>(forest.outputs));
+  for (const auto& list : {std::pair{"nodes_treeids", &forest.trees},
+                           {"nodes_nodeids", &forest.nodes},
+                           {"nodes_featureids", &forest.columns},
+                           {"nodes_missing_value_tracks_true", &forest.gaps_pass},
+                           {"nodes_truenodeids", &forest.if_true},
+                           {"nodes_falsenodeids", &forest.if_false},
+                           {"target_treeids", &forest.leaf_trees},
+                           {"target_nodeids", &forest.leaf_nodes},
+                           {"target_ids", &forest.leaf_outputs}}) {
+    add_attribute(node, list.first, integers_attribute, [&](pbf_writer& own) {
+      own.add_packed_int64(field::attribute::integers, list.second->begin(), list.second->end());
+    });
+  }
+  for (const auto& list :
+       {std::pair{"nodes_values", &forest.thresholds}, {"target_weights", &forest.leaf_values}}) {
+    add_attribute(node, list.first, floats_attribute, [&](pbf_writer& own) {
+      own.add_packed_float(field::attribute::floats, list.second->begin(), list.second->end());
+    });
+  }
+  add_attribute(node, "nodes_modes", strings_attribute, [&](pbf_writer& own) {
+    for (const char* mode : forest.modes) own.add_string(field::attribute::strings, mode);
+  });
   return output;
 }
 
@@ -257,7 +290,7 @@ std::string Graph::seal(const std::string& output, const std::vector<std::string
   if (!statement.empty()) model.add_string(field::model::doc_string, statement);
   model.add_message(field::model::graph, bytes_);
   pbf_writer(model, field::model::opset_import).add_int64(field::opset_version, opset);
-  if (looks_up_) {
+  if (uses_ml_) {
     pbf_writer imported(model, field::model::opset_import);
     imported.add_string(field::opset_domain, ml_domain);
     imported.add_int64(field::opset_version, ml_opset);

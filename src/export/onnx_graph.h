@@ -29,6 +29,24 @@ class Graph : Immovable {
     std::int64_t value;
   };
 
+  /// As TreeEnsembleRegressor takes trees: lists with an entry for each node, and then for each
+  /// output of each leaf.
+  struct Forest {
+    std::size_t outputs = 0;
+    std::vector<std::int64_t> trees = {};
+    std::vector<std::int64_t> nodes = {};
+    std::vector<const char*> modes = {};
+    std::vector<std::int64_t> columns = {};
+    std::vector<float> thresholds = {};
+    std::vector<std::int64_t> gaps_pass = {};
+    std::vector<std::int64_t> if_true = {};
+    std::vector<std::int64_t> if_false = {};
+    std::vector<std::int64_t> leaf_trees = {};
+    std::vector<std::int64_t> leaf_nodes = {};
+    std::vector<std::int64_t> leaf_outputs = {};
+    std::vector<float> leaf_values = {};
+  };
+
   /// `type` is that of the constants and ports that are given no other.
   explicit Graph(OnnxType type);
 
@@ -58,6 +76,8 @@ class Graph : Immovable {
   /// For each element of `x`, the value of its key, or `otherwise`.
   std::string look_up(const std::string& x, const Keys& keys,
                       const std::vector<std::int64_t>& values, std::int64_t otherwise);
+  /// The sums of the trees, for a matrix of floats.
+  std::string trees(const std::string& x, const Forest& forest);
   /// Rows x 1 strings with their ASCII letters in lower case.
   std::string lower_case(const std::string& x);
   /// `sums` names its values before the activation.
@@ -80,7 +100,7 @@ class Graph : Immovable {
   std::string bytes_;
   std::set<std::string> names_;
   int count_ = 0;
-  bool looks_up_ = false;
+  bool uses_ml_ = false;
 };
 
 }  // namespace rankstream::exporting

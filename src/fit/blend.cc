@@ -2,108 +2,228 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <numbers>
+#include <numeric>
 #include <utility>
 
 namespace rankstream::fitting {
+namespace {
 
-void Blender::mix(const Blend& blend, std::size_t fold, std::size_t first, View out) const {
-  std::vector<float> sums(out.rows * out.columns);
-  for (std::size_t c = 0; c < blend.shares.size(); ++c) {
-    if (blend.shares[c] == 0) continue;
-    const auto weight = static_cast<float>(blend.confidence * blend.shares[c]);
-    const float* scores = outcomes_[c].scores[fold].data() + first * out.columns;
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += weight * scores[i];
-  }
-  std::vector<float> rest;
-  for (const double prior : data_.fold_targets[fold].prior)
-    rest.push_back(static_cast<float>((1 - blend.confidence) * prior));
-  for (std::size_t i = 0; i < out.rows; ++i)
-    std::ranges::transform(rest, std::span(sums).subspan(i * out.columns), out.row(i), std::plus());
+// The precision of the prior on each weight's distance from their mean, in units of log loss.
+constexpr double pull = 50;
+// Rows that are all answered correctly would ask for any total.
+constexpr double greatest_total = 2.5;
+
+}  // namespace
+
+double Blend::total() const { return std::accumulate(weights.begin(), weights.end(), 0.0); }
+
+double Blend::share(std::size_t candidate) const {
+  return candidate < weights.size() && weights[candidate] > 0 ? weights[candidate] / total() : 0;
+}
+
+// As in Platt's scaling, the labels count as if one of them were mistaken. So a few rows that
+// happen to be separable give no certainty.
+Blender::Blender(const FitData& data, std::vector<const FoldScores*> scores, ThreadPool& pool)
+    : data_(data), scores_(std::move(scores)), pool_(pool) {
+  double rows = 0;
+  for (const Fold& fold : data.folds.all) rows += static_cast<double>(fold.held_out.size());
+  doubt_ = 1 / (rows + 2);
 }
 
 std::vector<float> Blender::scores(const Blend& blend, std::size_t fold) const {
-  std::vector<float> all(data_.folds.all[fold].held_out.size() * data_.outputs());
-  mix(blend, fold, 0, data_.view(all));
+  const std::vector<double>& prior = data_.fold_targets[fold].prior;
+  std::vector<float> all(data_.folds.all[fold].held_out.size() * prior.size());
+  const double rest = 1 - blend.total();
+  for (std::size_t i = 0; i < all.size(); ++i)
+    all[i] = static_cast<float>(rest * prior[i % prior.size()]);
+  for (std::size_t c = 0; c < blend.weights.size(); ++c) {
+    for (std::size_t i = 0; i < all.size() && blend.weights[c] > 0; ++i)
+      all[i] += static_cast<float>(blend.weights[c]) * (*scores_[c])[fold][i];
+  }
   return all;
 }
 
-double Blender::loss(const Blend& blend, std::size_t left_out) {
-  const auto [known, added] = known_.try_emplace(blend, data_.folds.judged);
-  std::vector<double>& losses = known->second;
-  pool_.run(added ? losses.size() : 0, [&](std::size_t fold) {
-    constexpr std::size_t at_once = 256;
-    FloatMatrix scratch(at_once, data_.outputs());
-    in_blocks({0, data_.folds.all[fold].held_out.size()}, at_once, [&](Rows rows) {
-      const View scores = scratch.view().row_range(0, rows.count);
-      mix(blend, fold, rows.first, scores);
-      losses[fold] += data_.held_out_loss(fold, rows.first, scores);
-    });
+// Writes outputs x rows: the targets, and each member's way from the prior. The scores of classes
+// count from the true one's, where the diagonal of a softmax's curvature is nearly all of it.
+void Blender::lay_out(std::size_t fold, Range rows, View targets,
+                      std::span<FloatMatrix> ways) const {
+  const FoldTargets& own = data_.fold_targets[fold];
+  const std::size_t outputs = targets.rows;
+  const bool classes = !own.held_out.labels.empty();
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    const std::size_t label = classes ? own.held_out.labels[rows.first + i] : 0;
+    for (std::size_t k = 0; k < outputs; ++k)
+      targets(k, i) =
+          classes ? static_cast<float>(std::lerp(k == label ? 1.0 : 0.0, own.means[k], 2 * doubt_))
+                  : own.held_out.values(rows.first + i, k);
+    for (std::size_t m = 0; m < members_.size(); ++m) {
+      const float* scores = &(*scores_[members_[m]])[fold][(rows.first + i) * outputs];
+      const double origin = classes ? scores[label] - own.prior[label] : 0;
+      for (std::size_t k = 0; k < outputs; ++k)
+        ways[m](k, i) = static_cast<float>(scores[k] - own.prior[k] - origin);
+    }
+  }
+}
+
+Blender::Slopes Blender::slopes_of(const Blend& blend, std::size_t fold) const {
+  const std::size_t count = members_.size();
+  const std::size_t outputs = data_.outputs();
+  const FoldTargets& own = data_.fold_targets[fold];
+  const std::size_t at_once = round_up(std::max<std::size_t>(1024 / outputs, 1), vector_floats);
+  std::vector<FloatMatrix> ways(count + 4, FloatMatrix(outputs, at_once));
+  const View targets = ways[count];
+  const View scores = ways[count + 1];
+  const kernels::Derivatives found{ways[count + 2], ways[count + 3]};
+  std::vector<float> weights(at_once);
+  Slopes slopes{std::vector<double>(count), std::vector<double>(count * count)};
+  in_blocks({0, data_.folds.all[fold].held_out.size()}, at_once, [&](Rows rows) {
+    lay_out(fold, {rows.first, rows.count}, targets, ways);
+    std::ranges::fill(weights, 0);
+    for (std::size_t i = 0; i < rows.count; ++i)
+      weights[i] = own.held_out.weights.empty() ? 1 : own.held_out.weights[rows.first + i];
+    for (std::size_t k = 0; k < outputs; ++k)
+      fill(scores.row_range(k, 1), static_cast<float>(own.prior[k]));
+    for (std::size_t m = 0; m < count; ++m)
+      rankstream::blend(1, scores, static_cast<float>(blend.weights[members_[m]]), ways[m]);
+    data_.objective().differentiate(scores, targets, weights.data(), found);
+    for (std::size_t k = 0; k < outputs && data_.objective().is_quadratic(); ++k) {
+      for (std::size_t i = 0; i < rows.count; ++i) {
+        slopes.squares +=
+            found.curvatures(k, i) > 0
+                ? found.gradients(k, i) * found.gradients(k, i) / found.curvatures(k, i)
+                : 0;
+        slopes.count += found.curvatures(k, i);
+      }
+    }
+    for (std::size_t m = 0; m < count; ++m) {
+      slopes.gradient[m] += dot(found.gradients, ways[m]);
+      for (std::size_t k = 0; k < outputs; ++k)
+        std::transform(found.curvatures.row(k), found.curvatures.row(k) + at_once,
+                       ways[m].view().row(k), scores.row(k), std::multiplies());
+      for (std::size_t n = 0; n <= m; ++n)
+        slopes.hessian[n * count + m] = slopes.hessian[m * count + n] += dot(scores, ways[n]);
+    }
   });
-  double total = 0;
-  for (std::size_t fold = 0; fold < losses.size(); ++fold)
-    total += fold == left_out ? 0 : losses[fold];
-  return total;
+  return slopes;
 }
 
-// The loss is convex in the confidence, so a golden-section search finds its least. Rows that are
-// all classified correctly would ask for any confidence, hence the bound.
-double Blender::calibrate(Blend blend, std::size_t left_out) {
-  const auto at = [&](double confidence) {
-    blend.confidence = confidence;
-    return loss(blend, left_out);
+void Blender::measure(const Blend& blend) {
+  slopes_.resize(data_.folds.judged);
+  pool_.run(slopes_.size(), [&](std::size_t fold) { slopes_[fold] = slopes_of(blend, fold); });
+}
+
+// Squared errors count in units of their own variance, as a likelihood has them.
+Blender::Slopes Blender::penalised(const Blend& blend, std::size_t left_out) const {
+  const std::size_t count = members_.size();
+  Slopes all{std::vector<double>(count), std::vector<double>(count * count)};
+  for (std::size_t fold = 0; fold < slopes_.size(); ++fold) {
+    if (fold == left_out) continue;
+    const Slopes& own = slopes_[fold];
+    std::ranges::transform(all.gradient, own.gradient, all.gradient.begin(), std::plus());
+    std::ranges::transform(all.hessian, own.hessian, all.hessian.begin(), std::plus());
+    all.squares += own.squares;
+    all.count += own.count;
+  }
+  const double strength = pull * (all.count > 0 ? all.squares / all.count + 1e-12 : 1);
+  const double each = 1 / static_cast<double>(count);
+  for (std::size_t m = 0; m < count; ++m) {
+    all.gradient[m] += strength * (blend.weights[members_[m]] - each * blend.total());
+    for (std::size_t n = 0; n < count; ++n)
+      all.hessian[m * count + n] += strength * ((m == n ? 1 + 1e-6 : 0) - each);
+  }
+  return all;
+}
+
+// The least of the quadratic model, by one weight at a time and by trades between two.
+Blend Blender::step(const Blend& blend, const Slopes& slopes) const {
+  const std::size_t count = members_.size();
+  const auto bend = [&](std::size_t m, std::size_t n) { return slopes.hessian[m * count + n]; };
+  Blend next = blend;
+  std::vector<double> gradient = slopes.gradient;
+  const auto move = [&](std::size_t m, double by) {
+    next.weights[members_[m]] += by;
+    for (std::size_t n = 0; n < count; ++n) gradient[n] += by * bend(m, n);
+    return std::abs(by);
   };
-  constexpr double golden = 2 - std::numbers::phi;
-  double near = 0;
-  double far = 2.5;
-  double best = std::lerp(near, far, 1 - golden);
-  for (int step = 0; step < 12; ++step) {
-    const double probe = std::lerp(best, near, golden);
-    if (at(probe) < at(best)) {
-      far = std::exchange(best, probe);
-    } else {
-      near = std::exchange(far, probe);
+  double moved = 1;
+  for (int sweep = 0; sweep < 200 && moved > 1e-7; ++sweep) {
+    moved = 0;
+    for (std::size_t m = 0; m < count; ++m) {
+      const double& own = next.weights[members_[m]];
+      moved += move(
+          m, std::max(std::min(-gradient[m] / bend(m, m), greatest_total - next.total()), -own));
+      for (std::size_t n = 0; n < m; ++n) {
+        const double trade =
+            (gradient[n] - gradient[m]) / (bend(m, m) + bend(n, n) - 2 * bend(m, n));
+        const double by = std::clamp(trade, -own, next.weights[members_[n]]);
+        moved += move(m, by) + move(n, -by);
+      }
     }
   }
-  return at(1) <= at(best) ? 1 : best;
+  return next;
 }
 
-Blend Blender::pick(double confidence, std::size_t left_out) {
-  constexpr std::size_t most_picks = 20;
-  constexpr std::size_t patience = 8;
-  std::vector<double> picks(outcomes_.size());
-  Blend best;
-  for (std::size_t count = 1, gained = 0; count <= most_picks && count <= gained + patience;
-       ++count) {
-    Blend step;
-    std::size_t picked = 0;
-    for (std::size_t c = 0; c < picks.size(); ++c) {
-      if (!outcomes_[c].has_result()) continue;
-      Blend trial{picks, confidence};
-      ++trial.shares[c];
-      for (double& share : trial.shares) share /= static_cast<double>(count);
-      if (!step.shares.empty() && loss(trial, left_out) >= loss(step, left_out)) continue;
-      step = std::move(trial);
-      picked = c;
-    }
-    ++picks[picked];
-    if (!best.shares.empty() && loss(step, left_out) >= loss(best, left_out)) continue;
-    best = std::move(step);
-    gained = count;
+// A step is halved while the loss at its end rises about as steeply as it fell at its start.
+Blend Blender::solve(std::vector<bool> allowed, Blend start, std::size_t most_steps) {
+  members_.clear();
+  Blend blend{std::vector<double>(scores_.size())};
+  for (std::size_t c = 0; c < allowed.size(); ++c) {
+    if (allowed[c] && scores_[c] != nullptr) members_.push_back(c);
   }
-  return best;
+  for (const std::size_t c : members_)
+    blend.weights[c] =
+        start.weights.empty() ? 0.8 / static_cast<double>(members_.size()) : start.weights[c];
+  measure(blend);
+  Slopes slopes = penalised(blend, absent);
+  Blend next = step(blend, slopes);
+  for (std::size_t taken = 1; taken < most_steps; ++taken) {
+    const auto along = [&](const Slopes& at) {
+      double sum = 0;
+      for (std::size_t m = 0; m < members_.size(); ++m)
+        sum += at.gradient[m] * (next.weights[members_[m]] - blend.weights[members_[m]]);
+      return sum;
+    };
+    double length = 0;
+    for (const std::size_t c : members_) length += std::abs(next.weights[c] - blend.weights[c]);
+    if (length < 0.005) break;
+    measure(next);
+    Slopes there = penalised(next, absent);
+    if (along(there) > -0.8 * along(slopes)) {
+      for (const std::size_t c : members_)
+        next.weights[c] = (next.weights[c] + blend.weights[c]) / 2;
+      continue;
+    }
+    slopes = std::move(there);
+    blend = std::exchange(next, step(next, slopes));
+  }
+  return next;
 }
 
-// Strong penalties leave a candidate right but timid, so it is picked again at the calibrated
-// scale.
-Blend Blender::choose(std::size_t left_out) {
-  Blend blend = pick(1, left_out);
-  blend.confidence = calibrate(blend, left_out);
-  if (blend.confidence < 1.1) return blend;
-  blend = pick(std::round(10 * blend.confidence) / 10, left_out);
-  blend.confidence = calibrate(blend, left_out);
-  return blend;
+Blend Blender::choose(std::vector<bool> allowed) {
+  constexpr double least_share = 0.03;
+
+  Blend blend = solve(allowed);
+  if (blend.total() == 0) {
+    blend.weights[members_[0]] = 1e-9;  // A model has a member, even if the constant is best.
+    return blend;
+  }
+  const double floor = std::min(least_share, 0.5 / static_cast<double>(allowed.size()));
+  for (std::size_t c = 0; c < allowed.size(); ++c) allowed[c] = blend.share(c) >= floor;
+  return std::ranges::count(allowed, true) == std::ssize(members_) ? blend : solve(allowed, blend);
+}
+
+// It is one Newton step, in which the candidates that were left out take part again.
+std::vector<Blend> Blender::without_each_fold(const Blend& blend) {
+  members_.clear();
+  for (std::size_t c = 0; c < scores_.size(); ++c) {
+    if (scores_[c] != nullptr) members_.push_back(c);
+  }
+  measure(blend);
+  std::vector<Blend> blends;
+  blends.reserve(slopes_.size());
+  for (std::size_t fold = 0; fold < slopes_.size(); ++fold)
+    blends.push_back(step(blend, penalised(blend, fold)));
+  return blends;
 }
 
 }  // namespace rankstream::fitting

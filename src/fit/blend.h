@@ -1,47 +1,61 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <vector>
 
-#include "fit/race.h"
+#include "fit/fit_data.h"
 
 namespace rankstream::fitting {
 
-/// Scores that are a fold's prior, plus `confidence` times the way from there to a weighted mean of
-/// the candidates' scores. For classes, that factor is an inverse temperature.
+/// Scores that are a fold's prior, plus each candidate's way from there times its weight.
 struct Blend {
-  std::vector<double> shares = {};  ///< For each candidate; their sum is 1.
-  double confidence = 1;
+  std::vector<double> weights = {};  ///< None is negative. Those past the end are 0.
 
-  auto operator<=>(const Blend&) const = default;
+  /// For classes, it is an inverse temperature.
+  [[nodiscard]] double total() const;
+  [[nodiscard]] double share(std::size_t candidate) const;
 };
 
-/// Chooses blends by their loss on the held-out rows.
+/// Chooses blends by their loss on the held-out rows. A prior pulls the weights toward each other,
+/// since a thousand rows cannot tell ten good candidates apart.
 class Blender {
  public:
-  Blender(const FitData& data, const std::vector<Outcome>& outcomes, ThreadPool& pool)
-      : data_(data), outcomes_(outcomes), pool_(pool) {}
+  /// `scores` has an entry for each candidate, which is null if it has none. They may change
+  /// between calls.
+  Blender(const FitData& data, std::vector<const FoldScores*> scores, ThreadPool& pool);
 
-  /// Adds candidates greedily and with replacement, which overfits less than fitted weights would
-  /// (Caruana and others, 2004), and then calibrates. The fold `left_out` has no say.
-  [[nodiscard]] Blend choose(std::size_t left_out = absent);
-
-  /// The confidence at which the blend's shares do best.
-  [[nodiscard]] double calibrate(Blend blend, std::size_t left_out = absent);
+  /// The best blend of the `allowed` candidates, by Newton's method, from `start` if it is given.
+  [[nodiscard]] Blend solve(std::vector<bool> allowed, Blend start = {},
+                            std::size_t most_steps = 20);
+  /// The same, without those that would add too little to be worth their size.
+  [[nodiscard]] Blend choose(std::vector<bool> allowed);
+  /// For each fold, about the blend that the other folds would choose. `blend` is that of all.
+  [[nodiscard]] std::vector<Blend> without_each_fold(const Blend& blend);
 
   /// A blend's scores for the rows that a fold holds out.
   [[nodiscard]] std::vector<float> scores(const Blend& blend, std::size_t fold) const;
 
  private:
-  void mix(const Blend& blend, std::size_t fold, std::size_t first, View out) const;
-  [[nodiscard]] double loss(const Blend& blend, std::size_t left_out);
-  [[nodiscard]] Blend pick(double confidence, std::size_t left_out);
+  /// The first two derivatives of a loss by the weights.
+  struct Slopes {
+    std::vector<double> gradient;
+    std::vector<double> hessian;
+    double squares = 0;  ///< Of the errors of numbers, and how many those are.
+    double count = 0;
+  };
+
+  void lay_out(std::size_t fold, Range rows, View targets, std::span<FloatMatrix> ways) const;
+  [[nodiscard]] Slopes slopes_of(const Blend& blend, std::size_t fold) const;
+  void measure(const Blend& blend);
+  [[nodiscard]] Slopes penalised(const Blend& blend, std::size_t left_out) const;
+  [[nodiscard]] Blend step(const Blend& blend, const Slopes& slopes) const;
 
   const FitData& data_;
-  const std::vector<Outcome>& outcomes_;
+  std::vector<const FoldScores*> scores_;
   ThreadPool& pool_;
-  std::map<Blend, std::vector<double>> known_;  ///< The folds' losses. Choices take like paths.
+  double doubt_ = 0;                  ///< The share of the labels that is taken as wrong.
+  std::vector<std::size_t> members_;  ///< The candidates that the slopes are for.
+  std::vector<Slopes> slopes_;        ///< For each fold.
 };
 
 }  // namespace rankstream::fitting

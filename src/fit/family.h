@@ -29,6 +29,8 @@ class Learner : Immovable {
   /// Spends the round's share of its operations, and returns the member to judge. That is null if
   /// it has diverged, or if `go_on`, which it calls often, has returned false.
   virtual PredictorPointer advance(std::size_t round, const std::function<bool()>& go_on) = 0;
+  /// Adds that member's scores for the held-out rows, if it has them at hand.
+  virtual bool add_held_out(View /*scores*/) { return false; }
 };
 
 /// Multiply-adds, or their equivalent.
@@ -51,10 +53,18 @@ class Candidate : Immovable {
   virtual Work describe(std::size_t last, std::size_t best, CandidateReport& report) const = 0;
 
   std::string name;
+  ModelFamily family = ModelFamily::networks;
   encode::Encoding encoding;
-  double training_cost = 1;      ///< Of all rounds, for each training row.
-  double answering_cost = 0;     ///< Of one row.
-  std::size_t bytes = 0;         ///< For each fold.
+  double training_cost = 1;       ///< Of all rounds, for each training row.
+  double answering_cost = 0;      ///< Of one row.
+  std::size_t bytes = 0;          ///< For each fold.
+  std::size_t working_bytes = 0;  ///< For each thread, while it trains.
+  std::size_t copies = 1;         ///< Trained on all the rows, if it is chosen.
+  /// It stops after so many rounds past its best, at so many times that loss. While a network's
+  /// rate is high its curve wanders, and the rate's fall may still bring a gain.
+  std::size_t patience = 4;
+  double clear_rise = 1.02;
+  bool steady = false;           ///< Its gains only dwindle.
   bool runs_its_course = false;  ///< It goes on even when it is far behind.
 };
 
@@ -65,7 +75,8 @@ class Family : Immovable {
  public:
   virtual ~Family() = default;
   /// Adds the candidates that suit the data. They refer to it.
-  virtual void propose(const FitData& data, Effort effort, Candidates& candidates) const = 0;
+  virtual void propose(const FitData& data, const FitOptions& options,
+                       Candidates& candidates) const = 0;
 };
 
 }  // namespace rankstream::fitting

@@ -5,11 +5,15 @@
 #include <utility>
 
 #include "core/crc.h"
+#include "fit/derived.h"
 #include "fit/directions.h"
 #include "fit/importance.h"
 #include "fit/memory_plan.h"
 #include "fit/net_families.h"
+#include "fit/refit.h"
 #include "fit/statistics.h"
+#include "fit/tree_family.h"
+#include "fit/tree_recipes.h"
 #include "fit/validation.h"
 #include "linalg/dense.h"
 #include "model/query.h"
@@ -22,8 +26,7 @@ void check_options(const FitOptions& options) {
   require(options.folds, "`folds`", "from 2 to 100",
           [](std::size_t n) { return n >= 2 && n <= 100; });
   require_threads(options.threads);
-  if (options.time_order && (options.groups || !options.group_values.empty()))
-    refuse("`groups` and `time_order` both say how to make the folds. Give one of them.");
+  require_positive(options.time_limit, "`time_limit`");
   if (options.scale == Scale::none || options.scale == Scale::sparse) {
     refuse(
         "`scale` is {}, but fit scales the columns itself. Give shared if they are in one unit, "
@@ -39,6 +42,7 @@ void require_same_run(const FitData& data, const FitOptions& options, Communicat
   if (processes.count() == 1) return;
   Crc crc;
   crc.add(std::array{options.seed, static_cast<std::uint64_t>(options.effort)});
+  crc.add(options.families);
   crc.add(data.rows);
   crc.add(data.folds.parts);
   crc.add(data.targets.weights);
@@ -50,23 +54,23 @@ void require_same_run(const FitData& data, const FitOptions& options, Communicat
       "the same files.");
 }
 
-// Reports on each candidate, and sets the rank and the saving. Returns the multiply-adds that
-// training took.
-double describe(const FitData& data, const Candidates& candidates, const Race& race,
-                const Blend& blend, FitReport& report) {
+// Reports on each candidate, and sets the rank and the saving.
+void describe(const FitData& data, const Candidates& candidates,
+              const std::vector<Outcome>& outcomes, const Blend& blend, FitReport& report) {
   const encode::Encoder& encoder = data.model.encoder;
   Work all{.taken = static_cast<double>(data.rows.size() * encoder.basis.rows() *
                                         encoder.basis.columns())};
   double heaviest = 0;
   for (std::size_t c = 0; c < candidates.size(); ++c) {
     const encode::Encoding& encoding = candidates[c]->encoding;
-    const Outcome& outcome = race.outcomes[c];
+    const Outcome& outcome = outcomes[c];
     CandidateReport& own = report.candidates.emplace_back(
         CandidateReport{.name = candidates[c]->name,
                         .features = encode::Layout(encoder, encoding).features(),
                         .bins = encoding.bins,
                         .rank = encoding.rank > 0 ? std::optional(encoding.rank) : std::nullopt,
-                        .weight = blend.shares[c]});
+                        .weight = blend.share(c),
+                        .family = candidates[c]->family});
     if (outcome.has_result()) own.loss = cross_validated(data, outcome.scores).loss();
     const Work work = candidates[c]->describe(outcome.losses.size() - 1, outcome.best_round, own);
     all = {all.taken + work.taken, all.in_full + work.in_full};
@@ -75,10 +79,10 @@ double describe(const FitData& data, const Candidates& candidates, const Race& r
     heaviest = own.weight;
   }
   if (all.in_full > 0) report.saving = all.in_full / all.taken;
-  return all.taken;
 }
 
-void validate(const FitData& data, const Race& race, Blender& blender, const Blend& blend,
+void validate(const FitData& data, const Candidates& candidates,
+              const std::vector<Outcome>& outcomes, Blender& blender, const Blend& blend,
               FitReport& report) {
   const auto scores_of = [&](const Blend& chosen) {
     FoldScores scores;
@@ -87,58 +91,78 @@ void validate(const FitData& data, const Race& race, Blender& blender, const Ble
     return scores;
   };
   report.validation = cross_validated(data, scores_of(blend));
-  report.baseline = cross_validated(data, scores_of({.confidence = 0}));
+  report.baseline = cross_validated(data, scores_of({}));
   // The folds' constants differ a little, which is no ranking of the rows.
   if (report.baseline.auc) report.baseline.auc = 0.5;
-  if (race.outcomes[0].has_result()) {
-    Blend linear{{1}};
-    if (!data.objective().is_quadratic()) linear.confidence = blender.calibrate(linear);
-    report.linear = cross_validated(data, scores_of(linear));
-  }
+  if (candidates[0]->family == ModelFamily::linear && outcomes[0].has_result())
+    report.linear = cross_validated(
+        data, scores_of(data.objective().is_quadratic() ? Blend{{1}} : blender.solve({true})));
   report.calibration = calibration_bins(data, scores_of(blend));
-  if (!race.cancelled)
-    report.optimism =
-        measure_optimism(data, race.outcomes, blender, blend, report.validation.loss());
+  if (report.stop != Stop::cancelled)
+    report.optimism = measure_optimism(data, outcomes, blender, blend, report.validation.loss());
 }
 
-void add_members(const FitData& data, const Race& race, const Blend& blend,
-                 model::Model& ensemble) {
-  const auto kept = static_cast<double>(std::ranges::count(data.folds.all, true, &Fold::kept));
-  ensemble.bias.assign(data.outputs(), 0);
-  for (std::size_t fold = 0; fold < data.folds.all.size(); ++fold) {
-    if (!data.folds.all[fold].kept) continue;
-    linalg::mix(1, ensemble.bias, (1 - blend.confidence) / kept, data.fold_targets[fold].prior);
-    for (std::size_t c = 0; c < blend.shares.size(); ++c) {
-      if (blend.shares[c] > 0)
-        ensemble.members.push_back(
-            {race.outcomes[c].members[fold], blend.shares[c] * blend.confidence / kept});
+Candidates propose(const FitData& data, const FitOptions& options) {
+  Candidates candidates;
+  const std::array families{&linear_family(), &network_family(), &tree_family()};
+  for (std::size_t k = 0; k < families.size(); ++k) {
+    if (options.families.empty() ||
+        std::ranges::count(options.families, static_cast<ModelFamily>(k)) > 0)
+      families.at(k)->propose(data, options, candidates);
+  }
+  return candidates;
+}
+
+// Works out once what the candidates share.
+void prepare(FitData& data, const Candidates& candidates, const FitOptions& options,
+             std::optional<encode::Wanted> kept, encode::Encoder& encoder, ThreadPool& pool,
+             Communicator& processes) {
+  add_statistics(data, encoder, pool);
+  if (const std::size_t rank = highest_rank(candidates); rank > 0) {
+    add_directions(data, rank, options.seed, encoder);
+    encoder.basis = processes.from_root(std::move(encoder.basis));
+    processes.broadcast(std::as_writable_bytes(std::span(encoder.variances)));
+  }
+  if (kept) data.coded = data.coder->code_all(data.rows, *kept, pool);
+  if (std::ranges::none_of(candidates, [](const auto& each) { return each->encoding.binned; }))
+    return;
+  const auto binned = std::make_shared<Binned>(data, encoder, sparse_bins_for(options), pool);
+  add_derived(data, options.effort, options.seed, *binned, pool, processes);
+  data.binned = binned;
+}
+
+// The scores count each row once, which is not what a weighted model aims at. It is judged by the
+// loss that it was trained for.
+double weighted_ratio(const FitData& data, const Blender& blender, const Blend& blend) {
+  const auto loss = [&](const Blend& chosen) {
+    double sum = 0;
+    for (std::size_t fold = 0; fold < data.folds.judged; ++fold) {
+      std::vector<float> scores = blender.scores(chosen, fold);
+      FloatMatrix padded{ConstView(data.view(scores))};
+      sum += data.held_out_loss(fold, 0, padded);
     }
-  }
-  // What no member uses need not be saved, and words that are gone do not stand in an export's way.
-  const auto unused = [&](const auto& feature) {
-    return std::ranges::none_of(ensemble.members, [&](const model::Member& member) {
-      return member.predictor->encoding.*feature != 0;
-    });
+    return data.objective().is_quadratic() ? std::sqrt(sum) : sum;
   };
-  if (unused(&encode::Encoding::sparse)) ensemble.encoder.words.clear();
-  if (unused(&encode::Encoding::rank)) {
-    ensemble.encoder.basis = {};
-    ensemble.encoder.variances.clear();
-  }
+  return loss(blend) / loss({});
 }
 
-void warn_of_chance(const FitReport& report, Warnings& warnings) {
+void warn_of_chance(const FitData& data, const Blender& blender, const Blend& blend,
+                    const FitReport& report, Warnings& warnings) {
   constexpr double least_gain = 0.005;
-  const double loss = report.validation.loss();
+  const bool weighted = !data.targets.weights.empty();
   const double baseline = report.baseline.loss();
+  const double loss =
+      weighted ? baseline * weighted_ratio(data, blender, blend) : report.validation.loss();
   // Of several targets, one in large units would drown the others' errors.
   if (report.ensemble.target_names().size() > 1 && report.validation.r2 > 2 * least_gain) return;
   if (baseline > 0 && loss + report.optimism.value_or(0) > (1 - least_gain) * baseline) {
     warnings.add(
-        "The cross-validated loss, {:.4g}, is not clearly below the baseline's {:.4g}. These "
-        "columns say little about the target, or the rows are too few.",
-        loss, baseline);
-  } else if (report.test) {
+        "The {} is not clearly below the baseline's{}. These columns say little about the target, "
+        "or the rows are too few.",
+        weighted ? "weighted cross-validated loss"
+                 : fmt::format("cross-validated loss, {:.4g},", loss),
+        weighted ? "" : fmt::format(" {:.4g}", baseline));
+  } else if (report.test && !weighted) {
     model::warn_if_useless(*report.test, "test", "Check that the test rows are like the others.",
                            warnings);
   }
@@ -147,10 +171,9 @@ void warn_of_chance(const FitReport& report, Warnings& warnings) {
 }  // namespace
 
 FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& processes) {
-  const Stopwatch watch;
+  Pace pace(options.on_progress, options.time_limit);
   check_options(options);
   Warnings warnings(options.on_warning);
-  Monitor monitor(options.on_progress);
   ThreadPool pool(options.threads);
   const auto ensemble = std::make_shared<model::Model>();
   FitData data(dataset.contents(), options, *ensemble, pool, warnings);
@@ -158,56 +181,65 @@ FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& p
   // Test rows that do not fit are refused now, and not after the work.
   Communicator alone;
   if (options.test) model::Query(*options.test, *ensemble, true, pool, alone, warnings);
-  Candidates candidates;
-  for (const Family* family : {&linear_family(), &network_family()})
-    family->propose(data, options.effort, candidates);
-  const auto wanted = plan_fit_memory(data, options, candidates, pool.parts(), processes, warnings);
-  add_statistics(data, ensemble->encoder, pool);
-  if (const std::size_t rank = highest_rank(candidates); rank > 0) {
-    add_directions(data, rank, options.seed, ensemble->encoder);
-    ensemble->encoder.basis = processes.from_root(std::move(ensemble->encoder.basis));
-    processes.broadcast(std::as_writable_bytes(std::span(ensemble->encoder.variances)));
-  }
-  if (wanted) data.coded = data.coder->code_all(data.rows, *wanted, pool);
-  Race race = run_race(data, candidates, options.seed, pool, processes, monitor);
-  data.coded.reset();
-  if (std::ranges::none_of(race.outcomes, &Outcome::has_result)) {
-    if (race.cancelled) throw CancelledError("Cancelled before there was a result.");
+  Candidates candidates = propose(data, options);
+  const auto kept = plan_fit_memory(data, options, candidates, pool.parts(), processes, warnings);
+  prepare(data, candidates, options, kept, ensemble->encoder, pool, processes);
+  std::vector<Outcome> outcomes = run_race(data, candidates, options.seed, pool, processes, pace);
+  if (std::ranges::none_of(outcomes, &Outcome::has_result)) {
+    if (pace.cancelled()) throw CancelledError("Cancelled before there was a result.");
     refuse<DivergedError>(
         "Every candidate diverged. Check the targets and the weights for wild values.");
   }
 
-  Blender blender(data, race.outcomes, pool);
-  Blend blend = blender.choose();
-  blend.confidence = processes.from_root(blend.confidence);
-  processes.broadcast(std::as_writable_bytes(std::span(blend.shares)));
+  Blender blender(data, scores_of(outcomes), pool);
+  Blend blend = blender.choose(contenders(outcomes));
+  processes.broadcast(std::as_writable_bytes(std::span(blend.weights)));
   FitReport report{.ensemble = Ensemble(ensemble),
-                   .stop = race.cancelled ? Stop::cancelled : Stop::finished,
+                   .stop = pace.cancelled() ? Stop::cancelled : Stop::finished,
                    .effort = options.effort,
                    .rows = data.rows.size(),
-                   .folds = data.folds.judged};
-  validate(data, race, blender, blend, report);
+                   .folds = data.folds.judged,
+                   .folding = data.folding};
+  validate(data, candidates, outcomes, blender, blend, report);
+  describe(data, candidates, outcomes, blend, report);
+  double work = 0;
+  double row_cost = 0;
   for (std::size_t c = 0; c < candidates.size(); ++c) {
-    for (PredictorPointer& member : race.outcomes[c].members)
-      member = blend.shares[c] > 0 ? candidates[c]->gather(member, processes) : nullptr;
+    for (PredictorPointer& member : outcomes[c].members)
+      member = blend.share(c) > 0 ? candidates[c]->gather(member, processes) : nullptr;
+    if (blend.share(c) == 0) continue;
+    row_cost += candidates[c]->answering_cost;
+    work +=
+        candidates[c]->training_cost * static_cast<double>(data.rows.size() * data.folds.judged);
   }
-  constexpr double share_for_importance = 0.04;
-  const double work = describe(data, candidates, race, blend, report);
-  report.importance = measure_importance(data, candidates, race.outcomes, blend,
-                                         share_for_importance * work, options.seed, pool, monitor);
-  if (monitor.cancelled()) report.stop = Stop::cancelled;
-  add_members(data, race, blend, *ensemble);
+  refit(data, candidates, outcomes, blend, options.seed, pool, processes, pace, *ensemble);
+  data.coded.reset();
+  data.binned.reset();
+
+  constexpr double share_for_importance = 0.03;
+  const HeldOut held_out(data, outcomes, blend);
+  Importance importance = measure_importance(data, held_out, report, share_for_importance * work,
+                                             row_cost, options.seed, pool, pace);
+  report.importance = std::move(importance.columns);
+  report.unseen = std::move(importance.unseen);
+  if (options.cross_validated) report.cross_validated = held_out.answers(blender, pool, pace);
+  static_cast<void>(pace.agree(!report.importance.empty(), processes));
+  if (pace.cut_short()) {
+    report.stop = Stop::time_limit;
+    warnings.add(
+        "`time_limit` cut the run short by the clock, so another run may give another model.");
+  }
+  if (pace.cancelled()) report.stop = Stop::cancelled;
+  drop_unused(*ensemble);
   ensemble->report = lasting_report(report).dump();
   if (options.test) {
     Warnings repeated;
     report.test =
         model::Query(*options.test, *ensemble, true, pool, alone, repeated).answer(warnings);
   }
-  // The scores count each row once, which is not what a weighted model aims at.
-  if (report.stop != Stop::cancelled && data.targets.weights.empty())
-    warn_of_chance(report, warnings);
+  if (report.stop != Stop::cancelled) warn_of_chance(data, blender, blend, report, warnings);
   report.warnings = warnings.all();
-  report.seconds = watch.seconds();
+  report.seconds = pace.seconds();
   return report;
 }
 

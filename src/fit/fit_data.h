@@ -17,10 +17,14 @@ using FoldScores = std::vector<std::vector<float>>;
 
 /// What one fold knows of the targets.
 struct FoldTargets {
+  std::vector<double> means = {};
   std::vector<double> prior = {};      ///< The scores of the best constant, on its training rows.
   std::vector<float> statistics = {};  ///< For all rows, from its training rows.
+  std::vector<std::vector<std::uint8_t>> tables = {};  ///< The like for the binning's codes.
   objective::Targets held_out = {};
 };
+
+class Binned;
 
 /// All that the candidates share. Nothing in it changes while they train. A row is a position in
 /// `rows`.
@@ -44,6 +48,8 @@ struct FitData : Immovable {
   [[nodiscard]] double held_out_loss(std::size_t fold, std::size_t first, View scores) const;
   /// The table's rows at these positions.
   [[nodiscard]] RowList table_rows(std::span<const std::uint32_t> positions) const;
+  /// Each row's level in one of the encoder's categories.
+  [[nodiscard]] RowList levels_of(std::size_t category) const;
 
   const Dataset::Contents& dataset;
   const model::Model& model;
@@ -52,12 +58,14 @@ struct FitData : Immovable {
   objective::Targets targets;
 
   Folds folds;
+  std::string folding;  ///< How they were made, in words.
   std::vector<FoldTargets> fold_targets;
 
   bool masked = false;        ///< Some targets are missing.
   double sparse_entries = 0;  ///< In a row, on average.
   std::optional<encode::TableCoder> coder;
   std::optional<encode::CodedRows> coded;
+  std::shared_ptr<const Binned> binned;
 };
 
 }  // namespace rankstream::fitting

@@ -14,11 +14,12 @@ constexpr std::size_t parts_per_fold = 4;
 // Rows in the order of their keys, with ties at random.
 RowList sorted_by(const std::vector<double>& keys, Random& random) {
   RowList order = random.permutation(keys.size());
-  std::vector<std::uint32_t> place(order.size());
-  for (std::uint32_t k = 0; k < order.size(); ++k) place[order[k]] = k;
-  std::ranges::sort(order, {}, [&](std::uint32_t i) {
-    return std::pair(std::isnan(keys[i]) ? INFINITY : keys[i], place[i]);
-  });
+  std::vector<std::pair<double, std::uint32_t>> pairs(order.size());
+  for (std::uint32_t k = 0; k < order.size(); ++k)
+    pairs[k] = {std::isnan(keys[order[k]]) ? INFINITY : keys[order[k]], k};
+  std::ranges::sort(pairs);
+  for (auto& [key, place] : pairs) place = order[place];
+  std::ranges::transform(pairs, order.begin(), &std::pair<double, std::uint32_t>::second);
   return order;
 }
 
@@ -81,6 +82,48 @@ void deal_times(const std::vector<double>& times, Random& random, Folds& folds) 
   }
 }
 
+// For each row, whether a fold in time order keeps its group from training: all groups that begin
+// in its block, and in turn a third of the others.
+std::vector<bool> groups_kept_apart(const FoldKeys& keys, const Folds& folds, std::size_t fold) {
+  constexpr std::size_t turns = 3;
+  Random random(0, Stream::folds);
+  const RowList order = sorted_by(keys.groups, random);
+  const std::vector<Range> runs = ties(keys.groups, order);
+  const std::size_t held = folds.judged + fold;
+  std::vector<bool> apart(order.size());
+  for (std::size_t k = 0, older = 0; k < runs.size(); ++k) {
+    const auto rows = std::span(order).subspan(runs[k].first, runs[k].count);
+    const auto block_of = [&](std::uint32_t row) { return folds.parts[row] / parts_per_fold; };
+    if (std::ranges::none_of(rows, [&](std::uint32_t row) { return block_of(row) == held; }))
+      continue;
+    const bool begins = block_of(std::ranges::min(rows, {}, block_of)) == held;
+    if (!begins && (older++ + fold) % std::min(turns, runs.size()) != 0) continue;
+    for (const std::uint32_t row : rows) apart[row] = true;
+  }
+  return apart;
+}
+
+Fold make_fold(const FoldKeys& keys, const Folds& folds, std::size_t number) {
+  const bool timed = folds.in_time_order;
+  const std::size_t held = timed ? folds.judged + number : number;
+  const std::vector<bool> apart =
+      timed && !keys.groups.empty() ? groups_kept_apart(keys, folds, number) : std::vector<bool>();
+  Fold fold{.trains = std::vector<bool>(folds.parts.size())};
+  // Room that is never written costs no memory, where growing would leave holes in the heap.
+  fold.training.reserve(folds.parts.size());
+  fold.held_out.reserve(folds.parts.size());
+  for (std::uint32_t row = 0; row < folds.parts.size(); ++row) {
+    const std::size_t block = folds.parts[row] / parts_per_fold;
+    if (block == held && (apart.empty() || apart[row])) fold.held_out.push_back(row);
+    if ((timed ? block >= held : block == held) || (!apart.empty() && apart[row])) continue;
+    fold.training.push_back(row);
+    fold.trains[row] = true;
+  }
+  fold.training.shrink_to_fit();
+  fold.held_out.shrink_to_fit();
+  return fold;
+}
+
 }  // namespace
 
 std::size_t most_folds(const FoldKeys& keys) {
@@ -106,24 +149,18 @@ Folds make_folds(const FoldKeys& keys, std::size_t count, std::size_t most_held_
   } else {
     deal_rows(keys.strata, random, folds);
   }
+
   for (std::size_t k = 0; k < count; ++k) {
-    const std::size_t held = timed ? count + k : k;
-    Fold& fold = folds.all.emplace_back(Fold{.kept = !timed});
-    for (std::uint32_t row = 0; row < rows; ++row) {
-      const std::size_t block = folds.parts[row] / parts_per_fold;
-      if (block == held) fold.held_out.push_back(row);
-      if (timed ? block < held : block != held) fold.training.push_back(row);
-    }
-    fold.training.shrink_to_fit();
+    Fold& fold = folds.all.emplace_back(make_fold(keys, folds, k));
     if (fold.held_out.size() <= most_held_out / count) continue;
     RowList sample = random.sample(fold.held_out.size(), most_held_out / count);
     std::ranges::sort(sample);
     for (std::uint32_t& place : sample) place = fold.held_out[place];
+    fold.unsampled.reserve(fold.held_out.size() - sample.size());
+    std::ranges::set_difference(fold.held_out, sample, std::back_inserter(fold.unsampled));
     fold.held_out = std::move(sample);
   }
-  // Those folds never train on the latest rows, which matter most.
-  constexpr std::size_t refits = 3;
-  if (timed) folds.all.insert(folds.all.end(), refits, {rows_in({0, rows})});
+  folds.all.push_back({.training = rows_in({0, rows}), .trains = std::vector<bool>(rows, true)});
   return folds;
 }
 

@@ -18,150 +18,96 @@ struct Sample {
   RowList donors;
 };
 
-class Shuffler {
- public:
-  Shuffler(const FitData& data, const std::vector<Outcome>& outcomes, const Blend& blend)
-      : data_(data),
-        encoder_(data.model.encoder),
-
-        outcomes_(outcomes),
-        blend_(blend) {}
-
-  void draw(std::size_t rows, std::uint64_t seed) {
-    for (std::size_t fold = 0; fold < data_.folds.judged; ++fold) {
-      const RowList& held = data_.folds.all[fold].held_out;
-      Random random(seed, Stream::shuffles, fold);
-      Sample& sample = samples_.emplace_back();
-      for (const std::size_t i :
-           random.sample(held.size(), std::min(held.size(), divide_up(rows, data_.folds.judged))))
-        sample.positions.push_back(held[i]);
-      std::ranges::sort(sample.positions);
-      for (std::size_t i = 0; i < sample.positions.size(); ++i)
-        sample.donors.push_back(held[random.bits() % held.size()]);
-    }
+// Trees answer a block of rows as quickly as a few, so few rows come from few folds.
+std::vector<Sample> draw_samples(const FitData& data, std::size_t rows, std::uint64_t seed) {
+  constexpr std::size_t block = 256;
+  const std::size_t each = std::max(block, divide_up(rows, data.folds.judged));
+  std::vector<Sample> samples;
+  for (std::size_t fold = 0, drawn = 0; fold < data.folds.judged && drawn < rows; ++fold) {
+    const RowList& held = data.folds.all[fold].held_out;
+    Random random(seed, Stream::shuffles, fold);
+    Sample& sample = samples.emplace_back();
+    for (const std::size_t i : random.sample(held.size(), std::min(held.size(), each)))
+      sample.positions.push_back(held[i]);
+    std::ranges::sort(sample.positions);
+    for (std::size_t i = 0; i < sample.positions.size(); ++i)
+      sample.donors.push_back(held[random.bits() % held.size()]);
+    drawn += sample.positions.size();
   }
+  return samples;
+}
 
-  // With the cells of `input` from the donors, unless it is `absent`.
-  [[nodiscard]] double loss(std::size_t input) const {
-    model::Scorer scorer(data_.target_columns, data_.model.spec.target,
-                         samples_.size() * samples_[0].positions.size());
-    for (std::size_t fold = 0; fold < samples_.size(); ++fold) {
-      const auto& [positions, donors] = samples_[fold];
-      const RowList rows = data_.table_rows(positions);
-      const RowList lenders = data_.table_rows(donors);
-      const encode::TableCoder::Shuffle shuffle{input, lenders};
-      encode::CodedRows coded;
-      data_.coder->code(rows, {}, coded, input == absent ? nullptr : &shuffle);
-      const std::vector<float> statistics = shuffled_statistics(fold, input);
-      add_scores(data_, positions, scores(fold, {&*data_.coder, rows, &coded, statistics}), scorer);
-    }
-    return finish_score(scorer).loss();
+Score score_with(const FitData& data, const HeldOut& held_out, const std::vector<Sample>& samples,
+                 std::size_t input) {
+  model::Scorer scorer(data.target_columns, data.model.spec.target,
+                       samples.size() * samples[0].positions.size());
+  for (std::size_t fold = 0; fold < samples.size(); ++fold) {
+    const auto& [positions, donors] = samples[fold];
+    add_scores(data, positions, held_out.scores(fold, positions, {input, donors}), scorer);
   }
+  return finish_score(scorer);
+}
 
-  // For each input, how much it moves the members of the first fold.
-  [[nodiscard]] std::vector<double> influence() const {
-    const RowList rows = data_.table_rows(samples_[0].positions);
-    encode::CodedRows coded;
-    data_.coder->code(rows, {true, false}, coded);
-    std::vector<double> squares(encoder_.numbers.size() + encoder_.sparse.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      for (std::size_t j = 0; j < encoder_.numbers.size(); ++j)
-        squares[j] += std::pow(coded.numbers(i, j), 2);
-    }
-    for (const auto& [index, value] : coded.entries) {
-      if (index < encoder_.sparse.size()) squares[encoder_.numbers.size() + index] += value * value;
-    }
-    for (double& square : squares) square /= static_cast<double>(rows.size());
-    std::vector<double> sums(data_.model.spec.inputs.size());
-    for (std::size_t c = 0; c < outcomes_.size(); ++c) {
-      if (blend_.shares[c] > 0)
-        outcomes_[c].members[0]->add_influence(encoder_, squares, blend_.shares[c], sums);
-    }
-    for (const encode::WordCode& code : encoder_.words) sums[code.input] = INFINITY;
-    return sums;
-  }
-
- private:
-  [[nodiscard]] std::vector<float> shuffled_statistics(std::size_t fold, std::size_t input) const {
-    const auto& [positions, donors] = samples_[fold];
-    std::vector<float> values;
-    for (std::size_t i = 0; i < positions.size(); ++i) {
-      std::size_t first = 0;
-      for (const encode::CategoryCode& code : encoder_.categories) {
-        if (!code.has_statistics) continue;
-        const std::size_t row = code.input == input ? donors[i] : positions[i];
-        const float* own =
-            &data_.fold_targets[fold].statistics[row * encoder_.statistics() + first];
-        values.insert(values.end(), own, own + encoder_.statistics_width);
-        first += encoder_.statistics_width;
-      }
-    }
-    return values;
-  }
-
-  [[nodiscard]] FloatMatrix scores(std::size_t fold, const encode::RowSupply& supply) const {
-    FloatMatrix all(supply.rows.size(), data_.outputs());
-    std::vector<double> bias = data_.fold_targets[fold].prior;
-    for (double& score : bias) score *= 1 - blend_.confidence;
-    for (std::size_t i = 0; i < all.rows(); ++i) std::ranges::copy(bias, all.view().row(i));
-    for (std::size_t c = 0; c < outcomes_.size(); ++c) {
-      if (blend_.shares[c] > 0)
-        outcomes_[c].members[fold]->add_scores(supply, {0, all.rows()},
-                                               blend_.shares[c] * blend_.confidence, all);
-    }
-    return all;
-  }
-
-  const FitData& data_;
-  const encode::Encoder& encoder_;
-
-  const std::vector<Outcome>& outcomes_;
-  const Blend& blend_;
-  std::vector<Sample> samples_;
-};
+// A store or a manager may well recur in new rows, so it stays an input. But if half of the gain
+// rests on knowing it, the score for a new one is reported too.
+std::optional<UnseenLevels> score_unseen(const FitData& data, const HeldOut& held_out,
+                                         const FitReport& report, std::size_t input, double rise,
+                                         std::uint64_t seed) {
+  const double half_gain = (report.baseline.loss() - report.validation.loss()) / 2;
+  const auto has_many_levels = [&](const encode::CategoryCode& code) {
+    return code.input == input && code.listed() >= 20 && code.part == encode::Part::value;
+  };
+  if (half_gain < 0.025 * report.baseline.loss() || rise < half_gain ||
+      std::ranges::none_of(data.model.encoder.categories, has_many_levels))
+    return std::nullopt;
+  std::vector<Sample> samples = draw_samples(data, 5000, seed);
+  const double usual = score_with(data, held_out, samples, absent).loss();
+  for (Sample& sample : samples) sample.donors.clear();
+  const Score score = score_with(data, held_out, samples, input);
+  if (score.loss() - usual < half_gain) return std::nullopt;
+  return UnseenLevels{data.model.spec.input_name(input), score};
+}
 
 }  // namespace
 
-std::vector<ColumnImportance> measure_importance(const FitData& data, const Candidates& candidates,
-                                                 const std::vector<Outcome>& outcomes,
-                                                 const Blend& blend, double budget,
-                                                 std::uint64_t seed, ThreadPool& pool,
-                                                 Monitor& monitor) {
+Importance measure_importance(const FitData& data, const HeldOut& held_out, const FitReport& report,
+                              double budget, double row_cost, std::uint64_t seed, ThreadPool& pool,
+                              Pace& pace) {
   const spec::DataSpec& spec = data.model.spec;
   const encode::Encoder& encoder = data.model.encoder;
   constexpr std::size_t most_columns = 100;
   constexpr std::size_t leaders = 32;
   const std::size_t count = spec.inputs.size() > most_columns ? leaders : spec.inputs.size();
-  constexpr std::size_t per_number = 300;  // To code it, with the search among its knots.
-  auto per_row =
-      static_cast<double>(encoder.numbers.size() * (per_number + encoder.basis.columns()));
-  for (std::size_t c = 0; c < candidates.size(); ++c)
-    per_row += blend.shares[c] > 0 ? candidates[c]->answering_cost : 0;
-  Shuffler shuffler(data, outcomes, blend);
-  shuffler.draw(static_cast<std::size_t>(
-                    std::clamp(budget / (per_row * static_cast<double>(count)), 300.0, 5000.0)),
-                seed);
+  constexpr std::size_t per_code = 300;  // To code a cell, with the search among its knots.
+  row_cost += static_cast<double>(encoder.numbers.size() * (per_code + encoder.basis.columns()) +
+                                  encoder.binning.codes.size() * per_code);
+  const double rows = std::clamp(budget / (row_cost * static_cast<double>(count)), 250.0, 5000.0);
+  const std::vector<Sample> samples = draw_samples(data, static_cast<std::size_t>(rows), seed);
 
   std::vector<std::size_t> inputs(spec.inputs.size());
   std::iota(inputs.begin(), inputs.end(), 0);
   if (count < inputs.size()) {
-    const std::vector<double> influence = shuffler.influence();
+    const std::vector<double> influence = held_out.influence(samples[0].positions);
     std::ranges::sort(inputs, {},
                       [&](std::size_t input) { return std::pair(-influence[input], input); });
     inputs.resize(count);
   }
   inputs.push_back(absent);
-  std::vector<double> losses(inputs.size());
+  std::vector<double> losses(inputs.size(), NAN);
   pool.run(inputs.size(), [&](std::size_t k) {
-    if (monitor.report({"ranking columns", k, inputs.size()})) losses[k] = shuffler.loss(inputs[k]);
+    if (pace.report({"ranking columns", k, inputs.size()}, 1))
+      losses[k] = score_with(data, held_out, samples, inputs[k]).loss();
   });
-  if (monitor.cancelled()) return {};
-  std::vector<ColumnImportance> found(count);
+  if (std::ranges::any_of(losses, [](double loss) { return std::isnan(loss); })) return {};
+  Importance found;
   for (std::size_t k = 0; k < count; ++k)
-    found[k] = {spec.input_name(inputs[k]), losses[k] - losses.back()};
-  std::ranges::sort(found, [](const ColumnImportance& a, const ColumnImportance& b) {
+    found.columns.push_back({spec.input_name(inputs[k]), losses[k] - losses.back()});
+  std::ranges::sort(found.columns, [](const ColumnImportance& a, const ColumnImportance& b) {
     return std::tie(b.importance, a.column) < std::tie(a.importance, b.column);
   });
+  const auto first = static_cast<std::size_t>(std::ranges::max_element(losses) - losses.begin());
+  found.unseen =
+      score_unseen(data, held_out, report, inputs[first], losses[first] - losses.back(), seed);
   return found;
 }
 

@@ -1,17 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "fit/blend.h"
+#include "fit/held_out.h"
 
 namespace rankstream::fitting {
 
-/// Shuffles one column at a time among some held-out rows, and measures the rise in the loss of the
-/// networks that did not train on them. It takes about `budget` multiply-adds. Of many columns,
-/// only those with the largest weights are measured. Empty if it is cancelled.
-[[nodiscard]] std::vector<ColumnImportance> measure_importance(
-    const FitData& data, const Candidates& candidates, const std::vector<Outcome>& outcomes,
-    const Blend& blend, double budget, std::uint64_t seed, ThreadPool& pool, Monitor& monitor);
+struct Importance {
+  std::vector<ColumnImportance> columns = {};
+  std::optional<UnseenLevels> unseen = {};
+};
+
+/// Shuffles one column at a time among some held-out rows, and measures the rise in their loss. It
+/// takes about `budget` multiply-adds, of which a row takes `row_cost`. Of many columns, only the
+/// most influential are measured. Empty if it is stopped.
+[[nodiscard]] Importance measure_importance(const FitData& data, const HeldOut& held_out,
+                                            const FitReport& report, double budget, double row_cost,
+                                            std::uint64_t seed, ThreadPool& pool, Pace& pace);
 
 }  // namespace rankstream::fitting

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "fit/recipes.h"
+#include "fit/tree_recipes.h"
 #include "nets/stream/costs.h"
 
 namespace rankstream::fitting {
@@ -21,7 +22,8 @@ std::string name_for(const NetSettings& candidate) {
   if (encoding.bins > 0) name += fmt::format(", {} ramps", encoding.bins);
   if (encoding.rank > 0)
     name += fmt::format(", rank {}{}", encoding.rank, encoding.whitening > 0.6 ? " whitened" : "");
-  if (encoding.sparse) name += fmt::format(", sparse, l2 {:.1g}", candidate.l2);
+  if (encoding.sparse)
+    name += fmt::format(", {}, l2 {:.1g}", encoding.alone ? "text alone" : "sparse", candidate.l2);
   return name + (candidate.group_lasso > 0 && !candidate.ridge ? ", lasso" : "");
 }
 
@@ -122,6 +124,8 @@ class NetCandidate final : public Candidate {
     if (!settings.ridge) training_cost = row_cost(data, settings, false) * settings.epochs;
     bytes = net_bytes(data, settings);
     runs_its_course = settings.ridge;
+    // One network of few rows owes much to its seed, and costs little.
+    if (!settings.hidden.empty() && !encoding.sparse && data.rows.size() < 5000) copies = 2;
   }
 
   [[nodiscard]] std::unique_ptr<Learner> learner(std::size_t fold,
@@ -151,7 +155,7 @@ class NetCandidate final : public Candidate {
   Work describe(std::size_t last, std::size_t best, CandidateReport& report) const override {
     report.hidden = settings.hidden;
     if (settings.ridge || !report.loss) return {};
-    const std::vector<Fold>& folds = data_.folds.all;
+    const auto folds = std::span(data_.folds.all).first(data_.folds.judged);
     for (const Fold& fold : folds) {
       report.steps += steps_done(settings, fold.training.size(), last);
       report.best_steps += steps_done(settings, fold.training.size(), best);
@@ -175,19 +179,24 @@ class NetCandidate final : public Candidate {
 
 class LinearFamily final : public Family {
  public:
-  void propose(const FitData& data, Effort effort, Candidates& candidates) const override {
+  void propose(const FitData& data, const FitOptions& options,
+               Candidates& candidates) const override {
+    const Effort effort = options.effort;
     candidates
         .emplace_back(
             std::make_unique<NetCandidate>(data, scaled(data, linear_recipe(data), effort)))
         ->runs_its_course = true;
+    candidates.back()->family = ModelFamily::linear;
   }
 };
 
 class NetworkFamily final : public Family {
  public:
-  void propose(const FitData& data, Effort effort, Candidates& candidates) const override {
+  void propose(const FitData& data, const FitOptions& options,
+               Candidates& candidates) const override {
+    const Effort effort = options.effort;
     std::vector<NetSettings> taken;
-    for (const Recipe& recipe : network_recipes(data)) {
+    for (const Recipe& recipe : network_recipes(data, !tree_recipes(data, options).empty())) {
       if (recipe.effort > effort) continue;
       const NetSettings settings = scaled(data, recipe, effort);
       // Few rows or columns bring several ranks down to one.

@@ -32,11 +32,12 @@ std::size_t shuffled(std::uint64_t key, std::size_t position, std::size_t count)
   return position;
 }
 
-// Rounding is far below the noise of a classifier's steps, and pays in wide products.
+// Rounding is far below the noise of a classifier's steps or of dropout, and pays in wide products.
 StepPrecision precision_for(const FitData& data, const NetSettings& candidate) {
-  const bool wide =
-      !candidate.hidden.empty() && candidate.hidden[0] * candidate.encoding.rank >= 16384;
-  return wide && !data.objective().is_quadratic() && kernels::has_bfloat16()
+  const std::vector<std::size_t>& hidden = candidate.hidden;
+  const bool projected = !hidden.empty() && hidden[0] * candidate.encoding.rank >= 16384;
+  const bool deep = hidden.size() > 1 && hidden[0] * hidden[1] >= 16384 && candidate.dropout > 0;
+  return (deep || (projected && !data.objective().is_quadratic())) && kernels::has_bfloat16()
              ? StepPrecision::bfloat16
              : StepPrecision::float32;
 }

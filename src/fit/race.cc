@@ -9,9 +9,14 @@
 #include <utility>
 
 #include "core/random.h"
+#include "fit/blend.h"
 
 namespace rankstream::fitting {
 namespace {
+
+constexpr std::size_t first_judged = 5;
+// The rest is for training on all the rows, and for the report.
+constexpr double racing_share = 0.7;
 
 struct Run {
   std::size_t candidate;
@@ -31,7 +36,7 @@ class Racer {
         candidates_(candidates),
         seed_(seed),
         processes_(processes),
-        folds_(data.folds.all.size()),
+        folds_(data.folds.judged),
         running_(candidates.size(), true),
         outcomes_(candidates.size()) {
     std::vector<Run> all;
@@ -42,7 +47,7 @@ class Racer {
             {c, fold, costs_[c] * static_cast<double>(data.folds.all[fold].training.size())});
         outcomes_[c].scores.emplace_back(data.folds.all[fold].held_out.size() * data.outputs());
       }
-      outcomes_[c].scores.resize(data.folds.judged);
+
       outcomes_[c].members.resize(folds_);
     }
     // The longest first, so that no thread is left with a long one at the end of a round.
@@ -52,31 +57,28 @@ class Racer {
       runs_.push_back(std::move(all[i]));
   }
 
-  Race run(ThreadPool& pool, Monitor& monitor) && {
-    bool cancelled = false;
+  std::vector<Outcome> run(ThreadPool& pool, Pace& pace) && {
     for (std::size_t round = 0; round < rounds && std::ranges::count(running_, true) > 0; ++round) {
       std::vector<double> losses(candidates_.size() * folds_);
       std::atomic<std::size_t> next = 0;
-      const auto go_on = [&] { return monitor.report(progress(round, next)); };
+      // The time limit lets the first round finish, or there would be no model.
+      const double share = round == 0 ? INFINITY : racing_share;
+      const std::function<bool()> go_on = [&] { return pace.report(progress(round, next), share); };
       pool.run(pool.parts(), [&](std::size_t /*part*/) {
         for (std::size_t i = next++; i < runs_.size(); i = next++)
           losses[runs_[i].candidate * folds_ + runs_[i].fold] = advance(runs_[i], round, go_on);
       });
-      cancelled = processes_.total(go_on() ? 0.0 : 1.0) > 0;
-      if (cancelled) break;
+      if (!pace.agree(go_on(), processes_)) break;
       processes_.sum(losses);
       for (std::size_t c = 0; c < candidates_.size(); ++c) {
         if (running_[c]) record(c, std::span(losses).subspan(c * folds_, folds_));
       }
+      if (round >= first_judged && round % 2 == first_judged % 2 && round + 2 < rounds) weigh(pool);
       for (std::size_t c = 0; c < candidates_.size(); ++c)
         running_[c] = running_[c] && is_promising(c, round);
       std::erase_if(runs_, [&](const Run& run) { return !running_[run.candidate]; });
     }
-    runs_.clear();
-    for (Outcome& outcome : outcomes_) {
-      for (std::vector<float>& scores : outcome.scores) processes_.sum(scores);
-    }
-    return {std::move(outcomes_), cancelled};
+    return std::move(outcomes_);
   }
 
  private:
@@ -103,10 +105,11 @@ class Racer {
     run.member.reset();
     run.member = run.learner->advance(round, go_on);
     const RowList& held = data_.folds.all[run.fold].held_out;
-    if (!run.member || held.empty()) return run.member ? 0 : INFINITY;
+    if (!run.member) return INFINITY;
     run.scores.assign(held.size() * data_.outputs(), 0);
     const View scores = data_.view(run.scores);
-    run.member->add_scores(data_.supply(run.fold), {0, held.size(), held.data()}, 1, scores);
+    if (!run.learner->add_held_out(scores))
+      run.member->add_scores(data_.supply(run.fold), {0, held.size(), held.data()}, 1, scores);
     FloatMatrix padded{ConstView(scores)};
     return data_.held_out_loss(run.fold, 0, padded);
   }
@@ -120,27 +123,40 @@ class Racer {
     outcome.losses.emplace_back(losses.data(), losses.data() + data_.folds.judged);
     if (!best) return;
     outcome.best_round = outcome.losses.size() - 1;
+    // A sum of one process's scores and the others' zeros is exact.
+    for (std::vector<float>& scores : outcome.scores) std::ranges::fill(scores, 0);
     for (Run& run : runs_) {
       if (run.candidate != c) continue;
       outcome.members[run.fold] = std::move(run.member);
-      if (run.fold < data_.folds.judged) outcome.scores[run.fold] = std::move(run.scores);
+      outcome.scores[run.fold] = std::move(run.scores);
     }
+    for (std::vector<float>& scores : outcome.scores) processes_.sum(scores);
+  }
+
+  // What each candidate is worth to the blend so far.
+  void weigh(ThreadPool& pool) {
+    if (std::ranges::none_of(outcomes_, &Outcome::has_result)) return;
+    blend_ = Blender(data_, scores_of(outcomes_), pool)
+                 .solve(contenders(outcomes_), blend_, blend_.weights.empty() ? 3 : 1);
+    processes_.broadcast(std::as_writable_bytes(std::span(blend_.weights)));
   }
 
   [[nodiscard]] bool is_promising(std::size_t c, std::size_t round) const {
     const Outcome& own = outcomes_[c];
-    // While the rate is high a curve wanders, and its fall may still bring a gain.
-    constexpr std::size_t patience = 4;
-    constexpr double clear_rise = 1.02;
-    if (round >= own.best_round + patience && own.total(round) > clear_rise * own.best())
+    const Candidate& candidate = *candidates_[c];
+    if (round >= own.best_round + candidate.patience &&
+        own.total(round) >= candidate.clear_rise * own.best())
       return false;
-
-    constexpr std::size_t first_judged = 5;
-    if (round < first_judged || candidates_[c]->runs_its_course) return true;
-    // A candidate is credited with a multiple of what its last rounds gained on the leader, or else
-    // with their own gain once more. One that is a little behind still helps the blend.
+    if (round < first_judged || candidate.runs_its_course) return true;
+    // Boosting stops when more of the same would hardly move its loss, or the blend's.
+    const double gain = own.best_until(round - 2) / own.best() - 1;
+    if (candidate.steady && gain < 0.005 && gain * blend_.share(c) < 2e-4) return false;
+    constexpr double worthy_share = 0.05;
+    if (blend_.share(c) >= worthy_share) return true;
+    // One that adds nothing yet is credited with a multiple of what its last rounds gained on the
+    // leader, or else with their own gain once more.
     constexpr double credit = 3;
-    constexpr double margin = 1.2;
+    constexpr double margin = 1.02;
     const auto behind = [&](std::size_t then) {
       double leading = INFINITY;
       for (const Outcome& other : outcomes_) leading = std::min(leading, other.best_until(then));
@@ -159,6 +175,7 @@ class Racer {
   std::vector<double> costs_;
   std::vector<bool> running_;
   std::vector<Outcome> outcomes_;
+  Blend blend_;
   std::vector<Run> runs_;  // This process's, of the candidates that are running.
 };
 
@@ -174,9 +191,26 @@ double Outcome::best_until(std::size_t round) const {
   return least;
 }
 
-Race run_race(const FitData& data, const Candidates& candidates, std::uint64_t seed,
-              ThreadPool& pool, Communicator& processes, Monitor& monitor) {
-  return Racer(data, candidates, seed, processes).run(pool, monitor);
+std::vector<const FoldScores*> scores_of(const std::vector<Outcome>& outcomes) {
+  std::vector<const FoldScores*> all(outcomes.size());
+  std::ranges::transform(outcomes, all.begin(), [](const Outcome& outcome) {
+    return outcome.has_result() ? &outcome.scores : nullptr;
+  });
+  return all;
+}
+
+std::vector<bool> contenders(const std::vector<Outcome>& outcomes) {
+  double least = INFINITY;
+  for (const Outcome& outcome : outcomes) least = std::min(least, outcome.best_until(rounds));
+  std::vector<bool> near(outcomes.size());
+  for (std::size_t c = 0; c < near.size(); ++c)
+    near[c] = outcomes[c].best_until(rounds) <= 5 * std::abs(least);
+  return near;
+}
+
+std::vector<Outcome> run_race(const FitData& data, const Candidates& candidates, std::uint64_t seed,
+                              ThreadPool& pool, Communicator& processes, Pace& pace) {
+  return Racer(data, candidates, seed, processes).run(pool, pace);
 }
 
 }  // namespace rankstream::fitting

@@ -1,4 +1,4 @@
-// These settings were found on 26 public tables, on the six of benchmarks/suite.py, and on images,
+// These settings were found on 26 public tables, on half of benchmarks/tables.py, and on images,
 // spectra, texts and molecules. Judge a change on other data: `more_tables` is kept for that.
 #include "fit/recipes.h"
 
@@ -17,19 +17,23 @@ constexpr std::size_t most_narrow = 256;
 // Noisy targets want a strong prior, smooth ones want no ramps, sharp ones want many, and targets
 // that follow a few columns want the others gone. tanh saturates, and so is calm about outlying
 // rows.
-std::vector<Recipe> table_recipes() {
+std::vector<Recipe> table_recipes(const FitData& data, bool beside_trees) {
   const auto ramps = [](std::size_t bins, bool clipped) {
     return encode::Encoding{.bins = bins, .clipped = clipped, .statistics = true};
   };
+  // Trees gain more from many rows than a second network does.
+  const bool few_rows = !beside_trees || data.rows.size() < 6000;
+  const Effort second = few_rows ? normal : thorough;
+  const Effort third = beside_trees ? thorough : normal;
   return {
-      {.effort = quick,
+      {.effort = few_rows ? quick : normal,
        .encoding = ramps(16, false),
        .hidden = {64, 64},
        .epochs = 50,
        .rate = 0.012,
        .prior = 6,
        .lasso = 0.12},
-      {.effort = normal,
+      {.effort = second,
        .encoding = ramps(0, false),
        .hidden = {64, 64},
        .activation = gelu,
@@ -38,14 +42,14 @@ std::vector<Recipe> table_recipes() {
        .prior = 6,
        .lasso = 0.3,
        .start = 2},
-      {.effort = quick,
+      {.effort = beside_trees ? normal : quick,
        .encoding = ramps(32, true),
        .hidden = {96, 64, 64},
        .epochs = 90,
        .rate = 0.005,
        .weight_decay = 0.1,
        .lasso = 0.12},
-      {.effort = normal,
+      {.effort = third,
        .encoding = ramps(8, true),
        .hidden = {64, 64},
        .epochs = 50,
@@ -53,7 +57,7 @@ std::vector<Recipe> table_recipes() {
        .weight_decay = 0.5,
        .lasso = 0.5,
        .start = 3},
-      {.effort = normal,
+      {.effort = third,
        .encoding = ramps(12, true),
        .hidden = {64, 32},
        .activation = tanh,
@@ -61,6 +65,24 @@ std::vector<Recipe> table_recipes() {
        .rate = 0.004,
        .prior = 15,
        .start = 3},
+      {.effort = few_rows || data.rows.size() < 20000 ? normal : thorough,
+       .encoding = ramps(0, true),
+       .hidden = {192, 128},
+       .activation = gelu,
+       .epochs = 80,
+       .rate = 0.008,
+       .weight_decay = 0.3,
+       .dropout = 0.1,
+       .jitter = 0.1,
+       .start = 2},
+      {.effort = second,
+       .encoding = ramps(16, true),
+       .hidden = {192, 128, 128},
+       .epochs = 60,
+       .rate = 0.004,
+       .weight_decay = 0.5,
+       .lasso = 0.1,
+       .dropout = 0.1},
       {.effort = thorough,
        .encoding = ramps(16, true),
        .hidden = {128, 128},
@@ -210,17 +232,20 @@ std::vector<Recipe> sparse_recipes(const FitData& data) {
   const std::size_t units = std::clamp<std::size_t>(affordable, 32, data.outputs() > 10 ? 128 : 64);
   const encode::Encoding all{.bins = 16, .clipped = true, .statistics = true, .sparse = true};
   const bool few_outputs = data.outputs() <= 10;
-  return {{.effort = few_outputs ? normal : quick,
+  // Runs of characters triple a text's entries, and bring more than a second network would.
+  const bool texts = data.model.encoder.sparse.empty();
+  const Effort second = texts ? thorough : normal;
+  return {{.effort = few_outputs ? second : quick,
            .encoding = all,
            .hidden = {units},
-           .epochs = 17,
-           .rate = 0.01,
+           .epochs = texts ? 10.0 : 17.0,
+           .rate = texts ? 0.015 : 0.01,
            .prior = 1,
            .dropout = 0.3},
-          {.effort = few_outputs ? quick : normal,
+          {.effort = few_outputs ? quick : second,
            .encoding = all,
            .hidden = {units},
-           .epochs = 20,
+           .epochs = texts ? 14.0 : 20.0,
            .rate = 0.008,
            .prior = few_outputs ? 12.0 : 4.0,
            .dropout = 0.1},
@@ -260,7 +285,7 @@ Recipe linear_recipe(const FitData& data) {
           .prior = texts ? 0.1 : 5};
 }
 
-std::vector<Recipe> network_recipes(const FitData& data) {
+std::vector<Recipe> network_recipes(const FitData& data, bool beside_trees) {
   const encode::Encoder& encoder = data.model.encoder;
   const std::size_t numbers = encoder.numbers.size();
   std::vector<Recipe> recipes;
@@ -273,12 +298,20 @@ std::vector<Recipe> network_recipes(const FitData& data) {
     }
   };
   if (encoder.sparse_features() > 0) add(sparse_recipes(data), true);
+  // Other columns may distract from a text, or the text from them. The blend then has each alone.
+  if (!encoder.words.empty() && numbers + encoder.categories.size() > 0) {
+    for (Recipe recipe : {linear_recipe(data), sparse_recipes(data)[0], sparse_recipes(data)[1]}) {
+      recipe.encoding = {.sparse = true, .alone = true};
+      recipes.push_back(std::move(recipe));
+    }
+  }
   const bool wide = data.one_unit() || numbers > most_narrow;
   if (wide || numbers >= 48) add(direction_recipes(data), wide);
   if (numbers > most_narrow) {
     add(selection_recipes(data), true);
   } else if (numbers + encoder.categories.size() > 0) {
-    add(table_recipes(), (!wide || numbers <= most_narrow / 2) && encoder.sparse.empty());
+    add(table_recipes(data, beside_trees),
+        (!wide || numbers <= most_narrow / 2) && encoder.sparse.empty());
   }
   return recipes;
 }

@@ -25,6 +25,6 @@ struct Recipe {
 
 [[nodiscard]] Recipe linear_recipe(const FitData& data);
 /// The others that suit the data, at any effort.
-[[nodiscard]] std::vector<Recipe> network_recipes(const FitData& data);
+[[nodiscard]] std::vector<Recipe> network_recipes(const FitData& data, bool beside_trees);
 
 }  // namespace rankstream::fitting

@@ -1,6 +1,7 @@
 #include "fit/fit.h"
 #include "io/envelope.h"
 #include "model/model_file.h"
+#include "model/trees.h"
 
 namespace rankstream::fitting {
 namespace {
@@ -16,24 +17,35 @@ Json score_json(const std::optional<Score>& score, bool with_confusion) {
 }  // namespace
 
 Json lasting_report(const FitReport& report) {
-  Json json = RANKSTREAM_JSON(report.stop, report.effort, report.rows, report.folds,
+  std::size_t networks = 0;
+  std::size_t trees = 0;
+  for (const model::Member& member : report.ensemble.contents().members) {
+    const auto* own = dynamic_cast<const model::Trees*>(member.predictor.get());
+    (own != nullptr ? trees : networks) += own != nullptr ? own->sum().trees.size() : 1;
+  }
+  Json json = RANKSTREAM_JSON(report.stop, report.effort, report.rows, report.folds, report.folding,
                               report.optimism, report.rank, report.saving);
   json.update({{"tolerance", nullptr},
                {"tolerance_met", nullptr},
                {"error", report.validation.loss()},
                {"evidence", name_of(Evidence::measured)},
                {"task", name_of(report.ensemble.task())},
-               {"networks", report.ensemble.size()},
+               {"networks", networks},
+               {"trees", trees},
                {"validation", score_json(report.validation, true)},
                {"baseline", score_json(report.baseline, false)},
                {"linear", score_json(report.linear, false)},
+               {"unseen", nullptr},
                {"members", Json::array()},
                {"importance", Json::object()},
                {"calibration", Json::array()}});
+  if (report.unseen)
+    json["unseen"] = {{"column", report.unseen->column},
+                      {"score", score_json(report.unseen->score, false)}};
   for (const CandidateReport& c : report.candidates) {
     json["candidates"].push_back(RANKSTREAM_JSON(
-        c.name, c.hidden, c.features, c.bins, c.rank, c.batch_size, c.steps, c.best_steps,
-        c.learning_rate, c.weight_decay, c.dropout, c.group_lasso, c.loss, c.weight));
+        c.name, c.family, c.hidden, c.leaves, c.features, c.bins, c.rank, c.batch_size, c.steps,
+        c.best_steps, c.learning_rate, c.weight_decay, c.dropout, c.group_lasso, c.loss, c.weight));
     if (c.weight > 0) json["members"].push_back(json["candidates"].back());
   }
   for (const auto& [column, importance] : report.importance) {

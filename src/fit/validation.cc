@@ -78,11 +78,11 @@ Score cross_validated(const FitData& data, FoldScores scores) {
 double measure_optimism(const FitData& data, const std::vector<Outcome>& outcomes, Blender& blender,
                         const Blend& blend, double loss) {
   FoldScores nested;
-  for (std::size_t fold = 0; fold < data.folds.judged; ++fold)
-    nested.push_back(blender.scores(blender.choose(fold), fold));
+  for (const Blend& own : blender.without_each_fold(blend))
+    nested.push_back(blender.scores(own, nested.size()));
   double rise = 0;
   for (std::size_t c = 0; c < outcomes.size(); ++c)
-    rise += blend.shares[c] > 0 ? blend.shares[c] * stopping_optimism(outcomes[c]) : 0;
+    rise += blend.share(c) > 0 ? blend.share(c) * stopping_optimism(outcomes[c]) : 0;
   const double factor = data.objective().is_quadratic() ? std::sqrt(1 + rise) : 1 + rise;
   return std::max(cross_validated(data, std::move(nested)).loss() * factor - loss, 0.0);
 }

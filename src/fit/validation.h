@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fit/blend.h"
+#include "fit/race.h"
 #include "model/score.h"
 
 /// What the held-out rows say about a model.

@@ -1,13 +1,14 @@
 #include "infer/inputs.h"
 
 #include <algorithm>
-#include <array>
+
 #include <cmath>
 #include <limits>
 #include <set>
 #include <utility>
 
 #include "core/text.h"
+#include "infer/column_names.h"
 #include "infer/fences.h"
 #include "infer/levels.h"
 #include "infer/scale.h"
@@ -23,26 +24,40 @@ using table::Table;
 // A column is taken for an identifier only if it has at least this many values.
 constexpr std::size_t fewest_identifiers = 6;
 
-bool has_identifier_name(const std::string& name) {
-  const std::string key = io::fold(name);
-  constexpr std::array whole{"",    "id", "index",      "idx",       "row",     "no",
-                             "no.", "#",  "unnamed: 0", "row.names", "rownames"};
-  constexpr std::array endings{"_id", " id", "-id", ".id"};
-  return std::ranges::count(whole, key) > 0 || name.ends_with("Id") || key.starts_with("id_") ||
-         (name.ends_with("ID") && name.size() > 2 && name[name.size() - 3] > 'Z') ||
-         std::ranges::any_of(endings, [&](const char* ending) { return key.ends_with(ending); });
+// Distinct whole numbers that rise or fall with the row. A sweep or a sorted measure does so too.
+// So unless the name says that they number the rows, they must be long, and if the target is a
+// quantity also nearly consecutive.
+bool is_running_number(const Table& table, std::size_t column, bool quantity) {
+  constexpr std::size_t fewest = 20;
+  const auto rows = static_cast<double>(table.rows());
+  const std::string& name = table.columns[column].name;
+  double before = table.at(0, column);
+  const double span = table.at(table.rows() - 1, column) - before;
+  const bool is_long = std::min(before, before + span) >= 1000;
+  const bool dense = std::abs(span) < 2 * rows;
+  const bool likely =
+      quantity ? is_long && dense : dense || (is_long && std::abs(span) < rows * rows / 10);
+  if (table.rows() < fewest || names_time(name) || !(likely || names_numbering(name))) return false;
+  for (std::size_t row = 1; row < table.rows(); ++row) {
+    const double value = table.at(row, column);
+    if (value != std::floor(value) || !((value - std::exchange(before, value)) * span > 0))
+      return false;
+  }
+  return true;
 }
 
 // Whole numbers that count the rows of a table, or that are named and varied like identifiers.
-bool is_numeric_identifier(const Table& table, std::size_t column) {
+bool is_numeric_identifier(const Table& table, std::size_t column, const spec::DataSpec& spec) {
   if ((table.lines.empty() && (!table.named || table.numbered)) || table.sparse ||
       table.is_entry(column) || table.columns[column].kind != Kind::number ||
       table.rows() < fewest_identifiers) {
     return false;
   }
-  if (counts_rows(table, column)) return true;
+  if (counts_rows(table, column) ||
+      (spec.guarded && is_running_number(table, column, spec.target.task == Task::regress)))
+    return true;
   const std::string& name = table.columns[column].name;
-  if (!table.named || !has_identifier_name(name)) return false;
+  if (!table.named || !names_identifier(name)) return false;
 
   std::vector<double> values;
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -177,7 +192,7 @@ class InputInference {
     if (about.kind == Kind::text) return admit_text(column, input);
     // A lone column of 1, 2, 3, ... is the variable of a curve.
     if (spec_.inputs.size() > 1 && !is_among(data_.kept, column) &&
-        is_numeric_identifier(table_, column)) {
+        is_numeric_identifier(table_, column, spec_)) {
       leave_out_identifier(column, "its whole numbers tell the rows apart");
       return false;
     }

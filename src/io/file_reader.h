@@ -41,16 +41,20 @@ struct FileReader {
   }
 
   /// Removes a tensor from the file. A length of `absent` matches every other.
-  [[nodiscard]] std::vector<float> take(const std::string& name,
-                                        const std::vector<std::size_t>& shape) const {
+  template <class T = float>
+  [[nodiscard]] std::vector<T> take(const std::string& name,
+                                    const std::vector<std::size_t>& shape) const {
     auto tensor = file.tensors.extract(name);
     require(tensor && std::ranges::equal(shape, tensor.mapped().shape,
                                          [](std::size_t wanted, std::size_t found) {
                                            return wanted == absent || wanted == found;
                                          }),
             "the shapes");
-    std::vector<float> values = tensor.mapped().take<float>();
-    require(std::ranges::all_of(values, [](float value) { return std::isfinite(value); }),
+    require(std::is_floating_point_v<T> ||
+                std::holds_alternative<std::vector<T>>(tensor.mapped().values),
+            "the types");
+    std::vector<T> values = tensor.mapped().template take<T>();
+    require(std::ranges::all_of(values, [](T value) { return std::isfinite(value); }),
             "the numbers");
     return values;
   }
@@ -65,7 +69,8 @@ struct FileReader {
 [[nodiscard]] inline StoredTensor stored(const FloatMatrix& matrix) {
   return {{matrix.rows(), matrix.columns()}, matrix.flat()};
 }
-[[nodiscard]] inline StoredTensor stored(const std::vector<float>& values) {
+template <class T>
+[[nodiscard]] StoredTensor stored(const std::vector<T>& values) {
   return {{values.size()}, values};
 }
 

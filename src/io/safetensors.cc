@@ -1,6 +1,7 @@
 #include "io/safetensors.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 
@@ -64,10 +65,14 @@ StoredTensor read_stored(const std::string& name, const Json& entry, std::string
   }
   unclaimed -= bytes;
   data = data.substr(begin, bytes);
-  if (type != "F32") return {layout.shape, unpack_numbers(data, layout, source)};
-  std::vector<float> values(bytes / sizeof(float));
-  std::ranges::copy(data, reinterpret_cast<char*>(values.data()));
-  return {layout.shape, std::move(values)};
+  const auto kept = [&]<class T>(T) -> StoredTensor {
+    std::vector<T> values(bytes / sizeof(T));
+    std::ranges::copy(data, reinterpret_cast<char*>(values.data()));
+    return {layout.shape, std::move(values)};
+  };
+  if (type == "F32") return kept(float{});
+  if (type == "U16") return kept(std::uint16_t{});
+  return {layout.shape, unpack_numbers(data, layout, source)};
 }
 
 }  // namespace
@@ -128,7 +133,7 @@ std::string format_safetensors(const TensorFile& file) {
   std::size_t used = 0;
   for (const auto& [name, tensor] : file.tensors) {
     const std::size_t end = used + tensor.bytes().size();
-    header[name] = {{"dtype", tensor.values.index() == 0 ? "F32" : "F64"},
+    header[name] = {{"dtype", std::array{"F32", "F64", "U16"}.at(tensor.values.index())},
                     {"shape", tensor.shape},
                     {"data_offsets", {used, end}}};
     used = end;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -12,9 +13,10 @@ namespace rankstream::io {
 
 struct StoredTensor {
   std::vector<std::size_t> shape = {};
-  std::variant<std::vector<float>, std::vector<double>> values = {};  ///< Row-major.
+  std::variant<std::vector<float>, std::vector<double>, std::vector<std::uint16_t>> values =
+      {};  ///< Row-major.
 
-  /// Moves the values out, converting them if they are of the other type.
+  /// Moves the values out, converting them if they are of another type.
   template <class T>
   [[nodiscard]] std::vector<T> take() {
     if (auto* same = std::get_if<std::vector<T>>(&values)) return std::move(*same);
@@ -32,7 +34,7 @@ struct TensorFile {
 
 [[nodiscard]] bool is_safetensors(std::string_view bytes);
 
-/// F32 tensors stay floats, and those of every other real type become doubles.
+/// F32 and U16 tensors keep their type, and those of every other real type become doubles.
 [[nodiscard]] TensorFile parse_safetensors(std::string_view bytes, std::string_view source);
 
 [[nodiscard]] TensorFile read_safetensors(const std::filesystem::path& path);

@@ -86,6 +86,8 @@ void upgrade_model(Json& metadata) {
   if (metadata.at("format") == io::current_format) return;
   metadata["format"] = io::current_format;
   if (!metadata.contains("columns")) return;
+  if (metadata["kind"] == "ensemble")
+    metadata.at("report").update({{"trees", 0U}, {"folding", nullptr}, {"unseen", nullptr}});
   Json& columns = metadata["columns"];
   std::vector<Json> readings;
   for (const Json& field : columns.at("inputs").get_ref<const Json::array_t&>())

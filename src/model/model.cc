@@ -14,6 +14,12 @@ void Model::set_layers(std::vector<Layer> layers, Precision precision) {
   members = {{std::make_shared<const Net>(std::move(layers), precision, objective().link())}};
 }
 
+encode::Wanted Model::wanted() const {
+  encode::Wanted all{false, false, false, false};
+  for (const Member& member : members) all |= member.predictor->encoding.wanted();
+  return all;
+}
+
 void Model::require_described() const {
   if (bare)
     refuse(

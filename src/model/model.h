@@ -33,6 +33,9 @@ struct Model {
   [[nodiscard]] std::size_t outputs() const { return spec.target.outputs(); }
   [[nodiscard]] bool is_network() const { return encoder.plain; }
 
+  /// What its members read of coded rows.
+  [[nodiscard]] encode::Wanted wanted() const;
+
   // These are for a network.
   [[nodiscard]] const std::vector<Layer>& layers() const { return net().layers(); }
   [[nodiscard]] Precision precision() const {

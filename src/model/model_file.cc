@@ -7,6 +7,7 @@
 #include "encode/encoder_file.h"
 #include "io/atomic_file.h"
 #include "migrate/migrate.h"
+#include "model/trees.h"
 #include "spec/spec_file.h"
 
 namespace rankstream::model {
@@ -137,10 +138,15 @@ Model read_ensemble(const Json& metadata, const io::FileReader& file) {
     model.spec.means.assign(means.begin(), means.end());
   }
   model.encoder = encode::read_encoder(metadata.at("encoder"), false, model.spec, file);
-  for (const Json& member : metadata.at("members"))
-    model.members.push_back({Net::read(member, fmt::format("members.{}.", model.members.size()),
-                                       model.encoder, model.outputs(), file),
-                             member.at("weight")});
+  for (const Json& member : metadata.at("members")) {
+    const std::string prefix = fmt::format("members.{}.", model.members.size());
+    Member& own = model.members.emplace_back(Member{.weight = member.at("weight")});
+    if (member.contains("trees")) {
+      own.predictor = Trees::read(member, prefix, model.encoder, model.outputs(), file);
+    } else {
+      own.predictor = Net::read(member, prefix, model.encoder, model.outputs(), file);
+    }
+  }
   file.require(file.file.tensors.empty(), "the members");
   return model;
 }
@@ -187,10 +193,12 @@ Json describe(const Model& model) {
   metadata.update({{"bias", model.bias}, {"members", Json::array()}});
   for (const auto& [predictor, weight] : model.members) {
     const encode::Encoding& encoding = predictor->encoding;
-    metadata["members"]
-        .emplace_back(predictor->describe())
-        .update(RANKSTREAM_JSON(weight, encoding.bins, encoding.clipped, encoding.rank,
-                                encoding.whitening, encoding.statistics, encoding.sparse));
+    Json& own = metadata["members"].emplace_back(predictor->describe());
+    own["weight"] = weight;
+    if (!encoding.binned)
+      own.update(RANKSTREAM_JSON(encoding.bins, encoding.clipped, encoding.rank, encoding.whitening,
+                                 encoding.statistics, encoding.sparse));
+    if (encoding.alone) own["alone"] = true;
   }
   return metadata;
 }

@@ -29,7 +29,8 @@ std::shared_ptr<const Net> Net::read(const io::Json& json, const std::string& pr
                                      const io::FileReader& file) {
   const encode::Encoding encoding{io::count_from(json.at("bins")), json.at("clipped"),
                                   io::count_from(json.at("rank")), json.at("whitening"),
-                                  json.at("statistics"),           json.at("sparse")};
+                                  json.at("statistics"),           json.at("sparse"),
+                                  json.value("alone", false)};
   file.require(encoding.rank <= encoder.variances.size(), "the ranks");
   std::size_t inputs = encode::Layout(encoder, encoding).features();
   Parameters parameters;

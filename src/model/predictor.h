@@ -11,11 +11,14 @@
 
 namespace rankstream::model {
 
+struct TreeSum;
+
 /// Writes the parts that members are made of in another format.
 class Exporter : Immovable {
  public:
   virtual ~Exporter() = default;
   virtual void add_layers(const std::vector<Layer>& layers) = 0;
+  virtual void add_trees(const TreeSum& sum) = 0;
 };
 
 /// A member of a model: from encoded rows to scores. It never changes, and any thread may use it.
@@ -31,6 +34,9 @@ class Predictor : Immovable {
   /// squares of the encoder's numbers, and then of its sparse columns.
   virtual void add_influence(const encode::Encoder& encoder, std::span<const double> squares,
                              double weight, std::span<double> sums) const = 0;
+
+  /// Marks the codes of the binning that it reads.
+  virtual void mark_bins(std::vector<bool>& /*used*/) const {}
 
   /// The numbers that it holds.
   [[nodiscard]] virtual std::size_t size() const = 0;

@@ -58,7 +58,7 @@ Predictions evaluate_members(const Model& model, const encode::TableCoder& coder
     const Range own = share(rows.size(), pieces, piece);
     encode::CodedRows coded;
     const encode::RowSupply supply{&coder, std::span(rows).subspan(own.first, own.count), &coded};
-    if (!model.is_network()) coder.code(supply.rows, {}, coded);
+    if (!model.is_network()) coder.code(supply.rows, model.wanted(), coded);
     for (std::size_t i = own.first; i < own.end(); ++i)
       std::ranges::copy(model.bias, scores.view().row(i));
     for (const auto& [predictor, weight] : model.members)

@@ -102,19 +102,6 @@ double Objective::take_loss(View scores, const TargetBlock& block) const {
   return kernels::entrywise_loss(link(), scores, block.values, block.weights);
 }
 
-// Under a canonical link, it is the variance at the answer.
-void Objective::curvature(View scores, const TargetBlock& block) const {
-  if (block.offsets.data != nullptr) blend(1, scores, 1, block.offsets);
-  kernels::activate(link(), scores);
-  for (std::size_t i = 0; i < scores.rows; ++i) {
-    const double weight = block.weights != nullptr ? block.weights[i] : 1;
-    for (std::size_t k = 0; k < scores.columns; ++k) {
-      const bool masked = block.labels == nullptr && std::isnan(block.values(i, k));
-      scores(i, k) = masked ? 0 : static_cast<float>(weight * variance(scores(i, k)));
-    }
-  }
-}
-
 std::unique_ptr<Metrics> Objective::metrics(std::size_t outputs, std::size_t /*rows*/) const {
   return value_metrics(outputs);
 }

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/newton.h"
 #include "objective/metrics.h"
 
 namespace rankstream::objective {
@@ -58,8 +59,11 @@ class Objective : Immovable {
   [[nodiscard]] virtual Activation link() const = 0;
   /// Returns the weighted sum of the rows' losses, and replaces the scores with its gradient.
   [[nodiscard]] double gradient(View scores, const TargetBlock& block) const;
-  /// Replaces each score with the second derivative of that sum by it.
-  void curvature(View scores, const TargetBlock& block) const;
+  /// The first and second derivatives by each score. Here the matrices are outputs x rows.
+  void differentiate(ConstView scores, ConstView targets, const float* weights,
+                     kernels::Derivatives out) const {
+    kernels::differentiate(link(), scores, targets, weights, out);
+  }
   /// How much a target with this mean varies about it.
   [[nodiscard]] virtual double variance(double mean) const = 0;
   /// The score of one output of the best answer that is the same for all rows.

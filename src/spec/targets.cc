@@ -100,7 +100,9 @@ double TargetReader::value(std::size_t row, std::size_t k) const {
 
 objective::Targets TargetReader::encode(const RowList& rows) const {
   objective::Targets encoded;
-  if (target_.classes.empty()) encoded.values = FloatMatrix(rows.size(), target_.offset.size());
+  if (target_.classes.empty())
+    encoded.values = target_.offset.size() == 1 ? FloatMatrix::column(rows.size())
+                                                : FloatMatrix(rows.size(), target_.offset.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (!target_.classes.empty()) encoded.labels.push_back(label(rows[i]));
     for (std::size_t k = 0; k < target_.offset.size(); ++k)

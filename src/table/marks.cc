@@ -190,8 +190,7 @@ std::vector<std::string> settle_marks(std::span<ColumnState> columns, const Dial
     if (column.rule.kind) continue;
     column.reading.grouped = mark.taken() && column.seen.grouped;
     // A bare decimal point is what most formats mean, so it needs no record.
-    const bool usual =
-        mark.taken() == '.' && !column.seen.grouped && !mark.given && separator != ';';
+    const bool usual = mark.taken() == '.' && !column.seen.grouped && separator != ';';
     column.reading.decimal = usual ? std::nullopt : mark.taken();
     column.reading.date_order = order.taken();
   }

@@ -70,7 +70,7 @@ def test_groups_keep_relatives_from_flattering_the_score(run):
     frame = pd.DataFrame(random.normal(size=(60, 4)).repeat(10, axis=0), columns=[*"abc", "y"])
     frame.insert(0, "patient", [f"p{i // 10}" for i in range(600)])
     frame.to_csv("t.csv", index=False)
-    assert run.json("fit", "t.csv", *QUICK, "-o", "m")["validation"]["r2"] > 0.8
+    assert run.json("fit", "t.csv", *QUICK, "--groups", "none", "-o", "m")["validation"]["r2"] > 0.8
     report = run.json("fit", "t.csv", *QUICK, "--groups", "patient", "-o", "m")
     assert report["validation"]["r2"] < 0.15
     frame[["a", "b", "c"]].to_csv("new.csv", index=False)
@@ -148,7 +148,9 @@ def test_ctrl_c_writes_the_best_model_so_far(run, orders):
         (["--groups", "state"], "is the target"),
         (["--groups", "nowhere"], "no column 'nowhere' for --groups"),
         (["--time-order", "site"], "needs numbers or dates"),
-        (["--time-order", "day", "--groups", "site"], "Give one of them"),
+        (["--families", "forests"], "linear, networks, trees"),
+        (["--time-limit", 0], "--time-limit is 0"),
+        (["--cross-validated", "m"], "would be lost"),
         (["--scale", "none"], "fit scales the columns itself"),
         (["--memory-limit", "1M"], "Give --memory-limit"),
     ],

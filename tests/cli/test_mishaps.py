@@ -186,7 +186,7 @@ def test_answers_replace_only_text_that_is_no_input(run, table):
         for name in table, "link":
             with table.open() as rows:
                 assert "standard input" in refused_without_loss(run, *words, name, stdin=rows)
-    shutil.copy(table, "answers")
+    Path("answers").write_text("earlier\n1\n")
     run("predict", "m", table, "-o", "answers")
     assert Path("answers").read_text() == run("predict", "m", table).stdout
 

@@ -37,7 +37,8 @@ TEST(Words, AreFoldedRunsOfLettersOrWideCharacters) {
 
 TEST(Words, GetTheirTfIdfWeights) {
   // Of 4 rows, "red" is in all, "fox" and "red fox" are in 2, and the others are in too few.
-  const WordCode code = fit_words(0, {{"red fox", {}, 2}, {"Red hen", {}, 1}, {"a red", {}, 1}});
+  const WordCode code =
+      fit_words(0, {{"red fox", {}, 2}, {"Red hen", {}, 1}, {"a red", {}, 1}}, /*grams=*/false);
   ASSERT_EQ(code.buckets.size(), 3);
   std::vector<kernels::Entry> entries;
   append_words(code, "fox red RED hen", 10, entries);

@@ -2,9 +2,12 @@
 
 #include <cmath>
 
+#include "fit/derived.h"
 #include "fit/fit.h"
 #include "fit/net_families.h"
 #include "fit/statistics.h"
+#include "fit/tree_family.h"
+#include "model/trees.h"
 #include "support/support.h"
 
 namespace rankstream::fitting {
@@ -36,10 +39,29 @@ struct Setting {
 
   [[nodiscard]] std::uint32_t trained(std::size_t fold) const {
     Candidates candidates;
-    network_family().propose(data, Effort::quick, candidates);
+    network_family().propose(data, {.effort = Effort::quick}, candidates);
     const PredictorPointer member =
         candidates[0]->learner(fold, 1)->advance(3, [] { return true; });
     return dynamic_cast<const model::Net&>(*member).parameters().checksum();
+  }
+
+  // The values of all leaves, of trees on statistics and derived columns.
+  [[nodiscard]] std::vector<float> planted(std::size_t fold) {
+    if (!data.binned) {
+      const auto binned =
+          std::make_shared<Binned>(data, ensemble.encoder, encode::SparseBins(), pool);
+      Communicator alone;
+      add_derived(data, Effort::normal, 0, *binned, pool, alone);
+      data.binned = binned;
+    }
+    Candidates candidates;
+    tree_family().propose(data, {.effort = Effort::quick}, candidates);
+    const PredictorPointer member =
+        candidates[0]->learner(fold, 1)->advance(3, [] { return true; });
+    std::vector<float> values;
+    for (const auto& tree : dynamic_cast<const model::Trees&>(*member).sum().trees)
+      values.insert(values.end(), tree->values().begin(), tree->values().end());
+    return values;
   }
 
   Dataset dataset;
@@ -49,16 +71,18 @@ struct Setting {
   FitData data;
 };
 
-TEST(Fit, KeepsTheTargetsOfAHeldOutFoldFromItsNetwork) {
+TEST(Fit, KeepsTheTargetsOfAHeldOutFoldFromItsMembers) {
   const test::Folder folder;
   FitOptions options;  // With groups, the folds do not depend on the labels.
   for (int i = 0; i < 300; ++i) options.group_values.push_back(i);
-  const Setting before(shops(folder, 300, true), options);
-  const Setting after(shops(folder, 300, true, before.data.folds.all[0].held_out), options);
+  Setting before(shops(folder, 300, true), options);
+  Setting after(shops(folder, 300, true, before.data.folds.all[0].held_out), options);
   ASSERT_FALSE(before.data.fold_targets[0].statistics.empty());
   EXPECT_EQ(before.data.fold_targets[0].statistics, after.data.fold_targets[0].statistics);
   EXPECT_EQ(before.trained(0), after.trained(0));
   EXPECT_NE(before.trained(1), after.trained(1));
+  EXPECT_EQ(before.planted(0), after.planted(0));
+  EXPECT_NE(before.planted(1), after.planted(1));
 }
 
 TEST(Fit, KeepsARowsOwnTargetOutOfItsStatistics) {

@@ -27,7 +27,7 @@ TEST(Folds, HoldEachRowOutOnceAndSpreadTheClasses) {
   const FoldKeys keys{random_keys(503, 4, 1)};
   const Folds folds = make_folds(keys, 5, 1000, 0);
   std::vector<int> held(503);
-  for (const Fold& fold : folds.all) {
+  for (const Fold& fold : std::span(folds.all).first(folds.judged)) {
     EXPECT_EQ(fold.training.size() + fold.held_out.size(), 503);
     for (const std::uint32_t row : fold.held_out) {
       ++held[row];
@@ -46,7 +46,8 @@ TEST(Folds, HoldEachRowOutOnceAndSpreadTheClasses) {
 TEST(Folds, KeepGroupsTogether) {
   for (const std::size_t groups : {3, 7, 60}) {
     const FoldKeys keys{.strata = std::vector<double>(400), .groups = random_keys(400, groups, 2)};
-    for (const Fold& fold : make_folds(keys, 3, 1000, 0).all) {
+    const Folds folds = make_folds(keys, 3, 1000, 0);
+    for (const Fold& fold : std::span(folds.all).first(folds.judged)) {
       EXPECT_FALSE(fold.held_out.empty());
       const std::set<double> trained = keys_of(fold.training, keys.groups);
       for (const double group : keys_of(fold.held_out, keys.groups))
@@ -66,7 +67,6 @@ TEST(Folds, AreJudgedOnLaterRowsOnly) {
         ASSERT_FALSE(fold.held_out.empty() || fold.training.empty()) << times;
         EXPECT_LT(*keys_of(fold.training, keys.times).rbegin(),
                   *keys_of(fold.held_out, keys.times).begin());
-        EXPECT_FALSE(fold.kept);
       }
       EXPECT_EQ(folds.all.back().training.size(), 400);
     }

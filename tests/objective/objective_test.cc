@@ -37,9 +37,16 @@ TEST_P(EachObjective, HasTheDerivativesOfItsDefinitionUnderSoftTargetsWeightsAnd
   const FloatMatrix offsets = dice.matrix(2, 3);
   const TargetBlock block{nullptr, targets_.values, targets_.weights.data(), offsets};
   FloatMatrix gradient = scores;
-  FloatMatrix curvature = scores;
+
   const double loss = objective_.gradient(gradient, block);
-  objective_.curvature(curvature, block);
+  // The same rows side by side, as trees have them.
+  std::vector<FloatMatrix> across(4, FloatMatrix(3, vector_floats));
+  for (std::size_t k = 0; k < 6; ++k) {
+    across[0](k % 3, k / 3) = scores(k / 3, k % 3) + offsets(k / 3, k % 3);
+    across[1](k % 3, k / 3) = values_.at(k);
+  }
+  const std::array<float, vector_floats> weights{0.5F, 1.5F};
+  objective_.differentiate(across[0], across[1], weights.data(), {across[2], across[3]});
 
   constexpr double step = 1e-3;
   double wanted = 0;
@@ -53,7 +60,8 @@ TEST_P(EachObjective, HasTheDerivativesOfItsDefinitionUnderSoftTargetsWeightsAnd
     wanted += moved(0, 0);
     for (std::size_t k = 0; k < 3; ++k) {
       EXPECT_NEAR(gradient(i, k), (moved(k, step) - moved(k, -step)) / (2 * step), 1e-4);
-      EXPECT_NEAR(curvature(i, k),
+      EXPECT_NEAR(across[2](k, i), gradient(i, k), 1e-5);
+      EXPECT_NEAR(across[3](k, i),
                   (moved(k, step) - 2 * moved(k, 0) + moved(k, -step)) / (step * step), 1e-4);
     }
   }

@@ -116,8 +116,10 @@ def test_a_trend_over_dates_goes_on():
 def test_rare_codes_tell_many_classes_apart():
     codes = np.random.default_rng(6).integers(0, 400, 2000)
     model = rankstream.fit(codes[:1500, None], codes[:1500] % 12, categorical=0)
-    with pytest.warns(rankstream.DataWarning, match="none of the known levels"):
-        assert model.score(codes[1500:, None], codes[1500:] % 12) > 0.95
+    new = codes[1500:]
+    recurred = np.bincount(codes[:1500], minlength=400)[new] > 1
+    with pytest.warns(rankstream.DataWarning, match="rare or not seen in training"):
+        assert (model.predict(new[:, None]) == new % 12)[recurred].mean() > 0.99
 
 
 def test_the_linear_model_of_the_report_is_a_fair_one():

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rankstream import _arrays, _frames
 from rankstream._arrays import Doubles
 from rankstream._errors import InputError
-from rankstream._fit import Effort, fit
+from rankstream._fit import Effort, Families, fit
 from rankstream._tables import Column, Columns
 from rankstream._train import ClassWeights
 from rankstream.sklearn._base import Array
@@ -34,6 +34,8 @@ class _StreamedEnsemble(BaseEstimator, ABC):  # type: ignore[misc]
         keep: Columns | None = None,
         threads: int | None = None,
         random_state: Any = 0,
+        families: Families | None = None,
+        time_limit: float | None = None,
     ) -> None:
         self.effort = effort
         self.folds = folds
@@ -42,6 +44,12 @@ class _StreamedEnsemble(BaseEstimator, ABC):  # type: ignore[misc]
         self.keep = keep
         self.threads = threads
         self.random_state = random_state
+        self.families = families
+        self.time_limit = time_limit
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle may lack parameters that were added since."""
+        super().__setstate__(vars(type(self)()) | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -98,6 +106,8 @@ class _StreamedEnsemble(BaseEstimator, ABC):  # type: ignore[misc]
             categorical=self.categorical,
             keep=self.keep,
             effort=self.effort,
+            families=self.families,
+            time_limit=self.time_limit,
             folds=self.folds,
             time_order=self.time_order,
             seed=int(seed),
@@ -129,7 +139,7 @@ class _StreamedEnsemble(BaseEstimator, ABC):  # type: ignore[misc]
 
 
 class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc]
-    """A cross-validated ensemble of networks. It takes frames with text, dates and gaps.
+    """A cross-validated blend of networks and trees. It takes frames with text and gaps.
 
     Parameters
     ----------
@@ -138,7 +148,8 @@ class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc
     folds : int, default=None
         5, or as many as the rows or groups allow.
     time_order : str or int, default=None
-        A column of numbers or dates. Folds are then judged on later rows.
+        A column of numbers or dates. Folds are then judged on later rows. If it is None, one is
+        looked for, and if "none" it is not.
     categorical : list, default=None
         Columns whose numbers are only names.
     keep : list, default=None
@@ -146,6 +157,10 @@ class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc
     threads : int, default=None
         None is OMP_NUM_THREADS if that is set, as in joblib's workers, and else every core.
     random_state : int, RandomState or None, default=0
+    families : list, default=None
+        Some of "linear", "networks" and "trees". None is all that suit the data.
+    time_limit : float, default=None
+        Seconds. A fit that reaches it cannot be repeated exactly.
 
     Attributes
     ----------
@@ -178,7 +193,7 @@ class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc
 
 
 class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[misc]
-    """A cross-validated ensemble of networks, with calibrated probabilities.
+    """A cross-validated blend of networks and trees, with calibrated probabilities.
 
     Its parameters and attributes are those of StreamedRegressor, with `classes_` and one more.
     A matrix of 0 and 1 as `y` gives several labels for each row.
@@ -207,6 +222,8 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
         class_weight: ClassWeights | None = None,
         threads: int | None = None,
         random_state: Any = 0,
+        families: Families | None = None,
+        time_limit: float | None = None,
     ) -> None:
         super().__init__(
             effort=effort,
@@ -216,6 +233,8 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
             keep=keep,
             threads=threads,
             random_state=random_state,
+            families=families,
+            time_limit=time_limit,
         )
         self.class_weight = class_weight
 

@@ -230,6 +230,14 @@ Checkpoint::Checkpoint(io::TensorFile file, std::string source)
   });
 }
 
+Regime Checkpoint::regime_among(const std::vector<Regime>& regimes) const {
+  const auto found = std::ranges::find_if(regimes, [&](const Regime& regime) {
+    return settings_.value("epochs", Json()) == regime.epochs &&
+           settings_.value("l2", Json()) == regime.l2;
+  });
+  return found != regimes.end() ? *found : regimes[0];
+}
+
 void Checkpoint::keep_precision(TrainSettings& settings) const {
   io::reading_metadata(source_, [&] {
     if (settings.auto_precision && settings_.value("auto_precision", false))

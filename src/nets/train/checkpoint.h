@@ -7,7 +7,7 @@
 #include "io/json.h"
 #include "io/safetensors.h"
 #include "migrate/migrate.h"
-#include "nets/train/prepare.h"
+#include "nets/train/pilot.h"
 #include "nets/train/state.h"
 
 namespace rankstream::training {
@@ -37,6 +37,9 @@ class Checkpoint {
   std::optional<migrate::EarlierRun> earlier;
   /// Automatic precision stays as it began, even on another processor.
   void keep_precision(TrainSettings& settings) const;
+
+  /// The one that its trial runs chose, or else the first.
+  [[nodiscard]] Regime regime_among(const std::vector<Regime>& regimes) const;
 
   /// Refuses, saying what differs, unless the checkpoint was made by the run that `job` describes.
   [[nodiscard]] State restore(const TrainContext& context, const io::Json& identity) const;

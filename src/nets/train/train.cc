@@ -11,6 +11,7 @@
 #include "nets/train/checkpointer.h"
 #include "nets/train/divergence.h"
 #include "nets/train/memory_plan.h"
+#include "nets/train/pilot.h"
 #include "nets/train/report.h"
 #include "nets/train/settings.h"
 
@@ -121,6 +122,10 @@ TrainReport train(const Dataset& given_data, const TrainOptions& given, Communic
 
   const std::size_t rows = prepared.training.total;
   TrainSettings settings = resolve(options, prepared, rows, warnings);
+  const std::vector<Regime> regimes = regimes_for(options, settings, prepared);
+  const Regime regime =
+      resumed ? resumed->regime_among(regimes) : choose_regime(data, options, regimes, processes);
+  std::tie(settings.epochs, settings.l2) = std::pair(regime.epochs, regime.l2);
   const bool sparse = takes_sparse_steps(settings, prepared.mostly_zero, *prepared.training.rows);
   model::Parameters start = starting_weights(options, settings, prepared, sparse);
   choose_precision(options, rows, sparse ? 0 : start.count(), processes, settings);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "model/model.h"
+
+namespace rankstream::cli {
+
+[[nodiscard]] std::string copied_name(const spec::CopiedColumns& copied, std::size_t column);
+
+/// Predictions as CSV, after the columns that are copied. A row of NaN gets empty cells.
+class CsvWriter {
+ public:
+  CsvWriter(const model::Model& model, const spec::CopiedColumns& copied, bool probabilities);
+
+  [[nodiscard]] std::string header() const;
+  /// The runs come in order.
+  void append(const Predictions& run, std::string& text);
+
+ private:
+  void append_answer(const Predictions& run, std::size_t i, std::string& text) const;
+  [[nodiscard]] std::string spell(double value, std::size_t k) const;
+
+  const spec::Target& targets_;
+  const spec::CopiedColumns& copied_;
+  bool probabilities_;
+  std::vector<std::string> labels_;
+  bool exact_;
+  std::size_t row_ = 0;
+};
+
+/// Refuses a file that holds anything but answers with about this header.
+void require_no_table(const std::filesystem::path& path, const std::string& header,
+                      const spec::DataSpec& spec);
+
+}  // namespace rankstream::cli
