@@ -80,7 +80,7 @@ test-sanitize: sanitized
 
 lint: test-setup
 	@scripts/setup.sh lint
-	clang-format --dry-run --Werror $(CXX_FILES)
+	@clang-format --dry-run --Werror $(CXX_FILES)
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
 	$(TOOLS)/bin/mypy
@@ -89,7 +89,7 @@ lint: test-setup
 
 format: tools
 	@scripts/setup.sh lint
-	clang-format -i $(CXX_FILES)
+	@clang-format -i $(CXX_FILES)
 	$(TOOLS)/bin/ruff format .
 
 bench: peers

@@ -12,6 +12,7 @@ from benchmarks import (
     approximation,
     ensembles,
     estimators,
+    fit_tables,
     hidden_labels,
     low_rank,
     reading,
@@ -28,6 +29,7 @@ CASES = {
     **training.CASES,
     **hidden_labels.CASES,
     **workloads.CASES,
+    **fit_tables.CASES,
     **ensembles.CASES,
     **reading.CASES,
     **scale.CASES,
@@ -50,8 +52,8 @@ def main() -> int:
     parser.add_argument("--program", type=Path, default=Path("build/rankstream"))
     parser.add_argument("--fashion", type=Path, required=True, help="the Fashion-MNIST folder")
     parser.add_argument("--amino", type=Path, help="Bro's amino acids, 5 x 201 x 61")
-    parser.add_argument("--data", type=Path, help="a folder with Banking77 and HIV")
-    parser.add_argument("--release", type=Path, help="the program of the first release")
+    parser.add_argument("--data", type=Path, help="a folder with Banking77, HIV and arena/")
+    parser.add_argument("--release", type=Path, help="the program of an earlier release")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")

@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegressionCV
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 import rankstream
 from benchmarks import datasets, suite
+from benchmarks.fit_tables import total
 from benchmarks.harness import (
     THREADS,
     Bench,
@@ -64,24 +67,6 @@ def loss_ratio(work: str, own: list[Run], rival: list[Run], most: float) -> Line
     )
 
 
-def total(runs: list[Run]) -> list[Run]:
-    return [Run(sum(run.seconds for run in runs))]
-
-
-def six_tables(bench: Bench) -> Iterator[Line]:
-    own, rival = [], []
-    for name, split in suite.tables().items():
-        own.append(ours(as_files(bench, split), loss_of(split), 0))
-        rival.append(catboost(split))
-        yield against(name, loss_of(split), fit=own[-1:], CatBoost=rival[-1:])
-    worst = max(a.accuracy / b.accuracy for a, b in zip(own, rival, strict=True))
-    line = loss_ratio("Six tables", own, rival, 1)
-    yield replace(line, measured=f"{line.measured}, at worst {worst:.3f}").also(
-        "none above 1.10", worst <= 1.1
-    )
-    yield no_slower("Six tables: time over CatBoost's", total(own), total(rival), 0.5)
-
-
 def ten_tables(bench: Bench) -> Iterator[Line]:
     own, thorough, rival, optimism, gaps = [], [], [], [], []
     for name, split in suite.more_tables().items():
@@ -90,7 +75,7 @@ def ten_tables(bench: Bench) -> Iterator[Line]:
         own.append(run)
         optimism.append(model.optimism / model.error)
         gaps.append(run.accuracy / model.error)
-        rival.append(catboost(split))
+        rival.append(catboost(split, measure != "RMSE"))
         thorough.append(fitted(files, measure, 0, effort="thorough")[1])
         yield against(name, measure, fit=own[-1:], thorough=thorough[-1:], CatBoost=rival[-1:])
     yield loss_ratio("Ten tables", own, rival, 0.99)
@@ -120,6 +105,34 @@ def spectra(_bench: Bench) -> Iterator[Line]:
     yield replace(line, target="under 1.5", met=accuracy(own) < 1.5)
     r2 = rankstream.fit(*faint_band(70, 0), threads=THREADS).score(*faint_band(1000, 1))
     yield Line("A faint band in 70 made spectra: R²", f"{r2:.3f}", "at least 0.94", r2 >= 0.94)
+
+
+def mistyped(texts: list[str]) -> list[str]:
+    """A fifth of the longer words lose a letter, swap two, or have a wrong one."""
+    random = np.random.default_rng(0)
+
+    def slip(word: str) -> str:
+        if len(word) < 4 or random.random() >= 0.2:
+            return word
+        k = random.integers(1, len(word) - 1)
+        pair = word[k + 1], word[k + 1] + word[k], chr(97 + random.integers(26)) + word[k + 1]
+        return word[:k] + pair[int(random.integers(3))] + word[k + 2 :]
+
+    return [" ".join(map(slip, text.split())) for text in texts]
+
+
+def typos(bench: Bench) -> Iterator[Line]:
+    yield from (absent := lacking(bench, *suite.BANKING))
+    if absent or not bench.data:
+        return
+    texts = suite.banking_texts(bench.data)
+    texts = replace(texts, held_x=mistyped(texts.held_x))
+    own = [ours(replace(texts, x={"text": texts.x}, held_x={"text": texts.held_x}), "accuracy", 0)]
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    svm = [theirs(make_pipeline(make_union(words, characters), LinearSVC()), texts, "accuracy", 0)]
+    line = against("Banking77 with typos", "accuracy", fit=own, LinearSVC=svm)
+    yield replace(line, target="at least 88.5%", met=accuracy(own) >= 0.885)
 
 
 def banking(bench: Bench) -> Iterator[Line]:
@@ -214,10 +227,10 @@ def many_rows(bench: Bench) -> Iterator[Line]:
 
 
 CASES = {
-    "fit-six": six_tables,
     "fit-ten": ten_tables,
     "fit-spectra": spectra,
     "fit-banking": banking,
+    "fit-typos": typos,
     "fit-molecules": molecules,
     "fit-images": images,
     "fit-rows": many_rows,

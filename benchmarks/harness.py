@@ -56,7 +56,7 @@ class Bench:
     fashion: Path = Path()
     amino: Path | None = None
     data: Path | None = None  # A folder with the sets that no package holds.
-    release: Path | None = None  # The program of the first release.
+    release: Path | None = None  # The program of an earlier release.
 
     def released(self) -> "Bench":
         return replace(self, program=self.release or self.program)

@@ -62,14 +62,14 @@ def tables() -> dict[str, Split]:
 
 
 def more_tables() -> dict[str, Split]:
-    """Tables of 500 to 20,000 rows, on which no default of `fit` was tuned."""
+    """Tables of 500 to 30,000 rows, on which no default of `fit` was tuned."""
     chosen = [  # The package, the table, its target, whether that is a class, and its giveaways.
         ("modeldata", "concrete", "compressive_strength", False, []),
         ("modeldata", "credit_data", "Status", True, []),
-        ("modeldata", "mlc_churn", "churn", True, []),
+        ("ISLR", "OJ", "Purchase", True, []),
         ("modeldata", "attrition", "Attrition", True, []),
         ("modeldata", "cells", "class", True, ["case"]),
-        ("modeldata", "hpc_data", "class", True, []),
+        ("AER", "CPS1988", "wage", False, []),
         ("modeldata", "Sacramento", "price", False, []),
         ("ISLR", "College", "Outstate", False, []),
         ("ISLR", "Wage", "wage", False, ["logwage"]),

@@ -171,17 +171,17 @@ def loss_of(split: Split) -> str:
     return "RMSE" if split.y.dtype.kind in "if" and split.y.nunique() > 2 else "log loss"
 
 
-def catboost(split: Split) -> Run:
+def catboost(split: Split, classes: bool) -> Run:
     """With its defaults, and with text columns as categories."""
     text = list(split.x.select_dtypes(exclude="number"))
     x, held_x = (
         rows.assign(**{column: rows[column].fillna("").astype(str) for column in text})
         for rows in (split.x, split.held_x)
     )
-    trees = (CatBoostRegressor if loss_of(split) == "RMSE" else CatBoostClassifier)(
+    trees = (CatBoostClassifier if classes else CatBoostRegressor)(
         cat_features=text, thread_count=THREADS, verbose=False, allow_writing_files=False
     )
-    return theirs(trees, replace(split, x=x, held_x=held_x), loss_of(split), 0)
+    return theirs(trees, replace(split, x=x, held_x=held_x), "log loss" if classes else "RMSE", 0)
 
 
 def partial_least_squares(split: Split) -> Run:
@@ -190,7 +190,7 @@ def partial_least_squares(split: Split) -> Run:
 
 
 def tables(bench: Bench) -> Iterator[Line]:
-    """`benchmarks.ensembles` has `fit` and CatBoost on the same tables."""
+    """`benchmarks.fit_tables` has `fit` and CatBoost on the same tables."""
     for name, split in suite.tables().items():
         own = [ours(as_files(bench, split), loss_of(split), seed) for seed in range(3)]
         yield against(name, loss_of(split), rankstream=own)
