@@ -8,6 +8,7 @@
 
 #include "core/memory.h"
 #include "io/csv_writer.h"
+#include "objective/metrics.h"
 
 namespace rankstream::cli {
 namespace {
@@ -25,12 +26,28 @@ std::string copied_name(const spec::CopiedColumns& copied, std::size_t column) {
 }
 
 CsvWriter::CsvWriter(const model::Model& model, const spec::CopiedColumns& copied,
-                     bool probabilities)
-    : targets_(model.spec.target),
+                     const Extras& extras)
+    : spec_(model.spec),
+      targets_(model.spec.target),
       copied_(copied),
-      probabilities_(probabilities),
+      extras_(extras),
       labels_(csv_cells(targets_.output_names())),
-      exact_(!model.domain.empty()) {}
+      exact_(!model.domain.empty()) {
+  for (const encode::WordCode& code : model.encoder.words) {
+    if (!code.grams) texts_.push_back(code.input);
+  }
+}
+
+void CsvWriter::add_reason_names(const std::vector<std::string>& targets,
+                                 std::vector<std::string>& names) const {
+  for (const std::string& target : targets) {
+    const std::string suffix = targets.size() > 1 ? "_for_" + target : "";
+    names.push_back("base" + suffix);
+    for (std::size_t j = 0; j < spec_.inputs.size(); ++j)
+      names.push_back("reason_" + spec_.input_name(j) + suffix);
+  }
+  for (const std::size_t input : texts_) names.push_back("words_" + spec_.input_name(input));
+}
 
 std::string CsvWriter::header() const {
   std::vector<std::string> targets = targets_.names;
@@ -38,15 +55,22 @@ std::string CsvWriter::header() const {
     if (targets[k].empty())
       targets[k] = targets.size() == 1 ? "prediction" : fmt::format("prediction_{}", k + 1);
   }
-  std::vector<std::string> names;
+  std::vector<std::string> names = targets;
+  for (const std::string& name :
+       targets_.task == Task::classify ? targets_.output_names() : targets) {
+    if (extras_.probabilities) names.push_back("p_" + name);
+  }
+  for (std::size_t k = 0; k < targets.size() && extras_.options.coverage; ++k) {
+    if (targets_.task == Task::regress) names.push_back(targets[k] + "_low");
+    names.push_back(targets[k] + (targets_.task == Task::regress ? "_high" : "_set"));
+  }
+  if (extras_.reasons) add_reason_names(targets, names);
+  std::vector<std::string> copied;
   for (const std::size_t column : copied_.columns) {
     const std::string name = copied_name(copied_, column);
-    names.push_back(std::ranges::count(targets, name) > 0 ? "true_" + name : name);
+    copied.push_back(std::ranges::count(names, name) > 0 ? "true_" + name : name);
   }
-  names.insert(names.end(), targets.begin(), targets.end());
-  if (targets_.task == Task::classify) targets = targets_.output_names();
-  for (std::size_t k = 0; k < targets.size() && probabilities_; ++k)
-    names.push_back("p_" + targets[k]);
+  names.insert(names.begin(), copied.begin(), copied.end());
   return fmt::format("{}\n", fmt::join(csv_cells(names), ","));
 }
 
@@ -62,7 +86,7 @@ std::string CsvWriter::spell(double value, std::size_t k) const {
 void CsvWriter::append_answer(const Predictions& run, std::size_t i, std::string& text) const {
   const auto values = std::span(run.values).subspan(i * run.columns, run.columns);
   if (std::isnan(values[0])) {
-    const std::size_t cells = targets_.names.size() + (probabilities_ ? values.size() : 0);
+    const std::size_t cells = targets_.names.size() + (extras_.probabilities ? values.size() : 0);
     text += cells > 1 ? std::string(cells - 1, ',') : R"("")";  // Readers skip a blank line.
     return;
   }
@@ -70,21 +94,60 @@ void CsvWriter::append_answer(const Predictions& run, std::size_t i, std::string
     text += (k > 0 ? "," : "") + spell(values[k], k);
   if (targets_.task == Task::classify) text += labels_[run.classes[i]];
   for (std::size_t k = 0; k < targets_.answers.size(); ++k)
-    text += (k > 0 ? "," : "") + io::csv_cell(targets_.answers[k][values[k] > 0.5 ? 1 : 0]);
-  for (std::size_t k = 0; k < values.size() && probabilities_; ++k)
+    text +=
+        (k > 0 ? "," : "") +
+        io::csv_cell(
+            targets_.answers[k][objective::says_yes(values[k], extras_.options.threshold) ? 1 : 0]);
+  for (std::size_t k = 0; k < values.size() && extras_.probabilities; ++k)
     fmt::format_to(std::back_inserter(text), ",{:.12g}", values[k]);
 }
 
-void CsvWriter::append(const Predictions& run, std::string& text) {
+// A set's labels are parted by |, and a backslash protects one that a label has.
+void CsvWriter::append_interval(const Predictions& run, std::size_t i, std::string& text) const {
+  std::string set;
+  for (std::size_t k = 0, at = i * run.columns; k < run.columns; ++k, ++at) {
+    if (run.sets.empty()) text += "," + spell(run.low[at], k) + "," + spell(run.high[at], k);
+    if (run.sets.empty() || run.sets[at] == 0) continue;
+    if (!set.empty()) set += '|';
+    for (const char c : targets_.classes[k].text)
+      set += c == '|' || c == '\\' ? std::string{'\\', c} : std::string{c};
+  }
+  if (!run.sets.empty()) text += "," + io::csv_cell(set);
+}
+
+void CsvWriter::append_reasons(const Reasons& reasons, std::size_t i, std::string& text) const {
+  const std::size_t columns = reasons.columns.size();
+  for (std::size_t k = 0; k < reasons.outputs; ++k) {
+    text += fmt::format(",{}", reasons.base[i * reasons.outputs + k]);
+    for (std::size_t j = 0; j < columns; ++j)
+      fmt::format_to(std::back_inserter(text), ",{:.9g}",
+                     reasons.values[(i * columns + j) * reasons.outputs + k]);
+  }
+  for (const std::size_t input : texts_) {
+    std::vector<WordReason> words = reasons.words[i];
+    std::erase_if(words, [&](const WordReason& word) { return word.column != input; });
+    std::ranges::sort(words, {}, [](const WordReason& word) {
+      return std::pair(-std::abs(word.value), word.word);
+    });
+    std::string cell;
+    for (const WordReason& word : words)
+      cell += fmt::format("{}{} {:+.3g}", cell.empty() ? "" : "; ", word.word, word.value);
+    text += "," + io::csv_cell(cell);
+  }
+}
+
+void CsvWriter::append(const Predictions& run, std::string& text, const Reasons& reasons) {
   for (std::size_t i = 0; i < run.rows; ++i, ++row_) {
     for (std::size_t k = 0; k < copied_.columns.size(); ++k)
       text += io::csv_cell(copied_.cell(row_, k)) + ",";
     append_answer(run, i, text);
+    if (extras_.options.coverage) append_interval(run, i, text);
+    if (extras_.reasons) append_reasons(reasons, i, text);
     text += '\n';
   }
 }
 
-// Earlier answers have these columns, but for the probabilities and one that was copied or renamed.
+// Earlier answers have these columns, but for the extras and one that was copied or renamed.
 void require_no_table(const std::filesystem::path& path, const std::string& header,
                       const spec::DataSpec& spec) {
   std::error_code ignored;
@@ -93,9 +156,19 @@ void require_no_table(const std::filesystem::path& path, const std::string& head
   std::ifstream(path).getline(line.data(), std::ssize(line));
   std::istringstream cells(line.substr(0, line.find_first_of(std::string("\r\0", 2))));
   const std::string ours = fmt::format(",{},", trim(header));
+  const auto is_ours = [&](std::string_view cell) {
+    return ours.find(fmt::format(",{},", cell)) != std::string::npos;
+  };
+  const auto is_extra = [&](std::string_view cell) {
+    if (take_suffix(cell, "_low") || take_suffix(cell, "_high") || take_suffix(cell, "_set"))
+      return is_ours(cell);
+    take_prefix(cell, "\"");
+    return cell.starts_with("p_") || cell.starts_with("reason_") || cell.starts_with("words_") ||
+           cell == "base" || cell.starts_with("base_for_");
+  };
   std::size_t foreign = 0;
   for (std::string cell; std::getline(cells, cell, ',');) {
-    if (cell.starts_with("p_") || ours.find("," + cell + ",") != std::string::npos) continue;
+    if (is_extra(cell) || is_ours(cell)) continue;
     const auto is_input = [&](std::size_t field) { return spec.fields[field].name == cell; };
     const bool data = cell.find_first_of(";\t|") != std::string::npos ||
                       std::ranges::any_of(spec.inputs, is_input);

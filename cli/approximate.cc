@@ -113,12 +113,13 @@ Exit run_approximate(ApproximateArguments& arguments) {
   const Exit status = show_verdict(report, arguments, report.network.domain());
   if (arguments.page) {
     const Claim& claim = arguments.options.claim;
-    approximate_page(report, claim,
-                     table ? approximation::profile_of(report.network, *table)
-                           : approximation::profile_of(report.network, arguments.formula))
-        .write(*arguments.page,
-               "rankstream approximate " + arguments.table.value_or(arguments.formula).string(),
-               approximation_text(approximation::to_json(report, claim, report.network.domain())));
+    write_page(
+        approximate_page(report, claim,
+                         table ? approximation::profile_of(report.network, *table)
+                               : approximation::profile_of(report.network, arguments.formula)),
+        *arguments.page,
+        "rankstream approximate " + arguments.table.value_or(arguments.formula).string(),
+        approximation_text(approximation::to_json(report, claim, report.network.domain())));
   }
   return status;
 }

@@ -53,7 +53,8 @@ Exit run_convert(ConvertArguments& arguments) {
                          : remedy));
   }
   if (arguments.page)
-    convert_page(converted).write(*arguments.page, "rankstream convert " + arguments.problem, text);
+    write_page(convert_page(converted), *arguments.page, "rankstream convert " + arguments.problem,
+               text);
   return missed ? tolerance_missed : done;
 }
 

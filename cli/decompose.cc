@@ -50,8 +50,8 @@ Exit run_decompose(DecomposeArguments& arguments) {
   const bool missed = report.tolerance_met == false;
   if (missed) warn("No rank that was tried met the tolerance. Raise it, or --max-rank.");
   if (arguments.page) {
-    decompose_page(report, arguments.options)
-        .write(*arguments.page, "rankstream decompose " + arguments.tensor, cp_text(json));
+    write_page(decompose_page(report, arguments.options), *arguments.page,
+               "rankstream decompose " + arguments.tensor, cp_text(json));
   }
   return missed ? tolerance_missed : done;
 }

@@ -6,6 +6,7 @@
 #include "io/atomic_file.h"
 #include "io/csv_writer.h"
 #include "outputs.h"
+#include "pages/fit_page.h"
 #include "pages/pages.h"
 #include "processes.h"
 #include "progress.h"
@@ -55,7 +56,8 @@ std::string answers_header(const Dataset& data) {
 
 void write_answers(const FitReport& report, const std::filesystem::path& path) {
   const spec::CopiedColumns none;
-  CsvWriter writer(report.ensemble.contents(), none, report.ensemble.task() != Task::regress);
+  CsvWriter writer(report.ensemble.contents(), none,
+                   {.probabilities = report.ensemble.task() != Task::regress});
   std::string text = writer.header();
   writer.append(report.cross_validated, text);
   io::write_pieces(path, [&](const io::Write& write) { write(text); });
@@ -98,8 +100,9 @@ Exit run_fit(FitArguments& arguments) {
   if (shared.page && processes().is_root()) {
     const auto page = finished ? *shared.page : unfinished_path(*shared.page);
     if (page != *shared.page) say("note", "The unfinished model's page is " + page.string() + ".");
-    fit_page(report).write(page, "rankstream fit " + shared.data,
-                           text + confusion_text(json["validation"], ensemble.classes()));
+    const spec::Target& target = ensemble.contents().spec.target;
+    write_page(pages::fit_page(json, {target.names, ensemble.classes(), target.positive}), page,
+               "rankstream fit " + shared.data, "");
   }
   if (finished) return done;
   say("stopped",
@@ -116,6 +119,17 @@ Action fit_command(CLI::App& app) {
   Flags flags(app);
   flags.example("rankstream fit table.csv --target price -o model.safetensors --report model.html");
   add_file_flags(flags, arguments->shared);
+  flags.group("The model");
+  flags.custom(
+      "--loss", "NAME", [&options](const std::string& text) { options.loss = Loss::named(text); },
+      "squared, absolute, poisson, gamma, tweedie[:POWER] or quantile:Q. Default: detected");
+  flags.value("--exposure", "COLUMN", options.exposure, "The target is proportional to it");
+  flags.value("--positive", "LABEL", options.positive,
+              "One of two classes. Default: 1, true, yes or the rarer");
+  flags.repeated("--increasing", "COLUMNS", options.increasing,
+                 "The answer never falls as they rise");
+  flags.repeated("--decreasing", "COLUMNS", options.decreasing,
+                 "The answer never rises as they do");
   flags.group("Cross-validation");
   flags.value("--effort", "quick|normal|thorough", options.effort,
               "How much is tried. Default: normal");

@@ -131,8 +131,13 @@ std::string score_text(const Json& score) {
                        100 * real(score, "accuracy"), rows, shown("log_loss", "{:.4g}"),
                        shown("auc", "{:.4f}"), shown("f1", "{:.4f}"));
   }
-  return fmt::format("RMSE {:.5g}, R² {} on {}; MAE {:.5g}", real(score, "rmse"),
-                     shown("r2", "{:.4f}"), rows, real(score, "mae"));
+  // The squared loss's deviance would say nothing new.
+  const double square = real(score, "rmse") * real(score, "rmse");
+  const bool other = score.value("deviance", Json()).is_number() &&
+                     std::abs(real(score, "deviance") - square) > 1e-9 * square;
+  return fmt::format("RMSE {:.5g}, R² {} on {}; MAE {:.5g}{}", real(score, "rmse"),
+                     shown("r2", "{:.4f}"), rows, real(score, "mae"),
+                     other ? ", deviance " + shown("deviance", "{:.5g}") : "");
 }
 
 std::string confusion_text(const Json& score, const std::vector<std::string>& classes) {

@@ -162,8 +162,8 @@ Exit run_train(TrainArguments& arguments) {
                      report.tolerance.value_or(0), remedy_for_error(options, report)));
   }
   if (arguments.page && processes().is_root()) {
-    train_page(run, dense)
-        .write(*arguments.page, "rankstream train " + arguments.data, report_text(report, json));
+    write_page(train_page(run, dense), *arguments.page, "rankstream train " + arguments.data,
+               report_text(report, json));
   }
   if (cut_short) return interrupted;
   return missed && options.tolerance ? tolerance_missed : done;

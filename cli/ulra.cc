@@ -135,8 +135,8 @@ Exit run_ulra(UlraArguments& arguments, const std::string& training_flag) {
   json["warnings"] = warnings_given();
   print_report(json, arguments.json, ulra_text(report));
   if (arguments.page)
-    ulra_page(report).write(*arguments.page, "rankstream ulra " + function.string(),
-                            ulra_text(report));
+    write_page(ulra_page(report), *arguments.page, "rankstream ulra " + function.string(),
+               ulra_text(report));
   return done;
 }
 

@@ -19,11 +19,11 @@ TIDY = "clang-tidy-19"
 # Each unit: the target whose flags it takes, and its sources.
 UNITS = {
     "tests": ("rankstream_tests", ["tests/**/*_test.cc", "tests/support/*.cc"]),
-    "cli": ("rankstream_cli", ["cli/**/*.cc", "src/mpi/*.cc"]),
+    "cli": ("rankstream_cli", ["cli/**/*.cc", "src/pages/*.cc", "src/mpi/*.cc"]),
     "upper": ("rankstream", ["src/numerics/*/*.cc", "src/fit/*.cc"]),
     "middle": (
         "rankstream",
-        [f"src/{name}/**/*.cc" for name in ("model", "nets", "trees", "export")],
+        [f"src/{name}/**/*.cc" for name in ("model", "nets", "trees", "export", "explain")],
     ),
     "data": (
         "rankstream",

@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "numerics/approximate/report.h"
-#include "pages/chart.h"
 #include "pages/pages.h"
 #include "text_report.h"
 
@@ -49,7 +48,7 @@ void add_band(Chart& chart, const ApproximateReport& report, const Claim& claim,
 }
 
 std::string error_figure(const ApproximateReport& report, const Claim& claim,
-                         const Profile& profile, Label across, const std::vector<double>& x,
+                         const Profile& profile, pages::Label across, const std::vector<double>& x,
                          Series::Mark mark) {
   Chart chart{
       "Error",
@@ -67,13 +66,13 @@ std::string error_figure(const ApproximateReport& report, const Claim& claim,
     high = std::fmax(high, place);
   }
   add_band(chart, report, claim, {low, high}, {0, 0});
-  return figure(chart);
+  return pages::figure(chart);
 }
 
 std::string curve_figures(const ApproximateReport& report, const Claim& claim,
                           const Profile& profile) {
   const std::vector<double>& x = profile.points.values;
-  const Label across{report.network.domain()[0].name};
+  const pages::Label across{report.network.domain()[0].name};
   const std::string& target = report.network.target_names().at(0);
   Chart chart{"The function and the network",
               "",
@@ -84,15 +83,16 @@ std::string curve_figures(const ApproximateReport& report, const Claim& claim,
                 profile.function},
                {"network", Series::Mark::dashes, Colour::blue, x, profile.network}}};
   if (!profile.from_table) add_band(chart, report, claim, x, profile.function);
-  return figure(chart) + error_figure(report, claim, profile, across, x,
-                                      profile.from_table ? Series::Mark::dots : Series::Mark::line);
+  return pages::figure(chart) +
+         error_figure(report, claim, profile, across, x,
+                      profile.from_table ? Series::Mark::dots : Series::Mark::line);
 }
 
 std::string surface_figures(const ApproximateReport& report, const Profile& profile) {
   const Variable& x = report.network.domain()[0];
   const Variable& y = report.network.domain()[1];
   const auto map = [&](const char* title, const std::vector<double>& values) {
-    return colour_map(
+    return pages::colour_map(
         {title, "", {x.name}, {y.name}, {{.x = {x.lower, x.upper}, .y = {y.lower, y.upper}}}},
         values);
   };
@@ -111,15 +111,15 @@ Page approximate_page(const ApproximateReport& report, const Claim& claim, const
     page.figures = curve_figures(report, claim, profile);
     return page;
   }
-  const Label across{"the function's value"};
+  const pages::Label across{"the function's value"};
   page.figures = profile.points.columns == 2 && !profile.from_table
                      ? surface_figures(report, profile)
-                     : figure({"The network against the function",
-                               "A perfect network would lie on the diagonal.",
-                               across,
-                               {"the network's value"},
-                               {{"network", Series::Mark::dots, Colour::blue, profile.function,
-                                 profile.network}}});
+                     : pages::figure({"The network against the function",
+                                      "A perfect network would lie on the diagonal.",
+                                      across,
+                                      {"the network's value"},
+                                      {{"network", Series::Mark::dots, Colour::blue,
+                                        profile.function, profile.network}}});
   page.figures +=
       error_figure(report, claim, profile, across, profile.function, Series::Mark::dots);
   return page;

@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "numerics/operators/low_rank.h"
 #include "numerics/ulra/spectra.h"
-#include "pages/chart.h"
 #include "pages/pages.h"
 #include "text_report.h"
 
@@ -53,7 +52,7 @@ Page ulra_page(const UlraReport& report) {
         Colour::grey,
         {},
         {streamability::streamable_error}}}};
-  if (report.tolerance) errors.series.push_back(tolerance_line(*report.tolerance));
+  if (report.tolerance) errors.series.push_back(pages::tolerance_line(*report.tolerance));
   if (report.score)
     errors.series.push_back({"highest rank that pays",
                              Series::Mark::post,
@@ -70,7 +69,7 @@ Page ulra_page(const UlraReport& report) {
   return {
       .verdict = ulra_verdict(report),
       .good = report.score ? std::optional(report.verdict == Verdict::streamable) : std::nullopt,
-      .figures = figure(errors) + figure(spectrum)};
+      .figures = pages::figure(errors) + pages::figure(spectrum)};
 }
 
 Page decompose_page(const DecomposeReport& report, const DecomposeOptions& options) {
@@ -79,7 +78,8 @@ Page decompose_page(const DecomposeReport& report, const DecomposeOptions& optio
                {"slice, along the last axis", Axis::Kind::whole},
                {"error", Axis::Kind::from_zero},
                {{.name = "error", .mark = Series::Mark::dotted_line, .y = report.slice_errors}}};
-  if (options.slice_tolerance) slices.series.push_back(tolerance_line(*options.slice_tolerance));
+  if (options.slice_tolerance)
+    slices.series.push_back(pages::tolerance_line(*options.slice_tolerance));
   const Chart terms{"Weights of the terms",
                     "Each is the norm of one rank-one term.",
                     {"term", Axis::Kind::whole},
@@ -95,7 +95,7 @@ Page decompose_page(const DecomposeReport& report, const DecomposeOptions& optio
                               : ""),
           .good = report.tolerance_met,
           .scope = "at every known entry",
-          .figures = figure(slices) + figure(terms)};
+          .figures = pages::figure(slices) + pages::figure(terms)};
 }
 
 Page convert_page(const LowRankOperator& converted) {
@@ -119,9 +119,9 @@ Page convert_page(const LowRankOperator& converted) {
     elsewhere.series.push_back(
         {"bound on the whole box", Series::Mark::level, Colour::orange, {}, {report.error}});
   if (report.tolerance) {
-    slices.series.push_back(tolerance_line(operators::fit_share * *report.tolerance,
-                                           "the fit's quarter of the tolerance"));
-    elsewhere.series.push_back(tolerance_line(*report.tolerance));
+    slices.series.push_back(pages::tolerance_line(operators::fit_share * *report.tolerance,
+                                                  "the fit's quarter of the tolerance"));
+    elsewhere.series.push_back(pages::tolerance_line(*report.tolerance));
   }
   const std::string payment = report.break_even_steps ? fmt::format("; it pays after {:.0f} steps",
                                                                     *report.break_even_steps)
@@ -135,7 +135,7 @@ Page convert_page(const LowRankOperator& converted) {
       .good = report.tolerance_met,
       .evidence = report.evidence,
       .scope = report.scope,
-      .figures = figure(slices) + figure(elsewhere)};
+      .figures = pages::figure(slices) + pages::figure(elsewhere)};
 }
 
 }  // namespace rankstream::cli

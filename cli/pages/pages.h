@@ -1,19 +1,33 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
+#include <string_view>
 #include <vector>
 
 #include "numerics/approximate/profile.h"
+#include "pages/chart.h"
 #include "pages/page.h"
 #include "rankstream/approximate.h"
 #include "rankstream/convert.h"
 #include "rankstream/decompose.h"
-#include "rankstream/fit.h"
+
 #include "rankstream/train.h"
 #include "rankstream/ulra.h"
 
 /// Each command's verdict and plots.
 namespace rankstream::cli {
+
+using pages::against;
+using pages::Axis;
+using pages::Chart;
+using pages::Colour;
+using pages::Page;
+using pages::Series;
+
+/// The warnings given so far come with it.
+void write_page(const Page& page, const std::filesystem::path& path, std::string_view title,
+                std::string_view summary);
 
 /// The progress of a training run, in bounded memory.
 class History {
@@ -37,7 +51,7 @@ struct TrainedRun {
 };
 
 [[nodiscard]] Page train_page(const TrainedRun& run, const std::optional<TrainedRun>& dense);
-[[nodiscard]] Page fit_page(const FitReport& report);
+
 [[nodiscard]] Page ulra_page(const UlraReport& report);
 [[nodiscard]] Page decompose_page(const DecomposeReport& report, const DecomposeOptions& options);
 [[nodiscard]] Page convert_page(const LowRankOperator& converted);

@@ -3,7 +3,6 @@
 
 #include "core/matrix.h"
 #include "core/text.h"
-#include "pages/chart.h"
 #include "pages/pages.h"
 
 namespace rankstream::cli {
@@ -106,7 +105,7 @@ Chart error_chart(const TrainedRun& run) {
     chart.caption +=
         " The rank grows if it stays above the tolerance. The last check is the one reported.";
   }
-  if (report.tolerance) chart.series.push_back(tolerance_line(*report.tolerance));
+  if (report.tolerance) chart.series.push_back(pages::tolerance_line(*report.tolerance));
   return chart;
 }
 
@@ -134,8 +133,8 @@ Page train_page(const TrainedRun& run, const std::optional<TrainedRun>& dense) {
         " Every step was exact, so there is no error or rank to plot. " + run.report.note;
   return {.verdict = train_verdict(run.report, dense),
           .good = run.report.tolerance_met,
-          .figures = figure(loss) + (exact ? "" : figure(error_chart(run))) +
-                     (streamed ? figure(rank_chart(run)) : "")};
+          .figures = pages::figure(loss) + (exact ? "" : pages::figure(error_chart(run))) +
+                     (streamed ? pages::figure(rank_chart(run)) : "")};
 }
 
 }  // namespace rankstream::cli

@@ -11,8 +11,8 @@
 
 namespace rankstream {
 
-/// A weighted sum of networks, with the encodings of the columns that they need. `fit` makes one.
-/// Copies share the weights.
+/// A weighted sum of networks and trees, with the encodings of the columns that they need. `fit`
+/// makes one. Copies share the weights.
 class Ensemble {
  public:
   using Contents = model::Model;
@@ -24,7 +24,7 @@ class Ensemble {
   /// Writes a safetensors file in one step, so that a failure leaves an older file whole.
   void save(const std::filesystem::path& path) const;
 
-  /// The number of networks.
+  /// The number of members.
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] Task task() const;
   /// The labels as they were spelled in training, in the order of the outputs.
@@ -48,5 +48,7 @@ class Ensemble {
 /// cores.
 [[nodiscard]] Predictions predict(const Ensemble& ensemble, const Dataset& data,
                                   std::size_t threads = 0);
+[[nodiscard]] Predictions predict(const Ensemble& ensemble, const Dataset& data,
+                                  const PredictOptions& options);
 
 }  // namespace rankstream

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rankstream/ensemble.h"
+#include "rankstream/loss.h"
 #include "rankstream/result.h"
 
 namespace rankstream {
@@ -45,6 +46,17 @@ struct FitOptions {
   /// that reaches it cannot be repeated exactly.
   std::optional<double> time_limit = {};
   bool cross_validated = true;  ///< Whether to report each row's held-out answer.
+
+  /// If it is unset, counts and skewed amounts get Poisson's loss, and other numbers the squared.
+  std::optional<Loss> loss = {};
+  /// A column, such as years insured, to which the target is proportional. Answers are too.
+  std::optional<std::string> exposure = {};
+  /// One of two classes. If it is unset, that is a label such as 1, true or yes, or else the rarer.
+  std::optional<std::string> positive = {};
+  /// Columns with which the answer, or the positive class's probability, never falls or never
+  /// rises.
+  std::vector<std::string> increasing = {};
+  std::vector<std::string> decreasing = {};
 };
 
 /// One of the models that were tried, on every fold.
@@ -61,7 +73,7 @@ struct CandidateReport {
   double weight_decay = 0;
   double dropout = 0;
   double group_lasso = 0;
-  std::optional<double> loss = {};  ///< Cross-validated log loss or RMSE; unset if it has none.
+  std::optional<double> loss = {};  ///< Cross-validated, as Score::loss; unset if it has none.
   double weight = 0;                ///< Its share in the ensemble.
   ModelFamily family = ModelFamily::networks;
   std::size_t leaves = 0;  ///< The most that a tree has. The steps of trees are their number.
@@ -85,6 +97,55 @@ struct CalibrationBin {
   double observed = 0;
   double low = 0;  ///< For values: the 10th and the 90th percentile of the residuals.
   double high = 0;
+};
+
+/// What follows, on the held-out rows, from giving the positive class from a threshold on.
+struct OperatingPoint {
+  double threshold = 0;
+  double flagged = 0;  ///< The share of the rows that get that class.
+  double precision = 0;
+  double recall = 0;
+  double f1 = 0;
+  std::string name = {};  ///< What it is best at.
+};
+
+/// How intervals or sets of classes did on held-out rows that did not calibrate them.
+struct CoverageReport {
+  double coverage = 0;
+  double measured = 0;
+  double size = 0;  ///< The mean width for the first target, or the mean number of classes.
+};
+
+/// Means of the held-out rows of one stretch of time.
+struct TimeBin {
+  double time = 0;
+  double predicted = 0;
+  double observed = 0;
+};
+
+/// One held-out row. For classes, `predicted` is a probability and `observed` is 0 or 1.
+struct HeldOutRow {
+  std::string place = {};  ///< Such as "line 4".
+  double time = 0;         ///< NaN if there is none.
+  double predicted = 0;
+  double observed = 0;
+  std::string label = {};  ///< The true class.
+  std::string answer = {};
+  std::vector<std::string> cells = {};  ///< In FitReport::shown_columns.
+};
+
+/// The mean answer for typical rows as one column is varied, which is its partial dependence.
+struct Effect {
+  std::string column = {};
+  bool dates = false;
+  std::vector<double> values = {};  ///< Of a number, or else `levels`.
+  std::vector<std::string> levels = {};
+  std::vector<double> answers = {};
+};
+
+struct ColumnUse {
+  std::string column = {};
+  std::string use = {};  ///< What was done with it, in a few words.
 };
 
 struct FitReport {
@@ -119,6 +180,20 @@ struct FitReport {
   /// Each row's answer from the members that did not train on it. It is NaN, with a class past the
   /// last, for a row without a target or one that no fold holds out.
   Predictions cross_validated = {};
+
+  std::vector<OperatingPoint> thresholds = {};  ///< For two classes: the best few.
+  std::vector<OperatingPoint> curve = {};       ///< Many, from the highest threshold down.
+  std::vector<CoverageReport> intervals = {};
+  std::string time_column = {};  ///< Empty if there is no time.
+  bool time_is_date = false;     ///< Times are then days since 1970.
+  std::vector<TimeBin> over_time = {};
+  std::vector<Effect> effects = {};  ///< Of the main columns.
+  std::vector<ColumnUse> columns = {};
+
+  // These show rows of the data, so they are not saved with the model.
+  std::vector<HeldOutRow> worst = {};
+  std::vector<HeldOutRow> sample = {};  ///< A few hundred, which are the latest if there is a time.
+  std::vector<std::string> shown_columns = {};
 };
 
 /// Compares linear models, networks and trees by cross-validation, and blends the best.

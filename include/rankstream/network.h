@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -69,7 +70,8 @@ class Network {
   std::shared_ptr<const Contents> contents_;
 };
 
-/// How well a network did on the rows that have a target. Every row counts once.
+/// How well a network did on the rows that have a target. Rows count by their weights, but for
+/// `rows` and `confusion`.
 struct Score {
   std::size_t rows = 0;
   std::optional<double> accuracy = {};  ///< A share of rows, or of labels. Unknown ones are wrong.
@@ -79,15 +81,32 @@ struct Score {
   std::optional<double> mae = {};
   /// The mean of -ln(the probability of the true label), which is taken as at least 1e-15.
   std::optional<double> log_loss = {};
-  /// Both are for the second of two classes, or else the mean over classes or labels. The area
-  /// under the ROC curve is unset if no class has rows both in and outside it.
+  /// Both are for the positive one of two classes, or else the mean over classes or labels. The
+  /// area under the ROC curve is unset if no class has rows both in and outside it.
   std::optional<double> auc = {};
   std::optional<double> f1 = {};
   /// The log loss or RMSE of the best answer that is the same for all these rows.
   double constant_loss = 0;
+  /// The mean deviance under the model's loss: for the others, the mean squared or absolute error
+  /// or pinball loss. Unset if the loss does not admit a target.
+  std::optional<double> deviance = {};
+  /// The sum of the answers over that of the targets. Unset if one of those is negative.
+  std::optional<double> total_ratio = {};
+  bool by_deviance = false;  ///< The user chose a loss, and not the squared one.
 
-  /// The log loss, or the RMSE.
-  [[nodiscard]] double loss() const { return log_loss ? *log_loss : rmse.value_or(0); }
+  /// The log loss, the deviance of a loss that the user chose, or else the RMSE.
+  [[nodiscard]] double loss() const {
+    if (by_deviance && deviance) return *deviance;
+    return log_loss ? *log_loss : rmse.value_or(0);
+  }
+};
+
+struct PredictOptions {
+  /// The probability from which the positive one of two classes, or a label, is given.
+  std::optional<double> threshold = {};
+  /// Asks a model from `fit` for intervals or sets of classes that hold this share of the truths.
+  std::optional<double> coverage = {};
+  std::size_t threads = 0;  ///< 0 is all cores.
 };
 
 struct Predictions {
@@ -97,6 +116,12 @@ struct Predictions {
   std::vector<std::size_t> classes = {};  ///< For a classifier, an index into Network::classes().
   std::optional<Score> score = {};        ///< Set if the data has targets.
   std::vector<std::string> warnings = {};
+
+  /// If a coverage was asked for, these are laid out like `values`. A regression has the ends of
+  /// its intervals, and a classifier 1 for each class in the row's set.
+  std::vector<double> low = {};
+  std::vector<double> high = {};
+  std::vector<std::uint8_t> sets = {};
 };
 
 /// Reads rows for `network`, with or without the target. The options on columns do not apply.
@@ -107,5 +132,7 @@ struct Predictions {
 /// cores.
 [[nodiscard]] Predictions predict(const Network& network, const Dataset& data,
                                   std::size_t threads = 0);
+[[nodiscard]] Predictions predict(const Network& network, const Dataset& data,
+                                  const PredictOptions& options);
 
 }  // namespace rankstream

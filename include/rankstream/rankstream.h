@@ -6,6 +6,7 @@
 #include "rankstream/decompose.h"
 #include "rankstream/ensemble.h"
 #include "rankstream/error.h"
+#include "rankstream/explain.h"
 #include "rankstream/export.h"
 #include "rankstream/fit.h"
 #include "rankstream/network.h"

@@ -5,6 +5,8 @@
 #include "model/model.h"
 #include "model/model_file.h"
 #include "model/score.h"
+#include "pages/fit_page.h"
+#include "rankstream/explain.h"
 #include "rankstream/export.h"
 
 namespace rankstream::python {
@@ -12,15 +14,69 @@ namespace {
 
 template <class Model>
 nb::tuple predict_rows(const Model& model, const Dataset& data, const nb::dict& given) {
-  std::size_t threads = 0;
-  Options(given).read("threads", threads);
-
-  Predictions found = Call().run([&] { return predict(model, data, threads); });
+  PredictOptions options;
+  RANKSTREAM_READ(Options(given), options.threads, options.threshold);
+  Predictions found = Call().run([&] { return predict(model, data, options); });
   const std::size_t labelled = found.classes.size();
   return nb::make_tuple(to_array(std::move(found.values), {found.rows, found.columns}),
                         to_array(std::move(found.classes), {labelled}),
                         to_python(found.score ? model::to_json(*found.score) : io::Json()),
                         to_python(io::Json(found.warnings)));
+}
+
+// The low ends and the high ones, or else the sets.
+nb::tuple cover_rows(const Ensemble& model, const Dataset& data, const nb::dict& given) {
+  PredictOptions options;
+  RANKSTREAM_READ(Options(given), options.threads, options.coverage);
+  Predictions found = Call().run([&] { return predict(model, data, options); });
+  const auto rows = [&](auto& values) {
+    const std::size_t count = values.size() / found.columns;
+    return to_array(std::move(values), {count, found.columns});
+  };
+  return nb::make_tuple(rows(found.low), rows(found.high), rows(found.sets),
+                        to_python(io::Json(found.warnings)));
+}
+
+// Each input's cells, with the texts that they stand for if it has any.
+nb::list input_cells(const model::Model& model, const Dataset& data) {
+  const table::Table& table = data.contents().table;
+  nb::list columns;
+  for (const std::size_t column : spec::match_columns(model.spec, table).inputs) {
+    std::vector<double> cells(table.rows());
+    for (std::size_t i = 0; i < cells.size() && column != absent; ++i)
+      cells[i] = table.at(i, column);
+    columns.append(nb::make_tuple(
+        to_array(std::move(cells), {table.rows()}),
+        to_python(column != absent ? io::Json(table.columns[column].levels) : io::Json::array())));
+  }
+  return columns;
+}
+
+template <class Model>
+nb::tuple explain_rows(const Model& model, const Dataset& data, const nb::dict& given) {
+  ExplainOptions options;
+  RANKSTREAM_READ(Options(given), options.threads, options.label);
+  Reasons found = Call().run([&] { return explain(model, data, options); });
+  io::Json rest{
+      {"columns", found.columns}, {"classes", found.classes}, {"warnings", found.warnings}};
+  for (const std::vector<WordReason>& row : found.words) {
+    io::Json& words = rest["words"].emplace_back(io::Json::array());
+    for (const auto& [column, word, value] : row) words.push_back({column, word, value});
+  }
+  return nb::make_tuple(
+      to_array(std::move(found.values), {found.rows, found.columns.size(), found.outputs}),
+      to_array(std::move(found.base), {found.rows, found.outputs}),
+      input_cells(model.contents(), data), to_python(rest));
+}
+
+// `report` is JSON. The page is a whole file, or else one element.
+nb::object page_of(const Ensemble& model, const std::string& report, bool whole) {
+  const io::Json json = io::Json::parse(report);
+  const spec::Target& target = model.contents().spec.target;
+  const pages::Page page = pages::fit_page(json, {target.names, model.classes(), target.positive});
+  const auto warnings = json.value("warnings", std::vector<std::string>());
+  constexpr const char* title = "rankstream.fit";
+  return to_text(whole ? page.document(title, "", warnings) : page.element(title, "", warnings));
 }
 
 template <class Model>
@@ -48,13 +104,16 @@ nb::class_<Model> bind_model(nb::module_& module, const char* name, const char* 
            })
       .def_prop_ro("outputs", [](const Model& self) { return self.contents().outputs(); })
       .def("predict", predict_rows<Model>)
+      .def("explain", explain_rows<Model>)
       .def("export", export_to<Model>);
 }
 
 }  // namespace
 
 void bind_network(nb::module_& module) {
-  bind_model<Ensemble>(module, "Ensemble", "ensemble");
+  bind_model<Ensemble>(module, "Ensemble", "ensemble")
+      .def("cover", cover_rows)
+      .def("page", page_of);
   bind_model<Network>(module, "Network", "network")
       .def_static("build",
                   [](const LayerArrays& layers, const std::string& precision) {

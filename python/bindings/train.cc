@@ -23,7 +23,11 @@ nb::tuple fit_ensemble(const Dataset& data, const std::optional<Vector>& groups,
   FitOptions options;
   RANKSTREAM_READ(given, options.task, options.scale, options.effort, options.folds, options.groups,
                   options.time_order, options.balance_classes, options.class_weights, options.test,
-                  options.seed, options.threads, options.time_limit);
+                  options.seed, options.threads, options.time_limit, options.exposure,
+                  options.positive, options.increasing, options.decreasing);
+  std::optional<std::string> loss;
+  given.read("loss", loss);
+  if (loss) options.loss = Loss::named(*loss);
   std::vector<std::string> families;
   given.read("families", families);
   for (const std::string& name : families)

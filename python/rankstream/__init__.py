@@ -25,6 +25,7 @@ from rankstream._errors import (
     RunError,
     ToleranceWarning,
 )
+from rankstream._explanation import Explanation
 from rankstream._files import export, load, save
 from rankstream._fit import fit
 from rankstream._network import Layer, Network
@@ -66,8 +67,8 @@ from rankstream._ulra import Streamability, ulra
 __version__ = _core.version
 __all__ = [
     "Averagedness", "Box", "CancelledError", "DataWarning", "Decomposition", "Dialect",
-    "DivergedError", "Ensemble", "InputError", "Layer", "LowRankOperator", "MissingFileError",
-    "Network", "Operator", "Problem",
+    "DivergedError", "Ensemble", "Explanation", "InputError", "Layer", "LowRankOperator",
+    "MissingFileError", "Network", "Operator", "Problem",
     "Progress", "RunError", "Samples", "Solution", "Streamability", "Term",
     "ToleranceWarning", "Trajectory", "Verification", "approximate", "averagedness",
     "ball_constraint", "bilinear", "box_constraint", "circuit", "compose", "convert", "decompose",

@@ -1,11 +1,17 @@
 """The model that `fit` finds."""
 
+import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
 
 from rankstream import _core, _plots
 from rankstream._arrays import Doubles, PathLike
-from rankstream._model import Inputs, Model
-from rankstream._result import Report
+from rankstream._errors import InputError, warn
+from rankstream._model import Answers, Inputs, Model, without_lone_axis
+from rankstream._result import Report, thread_count
+from rankstream._tables import Dialect
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,11 +23,13 @@ class Ensemble(Model):
     """A weighted sum of networks and trees, with the encodings of their columns and a report.
 
     `fit` and `load` return one. `validation`, `linear` and `baseline` are cross-validated scores,
-    and `error` is the first one's log loss or RMSE. `importance` has the largest first.
+    and `error` is the first one's `measure`. `importance` has the largest first. In a notebook,
+    the model shows its report.
 
     `cross_validated` has each training row's answer from the members that did not train on it:
-    values, or probabilities as from `predict_proba`. It is NaN for a row that no fold held out. It
-    is neither saved nor pickled, so after that it is None.
+    values, or probabilities as from `predict_proba`. It is NaN for a row that no fold held out.
+    `held_out` has the worst errors. Both show training rows, so they are neither saved nor pickled,
+    and after that they are None.
 
     >>> import numpy as np, rankstream
     >>> X = np.random.default_rng(0).normal(size=(300, 3))
@@ -41,6 +49,14 @@ class Ensemble(Model):
     candidates: list[Report]
     calibration: list[Report]
     cross_validated: Doubles | None = None
+    held_out: Report | None = None
+    loss: str | None
+    measure: str
+    exposure: str | None
+    positive: Any
+    thresholds: list[Report]
+    intervals: list[Report]
+    effects: list[Report]
     folding: str | None
     unseen: Report | None
     networks: int
@@ -73,9 +89,79 @@ class Ensemble(Model):
         self._adopt(_core.Ensemble.from_file(file, "the ensemble"), state["report"])
 
     def __repr__(self) -> str:
-        loss = "RMSE" if self.task == "regress" else "log loss"
         parts = f"{self.networks} networks and {self.trees} trees"
-        return f"<Ensemble: {parts}, cross-validated {loss} {self.error:.4g}>"
+        return f"<Ensemble: {parts}, cross-validated {self.measure} {self.error:.4g}>"
+
+    def _page(self, *, whole: bool) -> str:
+        report = self.report | ({"held_out": self.held_out} if self.held_out else {})
+        finite = json.loads(json.dumps(report), parse_constant=lambda _: None)
+        return self._core.page(json.dumps(finite), whole)
+
+    def _repr_html_(self) -> str:
+        return self._page(whole=False)
+
+    def save_report(self, path: PathLike) -> None:
+        """Writes the page that `rankstream fit --report` does: one HTML file that loads nothing."""
+        page = self._page(whole=True)
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{path}: the report is a web page. End its name with .html.")
+        Path(path).write_text(page, encoding="utf-8")
+
+    def _cover(
+        self, data: Any, coverage: float, dialect: Dialect | None, threads: int | None
+    ) -> Doubles:
+        """Each output's low end and then each one's high end, or else 1 for each class in a set."""
+
+        def ask(rows: Any) -> Answers:
+            options = {"coverage": coverage, "threads": thread_count(threads)}
+            low, high, sets, warnings = self._core.cover(
+                self._dataset(rows, None, dialect), options
+            )
+            warn(warnings)
+            return sets.astype(float) if sets.size else np.hstack([low, high]), np.empty(
+                0, np.uintp
+            )
+
+        if coverage is None:
+            raise InputError("coverage is None, but must be a share between 0 and 1, such as 0.9.")
+        return self._shaped(data, ask, 2 if self.task == "regress" else 1)[0]
+
+    def predict_interval(
+        self,
+        data: Any,
+        /,
+        coverage: float = 0.9,
+        *,
+        dialect: Dialect | None = None,
+        threads: int | None = None,
+    ) -> tuple[Doubles, Doubles]:
+        """The low and the high ends of intervals that hold this share of new rows' targets."""
+        if self.task == "classify":
+            raise InputError("This model gives classes, which have no intervals. Use predict_set.")
+        low, high = np.split(self._cover(data, coverage, dialect, threads), 2, axis=-1)
+        return without_lone_axis(low), without_lone_axis(high)
+
+    def predict_set(
+        self,
+        data: Any,
+        /,
+        coverage: float = 0.9,
+        *,
+        dialect: Dialect | None = None,
+        threads: int | None = None,
+    ) -> list[Any]:
+        """For each row a list of classes, such that this share of them hold the true one.
+
+        A list always has the likeliest class, so the share is never below the accuracy.
+        """
+        if self.task == "regress":
+            raise InputError("This model gives numbers, which have no sets. Use predict_interval.")
+        chosen, classes = (
+            self._cover(data, coverage, dialect, threads) > 0,
+            np.asarray(self.classes),
+        )
+        sets = [classes[row].tolist() for row in chosen.reshape(-1, len(classes))]
+        return sets[0] if chosen.ndim == 1 else sets
 
     def export(self, path: PathLike, *, inputs: Inputs | None = None) -> Report:
         """Writes .onnx, which takes each column under its name: floats, or strings for categories.

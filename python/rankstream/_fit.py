@@ -1,6 +1,6 @@
 """Finding a good model by cross-validation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ from rankstream import _core, _frames, _tables
 from rankstream._arrays import Doubles
 from rankstream._ensemble import Ensemble
 from rankstream._errors import InputError, warn
+from rankstream._model import label_text
 from rankstream._result import OnProgress, run_options
 from rankstream._tables import Column, Columns, Dialect
 from rankstream._train import ClassWeights, Task, class_options, scored_data, with_warnings_of
@@ -36,6 +37,19 @@ def _group_numbers(groups: Any) -> Doubles:
     return _frames.encode(groups, "groups", as_text=True)[0]
 
 
+def _monotone_columns(data: Any, columns: Columns | None, option: str) -> list[str]:
+    """Refuses the signs and masks that other libraries take, which would pass for positions."""
+    listed = _tables.listed(columns)
+    numbers = [column for column in listed if not isinstance(column, str)]
+    signs = len(set(numbers)) < len(numbers) or (-1 in numbers and {0, 1} & set(numbers))
+    if isinstance(columns, Mapping) or signs or any(isinstance(c, bool | np.bool_) for c in listed):
+        raise InputError(
+            f"`{option}` takes a list of columns, not a sign or a flag for each. List the names "
+            "or positions in `increasing` and `decreasing`."
+        )
+    return _tables.choices(_tables.from_left(data, listed), None)
+
+
 def fit(
     data: Any,
     y: Any = None,
@@ -50,6 +64,11 @@ def fit(
     test_sheet: str | int | None = None,
     task: Task | None = None,
     scale: Literal["auto", "standard", "shared"] = "auto",
+    loss: str | None = None,
+    exposure: Column | None = None,
+    positive: object = None,
+    increasing: Columns | None = None,
+    decreasing: Columns | None = None,
     effort: Effort = "normal",
     families: Families | None = None,
     time_limit: float | None = None,
@@ -74,10 +93,17 @@ def fit(
         weights: One for each row, or a column that holds them.
         test: Data to score: `(X, y)`, or anything that `data` may be if it holds the target.
         test_sheet: Its sheet or arrays, if they are not those of `dialect`.
-        task: If None, text and a few whole numbers are classes, and several targets of 0 and 1
-            are labels.
+        task: If None, text and a few whole numbers that are no counts are classes, and several
+            targets of 0 and 1 are labels.
         scale: "shared" says that the numeric columns are in one unit, and "standard" that they
             are not.
+        loss: "squared", "absolute", "poisson", "gamma", "tweedie", "tweedie:1.7" or "quantile:0.9".
+            If None, counts and skewed amounts get "poisson", and other numbers "squared".
+        exposure: A column, such as years insured, to which the target and the answers are
+            proportional.
+        positive: One of two classes. If None, a label such as 1, True or "yes", or else the rarer.
+        increasing, decreasing: Columns with which the answer, or the probability of the positive
+            class, never falls or never rises.
         effort: How much is tried. It is counted in operations, so equal seeds give equal bytes.
         families: Some of "linear", "networks" and "trees". If None, all that suit the data.
         time_limit: Seconds. It alone reads the clock, so a run that reaches it cannot be repeated.
@@ -110,8 +136,9 @@ def fit(
         categorical=categorical,
     )
     in_column = groups is None or isinstance(groups, str | int | np.integer)
-    if not isinstance(time_order, str | int | np.integer | None):
-        raise InputError("`time_order` must name a column of the data. Add the times as one.")
+    for name, column in ("time_order", time_order), ("exposure", exposure):
+        if isinstance(column, bool) or not isinstance(column, str | int | np.integer | None):
+            raise InputError(f"`{name}` must name a column of the data. Add its values as one.")
     scored = scored_data(test, rows, dialect, test_sheet, memory_limit)
     options = {
         **run_options(locals()),
@@ -119,12 +146,18 @@ def fit(
         "scale": None if scale == "auto" else scale,
         "groups": _one_column(data, groups) if in_column else None,
         "time_order": _one_column(data, time_order),
+        "exposure": _one_column(data, exposure),
+        "positive": label_text(positive),
+        "increasing": _monotone_columns(data, increasing, "increasing"),
+        "decreasing": _monotone_columns(data, decreasing, "decreasing"),
         "families": _family_names(families),
         "test": scored,
     }
     core, report, answers = _core.fit(rows, None if in_column else _group_numbers(groups), options)
     warn(report["warnings"])
     report["warnings"] = with_warnings_of(report, rows, scored)
+    held_out = report.pop("held_out")
     model = Ensemble._wrap(core, report | {"detected": rows.notes})
+    model.held_out = held_out
     model.cross_validated = answers[:, 0] if answers.shape[1] == 1 else answers
     return model

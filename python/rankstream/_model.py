@@ -1,6 +1,7 @@
 """What networks and ensembles share: taking rows in any form, and answering them."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -10,10 +11,23 @@ from rankstream import _arrays, _core, _frames, _tables
 from rankstream._arrays import Doubles, PathLike
 from rankstream._core import Dataset
 from rankstream._errors import InputError, warn
+from rankstream._explanation import Explanation, Words
 from rankstream._result import Report, Result, thread_count
 from rankstream._tables import Dialect
 
 Inputs = Literal["columns", "matrix", "plain"]
+# Values with a row for each of some rows, and the positions of their classes if they have any.
+Answers = tuple[Doubles, NDArray[np.uintp]]
+
+
+def label_text(label: object) -> str | None:
+    """A class as the core looks for it."""
+    return None if label is None else str(label)
+
+
+def without_lone_axis(values: Doubles) -> Doubles:
+    """One output has no axis of its own."""
+    return values[..., 0][()] if values.shape[-1] == 1 else values
 
 
 def _unheld(columns: Report) -> int:
@@ -27,6 +41,18 @@ def _label_type(classes: list[Any]) -> type | None:
     if not all(isinstance(label, int) for label in classes) or max(classes) < 2**63:
         return None
     return np.uint64 if min(classes) >= 0 else object
+
+
+def _cells(columns: list[tuple[Doubles, list[str]]]) -> NDArray[Any]:
+    """Numbers alone stay floats, which shap colours by."""
+    cells = np.column_stack([numbers for numbers, _ in columns])
+    if not any(texts for _, texts in columns):
+        return cells
+    mixed = cells.astype(object)
+    for j, (codes, texts) in enumerate(columns):
+        if texts:
+            mixed[:, j] = np.array([*texts, None], object)[np.nan_to_num(codes, nan=-1).astype(int)]
+    return mixed
 
 
 class Model(Result):
@@ -81,18 +107,33 @@ class Model(Result):
         return _tables.rows_like(rows, _tables.labels_table(y), dialect, self._core)
 
     def _answer(
-        self, data: Any, y: Any, dialect: Dialect | None, threads: int | None
+        self,
+        data: Any,
+        y: Any,
+        dialect: Dialect | None,
+        threads: int | None,
+        threshold: float | None = None,
     ) -> tuple[Doubles, NDArray[np.uintp], Report | None]:
         values, picks, score, warnings = self._core.predict(
-            self._dataset(data, y, dialect), {"threads": thread_count(threads)}
+            self._dataset(data, y, dialect),
+            {"threads": thread_count(threads), "threshold": threshold},
         )
         warn(warnings)
         return values, picks, score
 
     def _evaluate(
-        self, data: Any, dialect: Dialect | None, threads: int | None
-    ) -> tuple[Doubles, NDArray[np.uintp]]:
-        """Outputs and class indices, with the leading axes of `data`."""
+        self,
+        data: Any,
+        dialect: Dialect | None,
+        threads: int | None,
+        threshold: float | None = None,
+    ) -> Answers:
+        return self._shaped(
+            data, lambda rows: self._answer(rows, None, dialect, threads, threshold)[:2]
+        )
+
+    def _shaped(self, data: Any, ask: Callable[[Any], Answers], each: int = 1) -> Answers:
+        """What `ask` gives, with the leading axes of `data`. It has `each` values for an output."""
         columns = self._metadata.get("columns", {})
         width = len(columns.get("inputs", ())) + _unheld(columns)
         if hasattr(data, "detach"):
@@ -101,19 +142,17 @@ class Model(Result):
             is_row = columns.get("named") and all(isinstance(key, str) for key in data.index)
             is_row = is_row and (width > 1 or columns["names"][columns["inputs"][0]] in data.index)
             if is_row and any(np.ndim(cell) for cell in data):
-                values, picks, _ = self._answer(
-                    {key: [cell] for key, cell in data.items()}, None, dialect, threads
-                )
+                values, picks = ask({key: [cell] for key, cell in data.items()})
                 return values[0], picks[:1].squeeze()
             data = data.to_dict() if is_row else data.to_numpy()
         if (named := _frames.named_columns(data)) is not None:
-            values, picks, _ = self._answer(data, None, dialect, threads)
+            values, picks = ask(data)
             single = all(np.ndim(column) == 0 for column in named.values())
             return (values[0], picks.reshape(-1)[:1].squeeze()) if single else (values, picks)
         if _arrays.is_path(data) or _arrays.is_sparse(data):
-            return self._answer(data, None, dialect, threads)[:2]
+            return ask(data)
         if _frames.is_frame(data) and not hasattr(data, "shape"):  # A stream can be read once.
-            return self._answer(data, None, dialect, threads)[:2]
+            return ask(data)
         shape = np.shape(data)
         lead = shape[:1]
         is_array = not _frames.is_frame(data)
@@ -130,7 +169,7 @@ class Model(Result):
             and np.prod(shape) == width
         ):
             lead, data = (), _arrays.plain(data, "X").reshape(1, width)  # One image.
-        outputs = self._core.outputs
+        outputs = each * self._core.outputs
         if 0 in lead:
             return np.empty((*lead, outputs)), np.empty(lead, np.uintp)
         gaps = np.zeros(0, bool)
@@ -139,7 +178,7 @@ class Model(Result):
             gaps = np.isnan(data).any(axis=1)
             if gaps.any() and data.shape[1] == width:
                 data = np.where(gaps[:, None], [low for low, _ in self.domain.values()], data)
-        values, picks, _ = self._answer(data, None, dialect, threads)
+        values, picks = ask(data)
         values[gaps.nonzero()] = np.nan
         return values.reshape(*lead, outputs), picks.reshape(lead) if picks.size else picks
 
@@ -159,20 +198,29 @@ class Model(Result):
         """
         if more:
             points = np.stack(np.broadcast_arrays(points, *more), axis=-1)
-        values = self._evaluate(points, dialect, threads)[0]
-        return values[..., 0][()] if values.shape[-1] == 1 else values
+        return without_lone_axis(self._evaluate(points, dialect, threads)[0])
 
     def predict(
-        self, data: Any, /, *, dialect: Dialect | None = None, threads: int | None = None
+        self,
+        data: Any,
+        /,
+        *,
+        threshold: float | None = None,
+        dialect: Dialect | None = None,
+        threads: int | None = None,
     ) -> NDArray[Any]:
         """A classifier's labels, 0 or 1 for each of several labels, or else the outputs.
 
-        Named columns may come in any order.
+        Named columns may come in any order. With a `threshold`, the positive one of two classes, or
+        a label, is given from that probability on.
         """
-        if self.classes is None:
-            values = self(data, dialect=dialect, threads=threads)
-            return (values > 0.5).astype(int) if self.task == "multilabel" else values
-        return self.classes[self._evaluate(data, dialect, threads)[1]]
+        values, picks = self._evaluate(data, dialect, threads, threshold)
+        if (classes := self.classes) is not None:
+            return classes[picks]
+        values = without_lone_axis(values)
+        if self.task == "regress":
+            return values
+        return (values > 0.5 if threshold is None else values >= threshold).astype(int)
 
     def predict_proba(
         self, data: Any, /, *, dialect: Dialect | None = None, threads: int | None = None
@@ -181,6 +229,42 @@ class Model(Result):
         if self.task == "regress":
             raise InputError("This model is no classifier, so it has no probabilities. Call it.")
         return self._evaluate(data, dialect, threads)[0]
+
+    def explain(
+        self,
+        data: Any,
+        /,
+        *,
+        label: object = None,
+        dialect: Dialect | None = None,
+        threads: int | None = None,
+    ) -> Explanation:
+        """Each column's part in each row's answer, as Shapley values that add up to it.
+
+        For classes they add up to the log-odds of `label`. If that is None, it is the positive one
+        of two classes, and of more the row's own answer.
+        """
+        told = []
+
+        def ask(rows: Any) -> Answers:
+            options = {"threads": thread_count(threads), "label": label_text(label)}
+            told.append(self._core.explain(self._dataset(rows, None, dialect), options))
+            return np.empty((len(told[0][0]), self._core.outputs)), np.empty(0, np.uintp)
+
+        self._shaped(data, ask)
+        if not told:
+            raise InputError("X: has no rows to explain. Give at least one.")
+        values, base, cells, rest = told[0]
+        warn(rest["warnings"])
+        names, classes = rest["columns"], self.classes
+        words: list[Words] = [{} for _ in values]
+        for own, found in zip(words, rest["words"], strict=True):
+            for column, word, value in found:
+                own.setdefault(names[column], {})[word] = value
+        labels = None if classes is None else classes[rest["classes"]]
+        return Explanation(
+            without_lone_axis(values), without_lone_axis(base), names, _cells(cells), labels, words
+        )
 
     def evaluate(
         self,
@@ -192,7 +276,8 @@ class Model(Result):
     ) -> Report:
         """`accuracy`, `log_loss`, `auc`, `f1` and `confusion`, or `rmse`, `mae` and `r2`.
 
-        Without `y`, the data has the target.
+        Numbers also get the `deviance` of the model's loss, and `total_ratio`. Without `y`, the
+        data has the target. Rows count by their weights, if the data has training's column of them.
         """
         score = self._answer(data, y, dialect, threads)[2]
         if score is None:

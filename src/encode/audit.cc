@@ -71,7 +71,7 @@ Audit::Watched Audit::watch(const RowList& rows, const std::vector<spec::Summary
       if (!summary.empty && (fence.excludes(summary.lowest) || fence.excludes(summary.highest)))
         watched.emplace_back(i * findings + finding, column);
     }
-    if ((!summary.gaps && seen_[i * findings + gap].count == 0) || gap_treatment(i) == nullptr)
+    if ((!summary.gaps && seen_[i * findings + gap].count == 0) || gap_treatment(i).empty())
       continue;
     if (++with_gaps <= most_reported) watched.emplace_back(i * findings + gap, column);
     if (with_gaps > most_reported) seen_[i * findings + gap].add(rows[0]);
@@ -103,28 +103,32 @@ void Audit::add(const RowList& rows, const std::vector<spec::Summary>& summaries
   }
 }
 
-// Null if a gap needs no word. An ensemble has learned what to do with those that training had.
-const char* Audit::gap_treatment(std::size_t input) const {
+// Empty if a gap needs no word. An ensemble has learned what to do with those that training had.
+std::string Audit::gap_treatment(std::size_t input) const {
   const Encoder& encoder = coder_.encoder();
-  if (learning_ && !encoder.plain) return nullptr;
+  if (learning_ && !encoder.plain) return {};
   if (coder_.spec().input(input).kind != table::Kind::text) {
     const auto code = std::ranges::lower_bound(encoder.numbers, input, {}, &NumberCode::input);
-    if (code == encoder.numbers.end() || code->input != input) return nullptr;
+    if (code == encoder.numbers.end() || code->input != input) return {};
+    if (encoder.imputer.fills(input))
+      return "Training had no gap in this column, so it is estimated from the other numbers.";
     if (!encoder.plain)
-      return code->gaps ? nullptr
+      return code->gaps ? ""
                         : "Training had no gap in this column, so it counts as a typical value.";
     return code->gaps
                ? "The mean of the training rows is used instead, and an indicator marks the gap."
                : "The mean of the training rows is used instead.";
   }
   const CategoryCode* code = code_of(encoder.categories, input);
-  if (code == nullptr || code->gaps) return nullptr;
+  if (code == nullptr || code->gaps) return {};
   if (code->gap_level >= code->levels.size())
     return code->pooled ? "A gap counts as a rare level."
                         : "A gap counts as none of the known levels.";
-  return code->levels[code->gap_level].empty()
+  const std::string& level = code->levels[code->gap_level];
+  return level.empty()
              ? "A gap counts as a level of its own."
-             : "A gap counts as the level that stood for one in training.";
+             : fmt::format("Training had no gap in this column, so it counts as the level {}.",
+                           in_quotes(level));
 }
 
 Message Audit::describe(Finding finding, std::size_t input, Occurrences seen) const {
@@ -152,6 +156,8 @@ Message Audit::describe(Finding finding, std::size_t input, Occurrences seen) co
       coder_.encoder().plain
           ? "The answers for such rows are guesses. Check the cells and their units."
           : "Such values are clamped, so the answers are guesses. Check the cells and their units.";
+  if (spec.inputs[input] == spec.exposure)
+    outcome = "Answers are proportional to it, so check its unit.";
   if (std::ranges::any_of(spec.fences, [&](const table::Fence& fence) {
         return fence.column == input && fence.excludes(cell);
       }))

@@ -35,7 +35,7 @@ class Audit {
   [[nodiscard]] std::vector<table::Fence> unclamped_values() const;
   [[nodiscard]] bool shows(Finding finding, std::size_t input, double cell) const;
   [[nodiscard]] Message describe(Finding finding, std::size_t input, Occurrences seen) const;
-  [[nodiscard]] const char* gap_treatment(std::size_t input) const;
+  [[nodiscard]] std::string gap_treatment(std::size_t input) const;
 
   const TableCoder& coder_;
   const table::Table& table_;

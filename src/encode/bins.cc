@@ -1,6 +1,7 @@
 #include "encode/bins.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -31,8 +32,22 @@ void find_keys(const Binning& binning, const CrossCode& cross, const CodedRows& 
                                                ? coded.levels[i * categories + code.first]
                                                : coded.bins_of(parent)[i]);
   }
-  for (std::int64_t& key : keys)
-    key = static_cast<std::int64_t>(position_of(cross.keys, static_cast<double>(key)));
+  // Sorted rows, and those that reasons ask about, come in runs of equal keys.
+  std::array<std::uint32_t, kernels::leaf_block> run_of;
+  for (std::size_t first = 0; first < keys.size(); first += kernels::leaf_block) {
+    const std::span some =
+        std::span(keys).subspan(first, std::min(keys.size() - first, kernels::leaf_block));
+    std::array<std::int64_t, kernels::leaf_block> found;
+    std::size_t runs = 0;
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      runs += static_cast<std::size_t>(i > 0 && some[i] != some[i - 1]);
+      found[runs] = some[i];
+      run_of[i] = static_cast<std::uint32_t>(runs);
+    }
+    for (std::int64_t& key : std::span(found).first(runs + 1))
+      key = static_cast<std::int64_t>(position_of(cross.keys, static_cast<double>(key)));
+    for (std::size_t i = 0; i < some.size(); ++i) some[i] = found[run_of[i]];
+  }
 }
 
 }  // namespace

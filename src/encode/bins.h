@@ -53,7 +53,8 @@ struct CrossCode {
 
   /// A key starts at 0, and takes in one parent after the other.
   [[nodiscard]] static constexpr std::int64_t extend(std::int64_t key, std::uint32_t value) {
-    return (key * multiplier + value) % modulus;
+    const std::int64_t sum = key * multiplier + value;
+    return sum < modulus ? sum : sum % modulus;
   }
 };
 

@@ -23,7 +23,7 @@ class EncodedBlock final : public RowBlock {
         layout_(layout),
         encoder_(supply.coder->encoder()),
         dense_(capacity, layout.dense),
-        lookups_(capacity * (2 * layout.ramps.size() + encoder_.categories.size()) + 2),
+        lookups_(capacity * layout.most_lookups + 2),
         starts_(capacity + 1) {
     const Wanted wanted = layout.encoding.wanted();
     const CodedRows* coded = supply.coded;
@@ -145,7 +145,7 @@ class EncodedBlock final : public RowBlock {
   // 0. Whether an entry counts is a toss-up, so each is written, and kept by adding the outcome.
   std::size_t read_lookups(const CodedRows& coded, std::size_t row, std::size_t end) {
     Entry* entries = lookups_.data();
-    for (const auto& [number, first, bins, anchor, height, gap] : layout_.ramps) {
+    for (const auto& [number, first, bins, anchor, height, gap, apart] : layout_.ramps) {
       const float place = coded.places(row, number);
       if (std::isnan(place)) {
         if (gap) entries[end++] = {*gap, 1};
@@ -153,6 +153,13 @@ class EncodedBlock final : public RowBlock {
       }
       if (bins == 0) continue;
       const float signed_distance = place * static_cast<float>(bins) - static_cast<float>(anchor);
+      for (std::uint32_t k = 0; k < bins && apart; ++k) {
+        const float past = k < bins - anchor
+                               ? signed_distance - static_cast<float>(k)
+                               : -signed_distance - static_cast<float>(k - (bins - anchor));
+        entries[end++] = {first + k, std::clamp(past, 0.0F, 1.0F) * height};
+      }
+      if (apart) continue;
       const float distance = std::abs(signed_distance);
       const auto whole = static_cast<std::uint32_t>(distance);
       const float part = distance - static_cast<float>(whole);

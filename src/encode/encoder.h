@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "encode/bins.h"
-#include "spec/spec.h"
+#include "encode/imputer.h"
 
 /// How the columns of a table become the features of a model's members. In every code, `input` is a
 /// position in the spec's inputs.
@@ -24,6 +24,7 @@ struct NumberCode {
   bool gaps = false;               ///< Training had some, so a gap has an indicator.
 
   double fill = center;  ///< What a gap counts as.
+  int direction = 0;     ///< As in the spec.
 
   /// From 0 at the first knot to 1 at the last, in equal steps from knot to knot.
   [[nodiscard]] double place(double x) const;
@@ -88,6 +89,7 @@ struct Encoder {
   FloatMatrix basis = {};            ///< Numbers x rank: their principal directions, or empty.
   std::vector<double> variances = {};
   Binning binning = {};
+  Imputer imputer = {};
 
   [[nodiscard]] std::size_t statistics() const;
   /// The sparse columns, and then the buckets of each text.

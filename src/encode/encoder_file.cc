@@ -63,6 +63,8 @@ class EncoderReader {
                                   code.at("center"), code.at("factor"), code.at("lowest"),
                                   code.at("highest"), code.at("knots").get<std::vector<double>>(),
                                   code.at("gaps")});
+      encoder_.numbers.back().direction =
+          spec_.direction(spec_.inputs[encoder_.numbers.back().input]);
       const std::vector<double>& knots = encoder_.numbers.back().knots;
       file_.require(knots.size() != 1 &&
                         std::ranges::adjacent_find(knots, std::greater_equal()) == knots.end() &&
@@ -86,6 +88,7 @@ class EncoderReader {
     if (!encoder_.variances.empty())
       encoder_.basis =
           file_.take_matrix("basis", encoder_.numbers.size(), encoder_.variances.size());
+    if (json.contains("imputer")) encoder_.imputer = Imputer::read(json["imputer"], spec_, file_);
     if (json.contains("bins"))
       encoder_.binning = read_binning(json["bins"], spec_, encoder_, file_);
     return std::move(encoder_);
@@ -159,12 +162,14 @@ Json describe(const Encoder& encoder) {
   }
   for (const SparseCode& code : encoder.sparse) json["sparse"].push_back(code.input);
   if (!encoder.binning.codes.empty()) json["bins"] = describe(encoder.binning);
+  if (!encoder.imputer.columns.empty()) json["imputer"] = encoder.imputer.describe();
   return json;
 }
 
 void add_tensors(const Encoder& encoder, io::TensorFile& file) {
   if (encoder.plain) return;
   if (!encoder.binning.codes.empty()) add_tensors(encoder.binning, file);
+  encoder.imputer.add_tensors(file);
   if (!encoder.basis.empty()) file.tensors["basis"] = io::stored(encoder.basis);
   std::vector<float> factors(encoder.sparse.size());
   std::ranges::transform(encoder.sparse, factors.begin(), &SparseCode::factor);

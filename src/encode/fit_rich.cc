@@ -72,6 +72,7 @@ class RichFitter {
  public:
   RichFitter(const spec::Subset& training, const spec::DataSpec& spec, const spec::Profile& profile)
       : training_(training),
+        spec_(spec),
         table_(training.table),
         profile_(profile),
         summaries_(profile.summaries),
@@ -82,11 +83,12 @@ class RichFitter {
     double variance = 0;
     double measures = 0;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (columns_[i] == spec_.exposure) continue;
       const Summary& summary = summaries_[columns_[i]];
       if (const auto texts = profile_.texts.find(i); texts != profile_.texts.end()) {
-        for (const bool grams : {false, true}) {
-          if (texts->second.has_words)
-            encoder_.words.push_back(fit_words(i, texts->second.levels, grams));
+        if (texts->second.has_words) {
+          encoder_.words.push_back(fit_words(i, texts->second.levels, /*grams=*/false));
+          encoder_.words.push_back(fit_words(i, texts->second.levels, /*grams=*/true));
         }
         if (texts->second.has_levels) add_levels(i, texts->second.levels, summary.gaps);
       } else if (profile_.sparse[i]) {
@@ -105,7 +107,10 @@ class RichFitter {
     encoder_.scale = pooled_ > 0 ? Scale::shared : Scale::standard;
     if (pooled_ == 0 || numeric_.size() <= most_ramped) draw_sample();
     for (std::size_t k = 0; k < numeric_.size(); ++k) add_numeric(k);
-    for (NumberCode& code : encoder_.numbers) code.fill = code.center;
+    for (NumberCode& code : encoder_.numbers) {
+      code.fill = code.center;
+      code.direction = spec_.direction(columns_[code.input]);
+    }
     return std::move(encoder_);
   }
 
@@ -178,6 +183,8 @@ class RichFitter {
     const bool cut_off = summary.lowest < code.lowest || summary.highest > code.highest;
     encoder_.numbers.push_back(std::move(code));
     if (cut_off && numeric_.size() <= most_ramped / 2) add_unfenced(input, summary);
+    // Parts and statistics of a number would rise and fall with it.
+    if (spec_.direction(columns_[input]) != 0) return;
     if (dated) add_date_parts(k, summary.highest - summary.lowest);
     if (dated || pooled_ > 0 || numeric_.size() > most_ramped) return;
     // Whole numbers that are many and recur may be codes, whose order means nothing. Long ones
@@ -278,6 +285,7 @@ class RichFitter {
   }
 
   const spec::Subset& training_;
+  const spec::DataSpec& spec_;
   const table::Table& table_;
   const spec::Profile& profile_;
   const std::vector<Summary>& summaries_;

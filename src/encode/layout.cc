@@ -28,6 +28,7 @@ Layout::Layout(const Encoder& encoder, const Encoding& chosen)
       numbers(chosen.rank > 0 || chosen.alone ? chosen.rank : encoder.numbers.size()),
       dense(numbers + (chosen.statistics ? encoder.statistics() : 0)),
       sparse(chosen.sparse ? encoder.sparse_features() : 0),
+      most_lookups(encoder.categories.size()),
       scales(whitening_scales(std::span(encoder.variances).first(chosen.rank), chosen.whitening)) {
   for (std::size_t j = 0; j < numbers; ++j)
     inputs.push_back(chosen.rank > 0 ? absent : encoder.numbers[j].input);
@@ -55,8 +56,10 @@ void Layout::add_ramps(const NumberCode& code, std::size_t number) {
     own.anchor = static_cast<std::uint32_t>(std::lround(code.place(code.center) * bins));
     own.height = 2 / std::sqrt(static_cast<float>(std::max(bins, 4U)));
   }
+  own.apart = code.direction != 0;
+  most_lookups += 2 + (own.apart ? bins : 0);
   for (std::uint32_t k = 0; k < bins; ++k)
-    chained.push_back(k != 0 && k != bins - own.anchor ? 1 : 0);
+    chained.push_back(!own.apart && k != 0 && k != bins - own.anchor ? 1 : 0);
   if (code.gaps) {
     own.gap = looked_up();
     chained.push_back(0);

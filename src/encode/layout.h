@@ -43,6 +43,9 @@ struct Layout {
     std::uint32_t anchor;
     float height;
     std::optional<std::uint32_t> gap;
+    /// Each ramp is looked up on its own. A running sum is quicker, but its rounding is not
+    /// monotone.
+    bool apart = false;
   };
 
   Layout(const Encoder& encoder, const Encoding& chosen);
@@ -56,6 +59,7 @@ struct Layout {
   std::size_t numbers;
   std::size_t dense;
   std::size_t sparse;
+  std::size_t most_lookups;   ///< In one row.
   std::vector<float> scales;  ///< Of the directions.
   std::vector<Ramps> ramps;
   std::vector<std::uint32_t> first_indicators;  ///< For each category.

@@ -7,7 +7,7 @@
 
 #include "encode/plain_source.h"
 #include "encode/words.h"
-#include "spec/match.h"
+#include "spec/targets.h"
 
 namespace rankstream::encode {
 
@@ -52,11 +52,14 @@ class TableCoder::CellReader {
 
 TableCoder::TableCoder(const table::Table& table, const spec::DataSpec& spec,
                        const Encoder& encoder, bool mostly_zero)
+    : TableCoder(table, spec, encoder, spec::match_columns(spec, table), mostly_zero) {}
+
+TableCoder::TableCoder(const table::Table& table, const spec::DataSpec& spec,
+                       const Encoder& encoder, const spec::Match& match, bool mostly_zero)
     : table_(table),
       spec_(spec),
       encoder_(encoder),
       sparse_(encoder.sparse.empty() ? 0 : table.columns.size(), absent) {
-  const spec::Match match = spec::match_columns(spec, table);
   spec::require_inputs(spec, table, match);
   columns_ = match.inputs;
   doubt_ = match.doubt;
@@ -101,6 +104,35 @@ std::size_t TableCoder::level_at(std::size_t category, std::size_t row) const {
   const double cell = table_.at(row, column);
   const auto fence = std::ranges::find(fences_, column, &table::Fence::column);
   return level(category, fence != fences_.end() && fence->excludes(cell) ? NAN : cell);
+}
+
+std::vector<double> TableCoder::exposures(std::span<const std::uint32_t> rows) const {
+  if (spec_.exposure == absent) return {};
+  const std::size_t column = columns_[spec_.input_of(spec_.exposure)];
+  std::vector<double> found(rows.size());
+  for (std::size_t i = 0; i < rows.size() && column != absent; ++i)
+    found[i] = spec::checked_exposure(table_, rows[i], column);
+  return found;
+}
+
+void TableCoder::fill_gaps(CellReader& reader) const {
+  for (const table::Fence& fence : fences_) {
+    if (fence.excludes(reader.cells()[fence.column])) reader.set(fence.column, NAN);
+  }
+  const std::vector<Imputer::Column>& all = encoder_.imputer.columns;
+  const auto cell = [&](const Imputer::Column& own) {
+    return reader.cells()[std::min(columns_[own.input], table_.columns.size())];
+  };
+  const auto is_blank = [&](const Imputer::Column& own) {
+    return own.filled && std::isnan(cell(own));
+  };
+  if (std::ranges::none_of(all, is_blank)) return;
+  std::vector<double> cells(all.size());
+  std::ranges::transform(all, cells.begin(), cell);
+  encoder_.imputer.fill(cells);
+  for (std::size_t j = 0; j < all.size(); ++j) {
+    if (is_blank(all[j])) reader.set(columns_[all[j].input], cells[j]);
+  }
 }
 
 void TableCoder::code_numbers(const double* cells, float* numbers, float* places,
@@ -165,16 +197,15 @@ void TableCoder::code(std::span<const std::uint32_t> rows, Wanted wanted, CodedR
   const std::size_t values = wanted.bins ? encoder_.binning.numbers() : 0;
   if (out.values.rows() != values || out.values.columns() < rows.size())
     out.values = FloatMatrix(values, rows.size());
+  const Shuffle moved = shuffle != nullptr ? *shuffle : Shuffle();
   const std::size_t unseen =
-      shuffle != nullptr && shuffle->donors.empty() ? shuffle->input : absent;
+      moved.donors.empty() && !moved.inputs.empty() ? moved.inputs[0] : absent;
   CellReader reader(table_);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     reader.read(rows[i]);
-    if (shuffle != nullptr && !shuffle->donors.empty())
-      reader.set(columns_[shuffle->input], table_.at(shuffle->donors[i], columns_[shuffle->input]));
-    for (const table::Fence& fence : fences_) {
-      if (fence.excludes(reader.cells()[fence.column])) reader.set(fence.column, NAN);
-    }
+    for (std::size_t k = 0; k < moved.inputs.size() && !moved.donors.empty(); ++k)
+      reader.set(columns_[moved.inputs[k]], table_.at(moved.donors[i], columns_[moved.inputs[k]]));
+    fill_gaps(reader);
     if (scaled)
       code_numbers(reader.cells(), out.numbers.view().row(i),
                    has_places_ && wanted.numbers ? out.places.view().row(i) : nullptr,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,6 +9,7 @@
 
 #include "encode/encoder.h"
 #include "kernels/sparse.h"
+#include "spec/match.h"
 
 namespace rankstream::encode {
 
@@ -47,16 +49,24 @@ class PlainCoder;
 /// of threads may use it.
 class TableCoder : Immovable {
  public:
-  /// A column whose cells come from other rows, to see how much it matters.
+  /// Inputs whose cells come from other rows, to see how much they matter.
   struct Shuffle {
-    std::size_t input;
-    std::span<const std::uint32_t> donors;  ///< One for each row; or none, for a level never seen.
+    std::span<const std::size_t> inputs = {};
+    /// One for each row; or none, for a level never seen.
+    std::span<const std::uint32_t> donors = {};
+
+    [[nodiscard]] bool moves(std::size_t input) const {
+      return std::ranges::count(inputs, input) > 0;
+    }
   };
 
   /// Refuses a table that does not have the spec's inputs. `mostly_zero` says that its cells are,
   /// even if it lists them all.
   TableCoder(const table::Table& table, const spec::DataSpec& spec, const Encoder& encoder,
              bool mostly_zero = false);
+  /// For a table whose columns are known to lie so.
+  TableCoder(const table::Table& table, const spec::DataSpec& spec, const Encoder& encoder,
+             const spec::Match& match, bool mostly_zero = false);
 
   [[nodiscard]] const table::Table& table() const { return table_; }
   [[nodiscard]] const spec::DataSpec& spec() const { return spec_; }
@@ -68,6 +78,8 @@ class TableCoder : Immovable {
   [[nodiscard]] const std::vector<std::size_t>& columns() const { return columns_; }
   /// Empty, or why they may have been matched wrongly.
   [[nodiscard]] const Message& doubt() const { return doubt_; }
+  /// One for each row, or none if the spec has no exposure. A bad one is refused.
+  [[nodiscard]] std::vector<double> exposures(std::span<const std::uint32_t> rows) const;
   /// The level of a cell in one of the encoder's categories.
   [[nodiscard]] std::size_t level(std::size_t category, double cell) const;
   [[nodiscard]] std::size_t level_at(std::size_t category, std::size_t row) const;
@@ -88,6 +100,8 @@ class TableCoder : Immovable {
   class CellReader;
 
   void allocate(std::size_t rows, Wanted wanted, CodedRows& out) const;
+  /// Wild values count as gaps.
+  void fill_gaps(CellReader& reader) const;
   void code_numbers(const double* cells, float* numbers, float* places, bool ramps) const;
   void read_values(const double* cells, View values) const;
   void add_entries(CellReader& reader, std::vector<kernels::Entry>& entries) const;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "export/export.h"
@@ -78,11 +79,29 @@ std::string add_network(Graph& graph, const model::Model& network, Inputs inputs
   return writer.output;
 }
 
-std::string add_ensemble(Graph& graph, const model::Model& ensemble, Inputs inputs) {
-  const auto features_of = add_rich_features(graph, ensemble, inputs);
+std::string add_targets(Graph& graph, const spec::Target& target, std::string x) {
+  x = graph.node("Add", {graph.node("Div", {x, graph.floats("target_factor", target.factor)}),
+                         graph.floats("target_offset", target.offset)});
+  if (target.limits.empty()) return x;
+  std::vector<double> lows;
+  std::vector<double> highs;
+  constexpr double largest = std::numeric_limits<float>::max();
+  for (const auto& [lowest, highest] : target.limits) {
+    lows.push_back(std::max(lowest, -largest));
+    highs.push_back(std::min(highest, largest));
+  }
+  return graph.node("Min", {graph.node("Max", {x, graph.floats("lowest_answer", lows)}),
+                            graph.floats("highest_answer", highs)});
+}
+
+// `exposure` is set if the model has one.
+std::string add_ensemble(Graph& graph, const model::Model& ensemble, Inputs inputs,
+                         std::string& exposure) {
+  const RichFeatures features = add_rich_features(graph, ensemble, inputs);
+  exposure = features.exposure;
   std::string sum = graph.floats("bias", ensemble.bias);
   for (std::size_t m = 0; const auto& [predictor, weight] : ensemble.members) {
-    MemberWriter writer(graph, ensemble, features_of(predictor->encoding),
+    MemberWriter writer(graph, ensemble, features.of(predictor->encoding),
                         fmt::format("members.{}.", m++));
     predictor->export_to(writer);
     sum = graph.node("Add", {sum, graph.node("Mul", {writer.output, graph.scalar(weight)})});
@@ -99,13 +118,13 @@ std::string to_onnx(const model::Model& model, Inputs inputs, const std::string&
       std::ranges::count(model.layers(), Activation::gelu, &Layer::activation) == 0;
   const OnnxType type = doubles ? OnnxType::float64 : OnnxType::float32;
   Graph graph(type);
+  std::string exposure;
   std::string x = model.is_network() ? add_network(graph, model, inputs, type)
-                                     : add_ensemble(graph, model, inputs);
+                                     : add_ensemble(graph, model, inputs, exposure);
   const spec::Target& target = model.spec.target;
-  const bool numbers = model.objective().is_quadratic();
-  if (numbers)
-    x = graph.node("Add", {graph.node("Div", {x, graph.floats("target_factor", target.factor)}),
-                           graph.floats("target_offset", target.offset)});
+  const bool numbers = target.task == Task::regress;
+  if (numbers) x = add_targets(graph, target, x);
+  if (!exposure.empty()) x = graph.node("Mul", {x, exposure});
   return graph.seal(graph.node("Identity", {x}, {}, numbers ? "prediction" : "probabilities"),
                     input_names(model, inputs), target.output_names(), statement);
 }

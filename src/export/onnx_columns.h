@@ -30,8 +30,19 @@ namespace rankstream::exporting {
 [[nodiscard]] std::string add_indicators(Graph& graph, const std::string& levels,
                                          const encode::CategoryCode& code, OnnxType type);
 
-/// For an encoder that is not plain: a function that adds the features of an encoding.
-[[nodiscard]] std::function<std::string(const encode::Encoding&)> add_rich_features(
-    Graph& graph, const model::Model& ensemble, Inputs inputs);
+struct RichFeatures {
+  std::function<std::string(const encode::Encoding&)> of;  ///< Adds those of an encoding.
+  std::string exposure;                                    ///< Empty if there is none.
+};
+
+/// For an encoder that is not plain.
+[[nodiscard]] RichFeatures add_rich_features(Graph& graph, const model::Model& ensemble,
+                                             Inputs inputs);
+
+/// As Imputer::fill, on a matrix of doubles that has `width` columns, with input i at
+/// `positions[i]`.
+[[nodiscard]] std::string add_imputed(Graph& graph, const std::string& cells, std::size_t width,
+                                      const encode::Imputer& imputer,
+                                      const std::vector<std::size_t>& positions);
 
 }  // namespace rankstream::exporting

@@ -97,6 +97,12 @@ class FeatureWriter {
     return features_.emplace_back(encoding, graph_.join(parts)).second;
   }
 
+  std::string exposure() {
+    if (spec_.exposure == absent) return {};
+    const encode::NumberCode code{spec_.input_of(spec_.exposure)};
+    return graph_.node("Relu", {graph_.cast(part_of(code), OnnxType::float32)});
+  }
+
  private:
   // The numeric inputs become one matrix of doubles.
   void add_inputs(const model::Model& model, Inputs inputs) {
@@ -121,6 +127,8 @@ class FeatureWriter {
     }
     if (!numeric.empty())
       cells_ = add_gaps(graph_, graph_.join(numeric), wide, width, spec_, positions_);
+    if (!encoder_.imputer.columns.empty())
+      cells_ = add_imputed(graph_, cells_, width, encoder_.imputer, positions_);
   }
 
   template <class Codes>
@@ -305,9 +313,7 @@ class FeatureWriter {
 
 }  // namespace
 
-std::function<std::string(const encode::Encoding&)> add_rich_features(Graph& graph,
-                                                                      const model::Model& ensemble,
-                                                                      Inputs inputs) {
+RichFeatures add_rich_features(Graph& graph, const model::Model& ensemble, Inputs inputs) {
   const spec::DataSpec& spec = ensemble.spec;
   if (!ensemble.encoder.words.empty()) {
     refuse(
@@ -320,8 +326,8 @@ std::function<std::string(const encode::Encoding&)> add_rich_features(Graph& gra
     refuse("{}: takes {} as text, which a matrix cannot hold. Give `inputs=columns`.",
            ensemble.source, in_quotes(spec.field_name(field)));
   }
-  return std::bind_front(&FeatureWriter::features_of,
-                         std::make_shared<FeatureWriter>(graph, ensemble, inputs));
+  const auto writer = std::make_shared<FeatureWriter>(graph, ensemble, inputs);
+  return {std::bind_front(&FeatureWriter::features_of, writer), writer->exposure()};
 }
 
 }  // namespace rankstream::exporting

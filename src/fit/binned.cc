@@ -147,6 +147,11 @@ void Binned::add_codes(std::vector<BinCode> codes, const std::vector<Offer>& off
         static_cast<std::uint8_t>(code.edges.empty() && code.gap > 0 ? 0 : code.edges.size() + 1),
         true, code.gap == 0, first > 0};
     if (code.is_looked_up()) column = {column.bins, std::ranges::max(code.table), false};
+    // The one output of two classes is the second's score.
+    const spec::DataSpec& spec = data_.model.spec;
+    if (code.formula == Formula::number)
+      column.direction =
+          spec.direction(spec.inputs[code.first]) * (spec.target.positive == 0 ? -1 : 1);
     for (std::size_t k = 0; k < folds_.size(); ++k) {
       folds_[k].columns.push_back(offers[j - first][k] ? column : trees::Column{column.bins});
       folds_[k].lesson.columns = folds_[k].columns;

@@ -38,6 +38,9 @@ class Binned : Immovable {
   [[nodiscard]] const OfFold& fold(std::size_t k) const { return folds_[k]; }
   [[nodiscard]] const encode::Binning& binning() const { return binning_; }
 
+  /// Where a row lies in the columns.
+  [[nodiscard]] std::size_t slot(std::size_t row) const;
+
   /// The rows that one tree sees.
   [[nodiscard]] static std::size_t window_for(const FitData& data);
   /// A tree's outputs.
@@ -54,7 +57,6 @@ class Binned : Immovable {
     bool with_frequency = true;
   };
 
-  [[nodiscard]] std::size_t slot(std::size_t row) const;
   [[nodiscard]] std::uint8_t* new_column();
   void lay_out_targets();
   void add_codes(std::vector<encode::BinCode> codes, const std::vector<Offer>& offers);

@@ -21,10 +21,19 @@ double Blend::share(std::size_t candidate) const {
   return candidate < weights.size() && weights[candidate] > 0 ? weights[candidate] / total() : 0;
 }
 
+void Blend::share_with(Communicator& processes) {
+  processes.broadcast(std::as_writable_bytes(std::span(weights)));
+  shift = processes.from_root(shift);
+}
+
 // As in Platt's scaling, the labels count as if one of them were mistaken. So a few rows that
 // happen to be separable give no certainty.
 Blender::Blender(const FitData& data, std::vector<const FoldScores*> scores, ThreadPool& pool)
-    : data_(data), scores_(std::move(scores)), pool_(pool) {
+    : data_(data),
+      scores_(std::move(scores)),
+      pool_(pool),
+      shifts_(data.has_numbers() && !data.objective().is_quadratic() && data.outputs() == 1 &&
+              (!data.folds.in_time_order || data.objective().link() != Activation::exp)) {
   double rows = 0;
   for (const Fold& fold : data.folds.all) rows += static_cast<double>(fold.held_out.size());
   doubt_ = 1 / (rows + 2);
@@ -35,11 +44,17 @@ std::vector<float> Blender::scores(const Blend& blend, std::size_t fold) const {
   std::vector<float> all(data_.folds.all[fold].held_out.size() * prior.size());
   const double rest = 1 - blend.total();
   for (std::size_t i = 0; i < all.size(); ++i)
-    all[i] = static_cast<float>(rest * prior[i % prior.size()]);
+    all[i] = static_cast<float>(rest * prior[i % prior.size()] + blend.shift);
   for (std::size_t c = 0; c < blend.weights.size(); ++c) {
     for (std::size_t i = 0; i < all.size() && blend.weights[c] > 0; ++i)
       all[i] += static_cast<float>(blend.weights[c]) * (*scores_[c])[fold][i];
   }
+  return all;
+}
+
+FoldScores Blender::scores(const Blend& blend) const {
+  FoldScores all;
+  for (std::size_t fold = 0; fold < data_.folds.judged; ++fold) all.push_back(scores(blend, fold));
   return all;
 }
 
@@ -66,7 +81,7 @@ void Blender::lay_out(std::size_t fold, Range rows, View targets,
 }
 
 Blender::Slopes Blender::slopes_of(const Blend& blend, std::size_t fold) const {
-  const std::size_t count = members_.size();
+  const std::size_t count = members_.size() + (shifts_ ? 1 : 0);
   const std::size_t outputs = data_.outputs();
   const FoldTargets& own = data_.fold_targets[fold];
   const std::size_t at_once = round_up(std::max<std::size_t>(1024 / outputs, 1), vector_floats);
@@ -74,6 +89,7 @@ Blender::Slopes Blender::slopes_of(const Blend& blend, std::size_t fold) const {
   const View targets = ways[count];
   const View scores = ways[count + 1];
   const kernels::Derivatives found{ways[count + 2], ways[count + 3]};
+  if (shifts_) fill(ways[count - 1], 1);
   std::vector<float> weights(at_once);
   Slopes slopes{std::vector<double>(count), std::vector<double>(count * count)};
   in_blocks({0, data_.folds.all[fold].held_out.size()}, at_once, [&](Rows rows) {
@@ -82,16 +98,13 @@ Blender::Slopes Blender::slopes_of(const Blend& blend, std::size_t fold) const {
     for (std::size_t i = 0; i < rows.count; ++i)
       weights[i] = own.held_out.weights.empty() ? 1 : own.held_out.weights[rows.first + i];
     for (std::size_t k = 0; k < outputs; ++k)
-      fill(scores.row_range(k, 1), static_cast<float>(own.prior[k]));
-    for (std::size_t m = 0; m < count; ++m)
+      fill(scores.row_range(k, 1), static_cast<float>(own.prior[k] + blend.shift));
+    for (std::size_t m = 0; m < members_.size(); ++m)
       rankstream::blend(1, scores, static_cast<float>(blend.weights[members_[m]]), ways[m]);
     data_.objective().differentiate(scores, targets, weights.data(), found);
-    for (std::size_t k = 0; k < outputs && data_.objective().is_quadratic(); ++k) {
+    for (std::size_t k = 0; k < outputs && data_.has_numbers(); ++k) {
       for (std::size_t i = 0; i < rows.count; ++i) {
-        slopes.squares +=
-            found.curvatures(k, i) > 0
-                ? found.gradients(k, i) * found.gradients(k, i) / found.curvatures(k, i)
-                : 0;
+        slopes.squares += found.gradients(k, i) * found.gradients(k, i);
         slopes.count += found.curvatures(k, i);
       }
     }
@@ -112,10 +125,11 @@ void Blender::measure(const Blend& blend) {
   pool_.run(slopes_.size(), [&](std::size_t fold) { slopes_[fold] = slopes_of(blend, fold); });
 }
 
-// Squared errors count in units of their own variance, as a likelihood has them.
+// The losses of numbers count in units of their own dispersion, as a likelihood has them.
 Blender::Slopes Blender::penalised(const Blend& blend, std::size_t left_out) const {
   const std::size_t count = members_.size();
-  Slopes all{std::vector<double>(count), std::vector<double>(count * count)};
+  const std::size_t size = slopes_[0].gradient.size();
+  Slopes all{std::vector<double>(size), std::vector<double>(size * size)};
   for (std::size_t fold = 0; fold < slopes_.size(); ++fold) {
     if (fold == left_out) continue;
     const Slopes& own = slopes_[fold];
@@ -129,7 +143,7 @@ Blender::Slopes Blender::penalised(const Blend& blend, std::size_t left_out) con
   for (std::size_t m = 0; m < count; ++m) {
     all.gradient[m] += strength * (blend.weights[members_[m]] - each * blend.total());
     for (std::size_t n = 0; n < count; ++n)
-      all.hessian[m * count + n] += strength * ((m == n ? 1 + 1e-6 : 0) - each);
+      all.hessian[m * size + n] += strength * ((m == n ? 1 + 1e-6 : 0) - each);
   }
   return all;
 }
@@ -137,17 +151,19 @@ Blender::Slopes Blender::penalised(const Blend& blend, std::size_t left_out) con
 // The least of the quadratic model, by one weight at a time and by trades between two.
 Blend Blender::step(const Blend& blend, const Slopes& slopes) const {
   const std::size_t count = members_.size();
-  const auto bend = [&](std::size_t m, std::size_t n) { return slopes.hessian[m * count + n]; };
+  const auto bend = [&](std::size_t m, std::size_t n) {
+    return slopes.hessian[m * slopes.gradient.size() + n];
+  };
   Blend next = blend;
   std::vector<double> gradient = slopes.gradient;
   const auto move = [&](std::size_t m, double by) {
-    next.weights[members_[m]] += by;
-    for (std::size_t n = 0; n < count; ++n) gradient[n] += by * bend(m, n);
+    (m < count ? next.weights[members_[m]] : next.shift) += by;
+    for (std::size_t n = 0; n < gradient.size(); ++n) gradient[n] += by * bend(m, n);
     return std::abs(by);
   };
   double moved = 1;
   for (int sweep = 0; sweep < 200 && moved > 1e-7; ++sweep) {
-    moved = 0;
+    moved = shifts_ ? move(count, -gradient[count] / (bend(count, count) + 1e-30)) : 0;
     for (std::size_t m = 0; m < count; ++m) {
       const double& own = next.weights[members_[m]];
       moved += move(
@@ -166,7 +182,7 @@ Blend Blender::step(const Blend& blend, const Slopes& slopes) const {
 // A step is halved while the loss at its end rises about as steeply as it fell at its start.
 Blend Blender::solve(std::vector<bool> allowed, Blend start, std::size_t most_steps) {
   members_.clear();
-  Blend blend{std::vector<double>(scores_.size())};
+  Blend blend{std::vector<double>(scores_.size()), start.shift};
   for (std::size_t c = 0; c < allowed.size(); ++c) {
     if (allowed[c] && scores_[c] != nullptr) members_.push_back(c);
   }
@@ -178,17 +194,18 @@ Blend Blender::solve(std::vector<bool> allowed, Blend start, std::size_t most_st
   Blend next = step(blend, slopes);
   for (std::size_t taken = 1; taken < most_steps; ++taken) {
     const auto along = [&](const Slopes& at) {
-      double sum = 0;
+      double sum = shifts_ ? at.gradient.back() * (next.shift - blend.shift) : 0;
       for (std::size_t m = 0; m < members_.size(); ++m)
         sum += at.gradient[m] * (next.weights[members_[m]] - blend.weights[members_[m]]);
       return sum;
     };
-    double length = 0;
+    double length = std::abs(next.shift - blend.shift);
     for (const std::size_t c : members_) length += std::abs(next.weights[c] - blend.weights[c]);
     if (length < 0.005) break;
     measure(next);
     Slopes there = penalised(next, absent);
-    if (along(there) > -0.8 * along(slopes)) {
+    if (!(along(there) <= -0.8 * along(slopes))) {
+      next.shift = (next.shift + blend.shift) / 2;
       for (const std::size_t c : members_)
         next.weights[c] = (next.weights[c] + blend.weights[c]) / 2;
       continue;
@@ -212,17 +229,43 @@ Blend Blender::choose(std::vector<bool> allowed) {
   return std::ranges::count(allowed, true) == std::ssize(members_) ? blend : solve(allowed, blend);
 }
 
-// It is one Newton step, in which the candidates that were left out take part again.
+// Poisson's loss keeps the total by itself, and the others nearly do. In time order the folds lag
+// behind any drift, which the saved members have caught up with.
+void Blender::balance(Blend& blend, std::size_t left_out) const {
+  if (data_.objective().link() != Activation::exp || !shifts_) return;
+  double observed = 0;
+  double answered = 0;
+  const std::size_t outputs = data_.outputs();
+  const spec::Target& target = data_.model.spec.target;
+  for (std::size_t fold = 0; fold < data_.folds.judged; ++fold) {
+    if (fold == left_out) continue;
+    const std::vector<float> own = scores(blend, fold);
+    for (std::size_t i = 0; i < own.size() / outputs; ++i) {
+      data_.fold_targets[fold].held_out.for_each(
+          i, outputs, [&](std::size_t k, double y, double w) {
+            observed += w * y;
+            answered += w * std::min(std::exp(double{own[i * outputs + k]}),
+                                     target.limits[k].highest * target.factor[k]);
+          });
+    }
+  }
+  if (observed > 0 && answered > 0) blend.shift += std::log(observed / answered);
+}
+
+// It is one Newton step, in which the candidates that were left out take part again. Under exp,
+// one step says nothing of those.
 std::vector<Blend> Blender::without_each_fold(const Blend& blend) {
   members_.clear();
   for (std::size_t c = 0; c < scores_.size(); ++c) {
-    if (scores_[c] != nullptr) members_.push_back(c);
+    if (scores_[c] != nullptr &&
+        (data_.objective().link() != Activation::exp || blend.share(c) > 0))
+      members_.push_back(c);
   }
   measure(blend);
   std::vector<Blend> blends;
   blends.reserve(slopes_.size());
   for (std::size_t fold = 0; fold < slopes_.size(); ++fold)
-    blends.push_back(step(blend, penalised(blend, fold)));
+    balance(blends.emplace_back(step(blend, penalised(blend, fold))), fold);
   return blends;
 }
 

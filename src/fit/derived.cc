@@ -107,6 +107,10 @@ void add_derived(const FitData& data, Effort effort, std::uint64_t seed, Binned&
   if (allowed.numbers == 0 || data.model.spec.inputs.size() < 2) return;
   std::vector<double> merits = measure_merits(data, binned, seed, pool);
   processes.broadcast(std::as_writable_bytes(std::span(merits)));
+  // What is derived from a monotone column would not keep its direction.
+  for (std::size_t k = 0; k < merits.size(); ++k) {
+    if (binned.fold(0).columns[k % codes.size()].direction != 0) merits[k] = 0;
+  }
   const auto is_measure = [&](std::size_t j) {
     return codes[j].formula == Formula::number && codes[j].part == encode::Part::value &&
            codes[j].edges.size() > 1;

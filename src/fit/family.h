@@ -60,6 +60,7 @@ class Candidate : Immovable {
   std::size_t bytes = 0;          ///< For each fold.
   std::size_t working_bytes = 0;  ///< For each thread, while it trains.
   std::size_t copies = 1;         ///< Trained on all the rows, if it is chosen.
+  bool keeps_folds = false;       ///< The folds' members are saved beside those.
   /// It stops after so many rounds past its best, at so many times that loss. While a network's
   /// rate is high its curve wanders, and the rate's fall may still bring a gain.
   std::size_t patience = 4;

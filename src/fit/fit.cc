@@ -5,6 +5,11 @@
 #include <utility>
 
 #include "core/crc.h"
+#include "explain/effects.h"
+#include "fit/blanks.h"
+#include "fit/column_uses.h"
+#include "fit/conformal.h"
+#include "fit/curves.h"
 #include "fit/derived.h"
 #include "fit/directions.h"
 #include "fit/importance.h"
@@ -14,6 +19,7 @@
 #include "fit/statistics.h"
 #include "fit/tree_family.h"
 #include "fit/tree_recipes.h"
+#include "fit/typical_rows.h"
 #include "fit/validation.h"
 #include "linalg/dense.h"
 #include "model/query.h"
@@ -26,6 +32,7 @@ void check_options(const FitOptions& options) {
   require(options.folds, "`folds`", "from 2 to 100",
           [](std::size_t n) { return n >= 2 && n <= 100; });
   require_threads(options.threads);
+  if (options.loss) objective::require_valid(*options.loss);
   require_positive(options.time_limit, "`time_limit`");
   if (options.scale == Scale::none || options.scale == Scale::sparse) {
     refuse(
@@ -46,7 +53,11 @@ void require_same_run(const FitData& data, const FitOptions& options, Communicat
   crc.add(data.rows);
   crc.add(data.folds.parts);
   crc.add(data.targets.weights);
-  crc.add(data.model.spec.inputs);
+  const spec::DataSpec& spec = data.model.spec;
+  crc.add(spec.inputs);
+  crc.add(spec.target.loss.name());
+  for (const auto& [field, direction] : spec.directions)
+    crc.add(std::array{field, static_cast<std::size_t>(direction), spec.target.positive});
   for (const encode::NumberCode& code : data.model.encoder.numbers) crc.add(code.knots);
   if (processes.from_root(static_cast<double>(crc.value())) == crc.value()) return;
   refuse(
@@ -84,20 +95,15 @@ void describe(const FitData& data, const Candidates& candidates,
 void validate(const FitData& data, const Candidates& candidates,
               const std::vector<Outcome>& outcomes, Blender& blender, const Blend& blend,
               FitReport& report) {
-  const auto scores_of = [&](const Blend& chosen) {
-    FoldScores scores;
-    for (std::size_t fold = 0; fold < data.folds.judged; ++fold)
-      scores.push_back(blender.scores(chosen, fold));
-    return scores;
-  };
+  const auto scores_of = [&](const Blend& chosen) { return blender.scores(chosen); };
   report.validation = cross_validated(data, scores_of(blend));
   report.baseline = cross_validated(data, scores_of({}));
   // The folds' constants differ a little, which is no ranking of the rows.
   if (report.baseline.auc) report.baseline.auc = 0.5;
   if (candidates[0]->family == ModelFamily::linear && outcomes[0].has_result())
-    report.linear = cross_validated(
-        data, scores_of(data.objective().is_quadratic() ? Blend{{1}} : blender.solve({true})));
-  report.calibration = calibration_bins(data, scores_of(blend));
+    report.linear =
+        cross_validated(data, scores_of(data.has_numbers() ? Blend{{1}} : blender.solve({true})));
+
   if (report.stop != Stop::cancelled)
     report.optimism = measure_optimism(data, outcomes, blender, blend, report.validation.loss());
 }
@@ -131,9 +137,9 @@ void prepare(FitData& data, const Candidates& candidates, const FitOptions& opti
   data.binned = binned;
 }
 
-// The scores count each row once, which is not what a weighted model aims at. It is judged by the
-// loss that it was trained for.
-double weighted_ratio(const FitData& data, const Blender& blender, const Blend& blend) {
+// The scores know no weights of classes, and may be in another loss than the one that was
+// minimised.
+double ratio_as_trained(const FitData& data, const Blender& blender, const Blend& blend) {
   const auto loss = [&](const Blend& chosen) {
     double sum = 0;
     for (std::size_t fold = 0; fold < data.folds.judged; ++fold) {
@@ -150,22 +156,57 @@ void warn_of_chance(const FitData& data, const Blender& blender, const Blend& bl
                     const FitReport& report, Warnings& warnings) {
   constexpr double least_gain = 0.005;
   const bool weighted = !data.targets.weights.empty();
+  const bool as_scored = !weighted && (!data.has_numbers() || data.objective().is_quadratic() ||
+                                       report.validation.by_deviance);
   const double baseline = report.baseline.loss();
   const double loss =
-      weighted ? baseline * weighted_ratio(data, blender, blend) : report.validation.loss();
+      as_scored ? report.validation.loss() : baseline * ratio_as_trained(data, blender, blend);
   // Of several targets, one in large units would drown the others' errors.
   if (report.ensemble.target_names().size() > 1 && report.validation.r2 > 2 * least_gain) return;
   if (baseline > 0 && loss + report.optimism.value_or(0) > (1 - least_gain) * baseline) {
     warnings.add(
         "The {} is not clearly below the baseline's{}. These columns say little about the target, "
         "or the rows are too few.",
-        weighted ? "weighted cross-validated loss"
-                 : fmt::format("cross-validated loss, {:.4g},", loss),
-        weighted ? "" : fmt::format(" {:.4g}", baseline));
+        as_scored ? fmt::format("cross-validated loss, {:.4g},", loss)
+                  : fmt::format("{}cross-validated loss", weighted ? "weighted " : ""),
+        as_scored ? fmt::format(" {:.4g}", baseline) : "");
   } else if (report.test && !weighted) {
     model::warn_if_useless(*report.test, "test", "Check that the test rows are like the others.",
                            warnings);
   }
+}
+
+void warn_of_unfound(const FitReport& report, Warnings& warnings) {
+  const auto usual = std::ranges::find(report.thresholds, "default", &OperatingPoint::name);
+  const auto best = std::ranges::find(report.thresholds, "best F1", &OperatingPoint::name);
+  if (usual == report.thresholds.end() || usual->recall >= 0.1 || best->recall <= usual->recall)
+    return;
+  const spec::Target& target = report.ensemble.contents().spec.target;
+  warnings.add(
+      "The class {} is seldom the likelier, so plain answers find {:.0f}% of its rows. Use the "
+      "probabilities, or predict with `threshold={}`, which finds {:.0f}% at a precision of "
+      "{:.0f}%.",
+      in_quotes(target.classes[target.positive].text), 100 * usual->recall, best->threshold,
+      100 * best->recall, 100 * best->precision);
+}
+
+// `inputs` are those that matter, the most first.
+void add_findings(const Trials& trials, std::vector<std::size_t> inputs, ThreadPool& pool,
+                  FitReport& report) {
+  const model::Model& model = trials.data.model;
+  report.calibration = calibration_bins(trials);
+  report.columns = describe_columns(trials.data);
+  add_thresholds(trials, report);
+  inputs.resize(std::min<std::size_t>(inputs.size(), 6));
+  std::vector<std::optional<Effect>> effects(model.spec.target.classes.size() > 2 ? 0
+                                                                                  : inputs.size());
+  pool.run(effects.size(),
+           [&](std::size_t k) { effects[k] = explaining::effect_of(model, inputs[k]); });
+  for (std::optional<Effect>& effect : effects) {
+    if (effect) report.effects.push_back(std::move(*effect));
+  }
+  inputs.resize(std::min<std::size_t>(inputs.size(), 4));
+  add_rows(trials, inputs, report);
 }
 
 }  // namespace
@@ -193,7 +234,8 @@ FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& p
 
   Blender blender(data, scores_of(outcomes), pool);
   Blend blend = blender.choose(contenders(outcomes));
-  processes.broadcast(std::as_writable_bytes(std::span(blend.weights)));
+  blender.balance(blend);
+  blend.share_with(processes);
   FitReport report{.ensemble = Ensemble(ensemble),
                    .stop = pace.cancelled() ? Stop::cancelled : Stop::finished,
                    .effort = options.effort,
@@ -201,6 +243,13 @@ FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& p
                    .folds = data.folds.judged,
                    .folding = data.folding};
   validate(data, candidates, outcomes, blender, blend, report);
+  // A loss that was not asked for is scored by RMSE, in which a log link can be far behind.
+  if (report.linear && data.has_numbers() && !data.objective().is_quadratic() &&
+      !report.linear->by_deviance) {
+    if (const std::optional<Score> plain = ridge_score(data, pool);
+        plain && plain->loss() < report.linear->loss())
+      report.linear = plain;
+  }
   describe(data, candidates, outcomes, blend, report);
   double work = 0;
   double row_cost = 0;
@@ -214,7 +263,10 @@ FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& p
   }
   refit(data, candidates, outcomes, blend, options.seed, pool, processes, pace, *ensemble);
   data.coded.reset();
+  const Trials trials(data, blender.scores(blend));
+  report.intervals = calibrate(trials, options.seed, pool, pace, ensemble->coverage);
   data.binned.reset();
+  ensemble->background = make_background(data);
 
   constexpr double share_for_importance = 0.03;
   const HeldOut held_out(data, outcomes, blend);
@@ -222,6 +274,10 @@ FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& p
                                              row_cost, options.seed, pool, pace);
   report.importance = std::move(importance.columns);
   report.unseen = std::move(importance.unseen);
+  prepare_for_blanks(
+      std::span(importance.inputs).first(std::min<std::size_t>(importance.inputs.size(), 12)), pool,
+      *ensemble);
+  add_findings(trials, std::move(importance.inputs), pool, report);
   if (options.cross_validated) report.cross_validated = held_out.answers(blender, pool, pace);
   static_cast<void>(pace.agree(!report.importance.empty(), processes));
   if (pace.cut_short()) {
@@ -237,7 +293,10 @@ FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& p
     report.test =
         model::Query(*options.test, *ensemble, true, pool, alone, repeated).answer(warnings);
   }
-  if (report.stop != Stop::cancelled) warn_of_chance(data, blender, blend, report, warnings);
+  if (report.stop != Stop::cancelled) {
+    warn_of_chance(data, blender, blend, report, warnings);
+    warn_of_unfound(report, warnings);
+  }
   report.warnings = warnings.all();
   report.seconds = pace.seconds();
   return report;

@@ -13,7 +13,7 @@ namespace rankstream::fitting {
 
 /// What is saved with the ensemble: all that equal runs have in common.
 [[nodiscard]] io::Json lasting_report(const FitReport& report);
-/// That, with the test score, the time and the warnings.
+/// That, with the test score, the time, the warnings, and some held-out rows.
 [[nodiscard]] io::Json full_report(const FitReport& report);
 
 }  // namespace rankstream::fitting

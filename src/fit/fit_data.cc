@@ -4,11 +4,15 @@
 #include <cmath>
 
 #include "encode/audit.h"
+#include "encode/dependence.h"
 #include "encode/fit_encoder.h"
 #include "fit/fold_choice.h"
+#include "fit/roles.h"
 #include "fit/statistics.h"
 #include "infer/inputs.h"
+#include "infer/loss.h"
 #include "infer/targets.h"
+#include "model/query.h"
 #include "spec/weights.h"
 
 namespace rankstream::fitting {
@@ -29,20 +33,27 @@ FitData::FitData(const Dataset::Contents& data, const FitOptions& options, model
                  ThreadPool& pool, Warnings& warnings)
     : dataset(data),
       model(learned),
+      effort(options.effort),
       target_columns(data.target_columns()),
       rows(infer::usable_rows(data, /*row_bytes=*/72, warnings)) {
   Communicator alone;
   ThreadPool one_thread(1);  // So that the sums do not depend on the machine.
   spec::DataSpec& spec = learned.spec = data.spec;
+  const std::optional<Task> task = task_for(options);
+  settle_exposure(data, options, rows, spec, warnings);
+  target_columns.exposure_column = spec.exposure;
   spec.target = infer::infer_target(
-      data, rows, {options.task, options.balance_classes || !options.class_weights.empty()},
-      warnings);
-  if (objective().is_quadratic())
+      data, rows, {task, options.balance_classes || !options.class_weights.empty()}, warnings);
+  settle_directions(data, options, spec);
+  if (has_numbers()) {
     infer::fit_target_scale(data, rows, Scale::standard, one_thread, spec.target, warnings);
+    infer::settle_loss(target_columns, rows, options.loss, spec.target);
+  }
   targets = spec::weighted_targets(
-      data, rows, spec.target,
+      target_columns, rows, spec.target,
       spec::weigh_classes(data, rows, spec.target, options.balance_classes, options.class_weights),
       alone);
+  if (has_numbers()) chosen_objective = objective::objective_for(spec.target.loss, targets);
   masked = std::ranges::any_of(targets.values.storage(), [](float y) { return std::isnan(y); });
   FoldChoice choice(data, rows, targets, options, spec, warnings);
 
@@ -51,30 +62,35 @@ FitData::FitData(const Dataset::Contents& data, const FitOptions& options, model
                                                     spec, one_thread, alone, warnings);
   folds = choice.make(spec, profile, pool);
   folding = choice.description();
+  time_column = choice.time_column();
+  group_column = choice.group_column();
   for (const std::size_t column : spec.inputs)
     spec.means.push_back(static_cast<float>(profile.summaries[column].mean));
   learned.encoder = encode::fit_rich(training, spec, profile, statistics_width(spec.target));
   encode::Audit audit(coder.emplace(data.table, spec, learned.encoder), /*learning=*/true);
   audit.add(rows, profile.as_read());
   audit.warn(alone, warnings);
+  const encode::Dependence dependence(*coder, rows);
+  learned.encoder.imputer = dependence.imputer();
+  tied = dependence.groups();
   sparse_entries = mean_entries(*coder, rows);
   fold_targets.resize(folds.all.size());
   pool.run(folds.all.size(), [&](std::size_t k) {
     const objective::Moments moments(targets, outputs(), folds.all[k].training);
-    for (std::size_t output = 0; output < outputs(); ++output) {
+    for (std::size_t output = 0; output < outputs(); ++output)
       fold_targets[k].means.push_back(moments.mean(output));
-      fold_targets[k].prior.push_back(objective().constant(moments, output));
-    }
+    fold_targets[k].prior = objective().constant(targets, folds.all[k].training, moments);
     fold_targets[k].held_out = targets.subset(folds.all[k].held_out);
   });
 }
 
 double FitData::held_out_loss(std::size_t fold, std::size_t first, View scores) const {
-  const objective::Targets& held = fold_targets[fold].held_out;
-  return objective().gradient(
-      scores, {held.labels.empty() ? nullptr : &held.labels[first],
-               held.values.empty() ? ConstView() : held.values.view().row_range(first, scores.rows),
-               held.weights.empty() ? nullptr : &held.weights[first]});
+  return objective().gradient(scores, fold_targets[fold].held_out.block(first, scores.rows));
+}
+
+Predictions FitData::answers(std::span<const std::uint32_t> positions, ConstView scores) const {
+  FloatMatrix padded(scores);
+  return model::to_predictions(padded, model, coder->exposures(table_rows(positions)));
 }
 
 RowList FitData::levels_of(std::size_t category) const {

@@ -6,29 +6,12 @@
 #include <unordered_map>
 #include <utility>
 
+#include "fit/roles.h"
 #include "infer/copies.h"
-#include "infer/inputs.h"
 #include "infer/levels.h"
-#include "spec/columns.h"
 
 namespace rankstream::fitting {
 namespace {
-
-std::size_t one_column(const Dataset::Contents& data, const std::string& name,
-                       const Message& option) {
-  const std::vector<std::size_t> found = spec::find_columns(data.table, name, option);
-  if (found.size() != 1 || found[0] == absent)
-    refuse("{} names {} columns with values. Give one.", option,
-           found.size() > 1 ? found.size() : 0);
-  if (std::ranges::count(data.spec.targets, found[0]) > 0) {
-    refuse(
-        "{}, {}: is the target, so it cannot also be given to {}. Name the target with `target`.",
-        data.table.source, data.table.column_name(found[0]), option);
-  }
-  data.table.columns[found[0]].require_usable();
-  infer::require_listed(data.table, found[0]);
-  return found[0];
-}
 
 // Texts that are one level are one group.
 std::vector<double> read_groups(const Dataset::Contents& data, std::size_t column,
@@ -116,8 +99,14 @@ FoldChoice::FoldChoice(const Dataset::Contents& data, const RowList& rows,
   keys_.strata.reserve(rows.size());
   for (std::size_t i = 0; i < targets.values.rows(); ++i)
     keys_.strata.push_back(targets.values(i, 0));
-  settle_times(spec.inputs);
-  settle_groups(spec.inputs);
+  // The exposure says nothing of how rows are related, and a column with a role stays an input.
+  std::vector<std::size_t> free = spec.inputs;
+  std::erase(free, spec.exposure);
+  settle_times(free);
+  settle_groups(free);
+  std::erase_if(spec.inputs, [&](std::size_t j) {
+    return !spec.has_role(j) && !std::ranges::binary_search(free, j);
+  });
 }
 
 bool FoldChoice::is_off(const std::optional<std::string>& option) const {
@@ -152,6 +141,7 @@ void FoldChoice::settle_times(const std::vector<std::size_t>& inputs) {
         "rows than it learns from. `time_order=none` would mix them.",
         table.source, table.column_name(*column));
   }
+  time_column_ = column.value_or(absent);
   if (column) rules_.push_back("scored on later rows by " + table.column_name(*column));
 }
 
@@ -192,7 +182,7 @@ void FoldChoice::settle_groups(std::vector<std::size_t>& inputs) {
     group_column_ = *column;  // Its groups may turn out to be copies.
     return;
   }
-  std::erase(inputs, *column);
+  std::erase(inputs, naming_column_ = *column);
   rules_.push_back(fmt::format("rows with the same {} in one fold", table.column_name(*column)));
   if (options_.groups) return;
   warnings_.add(
@@ -258,7 +248,9 @@ Folds FoldChoice::make(const spec::DataSpec& spec, const spec::Profile& profile,
         "`groups=none` would part them.",
         data_.table.source, name);
   }
-  warn_of_giveaways(spec.inputs);
+  std::vector<std::size_t> seen = spec.inputs;
+  std::erase(seen, spec.exposure);
+  warn_of_giveaways(seen);
   const std::size_t most = most_folds(keys_);
   // Two thirds of a million rows teach about as much as four fifths.
   const std::size_t usual = rows_.size() > 1'000'000 ? 3 : 5;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -27,6 +28,8 @@ class FoldChoice {
                            ThreadPool& pool);
   /// One line on how they were made.
   [[nodiscard]] std::string description() const;
+  [[nodiscard]] std::size_t time_column() const { return time_column_; }
+  [[nodiscard]] std::size_t group_column() const { return std::min(group_column_, naming_column_); }
 
  private:
   [[nodiscard]] bool is_off(const std::optional<std::string>& option) const;
@@ -43,8 +46,10 @@ class FoldChoice {
   Warnings& warnings_;
   infer::Relations relations_;
   FoldKeys keys_;
-  std::size_t fewest_;  ///< The folds that whatever is found must leave room for.
-  std::size_t group_column_ = absent;
+  std::size_t fewest_;                 ///< The folds that whatever is found must leave room for.
+  std::size_t group_column_ = absent;  ///< It stays an input.
+  std::size_t naming_column_ = absent;
+  std::size_t time_column_ = absent;
   std::vector<std::string> rules_;
 };
 

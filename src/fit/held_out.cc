@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/query.h"
-
 namespace rankstream::fitting {
 
 HeldOut::HeldOut(const FitData& data, const std::vector<Outcome>& outcomes, const Blend& blend)
@@ -23,7 +21,7 @@ std::vector<float> HeldOut::statistics(std::size_t fold, std::span<const std::ui
   for (std::size_t i = 0, next = 0; i < positions.size(); ++i) {
     for (const encode::CategoryCode& code : encoder.categories) {
       if (!code.has_statistics) continue;
-      const bool changed = code.input == change.input;
+      const bool changed = change.moves(code.input);
       if (changed && change.donors.empty()) {
         values[next + width - 1] = -0.5F;
       } else {
@@ -41,15 +39,15 @@ FloatMatrix HeldOut::scores(std::size_t fold, std::span<const std::uint32_t> pos
                             const Change& change) const {
   const RowList rows = data_.table_rows(positions);
   const RowList lenders = data_.table_rows(change.donors);
-  const encode::TableCoder::Shuffle shuffle{change.input, lenders};
+  const encode::TableCoder::Shuffle shuffle{change.inputs, lenders};
   const FoldTargets& own = data_.fold_targets[fold];
   encode::CodedRows coded;
-  data_.coder->code(rows, wanted_, coded, change.input == absent ? nullptr : &shuffle, own.tables);
+  data_.coder->code(rows, wanted_, coded, &shuffle, own.tables);
   const std::vector<float> values = statistics(fold, positions, change);
   FloatMatrix all(rows.size(), data_.outputs());
   for (std::size_t i = 0; i < all.rows(); ++i) {
     for (std::size_t k = 0; k < all.columns(); ++k)
-      all(i, k) = static_cast<float>((1 - blend_.total()) * own.prior[k]);
+      all(i, k) = static_cast<float>((1 - blend_.total()) * own.prior[k] + blend_.shift);
   }
   for (std::size_t c = 0; c < outcomes_.size(); ++c) {
     if (blend_.share(c) > 0)
@@ -90,8 +88,8 @@ Predictions HeldOut::answers(const Blender& blender, ThreadPool& pool, Pace& pac
   Predictions all{data_.dataset.table.rows(), outputs};
   all.values.assign(all.rows * outputs, NAN);
   if (!data_.model.spec.target.classes.empty()) all.classes.assign(all.rows, absent);
-  const auto write = [&](std::span<const std::uint32_t> positions, FloatMatrix scores) {
-    const Predictions some = model::to_predictions(scores, data_.model);
+  const auto write = [&](std::span<const std::uint32_t> positions, ConstView scores) {
+    const Predictions some = data_.answers(positions, scores);
     for (std::size_t i = 0; i < positions.size(); ++i) {
       const std::size_t row = data_.rows[positions[i]];
       std::copy_n(&some.values[i * outputs], outputs, &all.values[row * outputs]);
@@ -102,7 +100,7 @@ Predictions HeldOut::answers(const Blender& blender, ThreadPool& pool, Pace& pac
   for (std::size_t fold = 0; fold < data_.folds.judged; ++fold) {
     const Fold& own = data_.folds.all[fold];
     std::vector<float> known = blender.scores(blend_, fold);
-    write(own.held_out, FloatMatrix(data_.view(known)));
+    write(own.held_out, data_.view(known));
     const std::size_t blocks = divide_up(own.unsampled.size(), at_once);
     pool.run(blocks, [&](std::size_t block) {
       if (!pace.report(

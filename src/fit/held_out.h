@@ -14,11 +14,8 @@ namespace rankstream::fitting {
 /// statistics of the targets. Any number of threads may use it.
 class HeldOut {
  public:
-  /// Puts other cells in one input: those of the `donors`, or without any, a level never seen.
-  struct Change {
-    std::size_t input = absent;
-    std::span<const std::uint32_t> donors = {};
-  };
+  /// Its donors are positions.
+  using Change = encode::TableCoder::Shuffle;
 
   /// The blend's members must have been gathered.
   HeldOut(const FitData& data, const std::vector<Outcome>& outcomes, const Blend& blend);

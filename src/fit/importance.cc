@@ -38,12 +38,12 @@ std::vector<Sample> draw_samples(const FitData& data, std::size_t rows, std::uin
 }
 
 Score score_with(const FitData& data, const HeldOut& held_out, const std::vector<Sample>& samples,
-                 std::size_t input) {
+                 std::span<const std::size_t> inputs) {
   model::Scorer scorer(data.target_columns, data.model.spec.target,
                        samples.size() * samples[0].positions.size());
   for (std::size_t fold = 0; fold < samples.size(); ++fold) {
     const auto& [positions, donors] = samples[fold];
-    add_scores(data, positions, held_out.scores(fold, positions, {input, donors}), scorer);
+    add_scores(data, positions, held_out.scores(fold, positions, {inputs, donors}), scorer);
   }
   return finish_score(scorer);
 }
@@ -61,11 +61,23 @@ std::optional<UnseenLevels> score_unseen(const FitData& data, const HeldOut& hel
       std::ranges::none_of(data.model.encoder.categories, has_many_levels))
     return std::nullopt;
   std::vector<Sample> samples = draw_samples(data, 5000, seed);
-  const double usual = score_with(data, held_out, samples, absent).loss();
+  const double usual = score_with(data, held_out, samples, {}).loss();
   for (Sample& sample : samples) sample.donors.clear();
-  const Score score = score_with(data, held_out, samples, input);
+  const Score score = score_with(data, held_out, samples, {&input, 1});
   if (score.loss() - usual < half_gain) return std::nullopt;
   return UnseenLevels{data.model.spec.input_name(input), score};
+}
+
+// Scales down the rises of a group's inputs, until they add up to no more than the group's own.
+void share_credit(const std::vector<std::size_t>& group, double together,
+                  const std::vector<std::size_t>& inputs, std::vector<double>& rises) {
+  std::vector<std::size_t> members;
+  double apart = 0;
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if (rises[k] > 0 && std::ranges::count(group, inputs[k]) > 0)
+      apart += rises[members.emplace_back(k)];
+  }
+  for (const std::size_t k : members) rises[k] *= std::clamp(together / apart, 0.0, 1.0);
 }
 
 }  // namespace
@@ -77,37 +89,47 @@ Importance measure_importance(const FitData& data, const HeldOut& held_out, cons
   const encode::Encoder& encoder = data.model.encoder;
   constexpr std::size_t most_columns = 100;
   constexpr std::size_t leaders = 32;
-  const std::size_t count = spec.inputs.size() > most_columns ? leaders : spec.inputs.size();
+  std::vector<std::size_t> inputs(spec.inputs.size());
+  std::iota(inputs.begin(), inputs.end(), 0);
+  std::erase(inputs, spec.input_of(spec.exposure));
+  const std::size_t count = inputs.size() > most_columns ? leaders : inputs.size();
   constexpr std::size_t per_code = 300;  // To code a cell, with the search among its knots.
   row_cost += static_cast<double>(encoder.numbers.size() * (per_code + encoder.basis.columns()) +
                                   encoder.binning.codes.size() * per_code);
   const double rows = std::clamp(budget / (row_cost * static_cast<double>(count)), 250.0, 5000.0);
   const std::vector<Sample> samples = draw_samples(data, static_cast<std::size_t>(rows), seed);
 
-  std::vector<std::size_t> inputs(spec.inputs.size());
-  std::iota(inputs.begin(), inputs.end(), 0);
   if (count < inputs.size()) {
     const std::vector<double> influence = held_out.influence(samples[0].positions);
     std::ranges::sort(inputs, {},
                       [&](std::size_t input) { return std::pair(-influence[input], input); });
     inputs.resize(count);
   }
-  inputs.push_back(absent);
-  std::vector<double> losses(inputs.size(), NAN);
-  pool.run(inputs.size(), [&](std::size_t k) {
-    if (pace.report({"ranking columns", k, inputs.size()}, 1))
-      losses[k] = score_with(data, held_out, samples, inputs[k]).loss();
+  std::vector<std::vector<std::size_t>> shuffled;
+  shuffled.reserve(count + data.tied.size() + 1);
+  for (const std::size_t input : inputs) shuffled.push_back({input});
+  shuffled.insert(shuffled.end(), data.tied.begin(), data.tied.end());
+  shuffled.emplace_back();
+  std::vector<double> rises(shuffled.size(), NAN);
+  pool.run(shuffled.size(), [&](std::size_t k) {
+    if (pace.report({"ranking columns", k, shuffled.size()}, 1))
+      rises[k] = score_with(data, held_out, samples, shuffled[k]).loss();
   });
-  if (std::ranges::any_of(losses, [](double loss) { return std::isnan(loss); })) return {};
+  if (std::ranges::any_of(rises, [](double loss) { return std::isnan(loss); })) return {};
+  for (double& rise : rises) rise -= rises.back();
+  for (std::size_t k = count; k + 1 < shuffled.size(); ++k)
+    share_credit(shuffled[k], rises[k], inputs, rises);
+
+  RowList order = rows_in({0, count});
+  std::ranges::sort(order, {}, [&](std::size_t k) {
+    return std::tuple(-rises[k], spec.input_name(inputs[k]), k);
+  });
   Importance found;
-  for (std::size_t k = 0; k < count; ++k)
-    found.columns.push_back({spec.input_name(inputs[k]), losses[k] - losses.back()});
-  std::ranges::sort(found.columns, [](const ColumnImportance& a, const ColumnImportance& b) {
-    return std::tie(b.importance, a.column) < std::tie(a.importance, b.column);
-  });
-  const auto first = static_cast<std::size_t>(std::ranges::max_element(losses) - losses.begin());
-  found.unseen =
-      score_unseen(data, held_out, report, inputs[first], losses[first] - losses.back(), seed);
+  for (const std::size_t k : order) {
+    found.columns.push_back({spec.input_name(inputs[k]), rises[k]});
+    if (rises[k] > 0) found.inputs.push_back(inputs[k]);
+  }
+  found.unseen = score_unseen(data, held_out, report, inputs[order[0]], rises[order[0]], seed);
   return found;
 }
 

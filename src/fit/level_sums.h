@@ -25,7 +25,7 @@ class LevelSums {
         prior_rows_(prior_rows),
         sums_(count * outputs_) {
     for (std::size_t k = 0; k < outputs_; ++k)
-      units_.push_back(data.objective().is_quadratic()
+      units_.push_back(data.objective().link() == Activation::identity
                            ? 1
                            : 1 / std::sqrt(data.objective().variance(own_.means[k]) + 1e-3));
   }

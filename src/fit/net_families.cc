@@ -8,6 +8,7 @@
 
 #include "fit/recipes.h"
 #include "fit/tree_recipes.h"
+#include "fit/validation.h"
 #include "nets/stream/costs.h"
 
 namespace rankstream::fitting {
@@ -24,7 +25,22 @@ std::string name_for(const NetSettings& candidate) {
     name += fmt::format(", rank {}{}", encoding.rank, encoding.whitening > 0.6 ? " whitened" : "");
   if (encoding.sparse)
     name += fmt::format(", {}, l2 {:.1g}", encoding.alone ? "text alone" : "sparse", candidate.l2);
-  return name + (candidate.group_lasso > 0 && !candidate.ridge ? ", lasso" : "");
+  return name + (candidate.group_lasso > 0 && !candidate.is_solved() ? ", lasso" : "");
+}
+
+// On more rows than L-BFGS can afford, the penalty hardly matters.
+Solver solver_for(const FitData& data, const encode::Encoding& encoding,
+                  const objective::Objective& loss) {
+  constexpr std::size_t most_features = 400;  // The cost grows with the cube.
+  constexpr std::size_t most_scores = 100'000;
+  const encode::Encoder& encoder = data.model.encoder;
+  std::size_t features =
+      encode::Layout(encoder, {encoding.bins, false, 0, 0, encoding.statistics}).features();
+  if (encoding.rank > 0) features += encoding.rank - encoder.numbers.size();
+  if (encoding.sparse || features > most_features || !loss.fits_means()) return Solver::steps;
+  if (loss.is_quadratic() && !data.masked && data.model.spec.directions.empty())
+    return Solver::ridge;
+  return data.rows.size() * data.outputs() <= most_scores ? Solver::glm : Solver::steps;
 }
 
 // With more rows, batches grow, and fewer epochs and less noise are needed.
@@ -49,7 +65,8 @@ NetSettings scaled(const FitData& data, const Recipe& recipe, Effort effort) {
       .group_lasso = recipe.lasso * std::sqrt(std::min(static_cast<double>(batch) / rows, 0.25)),
       .start = recipe.start,
       .jitter = recipe.jitter * std::pow(std::max(size, 1.0), -0.25)};
-  constexpr double linear_steps = 500;  // They cost little, and its weights have far to go.
+  // They cost little, and its weights have far to go.
+  const double linear_steps = recipe.encoding.sparse ? 300 : 500;
   if (recipe.hidden.empty())
     candidate.epochs =
         std::max(candidate.epochs, linear_steps * std::min(static_cast<double>(batch) / rows, 1.0));
@@ -62,14 +79,14 @@ NetSettings scaled(const FitData& data, const Recipe& recipe, Effort effort) {
       {encoding.rank, encoder.numbers.size(), std::max<std::size_t>(data.rows.size() / 2, 1)});
   if (std::ranges::all_of(encoder.numbers, [](const auto& code) { return code.knots.empty(); }))
     encoding.bins = 0;
-  constexpr std::size_t most_solved = 400;  // The cost grows with the cube.
-  const std::size_t features =
-      encode::Layout(encoder, {encoding.bins, false, 0, 0, encoding.statistics}).features();
-  candidate.ridge = recipe.hidden.empty() && data.objective().is_quadratic() && !data.masked &&
-                    !encoding.sparse &&
-                    (encoding.rank > 0 ? features - encoder.numbers.size() + encoding.rank
-                                       : features) <= most_solved;
-
+  // Directions mix the columns, GELU dips, and only ReLU stays in order when it is rounded.
+  const bool monotone = !data.model.spec.directions.empty();
+  if (monotone) {
+    encoding.rank = 0;
+    encoding.clipped = false;
+    candidate.activation = Activation::relu;
+  }
+  if (recipe.hidden.empty()) candidate.solver = solver_for(data, encoding, data.objective());
   return candidate;
 }
 
@@ -89,7 +106,7 @@ double row_cost(const FitData& data, const NetSettings& candidate, bool in_full)
   if (in_full) return costs.step(layout.features());
   // In dense inputs: an entry is bound by memory, and every weight of a table is summed and
   // updated.
-  const auto entries = static_cast<double>(2 * layout.ramps.size() + encoder.categories.size());
+  const auto entries = static_cast<double>(layout.most_lookups);
   const double looked_up =
       2.5 * entries + 30 * static_cast<double>(layout.looked_up()) / static_cast<double>(batch);
   return costs.step(
@@ -108,7 +125,10 @@ std::size_t net_bytes(const FitData& data, const NetSettings& candidate) {
   widths.push_back(data.outputs());
   std::size_t bytes = 3 * FloatMatrix::bytes_for(layout.sparse, widths[0]) + 48 * layout.sparse +
                       2 * FloatMatrix::bytes_for(128, inputs + (rank > 0 ? 2 * layout.numbers : 0));
-  if (candidate.ridge) bytes += 32 * inputs * inputs;
+  if (candidate.is_solved()) bytes += 32 * inputs * inputs;
+  if (candidate.solver == Solver::glm)
+    bytes +=
+        320 * inputs * data.outputs() + FloatMatrix::bytes_for(data.rows.size(), data.outputs());
   for (const std::size_t units : widths)
     bytes += 9 * FloatMatrix::bytes_for(std::exchange(inputs, units) + 1, units) +
              3 * FloatMatrix::bytes_for(128, units);
@@ -121,17 +141,24 @@ class NetCandidate final : public Candidate {
     name = name_for(settings);
     encoding = settings.encoding;
     answering_cost = row_cost(data, settings, false) / 3;
-    if (!settings.ridge) training_cost = row_cost(data, settings, false) * settings.epochs;
+    if (settings.solver != Solver::ridge)
+      training_cost = row_cost(data, settings, false) * settings.epochs;
     bytes = net_bytes(data, settings);
-    runs_its_course = settings.ridge;
+    runs_its_course = settings.is_solved();
+    if (settings.solver == Solver::glm) {
+      patience = 2;
+      clear_rise = 1.0005;
+    }
     // One network of few rows owes much to its seed, and costs little.
     if (!settings.hidden.empty() && !encoding.sparse && data.rows.size() < 5000) copies = 2;
+    keeps_folds =
+        copies > 1 && encoding.rank > 0 && data.rows.size() < 1000 && !data.folds.in_time_order;
   }
 
   [[nodiscard]] std::unique_ptr<Learner> learner(std::size_t fold,
                                                  std::uint64_t seed) const override {
-    return settings.ridge ? ridge_learner(data_, settings, fold)
-                          : network_learner(data_, settings, fold, seed);
+    if (!settings.is_solved()) return network_learner(data_, settings, fold, seed);
+    return (settings.solver == Solver::ridge ? ridge_learner : glm_learner)(data_, settings, fold);
   }
 
   // It is a sum of one process's weights and the others' zeros, which is exact.
@@ -154,7 +181,7 @@ class NetCandidate final : public Candidate {
 
   Work describe(std::size_t last, std::size_t best, CandidateReport& report) const override {
     report.hidden = settings.hidden;
-    if (settings.ridge || !report.loss) return {};
+    if (settings.is_solved() || !report.loss) return {};
     const auto folds = std::span(data_.folds.all).first(data_.folds.judged);
     for (const Fold& fold : folds) {
       report.steps += steps_done(settings, fold.training.size(), last);
@@ -197,7 +224,9 @@ class NetworkFamily final : public Family {
     const Effort effort = options.effort;
     std::vector<NetSettings> taken;
     for (const Recipe& recipe : network_recipes(data, !tree_recipes(data, options).empty())) {
-      if (recipe.effort > effort) continue;
+      if (recipe.effort > effort ||
+          (recipe.encoding.rank > 0 && !data.model.spec.directions.empty()))
+        continue;
       const NetSettings settings = scaled(data, recipe, effort);
       // Few rows or columns bring several ranks down to one.
       const auto same = [&](const NetSettings& other) {
@@ -222,8 +251,35 @@ const Family& network_family() {
   return family;
 }
 
+// Its answers become scores under the link exp, so none can be 0.
+std::optional<Score> ridge_score(const FitData& data, ThreadPool& pool) {
+  constexpr float least_answer = 1e-3F;
+  const NetSettings settings = scaled(data, linear_recipe(data), data.effort);
+  if (settings.encoding.rank > 0 ||
+      solver_for(data, settings.encoding, objective::objective_for(Task::regress)) != Solver::ridge)
+    return std::nullopt;
+  std::vector<std::unique_ptr<Learner>> learners(data.folds.judged);
+  std::optional<Score> best;
+  for (std::size_t round = 0; round < rounds; round += 2) {
+    FoldScores scores(learners.size());
+    pool.run(learners.size(), [&](std::size_t fold) {
+      if (round == 0) learners[fold] = ridge_learner(data, settings, fold);
+      const RowList& held = data.folds.all[fold].held_out;
+      scores[fold].resize(held.size() * data.outputs());
+      learners[fold]
+          ->advance(round, [] { return true; })
+          ->add_scores(data.supply(fold), {0, held.size(), held.data()}, 1,
+                       data.view(scores[fold]));
+      for (float& score : scores[fold]) score = std::log(std::max(score, least_answer));
+    });
+    const Score own = cross_validated(data, std::move(scores));
+    if (!best || own.loss() < best->loss()) best = own;
+  }
+  return best;
+}
+
 std::size_t steps_done(const NetSettings& settings, std::size_t rows, std::size_t round) {
-  if (settings.ridge) return 0;
+  if (settings.is_solved()) return 0;
   const double steps = settings.epochs * static_cast<double>(rows) /
                        static_cast<double>(std::min(settings.batch_size, rows));
   return std::max(static_cast<std::size_t>(steps * share_done(round)), round + 1);

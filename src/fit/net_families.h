@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -10,13 +11,16 @@
 
 namespace rankstream::fitting {
 
+/// How weights are found: by Adam's steps, or for a linear model along a path of penalties.
+enum class Solver { steps, ridge, glm };
+
 /// The settings of one network, which each fold trains.
 struct NetSettings {
   encode::Encoding encoding = {};
   std::vector<std::size_t> hidden = {};
   Activation activation = Activation::relu;
-  bool ridge = false;  ///< Least squares in closed form. It needs none of the settings below.
-  double epochs = 0;   ///< At most.
+  Solver solver = Solver::steps;  ///< The others need none of the settings below.
+  double epochs = 0;              ///< At most.
   std::size_t batch_size = 0;
   double rate = 0;
   double second_decay = 0.99;
@@ -29,6 +33,7 @@ struct NetSettings {
   double start = 1;        ///< A factor on the first layer's random weights.
   double jitter = 0;       ///< The deviation of the noise that training adds to the numbers.
 
+  [[nodiscard]] bool is_solved() const { return solver != Solver::steps; }
   [[nodiscard]] PredictorPointer member(model::Parameters weights) const {
     std::vector<Activation> activations(hidden.size(), activation);
     activations.push_back(Activation::identity);
@@ -40,6 +45,10 @@ struct NetSettings {
 [[nodiscard]] const Family& linear_family();
 [[nodiscard]] const Family& network_family();
 
+/// The cross-validated score of ridge regression, for a target whose own link is exp. Unset if that
+/// has no closed form here.
+[[nodiscard]] std::optional<Score> ridge_score(const FitData& data, ThreadPool& pool);
+
 /// The steps that a fold of so many rows has taken by the end of a round.
 [[nodiscard]] std::size_t steps_done(const NetSettings& settings, std::size_t rows,
                                      std::size_t round);
@@ -47,9 +56,11 @@ struct NetSettings {
 [[nodiscard]] std::unique_ptr<Learner> network_learner(const FitData& data,
                                                        const NetSettings& candidate,
                                                        std::size_t fold, std::uint64_t seed);
-/// Each round has a smaller penalty than the last.
+/// In these two, each round has a smaller penalty than the last.
 [[nodiscard]] std::unique_ptr<Learner> ridge_learner(const FitData& data,
                                                      const NetSettings& candidate,
                                                      std::size_t fold);
+[[nodiscard]] std::unique_ptr<Learner> glm_learner(const FitData& data,
+                                                   const NetSettings& candidate, std::size_t fold);
 
 }  // namespace rankstream::fitting

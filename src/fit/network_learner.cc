@@ -8,6 +8,7 @@
 
 #include "core/random.h"
 #include "fit/net_families.h"
+#include "fit/signs.h"
 #include "kernels/bfloat16.h"
 #include "kernels/cells.h"
 #include "nets/train/trainer.h"
@@ -37,7 +38,7 @@ StepPrecision precision_for(const FitData& data, const NetSettings& candidate) {
   const std::vector<std::size_t>& hidden = candidate.hidden;
   const bool projected = !hidden.empty() && hidden[0] * candidate.encoding.rank >= 16384;
   const bool deep = hidden.size() > 1 && hidden[0] * hidden[1] >= 16384 && candidate.dropout > 0;
-  return (deep || (projected && !data.objective().is_quadratic())) && kernels::has_bfloat16()
+  return (deep || (projected && !data.has_numbers())) && kernels::has_bfloat16()
              ? StepPrecision::bfloat16
              : StepPrecision::float32;
 }
@@ -68,9 +69,12 @@ class NetworkLearner final : public Learner {
         .weight_decay = candidate.weight_decay,
         .dropout = candidate.dropout};
     Parameters start = starting_weights(data, data.fold_targets[fold].prior, seed);
+    if (!data.model.spec.directions.empty())
+      signs_.emplace(data, layout_, candidate.hidden).start(start);
     context_.emplace(one_thread_, alone_,
                      stream::PreparedData{&source_, &data.targets, 0, rows_.size()}, settings,
                      start);
+    context_->objective = &data.objective();
     context_->sparse_steps = layout_.sparse > 0;
     training::Strategy strategy(settings);
     const auto adam = std::make_shared<optim::Adam>();
@@ -84,7 +88,7 @@ class NetworkLearner final : public Learner {
   }
 
   PredictorPointer advance(std::size_t round, const std::function<bool()>& go_on) override {
-    constexpr std::size_t at_once = 8;  // Shrinking and averaging cost about half a step.
+    const std::size_t at_once = signs_ ? 4 : 8;  // Shrinking and averaging cost about half a step.
     const std::size_t end = steps_done(candidate_, rows_.size(), round);
     try {
       while (trainer_->steps() < end) {
@@ -93,6 +97,7 @@ class NetworkLearner final : public Learner {
         trainer_->advance(steps, std::bind_front(&NetworkLearner::batch, this));
         shrink_columns(static_cast<double>(steps) * rate(trainer_->steps()) *
                        candidate_.group_lasso);
+        if (signs_) signs_->project(trainer_->dense_weights());
         average(steps);
         follow_noise();
       }
@@ -101,6 +106,7 @@ class NetworkLearner final : public Learner {
     }
     Parameters weights = trainer_->weights();
     for (std::size_t i = 0; i < mean_.layers.size(); ++i) copy(mean_.layers[i], weights.layers[i]);
+    if (signs_) signs_->project(weights);
     // No held-out loss would show that such a run has diverged.
     if (!judged_ && !std::isfinite(weights.squared_norm())) return {};
     return candidate_.member(std::move(weights));
@@ -146,7 +152,7 @@ class NetworkLearner final : public Learner {
   // The penalty stands for a prior on the weights, against which squared errors count in units of
   // the noise's variance. Without this, targets with little noise would be fitted far too loosely.
   void follow_noise() {
-    if (!context_->objective->is_quadratic()) return;
+    if (context_->settings.task != Task::regress) return;
     const training::Counters& counters = trainer_->state().counters;
     context_->settings.l2 = candidate_.l2 * std::min(2 * counters.recent_loss / outputs_, 1.0);
   }
@@ -197,6 +203,7 @@ class NetworkLearner final : public Learner {
   Communicator alone_;
   std::optional<training::TrainContext> context_;
   std::optional<training::Trainer> trainer_;
+  std::optional<Signs> signs_;
   Parameters mean_;
 };
 

@@ -138,7 +138,7 @@ class Racer {
     if (std::ranges::none_of(outcomes_, &Outcome::has_result)) return;
     blend_ = Blender(data_, scores_of(outcomes_), pool)
                  .solve(contenders(outcomes_), blend_, blend_.weights.empty() ? 3 : 1);
-    processes_.broadcast(std::as_writable_bytes(std::span(blend_.weights)));
+    blend_.share_with(processes_);
   }
 
   [[nodiscard]] bool is_promising(std::size_t c, std::size_t round) const {

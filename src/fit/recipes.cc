@@ -134,9 +134,8 @@ std::vector<Recipe> direction_recipes(const FitData& data) {
     return encode::Encoding{.rank = rank, .whitening = whitening, .statistics = true};
   };
   const bool many_rows = data.rows.size() >= 20000;
-  const double noise = data.objective().is_quadratic() ? 0.3 : 0.75;
-  const Effort for_spectra =
-      data.objective().is_quadratic() || data.rows.size() < 2000 ? normal : thorough;
+  const double noise = data.has_numbers() ? 0.3 : 0.75;
+  const Effort for_spectra = data.has_numbers() || data.rows.size() < 2000 ? normal : thorough;
   std::vector<Recipe> recipes{
       {.effort = quick,
        .encoding = directions(192, 0.3),
@@ -196,7 +195,7 @@ std::vector<Recipe> direction_recipes(const FitData& data) {
        .lasso = 0.3},
   };
   for (const std::size_t rank : {4, 8, 16, 32}) {
-    if (data.objective().is_quadratic())
+    if (data.has_numbers())
       recipes.push_back({.effort = normal,
                          .encoding = directions(rank, 1),
                          .epochs = 15,
@@ -238,8 +237,8 @@ std::vector<Recipe> sparse_recipes(const FitData& data) {
   return {{.effort = few_outputs ? second : quick,
            .encoding = all,
            .hidden = {units},
-           .epochs = texts ? 10.0 : 17.0,
-           .rate = texts ? 0.015 : 0.01,
+           .epochs = texts ? 8.0 : 17.0,
+           .rate = texts ? 0.018 : 0.01,
            .prior = 1,
            .dropout = 0.3},
           {.effort = few_outputs ? quick : second,
@@ -280,8 +279,8 @@ Recipe linear_recipe(const FitData& data) {
   const bool texts = encoder.sparse.empty() || data.outputs() > 10;
   return {.effort = quick,
           .encoding = {.rank = rank, .statistics = true, .sparse = true},
-          .epochs = 10,
-          .rate = texts ? 0.05 : 0.02,
+          .epochs = texts ? 7.0 : 10.0,
+          .rate = texts ? 0.07 : 0.02,
           .prior = texts ? 0.1 : 5};
 }
 
@@ -305,13 +304,19 @@ std::vector<Recipe> network_recipes(const FitData& data, bool beside_trees) {
       recipes.push_back(std::move(recipe));
     }
   }
-  const bool wide = data.one_unit() || numbers > most_narrow;
+  const bool wide =
+      (data.one_unit() && data.model.spec.directions.empty()) || numbers > most_narrow;
   if (wide || numbers >= 48) add(direction_recipes(data), wide);
   if (numbers > most_narrow) {
     add(selection_recipes(data), true);
   } else if (numbers + encoder.categories.size() > 0) {
-    add(table_recipes(data, beside_trees),
-        (!wide || numbers <= most_narrow / 2) && encoder.sparse.empty());
+    std::vector<Recipe> tabular = table_recipes(data, beside_trees);
+    // Wide networks on the columns themselves would only repeat those on their directions.
+    if (wide)
+      std::erase_if(tabular, [](const Recipe& recipe) {
+        return recipe.dropout >= 0.1 && recipe.effort != thorough;
+      });
+    add(std::move(tabular), (!wide || numbers <= most_narrow / 2) && encoder.sparse.empty());
   }
   return recipes;
 }

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <tuple>
 
 #include "core/random.h"
+#include "linalg/dense.h"
+#include "model/query.h"
 
 namespace rankstream::fitting {
 namespace {
@@ -31,6 +34,37 @@ std::vector<Copy> plan_copies(const FitData& data, const Candidates& candidates,
     return std::tuple(-copy.cost, copy.candidate, copy.number);
   });
   return copies;
+}
+
+// Under the link exp, brings the total of the answers for the training rows near that of their
+// targets. The held-out rows tell the shift better, so one that they gave may stay within 10%.
+void keep_totals(const FitData& data, bool shifted, ThreadPool& pool, model::Model& ensemble) {
+  const std::size_t outputs = data.outputs();
+  const std::size_t count = std::min<std::size_t>(data.rows.size(), 20'000);
+  const std::size_t pieces = divide_up(count, 512);
+  Matrix observed{outputs, pieces};
+  Matrix answered{outputs, pieces};
+  pool.run(pieces, [&](std::size_t piece) {
+    RowList positions = rows_in(share(count, pieces, piece));
+    for (std::uint32_t& i : positions) i = static_cast<std::uint32_t>(i * data.rows.size() / count);
+    encode::CodedRows coded;
+    FloatMatrix scores(positions.size(), outputs);
+    model::find_scores(ensemble, *data.coder, data.table_rows(positions), coded, scores);
+    const Predictions rates = model::to_predictions(scores, ensemble, {});
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      data.targets.for_each(positions[i], outputs, [&](std::size_t k, double y, double weight) {
+        observed(k, piece) += weight * y / ensemble.spec.target.factor[k];
+        answered(k, piece) += weight * rates.values[i * outputs + k];
+      });
+    }
+  });
+  const double slack = shifted ? std::log(1.1) : 0;
+  const std::vector<double> ones(pieces, 1);
+  for (std::size_t k = 0; k < outputs; ++k) {
+    const double miss = std::log(linalg::inner(linalg::row(observed, k), ones) /
+                                 linalg::inner(linalg::row(answered, k), ones));
+    if (std::isfinite(miss)) ensemble.bias[k] += miss - std::clamp(miss, -slack, slack);
+  }
 }
 
 }  // namespace
@@ -72,12 +106,15 @@ void refit(const FitData& data, const Candidates& candidates, const std::vector<
       if (copies[i].candidate == c && finished[i] > 0)
         members.push_back(candidates[c]->gather(copies[i].member, processes));
     }
-    if (members.empty()) members = outcomes[c].members;
+    if (members.empty() || candidates[c]->keeps_folds)
+      members.insert(members.end(), outcomes[c].members.begin(), outcomes[c].members.end());
     for (const PredictorPointer& member : members)
       ensemble.members.push_back({member, blend.weights[c] / static_cast<double>(members.size())});
   }
   for (const double prior : data.fold_targets.back().prior)
-    ensemble.bias.push_back((1 - blend.total()) * prior);
+    ensemble.bias.push_back((1 - blend.total()) * prior + blend.shift);
+  if (data.objective().link() == Activation::exp)
+    keep_totals(data, blend.shift != 0, pool, ensemble);
 }
 
 void drop_unused(model::Model& ensemble) {
@@ -89,6 +126,7 @@ void drop_unused(model::Model& ensemble) {
   };
   std::vector<bool> used(encoder.binning.codes.size());
   for (const model::Member& member : ensemble.members) member.predictor->mark_bins(used);
+  for (const std::size_t code : ensemble.coverage.spread.codes) used[code] = true;
   encoder.binning.keep_only(used);
   if (unused(&encode::Encoding::sparse) &&
       std::ranges::count(encoder.binning.codes, encode::Formula::word, &encode::BinCode::formula) ==

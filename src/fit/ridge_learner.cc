@@ -16,7 +16,7 @@ class RidgeLearner final : public Learner {
         settings_(candidate),
         source_(data.supply(fold), candidate.encoding),
         rows_(data.folds.all[fold].training),
-        prior_(data.fold_targets[fold].prior),
+        means_(data.fold_targets[fold].means),
         width_(source_.features()),
         sums_(width_, width_ + data.outputs() + 1) {}
 
@@ -26,17 +26,17 @@ class RidgeLearner final : public Learner {
     const double penalty = weight_ * std::pow(0.4, static_cast<double>(round));
     const std::size_t ones = sums_.columns - 1;
     Matrix gram{width_, width_};
-    Matrix solutions{prior_.size(), width_};
+    Matrix solutions{means_.size(), width_};
     for (std::size_t i = 0; i < width_; ++i) {
       for (std::size_t j = 0; j < width_; ++j)
         gram(i, j) = (sums_(i, j) + sums_(j, i)) / 2 - sums_(i, ones) * sums_(j, ones) / weight_;
       gram(i, i) += penalty;
-      for (std::size_t k = 0; k < prior_.size(); ++k) solutions(k, i) = sums_(i, width_ + k);
+      for (std::size_t k = 0; k < means_.size(); ++k) solutions(k, i) = sums_(i, width_ + k);
     }
     linalg::PositiveSolver(gram).solve(solutions.values.data(), solutions.rows);
-    model::Parameters weights{{FloatMatrix(width_ + 1, prior_.size())}};
-    for (std::size_t k = 0; k < prior_.size(); ++k) {
-      double bias = prior_[k];
+    model::Parameters weights{{FloatMatrix(width_ + 1, means_.size())}};
+    for (std::size_t k = 0; k < means_.size(); ++k) {
+      double bias = means_[k];
       for (std::size_t i = 0; i < width_; ++i) {
         weights.weights(0)(i, k) = static_cast<float>(solutions(k, i));
         bias -= solutions(k, i) * sums_(i, ones) / weight_;
@@ -65,8 +65,8 @@ class RidgeLearner final : public Learner {
       block->multiply(identity, own, {});
       for (std::size_t i = 0; i < some.count; ++i) {
         const float weight = data_.targets.weights.empty() ? 1 : data_.targets.weights[some[i]];
-        for (std::size_t k = 0; k < prior_.size(); ++k)
-          own(i, width_ + k) = data_.targets.values(some[i], k) - static_cast<float>(prior_[k]);
+        for (std::size_t k = 0; k < means_.size(); ++k)
+          own(i, width_ + k) = data_.targets.values(some[i], k) - static_cast<float>(means_[k]);
         own(i, own.columns - 1) = 1;
         if (weight != 1) blend(weight, own.row_range(i, 1), 0, own.row_range(i, 1));
         weight_ += weight;
@@ -83,7 +83,7 @@ class RidgeLearner final : public Learner {
   const NetSettings& settings_;
   encode::EncodedSource source_;
   const RowList& rows_;
-  const std::vector<double>& prior_;
+  const std::vector<double>& means_;
   std::size_t width_;
   Matrix sums_;
   double weight_ = 1e-30;

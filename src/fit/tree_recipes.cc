@@ -55,6 +55,26 @@ TreeRecipe forest(double rows, std::size_t outputs, std::size_t trees) {
           trees};
 }
 
+std::vector<TreeRecipe> recipes_at(Effort effort, double rows, std::size_t outputs) {
+  if (effort == Effort::quick) {
+    // Each further kind of tree is tried only on as many rows as keep it cheap.
+    std::vector<TreeRecipe> recipes{random_boosted(rows, 0.13, 1100)};
+    if (rows < 20'000) recipes.push_back(boosted(rows, 0.1, 500));
+    if (rows < 500'000)
+      recipes.push_back(
+          forest(rows, outputs, static_cast<std::size_t>(std::clamp(400'000 / rows, 12.0, 40.0))));
+    return recipes;
+  }
+  if (effort == Effort::normal)
+    return {random_boosted(rows, 0.06, 4000), boosted(rows, 0.07, 1000),
+            forest(rows, outputs, 100)};
+  std::vector<TreeRecipe> recipes{random_boosted(rows, 0.035, 8000), boosted(rows, 0.04, 2000),
+                                  forest(rows, outputs, 200), random_boosted(rows, 0.04, 2500)};
+  recipes[0].settings.most_columns = recipes[2].settings.most_columns = 48;
+  recipes[3].settings.leaves = leaves_for(rows, 4);
+  return recipes;
+}
+
 bool is_tried(const FitOptions& options, ModelFamily family) {
   return options.families.empty() || std::ranges::count(options.families, family) > 0;
 }
@@ -92,30 +112,17 @@ encode::SparseBins sparse_bins_for(const FitOptions& options) {
 }
 
 std::vector<TreeRecipe> tree_recipes(const FitData& data, const FitOptions& options) {
-  const auto rows = static_cast<double>(data.rows.size());
-  const std::size_t outputs = Binned::outputs_for(data);
   if (!is_tried(options, ModelFamily::trees)) return {};
   const encode::Encoder& encoder = data.model.encoder;
   if (encoder.numbers.size() + encoder.categories.size() + encoder.sparse.size() == 0 &&
       !sparse_bins_for(options).words)
     return {};
   if (!suit(data) && options.families.empty() && options.effort != Effort::thorough) return {};
-  if (options.effort == Effort::quick) {
-    // Each further kind of tree is tried only on as many rows as keep it cheap.
-    std::vector<TreeRecipe> recipes{random_boosted(rows, 0.13, 1100)};
-    if (rows < 20'000) recipes.push_back(boosted(rows, 0.1, 500));
-    if (rows < 500'000)
-      recipes.push_back(
-          forest(rows, outputs, static_cast<std::size_t>(std::clamp(400'000 / rows, 12.0, 40.0))));
-    return recipes;
-  }
-  if (options.effort == Effort::normal)
-    return {random_boosted(rows, 0.06, 4000), boosted(rows, 0.07, 1000),
-            forest(rows, outputs, 100)};
-  std::vector<TreeRecipe> recipes{random_boosted(rows, 0.035, 8000), boosted(rows, 0.04, 2000),
-                                  forest(rows, outputs, 200), random_boosted(rows, 0.04, 2500)};
-  recipes[0].settings.most_columns = recipes[2].settings.most_columns = 48;
-  recipes[3].settings.leaves = leaves_for(rows, 4);
+  std::vector<TreeRecipe> recipes =
+      recipes_at(options.effort, static_cast<double>(data.rows.size()), Binned::outputs_for(data));
+  // A forest's leaves are means, and bounds on so deep a tree would flatten it.
+  if (!data.objective().fits_means() || !data.model.spec.directions.empty())
+    std::erase_if(recipes, [](const TreeRecipe& recipe) { return recipe.settings.forest; });
   return recipes;
 }
 

@@ -19,8 +19,4 @@ void add_scores(const FitData& data, std::span<const std::uint32_t> positions, C
 [[nodiscard]] double measure_optimism(const FitData& data, const std::vector<Outcome>& outcomes,
                                       Blender& blender, const Blend& blend, double loss);
 
-/// Predictions in bins of equal size. For two classes they are the second's probability, for more
-/// the likeliest's, for labels each one's, and for numbers the first target.
-[[nodiscard]] std::vector<CalibrationBin> calibration_bins(const FitData& data, FoldScores scores);
-
 }  // namespace rankstream::fitting

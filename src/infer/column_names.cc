@@ -78,4 +78,22 @@ bool names_fixture(const std::string& name) {
                         "product", "item", "sku",    "model",  "brand",    "category", "manager"});
 }
 
+bool names_count(const std::string& name) {
+  const std::vector<std::string> words = io::split_words(name);
+  const std::string whole = io::fold(name);
+  const Words endings{"count",     "counts", "cnt",    "claims",  "claimnb", "visits",  "accidents",
+                      "incidents", "deaths", "events", "defects", "goals",   "children"};
+  return (words.size() > 1 &&
+          std::ranges::count(Words{"n", "nb", "num", "number"}, words[0]) > 0) ||
+         std::ranges::any_of(endings, [&](std::string_view ending) {
+           return whole.ends_with(ending) && !whole.ends_with("account") &&
+                  !whole.ends_with("discount");
+         });
+}
+
+bool names_class(const std::string& name) {
+  return ends_in(name, {"class", "label", "type", "category", "kind", "group", "cluster", "status",
+                        "state", "species"});
+}
+
 }  // namespace rankstream::infer

@@ -17,5 +17,9 @@ namespace rankstream::infer {
 [[nodiscard]] bool names_individual(const std::string& name);
 /// Something that new rows will have too: "store", "zip".
 [[nodiscard]] bool names_fixture(const std::string& name);
+/// Such as "claims" or "n_visits".
+[[nodiscard]] bool names_count(const std::string& name);
+/// Such as "label" or "cover_type".
+[[nodiscard]] bool names_class(const std::string& name);
 
 }  // namespace rankstream::infer

@@ -85,13 +85,17 @@ class Outskirts {
   }
 
   // Many different values beyond a leap are a population of their own, whose sizes may matter.
-  std::optional<table::Fence> fence(std::size_t rows, Communicator& processes) {
+  std::optional<table::Fence> fence(std::size_t rows, bool spares_common, Communicator& processes) {
     processes.sum(counts_);
     processes.maximum(peaks_);
+    std::size_t spared = 0;
+    for (std::size_t k = 0; k < counts_.size() && spares_common; ++k) {
+      if (is_common(k, rows)) spared = k + 1;
+    }
     double reach = 0.5;
     std::size_t k = 0;
     for (; k < counts_.size(); k += 2) {
-      if (counts_[k] + counts_[k + 1] > 0 &&
+      if (k >= spared && counts_[k] + counts_[k + 1] > 0 &&
           std::min(nearest(k), nearest(k + 1)) > core_.leap * reach)
         break;
       reach = std::max({reach, farthest(k), farthest(k + 1)});
@@ -117,6 +121,14 @@ class Outskirts {
   [[nodiscard]] double nearest(std::size_t k) const { return -peaks_[2 * k]; }
   [[nodiscard]] double farthest(std::size_t k) const { return peaks_[2 * k + 1]; }
 
+  // However common it is, 999 is a code for no value, and so is a number thousands of widths away.
+  [[nodiscard]] bool is_common(std::size_t k, std::size_t rows) const {
+    if (counts_[k] < std::max(static_cast<double>(rows) / 50, 10.0) || nearest(k) > 1000)
+      return false;
+    const double value = core_.center + (k % 2 == 0 ? -1 : 1) * nearest(k) * core_.width;
+    return !is_usual_code(std::round(value));
+  }
+
   Core core_;
   std::vector<double> counts_;
   std::vector<double> peaks_;  // For each band, its least distance negated, and its greatest.
@@ -127,14 +139,14 @@ class Outskirts {
 std::vector<table::Fence> find_fences(const spec::Subset& training,
                                       const std::vector<std::size_t>& columns,
                                       const std::vector<spec::Summary>& summaries,
-                                      Communicator& processes) {
+                                      bool spares_common, Communicator& processes) {
   const table::Table& table = training.table;
   std::vector<std::size_t> suspects = columns;
   std::erase_if(suspects, [&](std::size_t j) {
     const auto [lowest, highest] = std::pair(summaries[j].lowest, summaries[j].highest);
     // Many columns within a byte's range are pixels. Infinite cells are refused elsewhere.
-    return summaries[j].indicator || summaries[j].deviation == 0 ||
-           std::max(highest, -lowest) >= spec::largest_input ||
+    return summaries[j].indicator || (spares_common && lowest == 0 && highest == 1) ||
+           summaries[j].deviation == 0 || std::max(highest, -lowest) >= spec::largest_input ||
            (columns.size() > 100 && lowest >= 0 && highest <= 255);
   });
   // A few rows clear nearly every column.
@@ -161,7 +173,8 @@ std::vector<table::Fence> find_fences(const spec::Subset& training,
   });
   std::vector<table::Fence> fences;
   for (Outskirts& each : outskirts) {
-    if (const auto fence = each.fence(training.rows.size(), processes)) fences.push_back(*fence);
+    if (const auto fence = each.fence(training.rows.size(), spares_common, processes))
+      fences.push_back(*fence);
   }
   return fences;
 }

@@ -14,6 +14,6 @@ namespace rankstream::infer {
 [[nodiscard]] std::vector<table::Fence> find_fences(const spec::Subset& training,
                                                     const std::vector<std::size_t>& columns,
                                                     const std::vector<spec::Summary>& summaries,
-                                                    Communicator& processes);
+                                                    bool spares_common, Communicator& processes);
 
 }  // namespace rankstream::infer

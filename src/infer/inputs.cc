@@ -136,9 +136,9 @@ class InputInference {
     if (spec_.guarded && !profile_.mostly_zero && scale != Scale::none && scale != Scale::sparse) {
       std::vector<std::size_t> columns = spec_.inputs;
       std::erase_if(columns, [&](std::size_t j) {
-        return table_.columns[j].kind == Kind::text || is_among(data_.kept, j);
+        return table_.columns[j].kind == Kind::text || is_kept(j);
       });
-      fences = find_fences(training_, columns, profile_.summaries, processes_);
+      fences = find_fences(training_, columns, profile_.summaries, spec_.spares_common, processes_);
     }
     if (!fences.empty())
       profile_.unfenced = std::exchange(
@@ -151,7 +151,7 @@ class InputInference {
     }
     if (used.empty() && had_free_text_)
       refuse("{}: has only free text, which train cannot learn from. Use fit.", table_.source);
-    if (used.empty()) {
+    if (used.empty() || used == std::vector{spec_.exposure}) {
       refuse(
           "{}: no column is left to learn from. If one only looks like an identifier, give it to "
           "`keep`. If the file has several, name the separator with `separator`; if its labels are "
@@ -159,6 +159,8 @@ class InputInference {
           table_.source);
     }
     spec_.inputs = std::move(used);
+    std::erase_if(spec_.directions,
+                  [&](const auto& entry) { return spec_.input_of(entry.first) == absent; });
     const std::vector<std::size_t> dense = find_dense();
     profile_.scale =
         scale ? *scale : choose_scale(training_, dense, profile_.summaries, processes_);
@@ -170,6 +172,10 @@ class InputInference {
  private:
   static bool is_among(const std::vector<std::size_t>& columns, std::size_t j) {
     return std::ranges::count(columns, j) > 0;
+  }
+
+  [[nodiscard]] bool is_kept(std::size_t j) const {
+    return is_among(data_.kept, j) || spec_.has_role(j);
   }
 
   void leave_out(std::size_t column, const Message& reason) {
@@ -191,7 +197,7 @@ class InputInference {
     }
     if (about.kind == Kind::text) return admit_text(column, input);
     // A lone column of 1, 2, 3, ... is the variable of a curve.
-    if (spec_.inputs.size() > 1 && !is_among(data_.kept, column) &&
+    if (spec_.inputs.size() > 1 && !is_kept(column) &&
         is_numeric_identifier(table_, column, spec_)) {
       leave_out_identifier(column, "its whole numbers tell the rows apart");
       return false;
@@ -236,9 +242,9 @@ class InputInference {
     std::vector<std::size_t> dense;
     for (const std::size_t j : spec_.inputs) {
       const Kind kind = table_.columns[j].kind;
-      profile_.sparse.push_back(!often.empty() && kind == Kind::number &&
+      profile_.sparse.push_back(!often.empty() && kind == Kind::number && !spec_.has_role(j) &&
                                 (profile_.summaries[j].indicator || !often[j]));
-      if (kind != Kind::text && !profile_.sparse.back()) dense.push_back(j);
+      if (kind != Kind::text && !profile_.sparse.back() && j != spec_.exposure) dense.push_back(j);
     }
     return dense;
   }
@@ -252,7 +258,8 @@ class InputInference {
         spec_.fences.push_back({static_cast<std::size_t>(input - spec_.inputs.begin()), low, high});
     }
     const auto shares = [&](std::size_t j) {
-      return profile_.scale == Scale::shared && spec_.fields[j].kind == Kind::number;
+      return profile_.scale == Scale::shared && spec_.fields[j].kind == Kind::number &&
+             j != spec_.exposure;
     };
     spec::Extent all{std::numeric_limits<double>::max(), std::numeric_limits<double>::lowest()};
     for (const std::size_t j : spec_.inputs) {

@@ -116,6 +116,30 @@ void check_classes(const spec::TargetColumns& targets, const std::vector<spec::L
   }
 }
 
+// 0 and 1, or no and yes, say which class is looked for. Otherwise it is the rarer.
+std::size_t find_positive(const spec::TargetColumns& targets, const RowList& rows,
+                          const spec::Target& target) {
+  const auto is_among = [&](std::size_t k, std::initializer_list<std::string_view> words) {
+    return std::ranges::count(words, io::fold(target.classes[k].text)) > 0;
+  };
+  const auto merit = [&](std::size_t k) {
+    const std::optional<double> number = io::parse_plain_number(target.classes[k].text);
+    if (number == 1 || is_among(k, {"true", "yes", "positive", "pos", "present"})) return 1;
+    return number == 0 || is_among(k, {"false", "no", "negative", "neg", "none", "absent"}) ? -1
+                                                                                            : 0;
+  };
+  if ((is_among(0, {"n"}) && is_among(1, {"y"})) || (is_among(0, {"f"}) && is_among(1, {"t"})))
+    return 1;
+  // 1 and 2 only number the classes.
+  const bool numbered = io::parse_plain_number(target.classes[1].text) > 1;
+  if (merit(0) != merit(1) && !numbered) return merit(1) > merit(0) ? 1 : 0;
+  const spec::TargetReader reader(targets, target);
+  double lead = 0;
+  for (const std::size_t row : rows)
+    lead += (reader.label(row) == 1 ? 1 : -1) * targets.weight(row);
+  return lead > 0 ? 0 : 1;
+}
+
 void find_answers(const spec::TargetColumns& targets, const RowList& rows, spec::Target& target) {
   const std::size_t count = targets.columns.size();
   target.offset.assign(count, 0);
@@ -205,6 +229,7 @@ spec::Target infer_target(const Dataset::Contents& data, const RowList& rows,
     check_classes(targets, target.classes, rows.size());
     add_every_output(target.classes, hints.outputs);
     target.type = type_of(targets.column(0), target.classes);
+    if (target.classes.size() == 2) target.positive = find_positive(targets, rows, target);
   }
   return target;
 }
@@ -225,7 +250,7 @@ void fit_target_scale(const Dataset::Contents& data, const RowList& rows, Scale 
       spec::summarize({table, rows, data.weights}, pool, alone);
   const RowList all = rows_in({0, width});
   for (const table::Fence& fence :
-       find_fences({table, rows}, {all.begin(), all.end()}, summaries, alone)) {
+       find_fences({table, rows}, {all.begin(), all.end()}, summaries, true, alone)) {
     Occurrences seen;
     for (const std::size_t row : rows) {
       if (fence.excludes(table.at(row, fence.column))) seen.add(row);

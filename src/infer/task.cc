@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/random.h"
+#include "infer/counts.h"
 
 namespace rankstream::infer {
 namespace {
@@ -157,10 +158,40 @@ bool has_smooth_counts(const Counts& counts) {
   return any > 0.5 && neighbours < any / 2;
 }
 
+// A few of them would otherwise turn counts into classes.
+void refuse_negative_counts(const spec::TargetColumns& targets, const RowList& rows,
+                            const Counts& counts) {
+  const auto is_negative = [&](std::size_t row) { return targets.number(row, 0) < 0; };
+  const auto first = std::ranges::find_if(rows, is_negative);
+  const Counts rest(counts.lower_bound(0), counts.end());
+  if (first == rows.end() || rest.empty() ||
+      20 * std::ranges::count_if(rows, is_negative) > std::ssize(rows) ||
+      !are_counts(rest, targets.column(0).name))
+    return;
+  refuse(
+      "{}: the target is {}, but the others look like counts, which cannot be negative. Correct "
+      "it, give it to `missing`, or give `task`.",
+      targets.table->place(*first, targets.columns[0]), targets.number(*first, 0));
+}
+
+bool takes_for_counts(const spec::TargetColumns& targets, const RowList& rows, const Counts& counts,
+                      Warnings& warnings) {
+  refuse_negative_counts(targets, rows, counts);
+  if (!are_counts(counts, targets.column(0).name)) return false;
+  warnings.add(
+      "{}: its {} whole numbers from {} to {} are taken for counts. If they are classes, give "
+      "`task=classify`.",
+      targets.name(0), counts.size(), counts.begin()->first, counts.rbegin()->first);
+  return true;
+}
+
 Task infer_from_whole_numbers(const Dataset::Contents& data, const RowList& rows,
                               const Counts& counts, bool weighs_classes, Warnings& warnings) {
   constexpr std::size_t few = 20;
   const bool small = counts.size() <= few;
+  const spec::TargetColumns targets = data.target_columns();
+  if (small && !weighs_classes && takes_for_counts(targets, rows, counts, warnings))
+    return Task::regress;
   if (counts.size() <= 2 ||
       (small && counts.size() * 2 <= rows.size() && counts.size() < fewest_for_order))
     return Task::classify;
@@ -180,11 +211,10 @@ Task infer_from_whole_numbers(const Dataset::Contents& data, const RowList& rows
     return Task::regress;
   const Order order = find_order(data, rows, counts);
   const int for_classes =
-      (regular ? 1 : 0) + (order == Order::unordered ? 1 : 0) - (has_smooth_counts(counts) ? 1 : 0);
+      int{regular} + int{order == Order::unordered} - int{has_smooth_counts(counts)};
   const bool classes = small || (counting && order != Order::ordered && for_classes > 0);
   const bool plain = small ? order != Order::ordered : !regular && order != Order::unordered;
   if (!plain) {
-    const spec::TargetColumns targets = data.target_columns();
     constexpr std::array evidence{"", " Rows with neighbouring values are alike.",
                                   " Rows with neighbouring values are not alike."};
     warnings.add(

@@ -22,9 +22,9 @@ inline constexpr std::size_t most_classes = 10000;
 [[nodiscard]] std::map<double, std::size_t> count_values(const spec::TargetColumns& targets,
                                                          const RowList& rows);
 
-/// Text is a class, and so are a few whole numbers. Many that count up from 0 or 1 and recur may be
-/// classes or a quantity: the inputs decide, and a warning says what was taken. Several targets of
-/// 0 and 1, or of no and yes, are labels.
+/// Text is a class, and so are a few whole numbers unless they are counts. Many that count up from
+/// 0 or 1 and recur may be classes or a quantity: the inputs decide, and a warning says what was
+/// taken. Several targets of 0 and 1, or of no and yes, are labels.
 [[nodiscard]] Task infer_task(const Dataset::Contents& data, const RowList& rows,
                               const TaskHints& hints, Warnings& warnings);
 

@@ -1,6 +1,8 @@
 #include "kernels/leaves.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/leaves.cc"
@@ -72,6 +74,54 @@ void find_leaves(std::span<const Split> splits, const std::uint8_t* const* colum
     }
     for (std::size_t j = 0; j < vectors; ++j)
       hn::StoreU(found[j], d, reinterpret_cast<std::int8_t*>(leaves) + i + j * width);
+  }
+}
+
+// A set of rows is 64 bits. Every set is written to both lists, and kept by adding the outcome.
+void descend(std::span<const Split> splits, const Children* children,
+             const std::uint8_t* const* columns, std::size_t first, std::size_t count,
+             std::uint16_t* nodes) {
+  const hn::CappedTag<std::int8_t, 64> d;
+  constexpr std::size_t width = hn::MaxLanes(d);
+  struct Set {
+    std::uint64_t rows;
+    std::uint32_t first;
+    std::uint16_t node;
+  };
+  std::array<std::array<Set, leaf_block / 2 + 1>, 2> moving;
+  std::array<Set, leaf_block + 1> stopped;
+  std::size_t sets = 0;
+  std::size_t ends = 0;
+  for (std::uint32_t i = 0; i < count; i += 64)
+    moving[0][sets++] = {~std::uint64_t{0} >> (64 - std::min<std::size_t>(count - i, 64)), i, 0};
+  for (std::size_t side = 0; sets > 0; side = 1 - side) {
+    for (const Set& set : std::span(moving[side]).first(std::exchange(sets, 0))) {
+      const Split split = splits[set.node];
+      const auto* bins =
+          reinterpret_cast<const std::int8_t*>(columns[split.column]) + first + set.first;
+      const auto shift = hn::Set(d, static_cast<std::int8_t>(128 - split.low));
+      const auto limit = hn::Set(d, static_cast<std::int8_t>(128 - split.low + split.high));
+      std::uint64_t outside = 0;
+      for (std::size_t j = 0; j < 64; j += width) {
+        std::uint64_t bits = 0;
+        hn::StoreMaskBits(d, hn::Gt(hn::Add(hn::LoadU(d, bins + j), shift), limit),
+                          reinterpret_cast<std::uint8_t*>(&bits));
+        outside |= bits << j;
+      }
+      const Children next = children[set.node];
+      for (const Set own : {Set{set.rows & ~outside, set.first, next[0]},
+                            Set{set.rows & outside, set.first, next[1]}}) {
+        const std::size_t goes_on = static_cast<std::size_t>((own.rows & (own.rows - 1)) != 0) &
+                                    static_cast<std::size_t>(own.node < splits.size());
+        moving[1 - side][sets] = stopped[ends] = own;
+        sets += goes_on;
+        ends += static_cast<std::size_t>(own.rows != 0) - goes_on;
+      }
+    }
+  }
+  for (const Set& set : std::span(stopped).first(ends)) {
+    for (std::uint64_t rows = set.rows; rows != 0; rows &= rows - 1)
+      nodes[set.first + static_cast<std::size_t>(std::countr_zero(rows))] = set.node;
   }
 }
 
@@ -156,6 +206,7 @@ namespace rankstream::kernels {
 
 HWY_EXPORT(find_bins);
 HWY_EXPORT(find_leaves);
+HWY_EXPORT(descend);
 HWY_EXPORT(add_leaf_values);
 HWY_EXPORT(sum_leaves);
 
@@ -167,6 +218,12 @@ void find_bins(const float* values, std::size_t count, std::span<const float> ed
 void find_leaves(std::span<const Split> splits, const std::uint8_t* const* columns,
                  std::size_t first, std::size_t count, std::uint8_t* leaves) {
   HWY_DYNAMIC_DISPATCH(find_leaves)(splits, columns, first, count, leaves);
+}
+
+void descend(std::span<const Split> splits, const Children* children,
+             const std::uint8_t* const* columns, std::size_t first, std::size_t count,
+             std::uint16_t* nodes) {
+  HWY_DYNAMIC_DISPATCH(descend)(splits, children, columns, first, count, nodes);
 }
 
 void add_leaf_values(std::span<const float> values, const std::uint8_t* leaves, std::size_t count,

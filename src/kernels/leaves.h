@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -36,5 +37,15 @@ void add_leaf_values(std::span<const float> values, const std::uint8_t* leaves, 
 /// Adds up the gradients and the curvatures of each leaf's rows. `sums` has a pair for each leaf.
 void sum_leaves(const float* gradients, const float* curvatures, const std::uint8_t* leaves,
                 std::size_t count, std::span<double> sums);
+
+/// Where the rows inside a split go, and then the others. A number that is no split's is a leaf's,
+/// plus the number of splits.
+using Children = std::array<std::uint16_t, 2>;
+
+/// Takes up to a block of rows down a tree of any size that has a split, for as long as they go
+/// together. Writes the node at which each was left alone, or else its leaf.
+void descend(std::span<const Split> splits, const Children* children,
+             const std::uint8_t* const* columns, std::size_t first, std::size_t count,
+             std::uint16_t* nodes);
 
 }  // namespace rankstream::kernels

@@ -121,26 +121,56 @@ double cross_entropy(View scores, const std::uint32_t* labels, const float* weig
 
 // Each of these returns the loss of one output, and sets `slope` to its derivative.
 
-HWY_INLINE Vector half_square(Vector output, Vector target, Vector& slope) {
+HWY_INLINE Vector half_square(Vector output, Vector target, Vector& slope,
+                              const LossForm& /*form*/) {
   slope = hn::Sub(output, target);
   return hn::Mul(constant(0.5F), hn::Mul(slope, slope));
 }
 
-HWY_INLINE Vector logistic(Vector score, Vector target, Vector& slope) {
+HWY_INLINE Vector logistic(Vector score, Vector target, Vector& slope, const LossForm& /*form*/) {
   const Vector small = exp_of_negative(hn::Neg(hn::Abs(score)));
   const Vector above = hn::IfThenElse(hn::Lt(score, constant(0)), small, constant(1));
   slope = hn::Sub(hn::Div(above, hn::Add(constant(1), small)), target);
   return hn::Add(hn::NegMulAdd(score, target, relu(score)), hn::Log1p(Floats(), small));
 }
 
-HWY_INLINE Vector poisson(Vector score, Vector count, Vector& slope) {
-  slope = hn::Sub(hn::Exp(Floats(), hn::Clamp(score, constant(-87), constant(88))), count);
-  const Vector logarithm = hn::Log(Floats(), hn::Max(count, constant(1e-37F)));
-  return hn::MulAdd(count, hn::Sub(logarithm, score), slope);
+HWY_INLINE Vector pinball(Vector output, Vector target, Vector& slope, const LossForm& form) {
+  const Vector miss = hn::Sub(output, target);
+  slope = hn::IfThenElse(hn::Gt(miss, constant(0)), constant(1 - form.quantile),
+                         constant(-form.quantile));
+  return hn::Mul(slope, miss);
 }
 
-template <Vector (*Loss)(Vector, Vector, Vector&)>
-double entrywise(View outputs, ConstView targets, const float* weights) {
+HWY_INLINE Vector logarithm_of(Vector x) { return hn::Log(Floats(), hn::Max(x, constant(1e-37F))); }
+
+HWY_INLINE Vector poisson(Vector score, Vector count, Vector& slope, const LossForm& form) {
+  const Vector miss =
+      hn::Sub(hn::Exp(Floats(), hn::Clamp(score, constant(-87), constant(88))), count);
+  slope = hn::Mul(miss, constant(form.scale));
+  return hn::Mul(hn::MulAdd(count, hn::Sub(logarithm_of(count), score), miss),
+                 constant(form.scale));
+}
+
+HWY_INLINE Vector tweedie(Vector score, Vector target, Vector& slope, const LossForm& form) {
+  const Floats d;
+  const float p = form.power;
+  const Vector bounded = hn::Clamp(score, constant(-largest_exponent), constant(largest_exponent));
+  const Vector rising = hn::Exp(d, hn::Mul(bounded, constant(2 - p)));
+  const Vector falling = hn::Mul(target, hn::Exp(d, hn::Mul(bounded, constant(1 - p))));
+  slope = hn::Mul(hn::Sub(rising, falling), constant(form.scale));
+  Vector loss = hn::Add(hn::Sub(bounded, logarithm_of(target)), hn::Sub(falling, constant(1)));
+  if (p < 2) {
+    const Vector least = hn::IfThenElseZero(
+        hn::Gt(target, constant(0)), hn::Exp(d, hn::Mul(logarithm_of(target), constant(2 - p))));
+    loss = hn::MulAdd(
+        rising, constant(1 / (2 - p)),
+        hn::Mul(hn::MulAdd(least, constant(1 / (p - 2)), falling), constant(1 / (p - 1))));
+  }
+  return keep_nan(score, hn::Mul(loss, constant(form.scale)));
+}
+
+template <Vector (*Loss)(Vector, Vector, Vector&, const LossForm&)>
+double entrywise(const LossForm& form, View outputs, ConstView targets, const float* weights) {
   const Floats d;
   Vector sum = hn::Zero(d);
   for (std::size_t j = 0; j < outputs.columns; j += lanes) {
@@ -150,7 +180,7 @@ double entrywise(View outputs, ConstView targets, const float* weights) {
       const auto real = hn::AndNot(hn::IsNaN(target), columns);
       const Vector weight = constant(weights != nullptr ? weights[i] : 1.0F);
       Vector slope = hn::Zero(d);
-      const Vector loss = Loss(hn::LoadU(d, &outputs(i, j)), target, slope);
+      const Vector loss = Loss(hn::LoadU(d, &outputs(i, j)), target, slope, form);
       sum = hn::MulAdd(weight, hn::IfThenElseZero(real, loss), sum);
       hn::StoreU(hn::IfThenElseZero(real, hn::Mul(slope, weight)), d, &outputs(i, j));
     }
@@ -158,10 +188,13 @@ double entrywise(View outputs, ConstView targets, const float* weights) {
   return hn::GetLane(hn::SumOfLanes(d, sum));
 }
 
-double entrywise_loss(Activation output, View scores, ConstView targets, const float* weights) {
-  if (output == Activation::sigmoid) return entrywise<logistic>(scores, targets, weights);
-  if (output == Activation::exp) return entrywise<poisson>(scores, targets, weights);
-  return entrywise<half_square>(scores, targets, weights);
+double entrywise_loss(const LossForm& form, View scores, ConstView targets, const float* weights) {
+  if (form.link == Activation::sigmoid) return entrywise<logistic>(form, scores, targets, weights);
+  if (form.link == Activation::exp)
+    return (form.power == 1 ? entrywise<poisson> : entrywise<tweedie>)(form, scores, targets,
+                                                                       weights);
+  return (form.quantile > 0 ? entrywise<pinball> : entrywise<half_square>)(form, scores, targets,
+                                                                           weights);
 }
 
 }  // namespace
@@ -181,8 +214,8 @@ double cross_entropy(View scores, const std::uint32_t* labels, const float* weig
   return HWY_DYNAMIC_DISPATCH(cross_entropy)(scores, labels, weights);
 }
 
-double entrywise_loss(Activation output, View scores, ConstView targets, const float* weights) {
-  return HWY_DYNAMIC_DISPATCH(entrywise_loss)(output, scores, targets, weights);
+double entrywise_loss(const LossForm& form, View scores, ConstView targets, const float* weights) {
+  return HWY_DYNAMIC_DISPATCH(entrywise_loss)(form, scores, targets, weights);
 }
 
 }  // namespace rankstream::kernels

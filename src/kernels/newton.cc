@@ -1,6 +1,7 @@
 #include "kernels/newton.h"
 
 #include <algorithm>
+#include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/newton.cc"
@@ -50,8 +51,74 @@ void differentiate_softmax(ConstView scores, ConstView targets, const float* wei
   }
 }
 
-void differentiate(Activation link, ConstView scores, ConstView targets, const float* weights,
+HWY_INLINE float total(Vector x) { return hn::GetLane(hn::SumOfLanes(Floats(), x)); }
+
+HWY_INLINE void write_own(std::size_t k, std::size_t i, Vector target, Vector weight,
+                          Derivatives out, Vector gradient, Vector curvature) {
+  const auto masked = hn::IsNaN(target);
+  hn::StoreU(hn::IfThenZeroElse(masked, hn::Mul(weight, gradient)), Floats(), &out.gradients(k, i));
+  hn::StoreU(hn::IfThenZeroElse(masked, hn::Mul(weight, curvature)), Floats(),
+             &out.curvatures(k, i));
+}
+
+void differentiate_tweedie(const LossForm& form, ConstView scores, ConstView targets,
+                           const float* weights, Derivatives out) {
+  const Floats d;
+  for (std::size_t k = 0; k < scores.rows; ++k) {
+    for (std::size_t i = 0; i < scores.columns; i += lanes) {
+      const Vector score = hn::Clamp(hn::LoadU(d, &scores(k, i)), constant(-largest_exponent),
+                                     constant(largest_exponent));
+      const Vector target = hn::LoadU(d, &targets(k, i));
+      const Vector mean = hn::Exp(d, score);
+      Vector weight = hn::Mul(hn::LoadU(d, weights + i), constant(form.scale));
+      if (form.power != 1)
+        weight = hn::Mul(weight, hn::Exp(d, hn::Mul(score, constant(1 - form.power))));
+      const Vector miss = hn::Sub(mean, target);
+      write_own(k, i, target, weight, out, miss,
+                hn::MulAdd(miss, constant((1 - form.power) / 2), mean));
+    }
+  }
+}
+
+// The density falls as the inverse of the error, so a leaf's step suits the size of its own errors.
+// The factor makes it about right for normal ones.
+void differentiate_pinball(float q, ConstView scores, ConstView targets, const float* weights,
+                           Derivatives out) {
+  const Floats d;
+  const Vector factor = constant(0.3F * std::pow(4 * q * (1 - q), 0.3F));
+  for (std::size_t k = 0; k < scores.rows; ++k) {
+    Vector roots = hn::Zero(d);
+    Vector count = hn::Zero(d);
+    for (std::size_t i = 0; i < scores.columns; i += lanes) {
+      const Vector miss = hn::Sub(hn::LoadU(d, &scores(k, i)), hn::LoadU(d, &targets(k, i)));
+      const Vector weight = hn::IfThenZeroElse(hn::IsNaN(miss), hn::LoadU(d, weights + i));
+      roots =
+          hn::MulAdd(hn::IfThenZeroElse(hn::IsNaN(miss), hn::Sqrt(hn::Abs(miss))), weight, roots);
+      count = hn::Add(count, weight);
+    }
+    const float root = total(roots) / std::max(total(count), 1e-20F);
+    const float usual = std::max(root * root, 1e-6F);
+    for (std::size_t i = 0; i < scores.columns; i += lanes) {
+      const Vector target = hn::LoadU(d, &targets(k, i));
+      const Vector miss = hn::Sub(hn::LoadU(d, &scores(k, i)), target);
+      write_own(k, i, target, hn::LoadU(d, weights + i), out,
+                hn::Clamp(hn::Mul(miss, constant(20 / usual)), constant(-q), constant(1 - q)),
+                hn::Div(factor, hn::Add(hn::Abs(miss), constant(0.3F * usual))));
+    }
+  }
+}
+
+void differentiate(const LossForm& form, ConstView scores, ConstView targets, const float* weights,
                    Derivatives out) {
+  const Activation link = form.link;
+  if (link == Activation::exp) {
+    differentiate_tweedie(form, scores, targets, weights, out);
+    return;
+  }
+  if (form.quantile > 0) {
+    differentiate_pinball(form.quantile, scores, targets, weights, out);
+    return;
+  }
   if (link == Activation::softmax) {
     differentiate_softmax(scores, targets, weights, out);
     return;
@@ -65,17 +132,12 @@ void differentiate(Activation link, ConstView scores, ConstView targets, const f
         const Vector p = hn::Div(hn::IfThenElse(hn::Lt(score, constant(0)), small, constant(1)),
                                  hn::Add(constant(1), small));
         write(k, i, targets, weights, out, p, coin_variance(p));
-      } else if (link == Activation::exp) {
-        const Vector rate = hn::Exp(d, hn::Clamp(score, constant(-87), constant(88)));
-        write(k, i, targets, weights, out, rate, rate);
       } else {
         write(k, i, targets, weights, out, score, constant(1));
       }
     }
   }
 }
-
-HWY_INLINE float total(Vector x) { return hn::GetLane(hn::SumOfLanes(Floats(), x)); }
 
 Drawn draw_rows(const float* gradients, const float* curvatures, const Bag& bag, std::size_t count,
                 std::uint32_t* rows, Terms* terms) {
@@ -146,9 +208,9 @@ namespace rankstream::kernels {
 HWY_EXPORT(differentiate);
 HWY_EXPORT(draw_rows);
 
-void differentiate(Activation link, ConstView scores, ConstView targets, const float* weights,
+void differentiate(const LossForm& form, ConstView scores, ConstView targets, const float* weights,
                    Derivatives out) {
-  HWY_DYNAMIC_DISPATCH(differentiate)(link, scores, targets, weights, out);
+  HWY_DYNAMIC_DISPATCH(differentiate)(form, scores, targets, weights, out);
 }
 
 Drawn draw_rows(const float* gradients, const float* curvatures, const Bag& bag, std::size_t count,

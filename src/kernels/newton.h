@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "core/matrix.h"
+#include "kernels/loss.h"
 #include "kernels/splits.h"
-#include "rankstream/activation.h"
 
 /// First and second derivatives of losses, for many rows side by side. A matrix here has a row for
 /// each output and a column for each row of the data, whose number is a multiple of 16.
@@ -16,9 +16,11 @@ struct Derivatives {
   View curvatures;  ///< Of a softmax, the diagonal alone.
 };
 
-/// Of the loss that has this link, as in loss.h. Classes are given as indicators. A target of NaN
-/// is masked.
-void differentiate(Activation link, ConstView scores, ConstView targets, const float* weights,
+/// Classes are given as indicators. A target of NaN is masked. Two losses have a curvature that
+/// only serves to size a Newton step. Tweedie's is midway between the second derivative and its
+/// expectation. The pinball loss has an estimate of the density of the errors at 0, and its corner
+/// is rounded a little.
+void differentiate(const LossForm& form, ConstView scores, ConstView targets, const float* weights,
                    Derivatives out);
 
 /// The rows that one tree is grown on.

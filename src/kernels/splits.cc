@@ -79,17 +79,21 @@ void subtract_histogram(const Terms* part, std::span<Terms> whole) {
     hn::StoreU(hn::Sub(hn::LoadU(d, &whole[i]), hn::LoadU(d, part + i)), d, &whole[i]);
 }
 
-// Of the cuts that have these sums inside. 0 where a side is too light.
-HWY_INLINE Vector score_of(Whole gradient, Whole curvature, const SplitRule& rule) {
+// Of the cuts that have these sums inside. 0 where a side is too light, or their order is wrong.
+HWY_INLINE Vector score_of(Whole gradient, Whole curvature, Vector direction,
+                           const SplitRule& rule) {
   const Floats d;
   const Whole rest = hn::Sub(whole(curvature_of(rule.total)), curvature);
   const Vector left = hn::ConvertTo(d, gradient);
   const Vector right = hn::ConvertTo(d, hn::Sub(whole(gradient_of(rule.total)), gradient));
   const Vector below_left = hn::Add(hn::ConvertTo(d, curvature), constant(rule.l2));
   const Vector below_right = hn::Add(hn::ConvertTo(d, rest), constant(rule.l2));
-  const Vector above = hn::Add(hn::Mul(hn::Mul(left, left), below_right),
-                               hn::Mul(hn::Mul(right, right), below_left));
-  const auto allowed = hn::RebindMask(d, hn::Gt(hn::Min(curvature, rest), whole(rule.least - 1)));
+  const Vector first = hn::Mul(left, below_right);
+  const Vector second = hn::Mul(right, below_left);
+  const Vector above = hn::Add(hn::Mul(first, left), hn::Mul(second, right));
+  const auto allowed =
+      hn::And(hn::RebindMask(d, hn::Gt(hn::Min(curvature, rest), whole(rule.least - 1))),
+              hn::Ge(hn::Mul(hn::Sub(first, second), direction), constant(0)));
   return hn::IfThenElseZero(allowed, hn::Div(above, hn::Mul(below_left, below_right)));
 }
 
@@ -100,6 +104,7 @@ void scan(const PackedRows& packed, std::size_t lane, const Terms* sums, std::ui
   const Whole ordered = hn::LoadU(d, packed.ordered + lane);
   Whole gradient = hn::Zero(d);
   Whole curvature = hn::Zero(d);
+  const Vector direction = hn::ConvertTo(Floats(), hn::LoadU(d, packed.directions + lane));
   Whole ends = hn::Zero(d);
   Vector scores = constant(0);
   const auto* halves = reinterpret_cast<const std::int32_t*>(sums);
@@ -114,7 +119,7 @@ void scan(const PackedRows& packed, std::size_t lane, const Terms* sums, std::ui
 #endif
     gradient = hn::Add(hn::And(gradient, ordered), odd);
     curvature = hn::Add(hn::And(curvature, ordered), even);
-    const Vector score = score_of(gradient, curvature, rule);
+    const Vector score = score_of(gradient, curvature, bin > 0 ? direction : constant(0), rule);
     ends = hn::IfThenElse(hn::RebindMask(d, hn::Gt(score, scores)), whole(bin), ends);
     scores = hn::Max(scores, score);
   }
@@ -218,15 +223,18 @@ void try_cuts(const PackedRows& packed, std::size_t lane, std::span<const std::u
       }
     }
     for (std::size_t j = 0; j < Vectors; ++j) {
+      const Whole high = hn::Sub(hn::Sub(limits[j], shifts[j]), whole(1));
+      const Whole direction = hn::IfThenElseZero(
+          hn::Gt(high, whole(0)), hn::LoadU(d, packed.directions + lane + j * lanes));
       const Vector scores = hn::IfThenElseZero(
           hn::FirstN(Floats(), std::min(lanes, packed.columns - lane - j * lanes)),
-          score_of(gradients[j], curvatures[j], rule));
+          score_of(gradients[j], curvatures[j], hn::ConvertTo(Floats(), direction), rule));
       const Vector highest = hn::MaxOfLanes(Floats(), scores);
       if (hn::GetLane(highest) <= best.score) continue;
       const auto k = static_cast<std::size_t>(hn::FindFirstTrue(Floats(), hn::Eq(scores, highest)));
       best = {hn::GetLane(highest), static_cast<std::uint32_t>(lane + j * lanes + k),
               static_cast<std::uint8_t>(hn::ExtractLane(hn::Sub(bias, shifts[j]), k)),
-              static_cast<std::uint8_t>(hn::ExtractLane(hn::Sub(limits[j], shifts[j]), k) - 1),
+              static_cast<std::uint8_t>(hn::ExtractLane(high, k)),
               make_terms(hn::ExtractLane(gradients[j], k), hn::ExtractLane(curvatures[j], k))};
     }
   }

@@ -33,6 +33,8 @@ struct PackedRows {
   const std::int32_t* tops;     ///< Each lane's highest bin; 0 past the columns. They never rise.
   const std::int32_t* ordered;  ///< -1, or 0 if a split takes one bin apart.
   const std::int32_t* gaps;     ///< 1 if bin 0, that of the gaps, may be in use, and else 0.
+  /// 1 if the higher bins of a cut must not get the lower value, -1 for the reverse, and else 0.
+  const std::int32_t* directions;
 
   /// The bins of a histogram's group that starts at this lane.
   [[nodiscard]] std::size_t depth(std::size_t lane) const {

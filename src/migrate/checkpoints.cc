@@ -114,7 +114,7 @@ Dataset EarlierRun::restore(const Dataset& data, Communicator& processes) {
       std::ranges::none_of(then.spec.fields, [](const spec::Field& field) {
         return field.reading->compact || !field.reading->unit.empty();
       });
-  then.spec.keeps_case = false;
+  then.spec.keeps_case = then.spec.spares_common = false;
   then.spec.guarded = !is_first();
   // It looked for numeric identifiers only in text files, and did not know R's name for them.
   for (std::size_t j = 0; j < table.columns.size() && is_first() && !table.sparse; ++j) {

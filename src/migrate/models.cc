@@ -80,14 +80,27 @@ void read_ensemble(Json& encoder, const Json& columns, std::vector<Json>& readin
   }
 }
 
+// The second of two classes was the positive one, and every loss of numbers was the squared.
+void complete_report(Json& metadata) {
+  Json& report = metadata.at("report");
+  const Json classes = metadata.value("classes", Json::array());
+  const bool numbers = report.at("validation").contains("rmse");
+  report.update({{"trees", 0U},
+                 {"loss", numbers ? Json("squared") : Json()},
+                 {"measure", numbers ? "RMSE" : "log loss"},
+                 {"positive", classes.size() == 2 ? classes[1] : Json()}});
+  for (const char* key : {"folding", "unseen", "exposure", "over_time"}) report[key] = nullptr;
+  for (const char* key : {"thresholds", "curve", "intervals", "effects", "columns"})
+    report[key] = Json::array();
+}
+
 }  // namespace
 
 void upgrade_model(Json& metadata) {
   if (metadata.at("format") == io::current_format) return;
   metadata["format"] = io::current_format;
   if (!metadata.contains("columns")) return;
-  if (metadata["kind"] == "ensemble")
-    metadata.at("report").update({{"trees", 0U}, {"folding", nullptr}, {"unseen", nullptr}});
+  if (metadata["kind"] == "ensemble") complete_report(metadata);
   Json& columns = metadata["columns"];
   std::vector<Json> readings;
   for (const Json& field : columns.at("inputs").get_ref<const Json::array_t&>())

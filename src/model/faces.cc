@@ -52,10 +52,16 @@ Dataset read_dataset(const std::filesystem::path& path, const Ensemble& ensemble
   return model::read_rows(path, ensemble.contents(), options);
 }
 Predictions predict(const Network& network, const Dataset& data, std::size_t threads) {
-  return model::predict(network.contents(), data, threads);
+  return model::predict(network.contents(), data, {.threads = threads});
 }
 Predictions predict(const Ensemble& ensemble, const Dataset& data, std::size_t threads) {
-  return model::predict(ensemble.contents(), data, threads);
+  return model::predict(ensemble.contents(), data, {.threads = threads});
+}
+Predictions predict(const Network& network, const Dataset& data, const PredictOptions& options) {
+  return model::predict(network.contents(), data, options);
+}
+Predictions predict(const Ensemble& ensemble, const Dataset& data, const PredictOptions& options) {
+  return model::predict(ensemble.contents(), data, options);
 }
 
 }  // namespace rankstream

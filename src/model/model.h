@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "model/background.h"
+#include "model/coverage.h"
 #include "model/net.h"
 #include "spec/new_rows.h"
 
@@ -27,8 +29,12 @@ struct Model {
   std::vector<Variable> domain = {};  ///< Of an approximation.
   bool bare = false;  ///< Read from tensors alone, so its activations are not known.
 
+  Coverage coverage = {};
+  Background background = {};
+
+  /// The usual one for its link. `fit` may have minimised another.
   [[nodiscard]] const objective::Objective& objective() const {
-    return objective::objective_for(spec.target.task);
+    return objective::objective_for(spec.target.link());
   }
   [[nodiscard]] std::size_t outputs() const { return spec.target.outputs(); }
   [[nodiscard]] bool is_network() const { return encoder.plain; }

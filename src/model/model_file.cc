@@ -1,6 +1,7 @@
 #include "model/model_file.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <utility>
 
@@ -112,6 +113,8 @@ Model read_network(const Json& metadata, const io::FileReader& file) {
           (encoded || std::ranges::count(model.spec.fields, table::Kind::text,
                                          &spec::Field::kind) <= std::ssize(model.spec.targets)),
       "the columns");
+  file.require(model.spec.target.loss.kind == LossKind::squared && model.spec.exposure == absent,
+               "the targets");
   file.require(model.objective().is_quadratic() || model.objective().link() == last, "the labels");
   for (const std::size_t feature : layout.firsts) model.spec.means.push_back(layout.fill[feature]);
   for (const Json& variable : metadata.value("domain", Json::array())) {
@@ -142,11 +145,16 @@ Model read_ensemble(const Json& metadata, const io::FileReader& file) {
     const std::string prefix = fmt::format("members.{}.", model.members.size());
     Member& own = model.members.emplace_back(Member{.weight = member.at("weight")});
     if (member.contains("trees")) {
-      own.predictor = Trees::read(member, prefix, model.encoder, model.outputs(), file);
+      own.predictor = Trees::read(member, prefix, model.outputs(), file,
+                                  std::bind_front(is_split_of, std::cref(model.encoder.binning)));
     } else {
       own.predictor = Net::read(member, prefix, model.encoder, model.outputs(), file);
     }
   }
+  if (metadata.contains("coverage"))
+    model.coverage = Coverage::read(metadata["coverage"], model.spec, model.encoder, file);
+  if (metadata.contains("background"))
+    model.background = Background::read(metadata["background"], model.spec, model.encoder, file);
   file.require(file.file.tensors.empty(), "the members");
   return model;
 }
@@ -191,6 +199,8 @@ Json describe(const Model& model) {
     return metadata;
   }
   metadata.update({{"bias", model.bias}, {"members", Json::array()}});
+  if (model.coverage.rows > 0) metadata["coverage"] = model.coverage.describe();
+  if (model.background.cells.rows > 0) metadata["background"] = model.background.describe();
   for (const auto& [predictor, weight] : model.members) {
     const encode::Encoding& encoding = predictor->encoding;
     Json& own = metadata["members"].emplace_back(predictor->describe());
@@ -206,6 +216,7 @@ Json describe(const Model& model) {
 io::TensorFile to_file(const Model& model) {
   io::TensorFile file{.metadata = model.bare ? "" : describe(model).dump()};
   encode::add_tensors(model.encoder, file);
+  model.coverage.add_tensors(file);
   const std::vector<double>& means = model.spec.means;
   if (!model.is_network() && !means.empty())
     file.tensors["means"] = io::stored(std::vector<float>(means.begin(), means.end()));

@@ -16,8 +16,19 @@ using Listener = std::function<void(const Predictions&)>;
 /// As many rows as keep their numbers to a few megabytes, and all the threads busy.
 [[nodiscard]] std::size_t run_rows(std::size_t numbers_per_row);
 
-/// The answers that follow from scores, which are overwritten.
-[[nodiscard]] Predictions to_predictions(View scores, const Model& model);
+/// Writes the scores of some rows, on this thread. It codes what the members want, and any `more`.
+void find_scores(const Model& model, const encode::TableCoder& coder,
+                 std::span<const std::uint32_t> rows, encode::CodedRows& coded, View scores,
+                 encode::Wanted more = {false, false, false, false});
+
+/// The answers that follow from scores, which are overwritten, and from the rows' exposures if the
+/// model has any.
+[[nodiscard]] Predictions to_predictions(View scores, const Model& model,
+                                         std::span<const double> exposures);
+
+/// Refuses what the model cannot give. `option` is the name that the coverage goes by.
+void require_possible(const Model& model, const PredictOptions& options,
+                      const Message& option = "`coverage`");
 
 /// The score on `rows` of the coder's table, and on the other processes' rows.
 [[nodiscard]] Score score_rows(const Model& model, const encode::TableCoder& coder,
@@ -34,7 +45,9 @@ class Query {
         Communicator& processes, Warnings& warnings);
 
   /// Gives this process's predictions to `listener`. Returns a score if there are targets.
-  std::optional<Score> answer(Warnings& warnings, const Listener& listener = {}) const;
+  std::optional<Score> answer(Warnings& warnings, const Listener& listener = {},
+                              const PredictOptions& options = {}) const;
+  [[nodiscard]] const encode::TableCoder& coder() const { return coder_; }
 
  private:
   void for_each_run(std::size_t numbers_per_row,
@@ -54,6 +67,7 @@ class Query {
 
 [[nodiscard]] Dataset read_rows(const std::filesystem::path& path, const Model& model,
                                 const ReadOptions& options);
-[[nodiscard]] Predictions predict(const Model& model, const Dataset& data, std::size_t threads);
+[[nodiscard]] Predictions predict(const Model& model, const Dataset& data,
+                                  const PredictOptions& options);
 
 }  // namespace rankstream::model

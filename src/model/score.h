@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "core/warnings.h"
 #include "io/json.h"
+#include "objective/metrics.h"
 #include "spec/targets.h"
 
 namespace rankstream::model {
@@ -14,7 +16,8 @@ namespace rankstream::model {
 class Scorer {
  public:
   /// `rows` is about how many it will be given, over all processes.
-  Scorer(spec::TargetColumns targets, const spec::Target& target, std::size_t rows);
+  Scorer(spec::TargetColumns targets, const spec::Target& target, std::size_t rows,
+         std::optional<double> threshold = {});
 
   /// `predictions` are for `rows` of the table. Missing targets are passed over.
   void add(const Predictions& predictions, const RowList& rows);
@@ -24,6 +27,7 @@ class Scorer {
  private:
   spec::TargetReader reader_;
   bool has_classes_;
+  bool by_deviance_;
   std::unique_ptr<objective::Metrics> metrics_;
   Occurrences unknown_labels_;
 };

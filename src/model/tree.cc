@@ -1,9 +1,12 @@
 #include "model/tree.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace rankstream::model {
+
+constexpr std::size_t fewest_routed = 8;
 
 // Seen from the last split backwards, a leaf's number stands for the next split of that leaf.
 Tree::Tree(std::vector<kernels::Split> splits, std::vector<float> values)
@@ -16,7 +19,6 @@ Tree::Tree(std::vector<kernels::Split> splits, std::vector<float> values)
 }
 
 void Tree::add_values(const std::uint8_t* const* columns, Rows rows, View scores) const {
-  constexpr std::size_t fewest_routed = 8;
   if (leaves() > kernels::most_routed_leaves || rows.list != nullptr ||
       rows.count < fewest_routed) {
     walk(columns, rows, scores);
@@ -33,15 +35,21 @@ void Tree::add_values(const std::uint8_t* const* columns, Rows rows, View scores
 
 // Many rows take one step each in turn, so that none waits for its own loads.
 void Tree::walk(const std::uint8_t* const* columns, Rows rows, View scores) const {
-  constexpr std::size_t together = 256;
+  constexpr std::size_t together = kernels::leaf_block;
   std::array<std::uint16_t, together> nodes;
   std::array<std::array<std::uint16_t, together>, 2> moving;
   const std::size_t inner = splits_.size();
   for (std::size_t first = 0; first < rows.count; first += together) {
     const Rows some = rows.slice({first, std::min(together, rows.count - first)});
     std::fill_n(nodes.begin(), some.count, 0);
-    std::iota(moving[0].begin(), moving[0].begin() + some.count, 0);
-    for (std::size_t count = inner > 0 ? some.count : 0, side = 0; count > 0; side = 1 - side) {
+    if (inner > 0 && rows.list == nullptr && some.count >= fewest_routed)
+      kernels::descend(splits_, children_.data(), columns, some.first, some.count, nodes.data());
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < some.count; ++i) {
+      moving[0][count] = static_cast<std::uint16_t>(i);
+      count += static_cast<std::size_t>(nodes[i] < inner);
+    }
+    for (std::size_t side = 0; count > 0; side = 1 - side) {
       std::size_t still = 0;
       for (const std::size_t i : std::span(moving[side]).first(count)) {
         const kernels::Split split = splits_[nodes[i]];

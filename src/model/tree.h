@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -26,9 +25,7 @@ class Tree {
   [[nodiscard]] std::span<const float> values_of(std::size_t output) const {
     return std::span(values_).subspan(output * leaves(), leaves());
   }
-  /// Where the rows inside a split go, and then the others. A number that is no split's is a
-  /// leaf's, plus the number of splits.
-  [[nodiscard]] const std::array<std::uint16_t, 2>& children(std::size_t split) const {
+  [[nodiscard]] const kernels::Children& children(std::size_t split) const {
     return children_[split];
   }
 
@@ -41,7 +38,7 @@ class Tree {
 
   std::vector<kernels::Split> splits_;
   std::vector<float> values_;
-  std::vector<std::array<std::uint16_t, 2>> children_;
+  std::vector<kernels::Children> children_;
 };
 
 }  // namespace rankstream::model

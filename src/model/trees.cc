@@ -26,9 +26,16 @@ void TreeSum::add_scores(ConstView sums, double weight, View scores) const {
   }
 }
 
+bool is_split_of(const encode::Binning& binning, const kernels::Split& split) {
+  if (split.column >= binning.codes.size()) return false;
+  const encode::BinCode& code = binning.codes[split.column];
+  return code.formula != encode::Formula::unused &&
+         (code.is_looked_up() ? split.low == 0 || split.low == split.high : split.low <= 1);
+}
+
 std::shared_ptr<const Trees> Trees::read(const io::Json& json, const std::string& prefix,
-                                         const encode::Encoder& encoder, std::size_t outputs,
-                                         const io::FileReader& file) {
+                                         std::size_t outputs, const io::FileReader& file,
+                                         const std::function<bool(const kernels::Split&)>& allows) {
   TreeSum sum{.start = json.at("start").get<std::vector<double>>(),
               .scale = json.at("scale"),
               .link = file.word<Activation>(json.at("link"))};
@@ -39,20 +46,17 @@ std::shared_ptr<const Trees> Trees::read(const io::Json& json, const std::string
   const std::size_t total = std::accumulate(sizes.begin(), sizes.end(), std::size_t{0});
   const auto numbers = file.take<std::uint16_t>(prefix + "splits", {total, split_numbers});
   const auto values = file.take(prefix + "values", {(total + sizes.size()) * width});
-  const std::vector<encode::BinCode>& codes = encoder.binning.codes;
+
   const std::uint16_t* next = numbers.data();
   const float* value = values.data();
   for (const std::size_t size : sizes) {
     file.require(size < most_leaves, "the trees");
     std::vector<kernels::Split> splits;
     for (std::size_t s = 0; s < size; ++s, next += split_numbers) {
-      const auto& [leaf, column, low, high] =
+      const kernels::Split& split =
           splits.emplace_back(kernels::Split{next[0], next[1], static_cast<std::uint8_t>(next[2]),
                                              static_cast<std::uint8_t>(next[2] >> 8U)});
-      file.require(leaf <= s && column < codes.size() && low <= high &&
-                       codes[column].formula != encode::Formula::unused &&
-                       (codes[column].is_looked_up() ? low == 0 || low == high : low <= 1),
-                   "the trees");
+      file.require(split.leaf <= s && split.low <= split.high && allows(split), "the trees");
     }
     const float* first = std::exchange(value, value + (size + 1) * width);
     sum.trees.push_back(std::make_shared<const Tree>(std::move(splits), std::vector(first, value)));
@@ -64,8 +68,13 @@ void Trees::add_scores(const encode::RowSupply& supply, Rows rows, double weight
                        View scores) const {
   std::vector<const std::uint8_t*> columns(supply.coder->encoder().binning.codes.size());
   for (std::size_t j = 0; j < columns.size(); ++j) columns[j] = supply.coded->bins_of(j);
+  add_scores(columns.data(), rows, weight, scores);
+}
+
+void Trees::add_scores(const std::uint8_t* const* columns, Rows rows, double weight,
+                       View scores) const {
   FloatMatrix sums(sum_.start.size(), rows.count);
-  for (const auto& tree : sum_.trees) tree->add_values(columns.data(), rows, sums);
+  for (const auto& tree : sum_.trees) tree->add_values(columns, rows, sums);
   sum_.add_scores(sums, weight, scores);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,22 +29,24 @@ struct TreeSum {
 /// Answers this near to 0, or to 1 under a sigmoid, count as this.
 inline constexpr float least_answer = 1e-6F;
 
+/// Whether a member can split one of the codes so, and be exported.
+[[nodiscard]] bool is_split_of(const encode::Binning& binning, const kernels::Split& split);
+
 /// Boosted trees or a forest, as a member.
 class Trees final : public Predictor {
  public:
   explicit Trees(TreeSum sum) : Predictor({.binned = true}), sum_(std::move(sum)) {}
-  /// Takes its tensors from a file.
-  [[nodiscard]] static std::shared_ptr<const Trees> read(const io::Json& json,
-                                                         const std::string& prefix,
-                                                         const encode::Encoder& encoder,
-                                                         std::size_t outputs,
-                                                         const io::FileReader& file);
+  /// Takes its tensors from a file. `allows` says whether a split has a column to read.
+  [[nodiscard]] static std::shared_ptr<const Trees> read(
+      const io::Json& json, const std::string& prefix, std::size_t outputs,
+      const io::FileReader& file, const std::function<bool(const kernels::Split&)>& allows);
 
   [[nodiscard]] const TreeSum& sum() const { return sum_; }
 
   /// The supply's rows must be coded, with their bins.
   void add_scores(const encode::RowSupply& supply, Rows rows, double weight,
                   View scores) const override;
+  void add_scores(const std::uint8_t* const* columns, Rows rows, double weight, View scores) const;
   void add_influence(const encode::Encoder& encoder, std::span<const double> squares, double weight,
                      std::span<double> sums) const override;
   void mark_bins(std::vector<bool>& used) const override;

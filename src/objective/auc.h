@@ -17,13 +17,15 @@ class RocArea {
   RocArea(std::size_t columns, std::size_t rows);
 
   /// `truths` are 0, 1, or NaN where unknown.
-  void add(std::size_t row, std::span<const double> probabilities, std::span<const double> truths);
+  void add(std::size_t row, std::span<const double> probabilities, std::span<const double> truths,
+           double weight);
   [[nodiscard]] std::optional<double> finish(Communicator& processes) const;
 
  private:
   std::size_t columns_;
-  std::size_t thinning_;     ///< One row in so many is kept.
-  std::vector<float> kept_;  ///< Probabilities, whose sign is set where the truth is 0; or NaN.
+  std::size_t thinning_;  ///< One row in so many is kept.
+  /// For each row: probabilities, whose sign is set where the truth is 0, or NaN; then its weight.
+  std::vector<float> kept_;
 };
 
 }  // namespace rankstream::objective

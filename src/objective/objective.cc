@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
+#include <utility>
 
 #include "kernels/activation.h"
 #include "kernels/loss.h"
@@ -11,50 +13,79 @@ namespace {
 
 class SquaredError final : public Objective {
  public:
-  [[nodiscard]] Activation link() const override { return Activation::identity; }
+  [[nodiscard]] kernels::LossForm form() const override { return {}; }
   [[nodiscard]] double variance(double /*mean*/) const override { return 1; }
-  [[nodiscard]] double constant(const Moments& moments, std::size_t k) const override {
-    return moments.mean(k);
+};
+
+class Pinball final : public Objective {
+ public:
+  explicit Pinball(kernels::LossForm form) : form_(form) {}
+  [[nodiscard]] kernels::LossForm form() const override { return form_; }
+  [[nodiscard]] double variance(double /*mean*/) const override { return 1; }
+
+  // It lies midway between two neighbours, so that it is no one row's target.
+  [[nodiscard]] std::vector<double> constant(const Targets& targets, const RowList& rows,
+                                             const Moments& moments) const override {
+    std::vector<double> quantiles;
+    for (std::size_t k = 0; k < moments.sums.size(); ++k) {
+      std::vector<std::pair<float, float>> sorted;
+      for (const std::size_t row : rows) {
+        if (!std::isnan(targets.values(row, k)))
+          sorted.emplace_back(targets.values(row, k), targets.weight(row));
+      }
+      std::ranges::sort(sorted);
+      double left = form_.quantile * moments.weights[k];
+      std::size_t i = 0;
+      while (i + 2 < sorted.size() && left > sorted[i].second + sorted[i + 1].second / 2)
+        left -= sorted[i++].second;
+      quantiles.push_back(sorted.size() < 2 ? 0
+                                            : std::midpoint(sorted[i].first, sorted[i + 1].first));
+    }
+    return quantiles;
   }
+
+ private:
+  kernels::LossForm form_;
 };
 
 // Here and below, half a row keeps a logarithm finite.
-class Poisson final : public Objective {
+class Tweedie final : public Objective {
  public:
-  [[nodiscard]] Activation link() const override { return Activation::exp; }
-  [[nodiscard]] double variance(double mean) const override { return mean; }
-  [[nodiscard]] double constant(const Moments& moments, std::size_t k) const override {
+  explicit Tweedie(kernels::LossForm form) : form_(form) {}
+  [[nodiscard]] kernels::LossForm form() const override { return form_; }
+  [[nodiscard]] double variance(double mean) const override {
+    return std::pow(mean, form_.power) / form_.scale;
+  }
+
+ private:
+  [[nodiscard]] double score_of_mean(const Moments& moments, std::size_t k) const override {
     return std::log((moments.sums[k] + 0.5) / (moments.weights[k] + 0.5));
   }
+
+  kernels::LossForm form_;
 };
 
 class Logistic final : public Objective {
  public:
-  [[nodiscard]] Activation link() const override { return Activation::sigmoid; }
+  [[nodiscard]] kernels::LossForm form() const override { return {Activation::sigmoid}; }
   [[nodiscard]] double variance(double mean) const override { return mean * (1 - mean); }
-  [[nodiscard]] double constant(const Moments& moments, std::size_t k) const override {
+
+ private:
+  [[nodiscard]] double score_of_mean(const Moments& moments, std::size_t k) const override {
     return std::log((moments.sums[k] + 0.5) / (moments.weights[k] - moments.sums[k] + 0.5));
-  }
-  [[nodiscard]] std::unique_ptr<Metrics> metrics(std::size_t outputs,
-                                                 std::size_t rows) const override {
-    return class_metrics(outputs, rows, /*exclusive=*/false);
   }
 };
 
 class CrossEntropy final : public Objective {
  public:
-  [[nodiscard]] Activation link() const override { return Activation::softmax; }
+  [[nodiscard]] kernels::LossForm form() const override { return {Activation::softmax}; }
   [[nodiscard]] double variance(double mean) const override { return mean * (1 - mean); }
-  [[nodiscard]] double constant(const Moments& moments, std::size_t k) const override {
+
+ private:
+  [[nodiscard]] double score_of_mean(const Moments& moments, std::size_t k) const override {
     return std::log((moments.sums[k] + 0.5) /
                     (moments.weights[k] / static_cast<double>(moments.sums.size()) + 0.5));
   }
-  [[nodiscard]] std::unique_ptr<Metrics> metrics(std::size_t outputs,
-                                                 std::size_t rows) const override {
-    return class_metrics(outputs, rows, /*exclusive=*/true);
-  }
-
- private:
   [[nodiscard]] double take_loss(View scores, const TargetBlock& block) const override {
     if (block.labels != nullptr) return kernels::cross_entropy(scores, block.labels, block.weights);
     kernels::softmax(scores);
@@ -83,6 +114,12 @@ Targets Targets::subset(std::span<const std::uint32_t> rows) const {
   return chosen;
 }
 
+TargetBlock Targets::block(std::size_t first, std::size_t count) const {
+  return {labels.empty() ? nullptr : &labels[first],
+          values.empty() ? ConstView() : values.view().row_range(first, count),
+          weights.empty() ? nullptr : &weights[first]};
+}
+
 Moments::Moments(const Targets& targets, std::size_t outputs, const RowList& rows)
     : sums(outputs), weights(outputs) {
   for (const std::size_t row : rows) {
@@ -99,16 +136,35 @@ double Objective::gradient(View scores, const TargetBlock& block) const {
 }
 
 double Objective::take_loss(View scores, const TargetBlock& block) const {
-  return kernels::entrywise_loss(link(), scores, block.values, block.weights);
+  return kernels::entrywise_loss(form(), scores, block.values, block.weights);
 }
 
-std::unique_ptr<Metrics> Objective::metrics(std::size_t outputs, std::size_t /*rows*/) const {
-  return value_metrics(outputs);
+std::vector<double> Objective::constant(const Targets& /*targets*/, const RowList& /*rows*/,
+                                        const Moments& moments) const {
+  std::vector<double> scores(moments.sums.size());
+  for (std::size_t k = 0; k < scores.size(); ++k) scores[k] = score_of_mean(moments, k);
+  return scores;
+}
+
+std::unique_ptr<const Objective> objective_for(const Loss& loss, const Targets& targets) {
+  kernels::LossForm form = form_of(loss);
+  if (form.quantile > 0) return std::make_unique<Pinball>(form);
+  if (form.link != Activation::exp) return std::make_unique<SquaredError>();
+  double sum = 0;
+  double count = 0;
+  for (std::size_t row = 0; row < targets.values.rows(); ++row) {
+    targets.for_each(row, targets.values.columns(), [&](std::size_t /*k*/, double y, double w) {
+      sum += w * deviance(loss, std::max(y, 1e-30), 1);
+      count += w;
+    });
+  }
+  if (count > 0) form.scale = static_cast<float>(1 / std::max(sum / count, 1e-4));
+  return std::make_unique<Tweedie>(form);
 }
 
 const Objective& objective_for(Activation link) {
   static const SquaredError squared;
-  static const Poisson poisson;
+  static const Tweedie poisson({Activation::exp});
   static const Logistic logistic;
   static const CrossEntropy cross_entropy;
   for (const Objective* each :

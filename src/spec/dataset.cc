@@ -66,6 +66,7 @@ Dataset assemble(Dataset::Contents data, const std::vector<std::size_t>& targets
   spec.numbered = table.numbered;
   spec.places = table.places;
   spec.targets = targets;
+  spec.weights = weights.value_or(absent);
   spec.encoding = table.encoding;
   std::vector<bool> is_input(table.columns.size(), true);
   for (const std::size_t column : targets) is_input[column] = false;
@@ -146,12 +147,12 @@ Dataset::Contents read_source(const Source& source, table::Request request,
 
 spec::TargetColumns Dataset::Contents::target_columns(
     const std::vector<std::size_t>& in_table) const {
-  if (!labels) return {&table, in_table};
+  if (!labels) return {&table, in_table, weights, &table};
   // pandas writes its index as a first column without a name.
   const std::size_t index =
       labels->named && labels->columns.size() > 1 && labels->columns[0].name.empty() ? 1 : 0;
   const RowList all = rows_in({index, labels->columns.size() - index});
-  return {&*labels, {all.begin(), all.end()}};
+  return {&*labels, {all.begin(), all.end()}, weights, &table};
 }
 
 Dataset::Dataset(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/communicator.h"
 #include "spec/targets.h"
 #include "table/request.h"
 

@@ -46,6 +46,7 @@ Match match_names(const DataSpec& spec, const Table& table) {
   for (const std::size_t field : spec.inputs) match.inputs.push_back(places[field]);
   for (const std::size_t field : spec.targets) match.targets.push_back(places[field]);
   if (std::ranges::count(match.targets, absent) > 0) match.targets.clear();
+  if (spec.weights != absent) match.weights = places[spec.weights];
   return match;
 }
 
@@ -69,6 +70,7 @@ Match match_positions(const DataSpec& spec, bool with_targets, bool with_unused)
   for (const std::size_t field : spec.inputs) match.inputs.push_back(places[field]);
   for (const std::size_t field : with_targets ? spec.targets : Places())
     match.targets.push_back(places[field]);
+  if (spec.weights != absent) match.weights = places[spec.weights];
   return match;
 }
 
@@ -113,6 +115,8 @@ Match held(const Table& table, Match match, std::size_t shift = 0) {
       if (place != absent) place = table.column_at(place + shift).value_or(absent);
     }
   }
+  if (match.weights != absent)
+    match.weights = table.column_at(match.weights + shift).value_or(absent);
   for (auto& [field, place] : match.others) place = table.column_at(place + shift).value_or(absent);
   if (std::ranges::count(match.targets, absent) > 0) match.targets.clear();
   return match;
@@ -200,7 +204,8 @@ double misfit(const DataSpec& spec, const Table& table, const Match& layout) {
   for (const auto& [field, column] : layout.others) {
     Extent usual;
     if (spec.targets == Places{field} && spec.target.task == Task::regress &&
-        spec.target.factor.size() == 1 && spec.target.factor[0] != 1)
+        spec.target.factor.size() == 1 && spec.target.factor[0] != 1 &&
+        spec.target.link() == Activation::identity && spec.exposure == absent)
       usual = {spec.target.offset[0] - 4 / spec.target.factor[0],
                spec.target.offset[0] + 4 / spec.target.factor[0]};
     check(spec.fields[field], column, usual);

@@ -18,6 +18,7 @@ struct Match {
   bool has_zeros = false;  ///< The `absent` ones are columns of a sparse table without an entry.
   Message problem = {};    ///< For a refusal, if the columns could be matched in two ways.
   Message doubt = {};      ///< For a warning, if the match rests on a guess.
+  std::size_t weights = absent;
 };
 
 /// By name if both have names, and else by position. Rows without names may lack the targets or the

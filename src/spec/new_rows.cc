@@ -116,6 +116,8 @@ std::vector<ColumnRule> rules_for(const Purpose& purpose, const Table& table, co
                               purpose.known.empty() ? nullptr : purpose.known[i]};
   }
   for (const std::size_t column : match.targets) rules[column] = target_rule(spec.target);
+  if (match.weights != absent)
+    rules[match.weights] = {Kind::number, spec.fields[spec.weights].reading, false, true};
   return rules;
 }
 

@@ -11,6 +11,22 @@ std::vector<std::string> Target::output_names() const {
   return labels.empty() ? names : labels;
 }
 
+Activation Target::link() const {
+  if (task == Task::regress) return objective::form_of(loss).link;
+  return task == Task::classify ? Activation::softmax : Activation::sigmoid;
+}
+
+std::size_t DataSpec::input_of(std::size_t field) const {
+  const auto found = std::ranges::lower_bound(inputs, field);
+  return found != inputs.end() && *found == field ? static_cast<std::size_t>(found - inputs.begin())
+                                                  : absent;
+}
+
+int DataSpec::direction(std::size_t field) const {
+  const auto found = directions.find(field);
+  return found != directions.end() ? found->second : 0;
+}
+
 std::string DataSpec::field_name(std::size_t field) const {
   return fields[field].name.empty() ? fmt::format("column {}", place_of(field) + 1)
                                     : fields[field].name;

@@ -2,11 +2,13 @@
 
 #include <array>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/names.h"
+#include "objective/loss.h"
 #include "table/row_reader.h"
 
 namespace rankstream {
@@ -49,6 +51,13 @@ struct Target {
   std::vector<double> factor = {};
   /// For each of several labels, how its "no" and its "yes" were spelled.
   std::vector<std::array<std::string, 2>> answers = {};
+  std::size_t positive = 1;  ///< Of two classes.
+  /// If its link is exp, the outputs are logarithms of those above.
+  Loss loss = {};
+  bool loss_given = false;
+  std::vector<Extent> limits = {};  ///< None, or for each number the range that answers keep to.
+
+  [[nodiscard]] Activation link() const;
 
   [[nodiscard]] std::size_t outputs() const {
     return classes.empty() ? offset.size() : classes.size();
@@ -66,6 +75,11 @@ struct DataSpec {
   std::vector<std::size_t> inputs = {};   ///< Positions in `fields`.
   std::vector<std::size_t> targets = {};  ///< Likewise; empty if they came in another table.
   Target target = {};
+  std::size_t weights = absent;  ///< The field that gave the rows' weights.
+  /// The field of an input that no member sees. They learn the targets for a unit of it.
+  std::size_t exposure = absent;
+  /// By field: 1 if the answer, or the positive class, never falls as it rises. -1 for the reverse.
+  std::map<std::size_t, int> directions = {};
 
   std::optional<std::vector<std::string>> missing = {};  ///< As in Dialect.
   std::string encoding = {};                             ///< As in Table.
@@ -78,11 +92,20 @@ struct DataSpec {
   std::vector<double> means = {};  ///< Likewise. They show how a LIBSVM file counts its columns.
 
   bool checks_layout = true;  ///< If not, rows without names take the first layout of their width.
-  // These two rule what training makes of the columns, and are not saved.
-  bool keeps_case = true;  ///< Common levels that differ only in case stay apart.
-  bool guarded = true;     ///< Gaps get features of their own, and wild values get fences.
+  // These three rule what training makes of the columns, and are not saved.
+  bool keeps_case = true;     ///< Common levels that differ only in case stay apart.
+  bool guarded = true;        ///< Gaps get features of their own, and wild values get fences.
+  bool spares_common = true;  ///< No fence shuts out a common value.
 
   [[nodiscard]] const Field& input(std::size_t i) const { return fields[inputs[i]]; }
+  /// A field's position among the inputs, or `absent`.
+  [[nodiscard]] std::size_t input_of(std::size_t field) const;
+  /// As in `directions`, or 0.
+  [[nodiscard]] int direction(std::size_t field) const;
+  /// Whether the user gave the field a part that needs its numbers as they are.
+  [[nodiscard]] bool has_role(std::size_t field) const {
+    return field == exposure || directions.contains(field);
+  }
   [[nodiscard]] std::size_t place_of(std::size_t field) const {
     return places.empty() ? field : places[field];
   }

@@ -66,6 +66,10 @@ Json describe_columns(const DataSpec& spec) {
   if (spec.index_base) columns["index_base"] = *spec.index_base;
   if (spec.first_filled > 0) columns["first_filled"] = spec.first_filled;
   if (spec.numbered) columns["numbered"] = true;
+  if (spec.weights != absent) columns["weights"] = spec.weights;
+  if (spec.exposure != absent) columns["exposure"] = spec.exposure;
+  for (const auto& [field, direction] : spec.directions)
+    columns[direction > 0 ? "increasing" : "decreasing"].push_back(field);
   if (!spec.checks_layout) columns["checks_layout"] = false;
   for (const auto& [lowest, highest] : spec.extents) {
     columns["lowest"].push_back(lowest);
@@ -103,8 +107,29 @@ void read_fields(const Json& columns, const io::FileReader& file, DataSpec& spec
   }
 }
 
+void read_roles(const Json& columns, const io::FileReader& file, DataSpec& spec) {
+  const auto is_numeric_input = [&](std::size_t field) {
+    return spec.input_of(field) != absent && spec.fields[field].kind != Kind::text;
+  };
+  if (columns.contains("weights")) {
+    spec.weights = io::count_from(columns["weights"]);
+    file.require(spec.weights < spec.fields.size(), "the columns");
+  }
+  if (columns.contains("exposure")) {
+    spec.exposure = io::count_from(columns["exposure"]);
+    file.require(is_numeric_input(spec.exposure), "the columns");
+  }
+  for (const auto& [key, direction] : {std::pair{"increasing", 1}, {"decreasing", -1}}) {
+    for (const std::size_t field : file.positions(columns, key, spec.fields.size())) {
+      file.require(is_numeric_input(field), "the columns");
+      spec.directions[field] = direction;
+    }
+  }
+}
+
 void read_columns(const Json& columns, const io::FileReader& file, DataSpec& spec) {
   read_fields(columns, file, spec);
+  read_roles(columns, file, spec);
   RANKSTREAM_FROM_JSON(columns, spec.named, spec.numbered, spec.encoding, spec.first_filled,
                        spec.checks_layout);
   columns.at("target_names").get_to(spec.target.names);
@@ -174,6 +199,11 @@ void describe(const DataSpec& spec, Json& metadata, Json& scaling) {
     metadata.update({{"classes", typed_classes(target)}, {"labels", target.output_names()}});
   for (const auto& [no, yes] : target.answers)
     metadata["answers"].push_back(Json::array({no, yes}));
+  if (target.classes.size() == 2) metadata["positive"] = target.positive;
+  if (target.loss.kind != LossKind::squared)
+    metadata.update({{"loss", target.loss.name()}, {"loss_given", target.loss_given}});
+  for (const auto& [lowest, highest] : target.limits)
+    metadata["limits"].push_back(Json::array({lowest, highest}));
 }
 
 void read_spec(const Json& metadata, const Json& scaling, const io::FileReader& file,
@@ -189,6 +219,16 @@ void read_spec(const Json& metadata, const Json& scaling, const io::FileReader& 
     target.task = Task::multilabel;
     metadata["answers"].get_to(target.answers);
   }
+  if (metadata.contains("positive")) target.positive = io::count_from(metadata["positive"]);
+  if (metadata.contains("loss")) target.loss = Loss::named(metadata["loss"].get<std::string>());
+  target.loss_given = metadata.value("loss_given", false);
+  for (const Json& ends : metadata.value("limits", Json::array())) {
+    target.limits.push_back({ends.at(0), ends.at(1)});
+    file.require(ends[0] <= ends[1], "the limits");
+  }
+  file.require(target.positive < 2 && (target.limits.empty() || target.limits.size() == outputs) &&
+                   (target.task == Task::regress || spec.exposure == absent),
+               "the targets");
   file.require(target.outputs() == outputs && target.offset.size() == (classes ? 0 : outputs) &&
                    target.factor.size() == target.offset.size() &&
                    std::ranges::count(target.factor, 0.0) == 0 &&

@@ -11,6 +11,16 @@
 
 namespace rankstream::spec {
 
+double TargetColumns::weight(std::size_t row) const {
+  if (weight_column == absent) return weights.empty() ? 1 : weights[row];
+  const double cell = inputs->at(row, weight_column);
+  if (cell < 0 || !std::isfinite(cell))
+    refuse("{}: the weight is {}. Give every row a finite weight of 0 or more.",
+           inputs->place(row, weight_column),
+           std::isnan(cell) ? "missing" : fmt::format("{}", cell));
+  return cell;
+}
+
 double TargetColumns::number(std::size_t row, std::size_t k) const {
   const double cell = table->at(row, columns[k]);
   return column(k).kind != Kind::text || std::isnan(cell)
@@ -55,6 +65,13 @@ RowList rows_with_targets(const TargetColumns& targets, RowList rows) {
     return !any;
   });
   return rows;
+}
+
+double checked_exposure(const Table& table, std::size_t row, std::size_t column) {
+  const double cell = table.at(row, column);
+  if (cell >= 0 && cell < largest_input) return cell;
+  refuse("{}: the exposure is {}. Give every row one of 0 or more; 1 asks for the rate.",
+         table.place(row, column), std::isnan(cell) ? "missing" : fmt::format("{}", cell));
 }
 
 void require_numbers(const TargetColumns& targets) {
@@ -106,8 +123,8 @@ objective::Targets TargetReader::encode(const RowList& rows) const {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (!target_.classes.empty()) encoded.labels.push_back(label(rows[i]));
     for (std::size_t k = 0; k < target_.offset.size(); ++k)
-      encoded.values(i, k) =
-          static_cast<float>((value(rows[i], k) - target_.offset[k]) * target_.factor[k]);
+      encoded.values(i, k) = static_cast<float>(
+          (value(rows[i], k) / columns.exposure(rows[i]) - target_.offset[k]) * target_.factor[k]);
   }
   return encoded;
 }

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,15 @@ namespace rankstream::spec {
 struct TargetColumns {
   const table::Table* table = nullptr;
   std::vector<std::size_t> columns = {};
+  std::span<const double> weights = {};  ///< One for each row, unless a column has them.
+  const table::Table* inputs = nullptr;  ///< It has these two columns, if they are not `absent`.
+  std::size_t weight_column = absent;
+  std::size_t exposure_column = absent;
 
+  [[nodiscard]] double weight(std::size_t row) const;
+  [[nodiscard]] double exposure(std::size_t row) const {
+    return exposure_column == absent ? 1 : inputs->at(row, exposure_column);
+  }
   [[nodiscard]] const table::Column& column(std::size_t k) const {
     return table->columns[columns[k]];
   }
@@ -42,6 +51,9 @@ inline constexpr std::uint32_t unknown_class = std::numeric_limits<std::uint32_t
 /// Those of `rows` that have at least one target. Cells that cannot be targets are refused.
 [[nodiscard]] RowList rows_with_targets(const TargetColumns& targets, RowList rows);
 
+/// Refuses a cell that is missing or negative.
+[[nodiscard]] double checked_exposure(const Table& table, std::size_t row, std::size_t column);
+
 /// Refuses targets that are not numbers.
 void require_numbers(const TargetColumns& targets);
 
@@ -57,7 +69,7 @@ class TargetReader {
   }
   /// Target `k` of a row in its own units, or NaN. One of several labels must be 0 or 1.
   [[nodiscard]] double value(std::size_t row, std::size_t k) const;
-  /// The labels or scaled values of `rows`, without weights.
+  /// The labels of `rows`, or their scaled values for a unit of exposure, without weights.
   [[nodiscard]] objective::Targets encode(const RowList& rows) const;
 
   const TargetColumns columns;

@@ -35,14 +35,15 @@ std::vector<double> weigh_classes(const Dataset::Contents& data, const RowList& 
   return weights;
 }
 
-objective::Targets weighted_targets(const Dataset::Contents& data, const RowList& rows,
+objective::Targets weighted_targets(const TargetColumns& columns, const RowList& rows,
                                     const Target& target, const std::vector<double>& class_weights,
                                     Communicator& processes) {
-  objective::Targets targets = TargetReader(data.target_columns(), target).encode(rows);
-  if (data.weights.empty() && class_weights.empty()) return targets;
+  objective::Targets targets = TargetReader(columns, target).encode(rows);
+  if (columns.weights.empty() && class_weights.empty() && columns.exposure_column == absent)
+    return targets;
   std::vector<double> weights(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i)
-    weights[i] = (data.weights.empty() ? 1 : data.weights[rows[i]]) *
+    weights[i] = columns.weight(rows[i]) * columns.exposure(rows[i]) *
                  (class_weights.empty() ? 1 : class_weights[targets.labels[i]]);
   const double mean = processes.total(std::accumulate(weights.begin(), weights.end(), 0.0)) /
                       static_cast<double>(processes.total(rows.size()));

@@ -13,10 +13,10 @@ namespace rankstream::spec {
                                                 const Target& target, bool balance,
                                                 const std::map<std::string, double>& by_label);
 
-/// The targets of `rows`. A row's weight is its own times its class's, with a mean of 1 over all
-/// processes.
-[[nodiscard]] objective::Targets weighted_targets(const Dataset::Contents& data,
-                                                  const RowList& rows, const Target& target,
+/// The targets of `rows`. A row's weight is its own times its class's or its exposure, with a mean
+/// of 1 over all processes.
+[[nodiscard]] objective::Targets weighted_targets(const TargetColumns& columns, const RowList& rows,
+                                                  const Target& target,
                                                   const std::vector<double>& class_weights,
                                                   Communicator& processes);
 

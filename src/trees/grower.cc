@@ -32,10 +32,15 @@ void Grower::pack(std::span<const Column> columns, std::span<const std::uint16_t
   count_ = rows.count;
   const std::size_t width = round_up(chosen_.size(), group_columns);
   bins_.resize(std::max(bins_.size(), count_ * width));
-  lanes_.assign(3 * width, 0);
-  packed_ = {
-      bins_.data(),          chosen_.size(),           width, terms_in(terms_, 0), lanes_.data(),
-      lanes_.data() + width, lanes_.data() + 2 * width};
+  lanes_.assign(4 * width, 0);
+  packed_ = {bins_.data(),
+             chosen_.size(),
+             width,
+             terms_in(terms_, 0),
+             lanes_.data(),
+             lanes_.data() + width,
+             lanes_.data() + 2 * width,
+             lanes_.data() + 3 * width};
   std::vector<const std::uint8_t*> starts;
   for (std::size_t lane = 0; lane < chosen_.size(); ++lane) {
     const Column& column = columns[chosen_[lane]];
@@ -43,6 +48,7 @@ void Grower::pack(std::span<const Column> columns, std::span<const std::uint16_t
     lanes_[lane] = column.top;
     lanes_[width + lane] = column.ordered ? -1 : 0;
     lanes_[2 * width + lane] = column.gaps ? 1 : 0;
+    lanes_[3 * width + lane] = column.direction;
   }
   histogram_size_ = 0;
   for (std::size_t lane = 0; lane < width; lane += group_columns) {

@@ -16,6 +16,8 @@ struct Column {
   bool ordered = true;                 ///< If not, a split takes one bin apart.
   bool gaps = false;
   bool derived = false;  ///< It comes from several of the table's columns.
+  int direction =
+      0;  ///< 1 if boosted outputs must never fall as its bin rises; -1 for the reverse.
 };
 
 /// What some trees learn from. All arrays of rows are padded to whole blocks, and outlive it.

@@ -6,6 +6,7 @@
 
 #include "core/random.h"
 #include "kernels/sparse.h"
+#include "trees/monotone.h"
 
 namespace rankstream::trees {
 
@@ -39,7 +40,10 @@ Planter::Planter(const Lesson& lesson, const Settings& settings, const RowList& 
            .link = settings.forest ? lesson.objective->link() : Activation::identity},
       scores_(lesson.outputs(), settings.forest ? watched.size() : lesson.rows()),
       applied_(lesson.windows()) {
-  for (const Column& column : lesson.columns) columns_.push_back(column.bins);
+  for (const Column& column : lesson.columns) {
+    columns_.push_back(column.bins);
+    monotone_ = monotone_ || column.direction != 0;
+  }
   for (std::size_t k = 0; k < lesson.outputs() && !settings.forest; ++k)
     fill(scores_.view().row_range(k, 1), static_cast<float>(lesson.start[k]));
 }
@@ -139,6 +143,12 @@ std::vector<float> Planter::boost(const std::vector<kernels::Split>& splits, Ben
       const double step =
           known[leaf] < 2 ? 0 : -sums[2 * leaf] / (sums[2 * leaf + 1] + settings_.l2);
       values.push_back(static_cast<float>(rate * std::clamp(step, -limit, limit)));
+    }
+    if (monotone_) {
+      for (std::size_t leaf = 0; leaf < leaves; ++leaf)
+        sums[leaf] = sums[2 * leaf + 1] + settings_.l2;
+      keep_directions(splits, lesson_.columns, std::span(sums).first(leaves),
+                      std::span(values).last(leaves));
     }
     kernels::add_leaf_values(std::span(values).last(leaves), bench.leaves.data(), count,
                              &scores_(k, first));

@@ -45,6 +45,7 @@ class Planter : Immovable {
   const Settings& settings_;
   const RowList& watched_;
   std::uint64_t seed_;
+  bool monotone_ = false;
   std::vector<const std::uint8_t*> columns_;
   Screen screen_;
   model::TreeSum sum_;

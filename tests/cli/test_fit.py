@@ -42,15 +42,11 @@ def test_every_kind_of_column_is_learned_and_reported(run, files, orders):
         assert words in shown
 
 
-def test_the_page_plots_and_keeps_names_as_text(run, orders):
-    orders["total"] = np.where(orders["total"] > 2, "<i>high", "low")
-    orders.rename(columns={"size": "<script>"}).to_csv("t.csv", index=False)
-    said = run("fit", "t.csv", *QUICK, "-o", "m", "--report", "page.html").stdout
-    page = Path("page.html").read_text()
-    assert all(words in said for words in ("log loss", "AUC", "F1", "Constant answer", "Saving"))
-    assert all(words in page for words in ("Calibration", "Columns that matter", "&lt;script"))
-    assert "<script" not in page
-    assert "<i>" not in page
+def test_the_terminal_has_the_verdict_first_and_the_candidates_last(run, orders):
+    orders.assign(total=orders["total"] > 4).to_csv("t.csv", index=False)
+    said = run("fit", "t.csv", *QUICK, "-o", "m").stdout
+    titles = "The cross-validated log loss", "Constant answer", "best F1", "Candidates", "Rank"
+    assert sorted(titles, key=said.index) == list(titles)
 
 
 def test_probabilities_are_calibrated(run):

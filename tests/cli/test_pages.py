@@ -10,11 +10,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import rankstream
+
 REPORT = "--report", "page.html"
 FILES = "-o", "out.safetensors", *REPORT
 OUR_TAGS = {
-    *("html", "head", "meta", "title", "style", "body", "h1", "h2", "p", "main", "figure"),
+    *("html", "head", "meta", "title", "style", "body", "h1", "h2", "p", "figure"),
     *("figcaption", "div", "span", "svg", "g", "path", "text", "ul", "li", "pre", "footer", "b"),
+    *("section", "table", "thead", "tbody", "tr", "th", "td"),
 }
 
 
@@ -55,6 +58,59 @@ def test_training_beside_dense(run, wide):
     assert extent(rank, "rank", 1) == pytest.approx([12, 12], abs=0.5)
     assert extent(error, "tolerance", 1) == pytest.approx([0.1, 0.1], abs=1e-3)
     assert extent(error, "at a check", 1)[1] == pytest.approx(report["worst_error"], abs=1e-3)
+
+
+def in_order(text, *titles):
+    places = [text.index(f"\n{title}") for title in titles]
+    return places == sorted(places)
+
+
+def test_a_classifiers_page_starts_with_the_verdict_and_ends_with_the_candidates(run, orders):
+    orders["total"] = np.where(orders["total"] + orders.pop("noise") > 4, "<i>bad", "good")
+    orders.rename(columns={"size": "<script>"}).to_csv("t.csv", index=False)
+    report = run.json("fit", "t.csv", "--effort", "quick", *FILES)
+    page = look()
+    for side in "validation", "baseline", "linear":
+        assert f"{report[side]['log_loss']:.4g}" in page["verdict"]
+    titles = (
+        "Precision and recall",
+        "Gains",
+        "Calibration",
+        "Effect of <script>",
+        "The worst errors",
+    )
+    assert in_order(page["text"], *titles, "What was done with each column", "Candidates")
+    assert "The positive class is '<i>bad'" in page["text"]
+    chance = extent(page["figures"]["Precision and recall"], "flagging at random", 1)
+    assert chance == pytest.approx(np.mean(orders["total"] != "good"), abs=0.003)
+    assert extent(page["figures"]["Gains"], "this model", 1) == pytest.approx([0, 1], abs=0.003)
+
+
+@pytest.mark.filterwarnings("ignore::rankstream.DataWarning")
+def test_a_forecasts_page_shows_time_and_the_worst_row_and_a_notebook_the_same(run, orders):
+    orders = orders.sort_values("placed", ignore_index=True)
+    orders.loc[1400, "total"] = 12.25
+    orders.to_csv("t.csv", index=False)
+    model = rankstream.fit("t.csv", time_order="placed", effort="quick")
+    run("fit", "t.csv", "--time-order", "placed", "--effort", "quick", *FILES)
+    page = look()
+    assert in_order(page["text"], "Actual against predicted", "Over time", "Prediction intervals")
+    actual = [part["observed"] for part in model.over_time["bins"]]
+    drawn = extent(page["figures"]["Over time"], "actual", 1)
+    assert drawn == pytest.approx([min(actual), max(actual)], abs=0.02)
+    worst = re.search("\nline 1402\t12.25\t.*", page["text"])[0]
+    assert str(orders["placed"][1400].date()) in worst
+
+    model.save_report("page.html")
+    saved = look()
+    Path("page.html").write_text(f"<!DOCTYPE html><meta charset=utf-8>{model._repr_html_()}")
+    for shown in saved, look():
+        assert (shown["verdict"], list(shown["figures"])) == (
+            page["verdict"],
+            list(page["figures"]),
+        )
+        assert worst in shown["text"]
+    assert b"12.25" not in Path("out.safetensors").read_bytes()
 
 
 def test_early_stopping_shows_what_it_watched(run, table):

@@ -1,4 +1,5 @@
 // Safetensors and a model's metadata. Whatever loads must also export and predict.
+#include "explain/reasons.h"
 #include "export/export.h"
 #include "fuzz.h"
 #include "model/model_file.h"
@@ -13,5 +14,8 @@ void consume(std::string_view bytes) {
   if (loaded->is_network()) static_cast<void>(exporting::to_c(*loaded, "model"));
   static_cast<void>(exporting::to_onnx(*loaded, Inputs::columns));
   const std::vector<float> row(loaded->spec.fields.size(), 1);
-  static_cast<void>(model::predict(*loaded, Dataset({row.data(), 1, row.size()}), 1));
+  const Dataset data({row.data(), 1, row.size()});
+  static_cast<void>(model::predict(*loaded, data, {.threads = 1}));
+  static_cast<void>(explaining::explain(*loaded, data, {.threads = 1}));
+  static_cast<void>(model::predict(*loaded, data, {.coverage = 0.5, .threads = 1}));
 }

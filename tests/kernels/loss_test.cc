@@ -56,8 +56,8 @@ TEST_P(Loss, LogisticAndPoissonAgreeWithPlainLoops) {
     blend(3, counts, 0, counts);
     FloatMatrix logistic = scores;
     FloatMatrix poisson = scores;
-    const double entropy = entrywise_loss(Activation::sigmoid, logistic, targets, weights.data());
-    const double deviance = entrywise_loss(Activation::exp, poisson, counts, weights.data());
+    const double entropy = entrywise_loss({Activation::sigmoid}, logistic, targets, weights.data());
+    const double deviance = entrywise_loss({Activation::exp}, poisson, counts, weights.data());
 
     double true_entropy = 0;
     double true_deviance = 0;
@@ -84,7 +84,7 @@ TEST_P(Loss, SquaredErrorAgreesWithAPlainLoop) {
     const FloatMatrix targets = dice.matrix(9, outputs);
     const std::vector<float> weights{1, 0, 2, 0.5, 1, 1, 3, 1, 1};
     FloatMatrix slopes = values;
-    const double loss = entrywise_loss(Activation::identity, slopes, targets, weights.data());
+    const double loss = entrywise_loss({Activation::identity}, slopes, targets, weights.data());
     double truth = 0;
     for (std::size_t i = 0; i < 9; ++i) {
       for (std::size_t k = 0; k < outputs; ++k) {

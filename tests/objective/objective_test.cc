@@ -74,7 +74,8 @@ TEST_P(EachObjective, HasAConstantAnswerAtWhichTheGradientVanishes) {
   const Moments moments(targets_, 3, rows);
   FloatMatrix scores(2, 3);
   for (std::size_t k = 0; k < 3; ++k)
-    scores(0, k) = scores(1, k) = static_cast<float>(objective_.constant(moments, k));
+    scores(0, k) = scores(1, k) =
+        static_cast<float>(objective_.constant(targets_, rows, moments)[k]);
   static_cast<void>(
       objective_.gradient(scores, {nullptr, targets_.values, targets_.weights.data()}));
   for (std::size_t k = 0; k < 3; ++k) {
@@ -86,6 +87,42 @@ TEST_P(EachObjective, HasAConstantAnswerAtWhichTheGradientVanishes) {
 INSTANTIATE_TEST_SUITE_P(Links, EachObjective,
                          testing::Values(Activation::identity, Activation::sigmoid, Activation::exp,
                                          Activation::softmax));
+
+// The deviance by its definition: twice the integral of (y - t) / t^power, from the answer to y.
+double integrated_deviance(double power, double target, double answer) {
+  constexpr int steps = 20000;
+  const double step = (target - answer) / steps;
+  double sum = 0;
+  for (int i = 0; i < steps; ++i) {
+    const double t = answer + (i + 0.5) * step;
+    sum += (target - t) / std::pow(t, power) * step;
+  }
+  return 2 * sum;
+}
+
+TEST(Deviances, AreTheirIntegralsAndGiveNetworksAndTreesOneGradient) {
+  for (const auto& [name, power] :
+       {std::pair{"poisson", 1.0}, {"tweedie:1.3", 1.3}, {"gamma", 2.0}}) {
+    const Loss loss = Loss::named(name);
+    const std::unique_ptr<const Objective> objective = objective_for(loss, {});
+    for (const auto& [target, score] : {std::pair{0.2F, 0.5F}, {4.0F, -1.0F}}) {
+      const double answer = std::exp(score);
+      EXPECT_NEAR(deviance(loss, target, answer), integrated_deviance(power, target, answer), 1e-5);
+      std::vector<FloatMatrix> cells(4, FloatMatrix(1, vector_floats));
+      cells[0](0, 0) = score;
+      cells[1](0, 0) = target;
+      const std::array<float, vector_floats> weights{1};
+      objective->differentiate(cells[0], cells[1], weights.data(), {cells[2], cells[3]});
+      const View one = cells[0].view().column_range(0, 1);
+      static_cast<void>(
+          objective->gradient(one, {nullptr, cells[1].view().column_range(0, 1), nullptr}));
+      const double slope = (answer - target) * std::pow(answer, 1 - power);
+      EXPECT_NEAR(one(0, 0), slope, 1e-4) << name;
+      EXPECT_NEAR(cells[2](0, 0), slope, 1e-4) << name;
+      EXPECT_GT(cells[3](0, 0), 0) << name;
+    }
+  }
+}
 
 }  // namespace
 }  // namespace rankstream::objective

@@ -4,6 +4,9 @@ import textwrap
 
 import matplotlib as mpl
 import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
 import pytest
 
 mpl.use("Agg")
@@ -32,3 +35,23 @@ def python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def through_onnx():
+    """Exports a model, and gives that file's answers for a frame."""
+
+    def answers(model, frame):
+        model.export("m.onnx")
+        onnx.checker.check_model("m.onnx", full_check=True)
+        session, feed = onnxruntime.InferenceSession("m.onnx"), {}
+        for port in session.get_inputs():
+            cells = frame[port.name]
+            if cells.dtype.kind == "M":
+                cells = (cells - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
+            texts = port.type == "tensor(string)"
+            cells = cells.fillna("").to_numpy(object) if texts else cells.to_numpy(np.float32)
+            feed[port.name] = cells[:, None]
+        return session.run(None, feed)[0]
+
+    return answers

@@ -137,7 +137,7 @@ TEST_P(Trees, SumTheRowsInsideARandomCutExactly) {
   for (std::size_t j = 0; j < width; j += 16)
     kernels::pack_columns(std::span(orchard.starts).subspan(j, std::min<std::size_t>(16, 77 - j)),
                           padded, &rows[j], width);
-  std::vector<std::int32_t> lanes(3 * width);
+  std::vector<std::int32_t> lanes(4 * width);
   for (std::size_t j = 0; const Column& column : orchard.columns) {
     lanes[j] = column.top;
     lanes[width + j] = column.ordered ? -1 : 0;
@@ -150,7 +150,8 @@ TEST_P(Trees, SumTheRowsInsideARandomCutExactly) {
                                1 + static_cast<int>(dice.below(99)));
   const RowList some = rows_in({100, 300});
   const kernels::PackedRows packed{
-      rows.data(), 77, width, terms.data(), lanes.data(), &lanes[width], &lanes[2 * width]};
+      rows.data(),      77, width, terms.data(), lanes.data(), &lanes[width], &lanes[2 * width],
+      &lanes[3 * width]};
   const kernels::Terms total = std::accumulate(&terms[100], &terms[400], kernels::Terms{0});
   std::set<std::uint32_t> chosen;
   for (std::uint64_t key = 0; key < 300; ++key) {

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rankstream import _arrays, _frames
 from rankstream._arrays import Doubles
 from rankstream._errors import InputError
+from rankstream._explanation import Explanation
 from rankstream._fit import Effort, Families, fit
 from rankstream._tables import Column, Columns
 from rankstream._train import ClassWeights
@@ -36,6 +37,8 @@ class _StreamedEnsemble(BaseEstimator, ABC):  # type: ignore[misc]
         random_state: Any = 0,
         families: Families | None = None,
         time_limit: float | None = None,
+        increasing: Columns | None = None,
+        decreasing: Columns | None = None,
     ) -> None:
         self.effort = effort
         self.folds = folds
@@ -46,6 +49,8 @@ class _StreamedEnsemble(BaseEstimator, ABC):  # type: ignore[misc]
         self.random_state = random_state
         self.families = families
         self.time_limit = time_limit
+        self.increasing = increasing
+        self.decreasing = decreasing
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle may lack parameters that were added since."""
@@ -108,6 +113,8 @@ class _StreamedEnsemble(BaseEstimator, ABC):  # type: ignore[misc]
             effort=self.effort,
             families=self.families,
             time_limit=self.time_limit,
+            increasing=self.increasing,
+            decreasing=self.decreasing,
             folds=self.folds,
             time_order=self.time_order,
             seed=int(seed),
@@ -116,9 +123,18 @@ class _StreamedEnsemble(BaseEstimator, ABC):  # type: ignore[misc]
         )
         self.report_ = self.model_.report
 
-    def _outputs(self, X: Any) -> Doubles:
+    def _new_rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        return self.model_._answer(self._rows(X, first=False), None, None, self.threads)[0]
+        return self._rows(X, first=False)
+
+    def _outputs(self, X: Any) -> Doubles:
+        rows = self._new_rows(X)
+        return self.model_._answer(rows, None, None, self.threads)[0]
+
+    def explain(self, X: Any) -> Explanation:
+        """Each column's part in each row's answer, as from `Ensemble.explain`."""
+        rows = self._new_rows(X)
+        return self.model_.explain(rows, threads=self.threads)
 
     @property
     def feature_importances_(self) -> Doubles:
@@ -161,6 +177,13 @@ class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc
         Some of "linear", "networks" and "trees". None is all that suit the data.
     time_limit : float, default=None
         Seconds. A fit that reaches it cannot be repeated exactly.
+    increasing, decreasing : list, default=None
+        Columns with which the answer never falls, or never rises.
+    loss : str, default=None
+        "squared", "absolute", "poisson", "gamma", "tweedie", "tweedie:1.7" or "quantile:0.9". None
+        is "poisson" for counts and skewed amounts, and else "squared".
+    exposure : str or int, default=None
+        A column of X to which y and the answers are proportional.
 
     Attributes
     ----------
@@ -178,6 +201,39 @@ class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc
     True
     """
 
+    def __init__(
+        self,
+        *,
+        effort: Effort = "normal",
+        folds: int | None = None,
+        time_order: Column | None = None,
+        categorical: Columns | None = None,
+        keep: Columns | None = None,
+        threads: int | None = None,
+        random_state: Any = 0,
+        families: Families | None = None,
+        time_limit: float | None = None,
+        increasing: Columns | None = None,
+        decreasing: Columns | None = None,
+        loss: str | None = None,
+        exposure: Column | None = None,
+    ) -> None:
+        super().__init__(
+            effort=effort,
+            folds=folds,
+            time_order=time_order,
+            categorical=categorical,
+            keep=keep,
+            threads=threads,
+            random_state=random_state,
+            families=families,
+            time_limit=time_limit,
+            increasing=increasing,
+            decreasing=decreasing,
+        )
+        self.loss = loss
+        self.exposure = exposure
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
@@ -185,23 +241,36 @@ class StreamedRegressor(RegressorMixin, _StreamedEnsemble):  # type: ignore[misc
 
     def _learn(self, X: Any, y: Array, **options: Any) -> None:
         self._flat = y.ndim == 1
-        self._fit(X, y, task="regress", **options)
+        self._fit(X, y, task="regress", loss=self.loss, exposure=self.exposure, **options)
 
     def predict(self, X: Any) -> Doubles:
         values = self._outputs(X)
         return values[:, 0] if self._flat else values
 
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Doubles, Doubles]:
+        """The low and the high ends of intervals that hold this share of new rows' targets."""
+        rows = self._new_rows(X)
+        low, high = self.model_.predict_interval(rows, coverage, threads=self.threads)
+        shape = (-1,) if self._flat else (len(low), -1)
+        return low.reshape(shape), high.reshape(shape)
+
 
 class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[misc]
     """A cross-validated blend of networks and trees, with calibrated probabilities.
 
-    Its parameters and attributes are those of StreamedRegressor, with `classes_` and one more.
+    Its parameters and attributes are those of StreamedRegressor, with `classes_`. These three take
+    the place of `loss` and `exposure`.
     A matrix of 0 and 1 as `y` gives several labels for each row.
 
     Parameters
     ----------
     class_weight : dict or "balanced", default=None
         A weight for each label. The probabilities are then those of the weighted classes.
+    positive : label, default=None
+        Of two classes, the one that the report, the reasons and monotone columns are about. None is
+        a label such as 1, True or "yes", or else the rarer.
+    threshold : float, default=None
+        The probability from which `predict` gives the positive class, or a label.
 
     Examples
     --------
@@ -224,6 +293,10 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
         random_state: Any = 0,
         families: Families | None = None,
         time_limit: float | None = None,
+        increasing: Columns | None = None,
+        decreasing: Columns | None = None,
+        positive: Any = None,
+        threshold: float | None = None,
     ) -> None:
         super().__init__(
             effort=effort,
@@ -235,8 +308,12 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
             random_state=random_state,
             families=families,
             time_limit=time_limit,
+            increasing=increasing,
+            decreasing=decreasing,
         )
         self.class_weight = class_weight
+        self.positive = positive
+        self.threshold = threshold
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -259,9 +336,17 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
         if len(kept) < 2:
             raise InputError("sample_weight is zero for all but one class. Give weight to two.")
         options["class_weights"] = self._class_weights(names.tolist(), kept)
+        if self.positive is not None:
+            options["positive"] = names[self._place_of(self.positive)]
         self._fit(X, names[indices], task="classify", **options)
         places = {name: k for k, name in enumerate(names.tolist())}
         self._columns = [places[name] for name in self.model_._metadata["classes"]]
+
+    def _place_of(self, label: Any) -> int:
+        labels = self.classes_.tolist()
+        if label not in labels:
+            raise InputError(f"positive is {label!r}, which is no class. Give one of {labels!r}.")
+        return int(labels.index(label))
 
     def _class_weights(self, names: list[Any], kept: Array) -> ClassWeights | None:
         """`class_weight`, under the model's names for the classes."""
@@ -296,7 +381,31 @@ class StreamedClassifier(ClassifierMixin, _StreamedEnsemble):  # type: ignore[mi
         return probabilities
 
     def predict(self, X: Any) -> Array:
-        probabilities = self.predict_proba(X)
+        rows = self._new_rows(X)
+        values, picks, _ = self.model_._answer(rows, None, None, self.threads, self.threshold)
         if self.model_.task == "multilabel":
-            return (probabilities > 0.5).astype(self._label_type)
-        return self.classes_[probabilities.argmax(axis=1)]  # type: ignore[no-any-return]
+            given = values > 0.5 if self.threshold is None else values >= self.threshold
+            return given.astype(self._label_type)
+        probabilities = np.zeros((len(values), len(self.classes_)))
+        probabilities[:, self._columns] = values
+        # Of equal probabilities, scikit-learn expects the first in its own order.
+        chosen = (
+            probabilities.argmax(axis=1)
+            if self.threshold is None
+            else np.take(self._columns, picks)
+        )
+        return self.classes_[chosen]  # type: ignore[no-any-return]
+
+    def predict_set(self, X: Any, coverage: float = 0.9) -> list[list[Any]]:
+        """For each row a list of classes, such that this share of them hold the true one."""
+        rows = self._new_rows(X)
+        chosen = self.model_._cover(rows, coverage, None, self.threads) > 0
+        return [self.classes_[np.sort(np.compress(row, self._columns))].tolist() for row in chosen]
+
+    def explain(self, X: Any) -> Explanation:
+        """Each column's part in the log-odds of each row's class in `labels`."""
+        told = super().explain(X)
+        if told.labels is not None:
+            labels = dict(zip(self.model_._metadata["classes"], self._columns, strict=True))
+            told.labels = self.classes_[[labels[name] for name in told.labels.tolist()]]
+        return told

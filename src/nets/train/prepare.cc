@@ -163,7 +163,7 @@ class Preparer {
                           .first = static_cast<std::size_t>(first - all.begin()),
                           .total = all.size()};
     labelled.rows = std::make_unique<encode::PlainSource>(coder, labelled.table_rows);
-    labelled.targets = spec::weighted_targets(data_, labelled.table_rows, model_->spec.target,
+    labelled.targets = spec::weighted_targets(targets_, labelled.table_rows, model_->spec.target,
                                               class_weights_, processes_);
     return labelled;
   }

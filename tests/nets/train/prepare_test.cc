@@ -75,8 +75,10 @@ TEST_F(Prepare, SharesAScaleOnlyAmongManyColumnsInOneUnit) {
 }
 
 TEST_F(Prepare, FillsGapsFromTheTrainingRowsAndSaysWhere) {
-  run("width,site,y\n2,n,a\n4,s,b\n,,a\n9,s,b\n1000,n,\n", {.scale = Scale::none});
-  EXPECT_THAT(features(2), ElementsAre(5, 0, 0, 1));
+  EXPECT_THAT(run("width,site,y\n2,n,a\n4,s,b\n,,a\n9,s,b\n1000,n,\n", {.scale = Scale::none})
+                  .feature_names(),
+              ElementsAre("width", "site=s", "site=(missing)", "site=(any other)"));
+  EXPECT_THAT(features(2), ElementsAre(5, 0, 1, 0));
   EXPECT_THAT(warnings_.all(),
               Contains(AllOf(HasSubstr("line 4"), HasSubstr("'width'"), HasSubstr("mean"))));
   EXPECT_THAT(warnings_.all(),

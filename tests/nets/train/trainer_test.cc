@@ -82,12 +82,8 @@ TEST_F(SharedData, TakesASubsetOfASubset) {
 
 class Flat final : public objective::Objective {
  public:
-  [[nodiscard]] Activation link() const override { return Activation::softmax; }
+  [[nodiscard]] kernels::LossForm form() const override { return {Activation::softmax}; }
   [[nodiscard]] double variance(double /*mean*/) const override { return 0; }
-  [[nodiscard]] double constant(const objective::Moments& /*moments*/,
-                                std::size_t /*output*/) const override {
-    return 0;
-  }
 
  private:
   [[nodiscard]] double take_loss(View scores,

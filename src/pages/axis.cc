@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 
-namespace rankstream::cli {
+#include "io/date.h"
+
+namespace rankstream::pages {
 namespace {
 
 // 1, 2 or 5 times a power of ten, for about five intervals.
@@ -63,7 +66,35 @@ std::vector<Axis::Tick> Axis::even_ticks(double low, double high) const {
   return found;
 }
 
+// Values are days since 1970. Ticks fall on the starts of years, months, days or hours.
+std::vector<Axis::Tick> Axis::date_ticks() const {
+  using std::chrono::sys_days;
+  const double span = high_ - low_;
+  std::vector<Tick> found;
+  if (span < 100) {
+    const double step = span > 2 ? std::ceil(span / 4) : std::ceil(span * 8) / 24;
+    for (int k = 0; k < 6 && (std::ceil(low_ / step) + k) * step <= high_; ++k) {
+      const double day = (std::ceil(low_ / step) + k) * step;
+      found.push_back({pixel(day), span > 2 ? io::format_date(day)
+                                            : io::format_time(day + 1e-7).substr(0, 16)});
+    }
+    return found;
+  }
+  const bool years = span > 3 * 365;
+  const auto months =
+      static_cast<int>(years ? 12 * std::ceil(span / 365 / 6) : std::ceil(span / 150));
+  const std::chrono::year_month_day first{sys_days(std::chrono::days(static_cast<int>(low_)))};
+  for (auto month = first.year() / 1;; month += std::chrono::months(months)) {
+    const auto day = static_cast<double>(sys_days(month / 1).time_since_epoch().count());
+    if (day > high_) return found;
+    if (day >= low_) found.push_back({pixel(day), io::format_date(day).substr(0, years ? 4 : 7)});
+  }
+}
+
 std::vector<Axis::Tick> Axis::ticks() const {
+  if (kind_ == Kind::date && low_ > -700'000 && high_ < 2'900'000) {
+    if (std::vector<Tick> dates = date_ticks(); !dates.empty()) return dates;
+  }
   if (kind_ != Kind::logarithmic) return even_ticks(low_, high_);
   if (high_ - low_ < 0.9) return even_ticks(std::pow(10, low_), std::pow(10, high_));
   const int stride = static_cast<int>(std::ceil((high_ - low_) / 7));
@@ -79,4 +110,4 @@ std::vector<Axis::Tick> Axis::ticks() const {
   return found;
 }
 
-}  // namespace rankstream::cli
+}  // namespace rankstream::pages

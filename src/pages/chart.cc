@@ -10,7 +10,7 @@
 #include "core/text.h"
 #include "pages/markup.h"
 
-namespace rankstream::cli {
+namespace rankstream::pages {
 namespace {
 
 using Mark = Series::Mark;
@@ -130,7 +130,8 @@ struct Frame {
 
   [[nodiscard]] std::string path(const Series& series) const {
     switch (series.mark) {
-      case Mark::dots: return dots(series);
+      case Mark::dots:
+      case Mark::specks: return dots(series);
       case Mark::post: return fmt::format("M{:.1f} {}V{}", x.pixel(series.x[0]), top, bottom);
       case Mark::level:
         if (!y.admits(series.y[0])) return {};
@@ -141,19 +142,21 @@ struct Frame {
 };
 
 std::string stroke(const Series& series, Mark mark, const std::string& path) {
-  constexpr std::array classes{"line", "dashes", "dots", "line", "band", "dashes", "post"};
+  constexpr std::array classes{"line", "dashes", "dots", "line",
+                               "band", "dashes", "post", "dots crowded"};
   const bool crowded = mark == Mark::dots && series.y.size() > 300;
   return fmt::format(R"(<path class="{}{}" color="{}" d="{}"><title>{}</title></path>)",
                      classes.at(static_cast<std::size_t>(mark)), crowded ? " crowded" : "",
                      code_of(series.colour), path, escaped(series.name));
 }
 
-std::string framed(const Chart& chart, const std::string& svg, const std::string& legend) {
+std::string framed(const Chart& chart, const std::string& svg, const std::string& legend,
+                   double height = canvas_height) {
   return fmt::format(
       R"(<figure><h2>{0}</h2><svg class="plot" viewBox="0 0 {1} {2}" role="img" aria-label="{0}">{3}</svg>)"
       R"(<div class="legend">{4}</div><figcaption>{5}</figcaption></figure>)"
       "\n",
-      escaped(chart.title), canvas_width, canvas_height, svg, legend, escaped(chart.caption));
+      escaped(chart.title), canvas_width, height, svg, legend, escaped(chart.caption));
 }
 
 // From white to blue at 1, and to orange at -1.
@@ -185,7 +188,9 @@ std::string figure(const Chart& chart) {
         series.y.size() == 1 && (series.mark == Mark::line || series.mark == Mark::dashes);
     if (lone || (series.mark == Mark::dotted_line && series.y.size() <= 100))
       svg += stroke(series, Mark::dots, frame.dots(series));
-    const char* sample = series.mark == Mark::dots ? "M12 6h0" : "M0 6H24";
+    if (series.name.empty()) continue;
+    const char* sample =
+        series.mark == Mark::dots || series.mark == Mark::specks ? "M12 6h0" : "M0 6H24";
     legend += fmt::format(R"(<span><svg width="24" height="12">{}</svg> {}</span>)",
                           stroke({.colour = series.colour}, series.mark,
                                  series.mark == Mark::band ? "M0 0H24V12H0" : sample),
@@ -198,26 +203,28 @@ std::string bar_figure(const std::string& title, const std::string& caption,
                        const std::vector<Bar>& bars) {
   constexpr double start = 190;
   constexpr double widest = canvas_width - start - 70;
-  const double longest = std::ranges::max(bars, {}, &Bar::length).length;
+  const double least = std::min(std::ranges::min(bars, {}, &Bar::length).length, 0.0);
+  const double longest = std::max(std::ranges::max(bars, {}, &Bar::length).length, 1e-300) - least;
+  const double zero = start - widest * least / longest;
   const double step = std::min(canvas_height / static_cast<double>(bars.size()), 30.0);
   std::string svg;
   double y = step / 2;
   for (const auto& [name, length] : bars) {
     const double width = widest * length / longest;
     svg += fmt::format(R"(<text x="{0}" y="{1:.1f}" text-anchor="end">{2}</text>)"
-                       R"(<path d="M{3} {4:.1f}h{5:.1f}v12H{3}" fill="{6}"/>)"
-                       R"(<text x="{7:.1f}" y="{1:.1f}">{8:.3g}</text>)",
-                       start - 8, y + 4, escaped(printable(name, 26)), start, y - 6, width,
-                       code_of(Colour::blue), start + width + 6, length);
+                       R"(<path d="M{3:.1f} {4:.1f}h{5:.1f}v12H{3:.1f}" fill="{6}"/>)"
+                       R"(<text x="{7:.1f}" y="{1:.1f}">{8}</text>)",
+                       start - 8, y + 4, escaped(printable(name, 26)), zero, y - 6, width,
+                       code_of(Colour::blue), zero + std::max(width, 0.0) + 6, number_text(length));
     y += step;
   }
-  return framed({title, caption}, svg, {});
+  return framed({title, caption}, svg, {}, y - step / 2);
 }
 
 std::string colour_map(const Chart& chart, const std::vector<double>& values) {
   const Frame frame(chart, canvas_width - 100, 0);
   double low = INFINITY;
-  double high = -INFINITY;
+  double high = -HUGE_VAL;
   for (const double value : values) {
     low = std::fmin(low, value);
     high = std::fmax(high, value);
@@ -248,4 +255,4 @@ std::string colour_map(const Chart& chart, const std::vector<double>& values) {
   return framed(chart, svg, {});
 }
 
-}  // namespace rankstream::cli
+}  // namespace rankstream::pages

@@ -7,7 +7,7 @@
 #include "pages/axis.h"
 
 /// Plots as HTML figures with inline SVG. All their texts are escaped here.
-namespace rankstream::cli {
+namespace rankstream::pages {
 
 enum class Colour { blue, orange, green, grey };
 
@@ -17,9 +17,10 @@ struct Series {
     dashes,
     dots,
     dotted_line,
-    band,   ///< Between `y` and `upper`.
-    level,  ///< Across the chart, at the one `y`.
-    post,   ///< Up the chart, at the one `x`.
+    band,    ///< Between `y` and `upper`.
+    level,   ///< Across the chart, at the one `y`.
+    post,    ///< Up the chart, at the one `x`.
+    specks,  ///< Small dots.
   };
 
   std::string name = {};
@@ -51,8 +52,8 @@ struct Chart {
 [[nodiscard]] std::string figure(const Chart& chart);
 
 struct Bar {
-  std::string name;
-  double length;  ///< Above 0.
+  std::string name = {};
+  double length = 0;
 };
 
 /// Named bars, one below the other.
@@ -63,4 +64,4 @@ struct Bar {
 /// first.
 [[nodiscard]] std::string colour_map(const Chart& chart, const std::vector<double>& values);
 
-}  // namespace rankstream::cli
+}  // namespace rankstream::pages

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-namespace rankstream::cli {
+namespace rankstream::pages {
 
 /// Maps values to pixels, over a range that grows to take in what is drawn.
 class Axis {
  public:
-  enum class Kind { linear, from_zero, whole, whole_from_zero, logarithmic };
+  enum class Kind { linear, from_zero, whole, whole_from_zero, logarithmic, date };
   struct Tick {
     double pixel;
     std::string text;
@@ -28,6 +28,7 @@ class Axis {
 
  private:
   [[nodiscard]] std::vector<Tick> even_ticks(double low, double high) const;
+  [[nodiscard]] std::vector<Tick> date_ticks() const;
 
   Kind kind_;
   double first_pixel_;
@@ -36,4 +37,4 @@ class Axis {
   double high_ = -std::numeric_limits<double>::infinity();
 };
 
-}  // namespace rankstream::cli
+}  // namespace rankstream::pages
