@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegressionCV
+from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
@@ -198,6 +199,52 @@ def images(bench: Bench) -> Iterator[Line]:
     )
 
 
+def beside_release(bench: Bench) -> Iterator[Line]:
+    """Data that gets no trees must not have become worse, or much slower."""
+    yield from (absent := lacking(bench, *suite.BANKING, suite.HIV))
+    if absent or not bench.data or not bench.release:
+        return
+
+    def arrays(name: str, split: Split) -> list[object]:
+        parts = split.x, split.y, split.held_x, split.held_y
+        x, y, held_x, held_y = (
+            bench.save(f"{name}{k}", np.asarray(p)) for k, p in enumerate(parts)
+        )
+        return [x, "--labels", y, "--test", held_x, "--test-labels", held_y]
+
+    def run(side: Bench, words: Callable[[int], list[object]], seed: int) -> Run:
+        model = "-o", bench.folder / "model.safetensors"
+        report = side.report("fit", *words(seed), "--seed", seed, *model)
+        return Run(report["seconds"], report["test"].get("log_loss") or report["test"]["rmse"])
+
+    def meats(seed: int) -> list[object]:
+        """A test of so few rows says little, so each turn has another."""
+        given = suite.meat_spectra()
+        x, y = np.r_[given.x, given.held_x], np.r_[given.y, given.held_y]
+        return arrays("s", Split(*train_test_split(x, y, test_size=0.2, random_state=seed)))
+
+    embeddings = suite.banking_embeddings(bench.data)
+    known = np.unique(embeddings.y)
+    numbered = {key: np.searchsorted(known, getattr(embeddings, key)) for key in ("y", "held_y")}
+    vectors = [*arrays("e", replace(embeddings, **numbered)), "--task", "classify"]
+    texts = [bench.data / name for name in suite.BANKING]
+    bits = arrays("h", suite.hiv_fingerprints(bench.data))
+    works: list[tuple[str, int, Callable[[int], list[object]]]] = [
+        ("Banking77 as raw text", 3, lambda _: [texts[0], "--test", texts[1]]),
+        ("Banking77 embeddings", 3, lambda _: vectors),
+        ("Meat spectra", 20, meats),
+        ("HIV fingerprints", 3, lambda _: bits),
+        ("Fashion-MNIST", 3, lambda _: datasets.fashion_flags(bench.fashion)),
+    ]
+    for work, turns, words in works:
+        sides = (partial(run, side, words) for side in (bench, bench.released()))
+        own, old = take_turns(turns, *sides)
+        ratio = accuracy(own) / accuracy(old)
+        line = no_slower(f"{work}: time over the release's", own, old, 1.3)
+        line = replace(line, measured=f"{line.measured}; {ratio:.3f} of its test loss")
+        yield line.also("no worse a loss, within 1%", ratio <= 1.01)
+
+
 def many_rows(bench: Bench) -> Iterator[Line]:
     """Friedman's first function, with 10 useless columns."""
     random = np.random.default_rng(0)
@@ -234,4 +281,5 @@ CASES = {
     "fit-molecules": molecules,
     "fit-images": images,
     "fit-rows": many_rows,
+    "fit-release": beside_release,
 }
