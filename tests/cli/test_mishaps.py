@@ -208,7 +208,12 @@ def test_an_unfinished_model_goes_beside_a_finished_one(run, orders, table, numb
     before = files()
     command = run.command("fit", "t.csv", "--effort", "thorough", "--threads", 1, *outputs)
     for wait in 1, 2, 4, 8, 16:  # Until the signal comes after the first round.
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            command,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # pytest may run under nohup.
+        ) as process:
             time.sleep(wait)
             process.send_signal(number)
             said = process.communicate()[1]
