@@ -107,6 +107,7 @@ peers: test-setup
 	@scripts/setup.sh bench
 	cmake --build build --target rankstream_cli _core fused_step --parallel $(JOBS)
 	@scripts/environment.sh $(TOOLS) benchmarks/requirements.txt
+	@scripts/environment.sh $(CACHE)/lleaves benchmarks/lleaves-requirements.txt
 
 fuzz:
 	@scripts/setup.sh build sanitize

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from benchmarks import (
     approximation,
+    compiled,
+    compression,
     ensembles,
     estimators,
     fit_tables,
@@ -32,6 +34,8 @@ CASES = {
     **workloads.CASES,
     **fit_tables.CASES,
     **real_jobs.CASES,
+    **compression.CASES,
+    **compiled.CASES,
     **ensembles.CASES,
     **reading.CASES,
     **scale.CASES,

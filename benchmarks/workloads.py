@@ -171,8 +171,8 @@ def loss_of(split: Split) -> str:
     return "RMSE" if split.y.dtype.kind in "if" and split.y.nunique() > 2 else "log loss"
 
 
-def catboost(split: Split, classes: bool) -> Run:
-    """With its defaults, and with text columns as categories."""
+def fitted_catboost(split: Split, classes: bool) -> tuple[Any, Split, Run]:
+    """With its defaults, and with text columns as categories. The split is as it was given them."""
     text = list(split.x.select_dtypes(exclude="number"))
     x, held_x = (
         rows.assign(**{column: rows[column].fillna("").astype(str) for column in text})
@@ -181,7 +181,13 @@ def catboost(split: Split, classes: bool) -> Run:
     trees = (CatBoostClassifier if classes else CatBoostRegressor)(
         cat_features=text, thread_count=THREADS, verbose=False, allow_writing_files=False
     )
-    return theirs(trees, replace(split, x=x, held_x=held_x), "log loss" if classes else "RMSE", 0)
+    given = replace(split, x=x, held_x=held_x)
+    run = theirs(trees, given, "log loss" if classes else "RMSE", 0)
+    return trees, given, run
+
+
+def catboost(split: Split, classes: bool) -> Run:
+    return fitted_catboost(split, classes)[2]
 
 
 def partial_least_squares(split: Split) -> Run:

@@ -17,6 +17,7 @@ using Action = std::function<Exit()>;
 
 [[nodiscard]] Action train_command(CLI::App& app);
 [[nodiscard]] Action fit_command(CLI::App& app);
+[[nodiscard]] Action compress_command(CLI::App& app);
 [[nodiscard]] Action predict_command(CLI::App& app);
 [[nodiscard]] Action inspect_command(CLI::App& app);
 [[nodiscard]] Action export_command(CLI::App& app);

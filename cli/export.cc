@@ -38,11 +38,22 @@ void explain_inputs(const spec::DataSpec& spec, Inputs inputs) {
   if (has(table::Kind::date)) say("note", "A date goes in as days since 1970-01-01.");
 }
 
+std::string call_text(const io::Json& report) {
+  std::string text =
+      entry("Call", report["function"].get<std::string>() + "(numbers, texts, output)");
+  for (const auto& [name, key] : {std::pair{"Numbers", "numbers"}, {"Texts", "texts"}}) {
+    if (!report[key].empty()) text += entry(name, list_text(report[key]));
+  }
+  return text;
+}
+
 Exit run_export(const ExportArguments& arguments) {
   require_output(arguments.output, {arguments.model});
   const std::shared_ptr<const model::Model> model = model::load(arguments.model);
   const io::Json report = exporting::export_described(*model, arguments.output, arguments.options);
-  explain_inputs(model->spec, io::word_from<Inputs>(report["form"], arguments.model));
+  const bool in_c = report.contains("function");
+  explain_inputs(model->spec,
+                 in_c ? Inputs::columns : io::word_from<Inputs>(report["form"], arguments.model));
   for (const std::string& warning : report["warnings"].get<std::vector<std::string>>())
     warn(warning);
   if (arguments.json) {
@@ -55,9 +66,11 @@ Exit run_export(const ExportArguments& arguments) {
       arguments.options.inputs == Inputs::plain ? "the logits of " : "the probabilities of ";
   print(entry("Wrote", arguments.output) +
         (report["bounds"].is_null() ? "" : entry("", report["bounds"].get<std::string>())) +
-        entry("Inputs", list_text(report["inputs"])) +
+        (in_c ? call_text(report) : entry("Inputs", list_text(report["inputs"]))) +
         entry("Outputs", model->spec.target.task == Task::regress
-                             ? list_text(outputs) + ", unscaled"
+                             ? list_text(outputs) + (report.value("output", "") == "logarithm"
+                                                         ? ", as logarithms"
+                                                         : ", unscaled")
                              : scores + list_text(outputs)) +
         (statement.empty() ? "" : entry("Bound", statement)));
   return done;
@@ -74,6 +87,8 @@ Action export_command(CLI::App& app) {
                  "The format: .onnx, .c, .csv (breakpoints) or .lp");
   flags.value("--inputs", "columns|matrix|plain", arguments->options.inputs,
               "For .onnx. plain is for OMLT");
+  flags.value("--interval", "P", arguments->options.interval,
+              "For .onnx: add intervals, or sets of classes");
   flags.value("--lookup", "float32|fixed16", arguments->options.lookup,
               "For .c: a table of pieces");
   flags.value("--outside", "clamp|extend", arguments->options.outside,

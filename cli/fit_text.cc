@@ -11,16 +11,6 @@ namespace {
 
 using io::Json;
 
-// The first column has so many characters. Empty if there is only a head.
-std::string table_text(const pages::Cells& cells, std::size_t width) {
-  std::string text;
-  for (std::size_t i = 0; i < cells.size() && cells.size() > 1; ++i) {
-    text += fmt::format("\n{:<{}}", (i > 0 ? "  " : "") + cells[i].at(0), width);
-    for (std::size_t j = 1; j < cells[i].size(); ++j) text += fmt::format(" {:>10}", cells[i][j]);
-  }
-  return text.empty() ? text : text + "\n";
-}
-
 std::string word_of(const Json& value) {
   return printable(value.is_string() ? value.get<std::string>() : value.dump(), 200);
 }

@@ -72,11 +72,14 @@ std::string inspect_model(io::TensorFile file, const Json& format, const std::st
   }
   if (json) return json_text(metadata);
   const spec::Target& target = model->spec.target;
-  return entry("Kind", fmt::format("ensemble, format {}", format.dump())) +
+  return entry("Kind",
+               fmt::format("{}, format {}", model->compressed ? "compressed model" : "ensemble",
+                           format.dump())) +
          entry("Task", task_text(target.task, target.outputs(), target.names)) +
          (target.classes.empty() ? "" : entry("Classes", list_text(target.output_names()))) +
          entry("Inputs", list_text(exporting::column_names(model->spec))) +
-         entry("Parameters", std::to_string(parameters)) + ensemble_text(metadata["report"]);
+         entry("Parameters", std::to_string(parameters)) +
+         (model->compressed ? compressed_text : ensemble_text)(metadata["report"]);
 }
 
 std::string inspect_checkpoint(io::TensorFile file, const Json& metadata, const std::string& source,

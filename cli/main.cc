@@ -23,6 +23,7 @@ struct Command {
 
 constexpr std::array commands{
     Command{"fit", "Find a good model of a table, texts or images", fit_command},
+    Command{"compress", "Turn a model into one small network, with a bound", compress_command},
     Command{"train", "Train the one network that you describe", train_command},
     Command{"predict", "Apply a model to new rows", predict_command},
     Command{"inspect", "Show what a saved file holds", inspect_command},

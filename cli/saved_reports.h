@@ -8,6 +8,7 @@
 namespace rankstream::cli {
 
 [[nodiscard]] std::string ensemble_text(const io::Json& report);
+[[nodiscard]] std::string compressed_text(const io::Json& report);
 [[nodiscard]] std::string cp_text(const io::Json& report);
 [[nodiscard]] std::string approximation_text(const io::Json& report);
 [[nodiscard]] std::string operator_text(const io::Json& report);

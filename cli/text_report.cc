@@ -65,11 +65,13 @@ std::string task_text(Task task, std::size_t outputs, const std::vector<std::str
                      targets[0].empty() ? "" : fmt::format(" ({})", list_text(targets)));
 }
 
-std::string rounded_up(double bound) {
-  std::string nearest = fmt::format("{:.4g}", bound);
-  const double shown = std::strtod(nearest.c_str(), nullptr);
-  if (!(shown < bound)) return nearest;
-  return fmt::format("{:.4g}", shown + std::pow(10, std::floor(std::log10(bound)) - 3));
+std::string table_text(const std::vector<std::vector<std::string>>& cells, std::size_t width) {
+  std::string text;
+  for (std::size_t i = 0; i < cells.size() && cells.size() > 1; ++i) {
+    text += fmt::format("\n{:<{}}", (i > 0 ? "  " : "") + cells[i].at(0), width);
+    for (std::size_t j = 1; j < cells[i].size(); ++j) text += fmt::format(" {:>10}", cells[i][j]);
+  }
+  return text.empty() ? text : text + "\n";
 }
 
 std::string verdict_text(const Json& report) {

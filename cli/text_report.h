@@ -5,13 +5,20 @@
 #include <vector>
 
 #include "io/json.h"
+#include "pages/markup.h"
 #include "rankstream/dataset.h"
 
 /// Reports as text. They are made from the JSON, so that the two cannot disagree.
 namespace rankstream::cli {
 
+using pages::rounded_up;
+
 /// "name   value", aligned with the other lines of a report.
 [[nodiscard]] std::string entry(std::string_view name, std::string_view value);
+
+/// The first column has so many characters. Empty if there is only a head.
+[[nodiscard]] std::string table_text(const std::vector<std::vector<std::string>>& cells,
+                                     std::size_t width);
 
 /// The first few of a user's names, made safe for a terminal.
 [[nodiscard]] std::string list_text(std::vector<std::string> items);
@@ -19,9 +26,6 @@ namespace rankstream::cli {
 /// Such as "classify, 3 classes (species)".
 [[nodiscard]] std::string task_text(Task task, std::size_t outputs,
                                     const std::vector<std::string>& targets);
-
-/// To four digits, and never below `bound`.
-[[nodiscard]] std::string rounded_up(double bound);
 
 /// The error, beside the tolerance if there is one, and the evidence for it.
 [[nodiscard]] std::string verdict_text(const io::Json& report);

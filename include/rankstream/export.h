@@ -29,11 +29,14 @@ struct ExportOptions {
   std::optional<Outside> outside = {};  ///< Unset, it clamps.
   /// Unset: plain for an approximation, a matrix for another network of numbers, and else columns.
   std::optional<Inputs> inputs = {};
+  /// Gives an ONNX model outputs for the intervals, or sets of classes, of this coverage.
+  std::optional<double> interval = {};
 };
 
 struct ExportReport {
   /// For an approximation: the bound from its report, with what the export's own arithmetic adds.
-  /// Unset for another network, or where a relative bound cannot absorb that.
+  /// For a compressed model, its bound. Unset for others, or where a relative bound cannot absorb
+  /// that.
   std::optional<double> error = {};
   double added_error = 0;      ///< The most by which the export differs from the exact network.
   std::string statement = {};  ///< The same in words, as the file has it.
@@ -46,7 +49,7 @@ struct ExportReport {
 ExportReport export_network(const Network& network, const std::filesystem::path& path,
                             const ExportOptions& options = {});
 
-/// Writes `ensemble`, with its encodings, as .onnx. One that reads free text is refused.
+/// Writes `ensemble`, with its encodings, as .c or .onnx. ONNX cannot read free text.
 ExportReport export_ensemble(const Ensemble& ensemble, const std::filesystem::path& path,
                              const ExportOptions& options = {});
 

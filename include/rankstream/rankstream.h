@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rankstream/approximate.h"
+#include "rankstream/compress.h"
 #include "rankstream/convert.h"
 #include "rankstream/dataset.h"
 #include "rankstream/decompose.h"

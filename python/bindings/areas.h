@@ -10,6 +10,7 @@ namespace rankstream::python {
 void bind_data(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_training(nb::module_& module);
+void bind_compress(nb::module_& module);
 void bind_estimator(nb::module_& module);
 void bind_policy(nb::module_& module);
 void bind_tensors(nb::module_& module);

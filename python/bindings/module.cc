@@ -83,6 +83,7 @@ void bind(nb::module_& module) {
   bind_data(module);
   bind_network(module);
   bind_training(module);
+  bind_compress(module);
   bind_estimator(module);
   bind_policy(module);
   bind_terms(module);

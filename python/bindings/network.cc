@@ -5,6 +5,7 @@
 #include "model/model.h"
 #include "model/model_file.h"
 #include "model/score.h"
+#include "pages/compress_page.h"
 #include "pages/fit_page.h"
 #include "rankstream/explain.h"
 #include "rankstream/export.h"
@@ -73,9 +74,12 @@ nb::tuple explain_rows(const Model& model, const Dataset& data, const nb::dict& 
 nb::object page_of(const Ensemble& model, const std::string& report, bool whole) {
   const io::Json json = io::Json::parse(report);
   const spec::Target& target = model.contents().spec.target;
-  const pages::Page page = pages::fit_page(json, {target.names, model.classes(), target.positive});
+  const bool compressed = model.contents().compressed;
+  const pages::Page page =
+      compressed ? pages::compress_page(json)
+                 : pages::fit_page(json, {target.names, model.classes(), target.positive});
   const auto warnings = json.value("warnings", std::vector<std::string>());
-  constexpr const char* title = "rankstream.fit";
+  const char* title = compressed ? "rankstream.compress" : "rankstream.fit";
   return to_text(whole ? page.document(title, "", warnings) : page.element(title, "", warnings));
 }
 
@@ -84,7 +88,7 @@ nb::object export_to(const Model& model, const std::filesystem::path& path,
                      const nb::dict& keywords) {
   const Options given(keywords);
   ExportOptions options;
-  RANKSTREAM_READ(given, options.lookup, options.outside, options.inputs);
+  RANKSTREAM_READ(given, options.lookup, options.outside, options.inputs, options.interval);
   return to_python(
       Call().run([&] { return exporting::export_described(model.contents(), path, options); }));
 }
@@ -112,6 +116,7 @@ nb::class_<Model> bind_model(nb::module_& module, const char* name, const char* 
 
 void bind_network(nb::module_& module) {
   bind_model<Ensemble>(module, "Ensemble", "ensemble")
+      .def_prop_ro("compressed", [](const Ensemble& self) { return self.contents().compressed; })
       .def("cover", cover_rows)
       .def("page", page_of);
   bind_model<Network>(module, "Network", "network")

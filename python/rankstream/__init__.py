@@ -12,6 +12,8 @@ from rankstream import _loader as _loader  # isort: skip
 
 from rankstream import _core
 from rankstream._approximate import Verification, approximate, circuit, separate, verify
+from rankstream._compress import compress
+from rankstream._compressed import Compressed
 from rankstream._convert import LowRankOperator, convert
 from rankstream._decompose import Decomposition, decompose, read_tensor
 from rankstream._domains import Box, Samples, Trajectory
@@ -66,14 +68,14 @@ from rankstream._ulra import Streamability, ulra
 
 __version__ = _core.version
 __all__ = [
-    "Averagedness", "Box", "CancelledError", "DataWarning", "Decomposition", "Dialect",
-    "DivergedError", "Ensemble", "Explanation", "InputError", "Layer", "LowRankOperator",
+    "Averagedness", "Box", "CancelledError", "Compressed", "DataWarning", "Decomposition",
+    "Dialect", "DivergedError", "Ensemble", "Explanation", "InputError", "Layer", "LowRankOperator",
     "MissingFileError", "Network", "Operator", "Problem",
     "Progress", "RunError", "Samples", "Solution", "Streamability", "Term",
     "ToleranceWarning", "Trajectory", "Verification", "approximate", "averagedness",
-    "ball_constraint", "bilinear", "box_constraint", "circuit", "compose", "convert", "decompose",
-    "douglas_rachford", "export", "fit", "forward_backward", "gradient_step", "l1_norm",
-    "least_squares",
+    "ball_constraint", "bilinear", "box_constraint", "circuit", "compose", "compress", "convert",
+    "decompose", "douglas_rachford", "export", "fit", "forward_backward", "gradient_step",
+    "l1_norm", "least_squares",
     "load", "logistic", "masked_entries", "nuclear_norm", "proximal_step", "read_tensor",
     "relu_network", "relu_network_start", "residual_distance", "save", "separate", "solve", "train",
     "ulra", "verify",

@@ -19,7 +19,61 @@ if TYPE_CHECKING:
 Core: TypeAlias = _core.Ensemble  # Within the class, `_core` is the attribute.
 
 
-class Ensemble(Model):
+class EncodedModel(Model):
+    """What `fit` and `compress` make: members that read a table's columns through encodings."""
+
+    _core: Core
+
+    def _adopt(self, core: Core, report: Report) -> None:
+        self._core = core
+        self._metadata = core.metadata()
+        self.report = self._metadata["report"] | report
+
+    @classmethod
+    def _wrap(cls, core: Core, report: Report) -> Self:
+        model = cls.__new__(cls)
+        model._adopt(core, report)
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"file": self._core.to_file().bytes(), "report": self.report}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        file = _core.File.parse(state["file"])
+        self._adopt(_core.Ensemble.from_file(file, "the model"), state["report"])
+
+    def _private_report(self) -> Report:
+        """What the page shows of the data's rows."""
+        return {}
+
+    def _page(self, *, whole: bool) -> str:
+        report = self.report | self._private_report()
+        finite = json.loads(json.dumps(report), parse_constant=lambda _: None)
+        return self._core.page(json.dumps(finite), whole)
+
+    def _repr_html_(self) -> str:
+        return self._page(whole=False)
+
+    def save_report(self, path: PathLike) -> None:
+        """Writes the page that the command's `--report` does: one HTML file that loads nothing."""
+        page = self._page(whole=True)
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{path}: the report is a web page. End its name with .html.")
+        Path(path).write_text(page, encoding="utf-8")
+
+    def export(
+        self, path: PathLike, *, inputs: Inputs | None = None, interval: float | None = None
+    ) -> Report:
+        """Writes .c or .onnx, which take the table's own columns: numbers, or strings for texts.
+
+        With inputs="matrix", an ONNX model without text columns takes one matrix instead, and with
+        "plain" a compressed one has only layers, for OMLT. `interval` gives an ONNX model outputs
+        for intervals or sets of that coverage. C has a function for any.
+        """
+        return self._export(path, inputs=inputs, interval=interval)
+
+
+class Ensemble(EncodedModel):
     """A weighted sum of networks and trees, with the encodings of their columns and a report.
 
     `fit` and `load` return one. `validation`, `linear` and `baseline` are cross-validated scores,
@@ -38,7 +92,6 @@ class Ensemble(Model):
     ('column 2', True)
     """
 
-    _core: Core
     validation: Report
     linear: Report | None
     baseline: Report
@@ -69,43 +122,16 @@ class Ensemble(Model):
         raise TypeError("An Ensemble comes from `rankstream.fit` or `rankstream.load`.")
 
     def _adopt(self, core: Core, report: Report) -> None:
-        self._core = core
-        self._metadata = core.metadata()
-        self.report = self._metadata["report"] | report
+        super()._adopt(core, report)
         ranked = sorted(self.importance.items(), key=lambda entry: -entry[1])
         self.report["importance"] = dict(ranked)
-
-    @classmethod
-    def _wrap(cls, core: Core, report: Report) -> Self:
-        ensemble = cls.__new__(cls)
-        ensemble._adopt(core, report)
-        return ensemble
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"file": self._core.to_file().bytes(), "report": self.report}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        file = _core.File.parse(state["file"])
-        self._adopt(_core.Ensemble.from_file(file, "the ensemble"), state["report"])
 
     def __repr__(self) -> str:
         parts = f"{self.networks} networks and {self.trees} trees"
         return f"<Ensemble: {parts}, cross-validated {self.measure} {self.error:.4g}>"
 
-    def _page(self, *, whole: bool) -> str:
-        report = self.report | ({"held_out": self.held_out} if self.held_out else {})
-        finite = json.loads(json.dumps(report), parse_constant=lambda _: None)
-        return self._core.page(json.dumps(finite), whole)
-
-    def _repr_html_(self) -> str:
-        return self._page(whole=False)
-
-    def save_report(self, path: PathLike) -> None:
-        """Writes the page that `rankstream fit --report` does: one HTML file that loads nothing."""
-        page = self._page(whole=True)
-        if Path(path).suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{path}: the report is a web page. End its name with .html.")
-        Path(path).write_text(page, encoding="utf-8")
+    def _private_report(self) -> Report:
+        return {"held_out": self.held_out} if self.held_out else {}
 
     def _cover(
         self, data: Any, coverage: float, dialect: Dialect | None, threads: int | None
@@ -162,13 +188,6 @@ class Ensemble(Model):
         )
         sets = [classes[row].tolist() for row in chosen.reshape(-1, len(classes))]
         return sets[0] if chosen.ndim == 1 else sets
-
-    def export(self, path: PathLike, *, inputs: Inputs | None = None) -> Report:
-        """Writes .onnx, which takes each column under its name: floats, or strings for categories.
-
-        With inputs="matrix", a model without text columns takes one matrix instead.
-        """
-        return self._export(path, inputs=inputs)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draws the cross-validated predictions, in bins, against what was true of their rows."""

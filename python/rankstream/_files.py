@@ -5,6 +5,7 @@ from typing import Literal
 
 from rankstream import _arrays, _core
 from rankstream._arrays import PathLike
+from rankstream._compressed import Compressed
 from rankstream._convert import LowRankOperator
 from rankstream._decompose import Decomposition
 from rankstream._ensemble import Ensemble
@@ -17,8 +18,8 @@ from rankstream._result import Report
 
 def load(
     path: PathLike, *, original: Operator | Step | None = None
-) -> Network | Ensemble | Decomposition | LowRankOperator:
-    """Reads a network, an ensemble, a CP model or a converted operator.
+) -> Network | Ensemble | Compressed | Decomposition | LowRankOperator:
+    """Reads a model, a CP model or a converted operator.
 
     An operator of the projected form needs the `original` that it was converted from.
 
@@ -34,7 +35,8 @@ def load(
     if original is not None:
         raise InputError(f"{source}: is no converted operator. Leave `original` out.")
     if kind == "ensemble":
-        return Ensemble._wrap(_core.Ensemble.from_file(file, source), {})
+        core = _core.Ensemble.from_file(file, source)
+        return Compressed._wrap(core, {}) if core.compressed else Ensemble._wrap(core, {})
     if kind == "cp":
         return Decomposition._open(file, source, {})
     return Network._wrap(_core.Network.from_file(file, source), {})
@@ -50,31 +52,32 @@ def as_network(network: Network | PathLike, checksum: bool = True) -> Network:
     return Network._wrap(_core.Network.from_file(file, os.fspath(network)), {})
 
 
-def save(result: Network | Ensemble | Decomposition | LowRankOperator, path: PathLike) -> None:
+def save(result: Model | Decomposition | LowRankOperator, path: PathLike) -> None:
     """The same as `result.save(path)`. A failure leaves an older file whole.
 
     Only a safetensors file or an empty one is replaced.
 
     >>> save(Network([([[2.0]], [1.0], "identity")]), "line.safetensors")
     """
-    if not isinstance(result, Network | Ensemble | Decomposition | LowRankOperator):
+    if not isinstance(result, Model | Decomposition | LowRankOperator):
         raise TypeError(f"A {type(result).__name__} cannot be saved. Give a result, then a path.")
     result.save(path)
 
 
 def export(
-    network: Network | Ensemble | PathLike,
+    network: Model | PathLike,
     path: PathLike,
     *,
     lookup: Literal["float32", "fixed16"] | None = None,
     outside: Literal["clamp", "extend"] | None = None,
     inputs: Inputs | None = None,
+    interval: float | None = None,
 ) -> Report:
-    """The same as the method `export`, for a network, an ensemble or the path of one.
+    """The same as the method `export`, for any model or the path of one.
 
     >>> export(Network([([[2.0]], [1.0], "identity")]), "line.c")["inputs"]
     ['column 1']
     """
     model = load(network) if isinstance(network, str | os.PathLike) else network
     chosen = model if isinstance(model, Model) else as_network(network)  # type: ignore[arg-type]
-    return chosen._export(path, lookup=lookup, outside=outside, inputs=inputs)
+    return chosen._export(path, lookup=lookup, outside=outside, inputs=inputs, interval=interval)

@@ -37,7 +37,7 @@ def _group_numbers(groups: Any) -> Doubles:
     return _frames.encode(groups, "groups", as_text=True)[0]
 
 
-def _monotone_columns(data: Any, columns: Columns | None, option: str) -> list[str]:
+def monotone_columns(data: Any, columns: Columns | None, option: str) -> list[str]:
     """Refuses the signs and masks that other libraries take, which would pass for positions."""
     listed = _tables.listed(columns)
     numbers = [column for column in listed if not isinstance(column, str)]
@@ -148,8 +148,8 @@ def fit(
         "time_order": _one_column(data, time_order),
         "exposure": _one_column(data, exposure),
         "positive": label_text(positive),
-        "increasing": _monotone_columns(data, increasing, "increasing"),
-        "decreasing": _monotone_columns(data, decreasing, "decreasing"),
+        "increasing": monotone_columns(data, increasing, "increasing"),
+        "decreasing": monotone_columns(data, decreasing, "decreasing"),
         "families": _family_names(families),
         "test": scored,
     }

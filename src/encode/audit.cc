@@ -44,8 +44,12 @@ std::vector<table::Fence> Audit::unclamped_values() const {
     if (code.part != Part::value || code.lowest == code.highest) continue;
     const spec::Extent met =
         spec.extents.empty() ? spec::Extent{code.lowest, code.highest} : spec.extents[code.input];
-    usual[code.input].low = std::max(usual[code.input].low, std::min(code.lowest, met.lowest));
-    usual[code.input].high = std::min(usual[code.input].high, std::max(code.highest, met.highest));
+    // A compressed model stops at its last knot, which new values often pass by a little.
+    const bool tight = !code.knots.empty() && code.highest == code.knots.back();
+    const double slack = tight ? (code.highest - code.lowest) / 2 : 0;
+    table::Fence& own = usual[code.input];
+    own.low = std::max(own.low, std::min(code.lowest - slack, met.lowest));
+    own.high = std::min(own.high, std::max(code.highest + slack, met.highest));
   }
   for (const auto& [input, factor] : coder_.encoder().sparse)
     usual[input] = {0, -farthest_entry / factor, farthest_entry / factor};
@@ -86,7 +90,7 @@ void Audit::add(const RowList& rows, const std::vector<spec::Summary>& summaries
   std::vector<std::size_t> categories;
   for (std::size_t c = 0; c < encoder.categories.size() && !learning_; ++c) {
     const CategoryCode& code = encoder.categories[c];
-    if (code.keys.empty() && coder_.columns()[code.input] != absent &&
+    if (code.keys.empty() && !code.pruned && coder_.columns()[code.input] != absent &&
         code_of(encoder.words, code.input) == nullptr)
       categories.push_back(c);
   }

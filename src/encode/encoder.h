@@ -44,6 +44,7 @@ struct CategoryCode {
   bool pooled = false;             ///< One more follows, for all other levels.
   bool gaps = false;               ///< A gap has one too.
   std::size_t gap_level = absent;  ///< If set, a gap counts as this level.
+  bool pruned = false;             ///< Training had levels that are not listed, so one is no news.
   bool has_statistics = false;
   /// For each level, the smoothed means of the targets and a measure of its number of rows.
   FloatMatrix statistics = {};

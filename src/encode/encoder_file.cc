@@ -58,11 +58,12 @@ class EncoderReader {
 
   Encoder read_rich(const Json& json) && {
     encoder_.statistics_width = io::count_from(json.at("statistics_width"));
-    for (const Json& code : json.at("numbers")) {
-      encoder_.numbers.push_back({input(code.at("input"), false), file_.word<Part>(code.at("part")),
-                                  code.at("center"), code.at("factor"), code.at("lowest"),
-                                  code.at("highest"), code.at("knots").get<std::vector<double>>(),
-                                  code.at("gaps")});
+    const Json& numbers = json.at("numbers");
+    for (std::size_t j = 0; !numbers.empty() && j < numbers.at("input").size(); ++j) {
+      const auto at = [&](const char* key) -> const Json& { return numbers.at(key).at(j); };
+      encoder_.numbers.push_back({input(at("input"), false), file_.word<Part>(at("part")),
+                                  at("center"), at("factor"), at("lowest"), at("highest"),
+                                  at("knots").get<std::vector<double>>(), at("gaps")});
       encoder_.numbers.back().direction =
           spec_.direction(spec_.inputs[encoder_.numbers.back().input]);
       const std::vector<double>& knots = encoder_.numbers.back().knots;
@@ -110,7 +111,8 @@ class EncoderReader {
 
   void read_category(const Json& json) {
     CategoryCode code = read_levels(input(json.at("input"), json.at("keys").empty()), json);
-    RANKSTREAM_FROM_JSON(json, code.keys, code.float_keys, code.gaps, code.has_statistics);
+    RANKSTREAM_FROM_JSON(json, code.keys, code.float_keys, code.gaps, code.pruned,
+                         code.has_statistics);
     code.part = file_.word<Part>(json.at("part"));
     code.indicators = io::count_from(json.at("indicators"));
     if (json.contains("gap_level")) code.gap_level = io::count_from(json["gap_level"]);
@@ -142,6 +144,7 @@ Json describe(const Encoder& encoder) {
     if (encoder.plain) continue;
     own.update(RANKSTREAM_JSON(code.input, code.part, code.keys, code.indicators, code.gaps,
                                code.has_statistics));
+    if (code.pruned) own["pruned"] = true;
     if (code.float_keys) own["float_keys"] = true;
     if (code.gap_level != absent) own["gap_level"] = code.gap_level;
   }
@@ -152,10 +155,12 @@ Json describe(const Encoder& encoder) {
     return json;
   }
   json.update(RANKSTREAM_JSON(encoder.statistics_width, encoder.variances));
-  for (const char* key : {"numbers", "words", "sparse"}) json[key] = Json::array();
+  for (const char* key : {"words", "sparse"}) json[key] = Json::array();
+  Json& numbers = json["numbers"] = Json::array();
   for (const NumberCode& code : encoder.numbers)
-    json["numbers"].push_back(RANKSTREAM_JSON(code.input, code.part, code.center, code.factor,
-                                              code.lowest, code.highest, code.knots, code.gaps));
+    numbers.push_back(RANKSTREAM_JSON(code.input, code.part, code.center, code.factor, code.lowest,
+                                      code.highest, code.knots, code.gaps));
+  numbers = io::by_keys(numbers);
   for (const WordCode& code : encoder.words) {
     json["words"].push_back(code.input);
     json["grams"].push_back(code.grams);
@@ -176,7 +181,7 @@ void add_tensors(const Encoder& encoder, io::TensorFile& file) {
   file.tensors["sparse_factors"] = io::stored(factors);
   for (std::size_t c = 0; c < encoder.categories.size(); ++c) {
     if (encoder.categories[c].has_statistics)
-      file.tensors[fmt::format("statistics.{}", c)] = io::stored(encoder.categories[c].statistics);
+      io::add_narrowly(fmt::format("statistics.{}", c), encoder.categories[c].statistics, file);
   }
   for (std::size_t k = 0; k < encoder.words.size(); ++k) {
     file.tensors[fmt::format("words.{}.buckets", k)] = io::stored(encoder.words[k].buckets);

@@ -21,6 +21,12 @@ std::vector<float> whitening_scales(std::span<const double> variances, double po
   return narrow;
 }
 
+// The values of t at which ramp k is 0, and at which it is full.
+std::pair<std::size_t, std::size_t> ends_of(const Layout::Ramps& ramps, std::uint32_t k) {
+  if (k < ramps.bins - ramps.anchor) return {ramps.anchor + k, ramps.anchor + k + 1};
+  return {ramps.bins - k, ramps.bins - k - 1};
+}
+
 }  // namespace
 
 Layout::Layout(const Encoder& encoder, const Encoding& chosen)
@@ -43,6 +49,24 @@ Layout::Layout(const Encoder& encoder, const Encoding& chosen)
     first_indicators.push_back(static_cast<std::uint32_t>(looked_up()));
     chained.insert(chained.end(), code.width(), 0);
     inputs.insert(inputs.end(), code.width(), code.input);
+  }
+}
+
+FloatMatrix Layout::Ramps::curve(ConstView weights) const {
+  FloatMatrix sums(bins + 1, weights.columns);
+  for (std::uint32_t k = 0; k < bins; ++k) {
+    const auto [from, to] = ends_of(*this, k);
+    for (std::size_t j = 0; j < weights.columns; ++j)
+      sums(to, j) = sums(from, j) + height * weights(first + k, j);
+  }
+  return sums;
+}
+
+void Layout::Ramps::follow(ConstView curve, View weights) const {
+  for (std::uint32_t k = 0; k < bins; ++k) {
+    const auto [from, to] = ends_of(*this, k);
+    for (std::size_t j = 0; j < weights.columns; ++j)
+      weights(first + k, j) = (curve(to, j) - curve(from, j)) / height;
   }
 }
 

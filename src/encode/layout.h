@@ -46,6 +46,12 @@ struct Layout {
     /// Each ramp is looked up on its own. A running sum is quicker, but its rounding is not
     /// monotone.
     bool apart = false;
+
+    /// What the ramps add to a layer where t is 0, 1, ..., `bins`, given the weights of the
+    /// features that are looked up. In between it is linear.
+    [[nodiscard]] FloatMatrix curve(ConstView weights) const;
+    /// The reverse, for a curve less its value at the anchor.
+    void follow(ConstView curve, View weights) const;
   };
 
   Layout(const Encoder& encoder, const Encoding& chosen);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+#include <cstdint>
 #include <iterator>
 #include <string>
 #include <string_view>
@@ -17,7 +19,11 @@ namespace rankstream::exporting {
 /// The shortest digits that read back as the same number.
 template <class T>
 std::string c_number(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isinf(value)) return value > 0 ? "INFINITY" : "-INFINITY";
+  }
   std::string digits = fmt::format("{}", value);
+  if (std::is_same_v<T, std::uint64_t>) digits += 'u';
   if (std::is_floating_point_v<T> && digits.find_first_of(".e") == std::string::npos)
     digits += ".0";
   return std::is_same_v<T, float> ? digits + "f" : digits;
@@ -42,11 +48,16 @@ std::string c_array(std::string_view declaration, const std::vector<T>& values,
 }
 
 template <class T>
+std::string c_type() {
+  if (std::is_floating_point_v<T>) return std::is_same_v<T, float> ? "float" : "double";
+  return fmt::format("{}int{}_t", std::is_signed_v<T> ? "" : "u", 8 * sizeof(T));
+}
+
+template <class T>
 std::string c_numbers(std::string_view prefix, std::string_view name,
                       const std::vector<T>& values) {
-  std::string type = std::is_same_v<T, float> ? "float" : "double";
-  if (std::is_integral_v<T>) type = fmt::format("int{}_t", 8 * sizeof(T));
-  return c_array(fmt::format("static const {} {}_{}", type, prefix, name), values, c_number<T>);
+  return c_array(fmt::format("static const {} {}_{}", c_type<T>(), prefix, name), values,
+                 c_number<T>);
 }
 
 }  // namespace rankstream::exporting

@@ -3,11 +3,12 @@
 #include <cmath>
 
 #include "core/warnings.h"
-#include "export/onnx_columns.h"
+#include "export/c_file.h"
 #include "export/pieces.h"
 #include "io/atomic_file.h"
 #include "io/unicode.h"
 #include "model/bounds.h"
+#include "model/query.h"
 
 namespace rankstream {
 namespace exporting {
@@ -31,6 +32,16 @@ io::Json saved_report(const model::Model& network) {
 ExportReport restate(const model::Model& network, double added, std::string_view arithmetic,
                      bool same_arithmetic = false) {
   const io::Json saved = saved_report(network);
+  // Printing rounds to the nearest, and a bound may only round up.
+  const auto up = [](double bound) { return fmt::format("{:.6g}", bound * (1 + 1e-5)); };
+  if (network.compressed) {
+    const double error = saved.at("error");
+    return {error, 0,
+            fmt::format("On {:g}% of new rows it is within {} of the original (measured, with "
+                        "{:g}% confidence).",
+                        100 * saved.at("coverage").get<double>(), up(error),
+                        100 * saved.at("confidence").get<double>())};
+  }
   if (network.domain.empty() || !saved.contains("norm") || !saved.at("error").is_number())
     return {};
   // A float32 proof has counted the layers' rounding already.
@@ -43,8 +54,6 @@ ExportReport restate(const model::Model& network, double added, std::string_view
   const char* evidence =
       name_of(value_named<Evidence>(saved.value("evidence", "")).value_or(Evidence::measured));
   const std::string place = saved.value("table", false) ? "the table's rows" : "the domain";
-  // Printing rounds to the nearest, and a bound may only round up.
-  const auto up = [](double bound) { return fmt::format("{:.6g}", bound * (1 + 1e-5)); };
   if (saved.value("relative", false) && spread > 0) {
     return {{},
             added,
@@ -73,8 +82,9 @@ double moved_by_input(const model::Model& network, const model::Polyline& line, 
 
 ExportReport export_pieces(const model::Model& network, const std::filesystem::path& path,
                            const std::string& extension, const ExportOptions& options) {
-  const auto line =
-      network.domain.size() == 1 ? model::to_polyline(network, network.domain[0]) : std::nullopt;
+  const auto line = network.is_network() && network.domain.size() == 1
+                        ? model::to_polyline(network, network.domain[0])
+                        : std::nullopt;
   if (!line) {
     refuse(
         "{}: is not piecewise linear in one variable on a known domain, which .csv, .lp and "
@@ -113,13 +123,17 @@ ExportReport export_pieces(const model::Model& network, const std::filesystem::p
 // Returns the file of bounds, if there is one.
 std::optional<std::filesystem::path> write_onnx(const model::Model& model,
                                                 const std::filesystem::path& path, Inputs inputs,
+                                                const ExportOptions& options,
                                                 const std::string& statement) {
-  const bool plain = inputs == Inputs::plain;
-  io::write_file(path, plain ? to_plain_onnx(model, statement) : to_onnx(model, inputs, statement));
-  const std::string bounds = plain ? to_input_bounds(model) : "";
-  if (bounds.empty()) return std::nullopt;
+  if (inputs != Inputs::plain) {
+    io::write_file(path, to_onnx(model, inputs, options.interval, statement));
+    return std::nullopt;
+  }
+  const PlainLayers plain = plain_layers(model);
+  io::write_file(path, to_plain_onnx(model, plain, statement));
+  if (plain.ranges.empty()) return std::nullopt;
   std::filesystem::path beside = path.string() + ".bounds.json";
-  io::write_file(beside, bounds);
+  io::write_file(beside, to_input_bounds(plain));
   return beside;
 }
 
@@ -129,8 +143,8 @@ std::string extension_of(const std::filesystem::path& path) {
 
 Inputs inputs_for(const model::Model& model, const std::filesystem::path& path,
                   const ExportOptions& options) {
-  if (options.inputs || extension_of(path) != ".onnx")
-    return options.inputs.value_or(Inputs::matrix);
+  if (extension_of(path) != ".onnx") return model.is_network() ? Inputs::matrix : Inputs::columns;
+  if (options.inputs) return *options.inputs;
   if (!model.domain.empty()) return Inputs::plain;
   const std::vector<bool> wide = encode::needs_doubles(model.encoder, model.spec.inputs.size());
   const bool blurred = model.spec.named && model.precision() == Precision::float32 &&
@@ -143,16 +157,19 @@ void check_export(const model::Model& model, const std::filesystem::path& path,
                   const ExportOptions& options) {
   model.require_described();
   const std::string extension = extension_of(path);
-  if (!model.is_network() && (extension != ".onnx" || options.lookup || options.outside))
+  if (!model.is_network() && (extension != ".onnx" && extension != ".c"))
+    refuse("{}: this model can be exported as C or ONNX. End the name in .c or .onnx.",
+           path.string());
+  model::require_possible(model, {.coverage = options.interval}, "`interval`");
+  if (options.interval && extension != ".onnx")
     refuse(
-        "{}: an ensemble can be exported only as ONNX. End the name in .onnx and give no `lookup`, "
-        "or make one network with train.",
+        "{}: `interval` is for ONNX. The C has a function that takes any coverage, so leave it "
+        "out.",
         path.string());
-  if (!model.is_network() && options.inputs == Inputs::plain)
-    refuse("{}: an ensemble is no plain network. Make one with train.", path.string());
   if (options.lookup && extension != ".c")
     refuse("{}: `lookup` writes C. End the name in .c.", path.string());
-  if (options.inputs.value_or(Inputs::matrix) != Inputs::matrix && extension != ".onnx")
+  if (options.inputs && options.inputs != inputs_for(model, path, options) &&
+      !(options.inputs == Inputs::columns && extension == ".c"))
     refuse("{}: `inputs={}` is for ONNX. End the name in .onnx.", path.string(),
            name_of(*options.inputs));
   if (options.outside && !options.lookup)
@@ -178,7 +195,8 @@ ExportReport export_model(const model::Model& model, const std::filesystem::path
     if (extension == ".c") {
       io::write_file(path, to_c(model, c_prefix(path), report.statement));
     } else {
-      report.bounds = write_onnx(model, path, inputs_for(model, path, options), report.statement);
+      report.bounds =
+          write_onnx(model, path, inputs_for(model, path, options), options, report.statement);
     }
     return report;
   });
@@ -212,9 +230,17 @@ io::Json export_described(const model::Model& model, const std::filesystem::path
                     : "will blur it. With `inputs=columns` the model takes it as a double"));
   }
   io::Json json = RANKSTREAM_JSON(report.error, report.added_error, report.statement, form);
-  json.update({{"inputs", input_names(whole, form)},
-               {"outputs", spec.target.output_names()},
-               {"warnings", warnings.all()}});
+  json.update(
+      {{"inputs", form == Inputs::plain ? plain_layers(whole).inputs : input_names(whole, form)},
+       {"outputs", spec.target.output_names()},
+       {"warnings", warnings.all()}});
+  if (form == Inputs::plain) json["output"] = plain_layers(whole).output;
+  if (extension_of(path) == ".c" && !options.lookup) {
+    const CColumns columns(spec);
+    json.update({{"function", c_prefix(path) + "_predict_columns"},
+                 {"numbers", columns.number_names},
+                 {"texts", columns.text_names}});
+  }
   json["bounds"] = report.bounds ? io::Json(printable(report.bounds->string(), 4096)) : io::Json();
   return json;
 }

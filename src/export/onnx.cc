@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "export/export.h"
-#include "export/onnx_columns.h"
+#include "export/onnx_coverage.h"
 #include "export/onnx_trees.h"
 
 namespace rankstream::exporting {
@@ -94,11 +94,7 @@ std::string add_targets(Graph& graph, const spec::Target& target, std::string x)
                             graph.floats("highest_answer", highs)});
 }
 
-// `exposure` is set if the model has one.
-std::string add_ensemble(Graph& graph, const model::Model& ensemble, Inputs inputs,
-                         std::string& exposure) {
-  const RichFeatures features = add_rich_features(graph, ensemble, inputs);
-  exposure = features.exposure;
+std::string add_ensemble(Graph& graph, const model::Model& ensemble, const RichFeatures& features) {
   std::string sum = graph.floats("bias", ensemble.bias);
   for (std::size_t m = 0; const auto& [predictor, weight] : ensemble.members) {
     MemberWriter writer(graph, ensemble, features.of(predictor->encoding),
@@ -111,22 +107,27 @@ std::string add_ensemble(Graph& graph, const model::Model& ensemble, Inputs inpu
 
 }  // namespace
 
-std::string to_onnx(const model::Model& model, Inputs inputs, const std::string& statement) {
+std::string to_onnx(const model::Model& model, Inputs inputs, std::optional<double> coverage,
+                    const std::string& statement) {
   // onnxruntime has no Erf for doubles. No approximation uses it, so no bound is lost.
   const bool doubles =
       model.precision() == Precision::float64 &&
       std::ranges::count(model.layers(), Activation::gelu, &Layer::activation) == 0;
   const OnnxType type = doubles ? OnnxType::float64 : OnnxType::float32;
   Graph graph(type);
-  std::string exposure;
+  const RichFeatures features =
+      model.is_network() ? RichFeatures() : add_rich_features(graph, model, inputs);
   std::string x = model.is_network() ? add_network(graph, model, inputs, type)
-                                     : add_ensemble(graph, model, inputs, exposure);
+                                     : add_ensemble(graph, model, features);
   const spec::Target& target = model.spec.target;
   const bool numbers = target.task == Task::regress;
   if (numbers) x = add_targets(graph, target, x);
-  if (!exposure.empty()) x = graph.node("Mul", {x, exposure});
-  return graph.seal(graph.node("Identity", {x}, {}, numbers ? "prediction" : "probabilities"),
-                    input_names(model, inputs), target.output_names(), statement);
+  if (!features.exposure.empty()) x = graph.node("Mul", {x, features.exposure});
+  std::vector outputs{graph.node("Identity", {x}, {}, numbers ? "prediction" : "probabilities")};
+  if (coverage)
+    std::ranges::move(add_coverage(graph, model, features, x, *coverage),
+                      std::back_inserter(outputs));
+  return graph.seal(outputs, input_names(model, inputs), target.output_names(), statement);
 }
 
 std::vector<std::string> input_names(const model::Model& network, Inputs inputs) {

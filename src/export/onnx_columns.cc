@@ -9,9 +9,7 @@
 #include <utility>
 
 #include "export/export.h"
-#include "io/letter_case.h"
-#include "io/number.h"
-#include "io/unicode.h"
+#include "export/spellings.h"
 #include "table/csv_cell.h"
 
 namespace rankstream::exporting {
@@ -20,20 +18,6 @@ namespace {
 std::string ascii_lower(std::string text) {
   for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return text;
-}
-
-// The graph folds only ASCII letters, and keeps spaces. So the likeliest other spellings are
-// listed.
-std::vector<std::string> other_spellings(const std::string& level) {
-  std::vector<std::string> texts{
-      level,       io::fold(level),   io::upper_case(level, false), " " + level,
-      level + " ", " " + level + " ", io::upper_case(level, true)};
-  if (!level.empty() && is_digit(level.back())) {
-    texts.push_back(level.ends_with(".0") ? level.substr(0, level.size() - 2) : level + ".0");
-    if (const auto number = io::parse_plain_number(level))
-      texts.push_back(table::spell_number(*number));
-  }
-  return texts;
 }
 
 std::string look_up(Graph& graph, const std::string& x,
@@ -96,29 +80,21 @@ std::string add_gaps(Graph& graph, const std::string& x, OnnxType type, std::siz
   return cells;
 }
 
-// As `predict` does: by the exact spelling, and else in any case.
+// As `predict` does: by the exact spelling, and else in any case. The graph folds only ASCII
+// letters and keeps spaces, so the likeliest other spellings are listed.
 std::string add_levels(Graph& graph, const std::string& column, const encode::CategoryCode& code,
                        const spec::DataSpec& spec) {
-  const spec::LevelFinder finder(code.levels);
-  const bool literal = spec.input(code.input).reading->literal;
-  const auto level_of = [&](const std::string& text, bool stray = false) {
-    const bool gap =
-        literal ? trim(text).empty() : table::is_missing(trim(text), {.missing = spec.missing});
-    return gap ? code.find(NAN)
-               : std::min(stray ? finder.find_stray(text) : finder.find(text), code.listed());
-  };
-  std::vector<std::string> texts{"", " ", "na", "n/a", "nan", "null", "#n/a", "<na>", "?", "\\n"};
-  texts.insert(texts.end(), code.variants.begin(), code.variants.end());
-  if (spec.missing) texts.insert(texts.end(), spec.missing->begin(), spec.missing->end());
-  for (const std::string& level : code.levels)
-    std::ranges::move(other_spellings(level), std::back_inserter(texts));
+  const Spellings spellings(code, spec);
+  const std::vector<std::string> texts = spellings.untidy();
   std::map<std::string, std::size_t> folded;
   for (const std::string& text : texts)
-    folded.emplace(ascii_lower(text), level_of(ascii_lower(text), /*stray=*/true));
+    folded.emplace(ascii_lower(text), spellings.level_of(ascii_lower(text), /*stray=*/true));
   std::map<std::string, std::size_t> exact;
   for (const std::string& text : texts) {
-    if (level_of(text) != folded[ascii_lower(text)]) exact.emplace(text, level_of(text));
+    if (spellings.level_of(text) != folded[ascii_lower(text)])
+      exact.emplace(text, spellings.level_of(text));
   }
+  std::erase_if(folded, [&](const auto& entry) { return entry.second == code.listed(); });
   std::string any_case = look_up(graph, graph.lower_case(column), folded, code.listed());
   if (exact.empty()) return any_case;
   const std::string spelled = look_up(graph, column, exact, absent);

@@ -32,6 +32,7 @@ namespace rankstream::exporting {
 
 struct RichFeatures {
   std::function<std::string(const encode::Encoding&)> of;  ///< Adds those of an encoding.
+  std::function<std::string(std::size_t)> is_gap;          ///< Of an input, as it was given.
   std::string exposure;                                    ///< Empty if there is none.
 };
 

@@ -97,6 +97,16 @@ class FeatureWriter {
     return features_.emplace_back(encoding, graph_.join(parts)).second;
   }
 
+  std::string is_gap(std::size_t input) {
+    if (spec_.input(input).kind == table::Kind::text)
+      return graph_.node("Equal", {add_levels(graph_, columns_[input], {.input = input}, spec_),
+                                   graph_.integers({1})});
+    const std::string cells = graph_.columns_of(given_, {static_cast<double>(positions_[input])});
+    const spec::DataSpec alone{
+        .fields = {spec_.input(input)}, .inputs = {0}, .missing = spec_.missing};
+    return graph_.node("IsNaN", {add_gaps(graph_, cells, wide, 1, alone, {0})});
+  }
+
   std::string exposure() {
     if (spec_.exposure == absent) return {};
     const encode::NumberCode code{spec_.input_of(spec_.exposure)};
@@ -126,7 +136,7 @@ class FeatureWriter {
       }
     }
     if (!numeric.empty())
-      cells_ = add_gaps(graph_, graph_.join(numeric), wide, width, spec_, positions_);
+      cells_ = add_gaps(graph_, given_ = graph_.join(numeric), wide, width, spec_, positions_);
     if (!encoder_.imputer.columns.empty())
       cells_ = add_imputed(graph_, cells_, width, encoder_.imputer, positions_);
   }
@@ -299,7 +309,8 @@ class FeatureWriter {
   const encode::Encoder& encoder_;
 
   std::vector<std::string> columns_;
-  std::string cells_;                   // The numeric inputs, as one matrix.
+  std::string given_;                   // The numeric inputs, as one matrix.
+  std::string cells_;                   // The same, fenced and filled.
   std::vector<std::size_t> positions_;  // Of each input in it.
   std::string numbers_;
   std::string gaps_;
@@ -317,8 +328,8 @@ RichFeatures add_rich_features(Graph& graph, const model::Model& ensemble, Input
   const spec::DataSpec& spec = ensemble.spec;
   if (!ensemble.encoder.words.empty()) {
     refuse(
-        "{}: reads the words of {}, which ONNX cannot split and hash. Apply it with predict, or "
-        "fit again with that column in `ignore`.",
+        "{}: reads the words of {}, which ONNX's standard operators cannot split and hash. Export "
+        "it as .c, or fit again with that column in `ignore`.",
         ensemble.source, in_quotes(spec.input_name(ensemble.encoder.words[0].input)));
   }
   for (const std::size_t field : spec.inputs) {
@@ -327,7 +338,8 @@ RichFeatures add_rich_features(Graph& graph, const model::Model& ensemble, Input
            ensemble.source, in_quotes(spec.field_name(field)));
   }
   const auto writer = std::make_shared<FeatureWriter>(graph, ensemble, inputs);
-  return {std::bind_front(&FeatureWriter::features_of, writer), writer->exposure()};
+  return {std::bind_front(&FeatureWriter::features_of, writer),
+          std::bind_front(&FeatureWriter::is_gap, writer), writer->exposure()};
 }
 
 }  // namespace rankstream::exporting

@@ -278,10 +278,12 @@ std::string Graph::lower_case(const std::string& x) {
               {node("Slice", {lowered, integers({1}), integers({0x1p62})}), integers({1})});
 }
 
-std::string Graph::seal(const std::string& output, const std::vector<std::string>& input_names,
+std::string Graph::seal(const std::vector<std::string>& outputs,
+                        const std::vector<std::string>& input_names,
                         const std::vector<std::string>& output_names,
                         const std::string& statement) {
-  add_port(field::graph::output, output, output_names.size(), type_);
+  for (const std::string& output : outputs)
+    add_port(field::graph::output, output, output_names.size(), type_);
   std::string bytes;
   pbf_writer model(bytes);
   model.add_int64(field::model::ir_version, ir_version);

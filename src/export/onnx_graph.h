@@ -85,8 +85,8 @@ class Graph : Immovable {
                     const std::string& sums = {});
   std::string activate(Activation activation, const std::string& x);
 
-  /// The model's bytes.
-  [[nodiscard]] std::string seal(const std::string& output,
+  /// The model's bytes. Each output has a column for each of the names.
+  [[nodiscard]] std::string seal(const std::vector<std::string>& outputs,
                                  const std::vector<std::string>& input_names,
                                  const std::vector<std::string>& output_names,
                                  const std::string& statement);

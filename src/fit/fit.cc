@@ -6,6 +6,7 @@
 
 #include "core/crc.h"
 #include "explain/effects.h"
+#include "explain/typical_rows.h"
 #include "fit/blanks.h"
 #include "fit/column_uses.h"
 #include "fit/conformal.h"
@@ -19,7 +20,6 @@
 #include "fit/statistics.h"
 #include "fit/tree_family.h"
 #include "fit/tree_recipes.h"
-#include "fit/typical_rows.h"
 #include "fit/validation.h"
 #include "linalg/dense.h"
 #include "model/query.h"
@@ -266,7 +266,7 @@ FitReport fit(const Dataset& dataset, const FitOptions& options, Communicator& p
   const Trials trials(data, blender.scores(blend));
   report.intervals = calibrate(trials, options.seed, pool, pace, ensemble->coverage);
   data.binned.reset();
-  ensemble->background = make_background(data);
+  ensemble->background = explaining::make_background(*data.coder, data.rows);
 
   constexpr double share_for_importance = 0.03;
   const HeldOut held_out(data, outcomes, blend);

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "fit/net_families.h"
-#include "fit/signs.h"
 #include "linalg/factorize.h"
+#include "nets/optim/signs.h"
 
 namespace rankstream::fitting {
 namespace {
@@ -36,7 +36,8 @@ class GlmLearner final : public Learner {
     estimate_hessian(curvature / (targets_.labels.empty() ? outputs : outputs - 1));
     evaluate(now_);
     if (!data.model.spec.directions.empty())
-      signs_.emplace(data, source_.layout(), candidate.hidden);
+      signs_.emplace(data.model.encoder, source_.layout(), data.model.spec.target,
+                     optim::UnitSigns());
   }
 
   PredictorPointer advance(std::size_t round, const std::function<bool()>& go_on) override {
@@ -212,7 +213,7 @@ class GlmLearner final : public Learner {
   Point now_;
   std::deque<Change> changes_;
   double penalty_ = 0;
-  std::optional<Signs> signs_;
+  std::optional<optim::Signs> signs_;
   std::vector<bool> pinned_ = std::vector<bool>(width_);
 };
 

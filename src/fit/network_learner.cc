@@ -8,9 +8,9 @@
 
 #include "core/random.h"
 #include "fit/net_families.h"
-#include "fit/signs.h"
 #include "kernels/bfloat16.h"
 #include "kernels/cells.h"
+#include "nets/optim/signs.h"
 #include "nets/train/trainer.h"
 
 namespace rankstream::fitting {
@@ -70,7 +70,10 @@ class NetworkLearner final : public Learner {
         .dropout = candidate.dropout};
     Parameters start = starting_weights(data, data.fold_targets[fold].prior, seed);
     if (!data.model.spec.directions.empty())
-      signs_.emplace(data, layout_, candidate.hidden).start(start);
+      signs_
+          .emplace(data.model.encoder, layout_, data.model.spec.target,
+                   optim::signs_in_turn(candidate.hidden))
+          .start(start);
     context_.emplace(one_thread_, alone_,
                      stream::PreparedData{&source_, &data.targets, 0, rows_.size()}, settings,
                      start);
@@ -203,7 +206,7 @@ class NetworkLearner final : public Learner {
   Communicator alone_;
   std::optional<training::TrainContext> context_;
   std::optional<training::Trainer> trainer_;
-  std::optional<Signs> signs_;
+  std::optional<optim::Signs> signs_;
   Parameters mean_;
 };
 

@@ -7,32 +7,10 @@
 #include "core/text.h"
 #include "infer/inputs.h"
 #include "spec/columns.h"
+#include "spec/directions.h"
 
 namespace rankstream::fitting {
 namespace {
-
-void require_no_target(const Dataset::Contents& data, std::size_t column, const Message& option) {
-  if (std::ranges::count(data.spec.targets, column) > 0) {
-    refuse(
-        "{}, {}: is the target, so it cannot also be given to {}. Name the target with `target`.",
-        data.table.source, data.table.column_name(column), option);
-  }
-  data.table.columns[column].require_usable();
-}
-
-void require_numeric_input(const Dataset::Contents& data, std::size_t column,
-                           const Message& option) {
-  const table::Table& table = data.table;
-  if (data.spec.input_of(column) == absent) {
-    refuse("{}, {}: is ignored or gives the weights, so it cannot also be given to {}.",
-           table.source, table.column_name(column), option);
-  }
-  if (table.columns[column].kind == table::Kind::text) {
-    refuse("{}, {}: holds text, but {} needs numbers. Convert the column{}.", table.source,
-           table.column_name(column), option,
-           option.text == Message("`exposure`").text ? "" : ", with its levels numbered in order");
-  }
-}
 
 // Such a row would drag every answer down. A truly large one has a large target too.
 void refuse_wild_exposure(const Dataset::Contents& data, const RowList& rows, std::size_t column) {
@@ -83,7 +61,7 @@ std::size_t one_column(const Dataset::Contents& data, const std::string& name,
   if (found.size() != 1 || found[0] == absent)
     refuse("{} names {} columns with values. Give one.", option,
            found.size() > 1 ? found.size() : 0);
-  require_no_target(data, found[0], option);
+  spec::require_no_target(data, found[0], option);
   infer::require_listed(data.table, found[0]);
   return found[0];
 }
@@ -93,7 +71,7 @@ void settle_exposure(const Dataset::Contents& data, const FitOptions& options, R
   if (!options.exposure) return;
   const table::Table& table = data.table;
   const std::size_t column = spec.exposure = one_column(data, *options.exposure, "`exposure`");
-  require_numeric_input(data, column, "`exposure`");
+  spec::require_numeric_input(data, column, "`exposure`");
   if (table.columns[column].kind == table::Kind::date)
     refuse("{}, {}: holds dates, but `exposure` needs amounts, such as years insured.",
            table.source, table.column_name(column));
@@ -133,26 +111,7 @@ std::optional<Task> task_for(const FitOptions& options) {
 void settle_directions(const Dataset::Contents& data, const FitOptions& options,
                        spec::DataSpec& spec) {
   if (options.positive) settle_positive(data, *options.positive, spec.target);
-  const table::Table& table = data.table;
-  for (const int direction : {1, -1}) {
-    const Message option(direction > 0 ? "`increasing`" : "`decreasing`");
-    for (const std::string& choice : direction > 0 ? options.increasing : options.decreasing) {
-      if (spec.target.classes.size() > 2)
-        refuse("{}: has {} classes, but {} needs numbers or two classes. Leave it out.",
-               data.target_columns().name(0), spec.target.classes.size(), option);
-      for (const std::size_t column : spec::find_columns(table, choice, option)) {
-        if (column == absent) continue;
-        require_no_target(data, column, option);
-        require_numeric_input(data, column, option);
-        if (column == spec.exposure)
-          refuse("{}, {}: is the exposure, to which answers are proportional. Leave it out of {}.",
-                 table.source, table.column_name(column), option);
-        if (spec.directions.try_emplace(column, direction).first->second != direction)
-          refuse("{}, {}: is in both `increasing` and `decreasing`. Choose one, or `ignore` it.",
-                 table.source, table.column_name(column));
-      }
-    }
-  }
+  spec::settle_directions(data, options.increasing, options.decreasing, spec);
 }
 
 }  // namespace rankstream::fitting

@@ -10,6 +10,7 @@
 #include "core/require.h"
 #include "core/rows.h"
 #include "io/envelope.h"
+#include "io/quantized.h"
 #include "io/stored_matrix.h"
 
 namespace rankstream::io {
@@ -59,9 +60,16 @@ struct FileReader {
     return values;
   }
 
+  /// It may have been stored narrowly.
   [[nodiscard]] FloatMatrix take_matrix(const std::string& name, std::size_t rows,
                                         std::size_t columns) const {
-    const std::vector<float> values = take(name, {rows, columns});
+    std::vector<float> values = take(name, {rows, columns});
+    if (file.tensors.contains(exponents_name(name))) {
+      std::vector<float> steps = take(exponents_name(name), {columns});
+      for (float& step : steps) step = std::exp2(step);
+      for (std::size_t k = 0; k < values.size(); ++k)
+        require(std::isfinite(values[k] *= steps[k % columns]), "the numbers");
+    }
     return FloatMatrix(ConstView{values.data(), rows, columns, columns});
   }
 };

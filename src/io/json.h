@@ -26,4 +26,13 @@ inline std::size_t count_from(const Json& value) {
   return value.get_ref<const Json::number_unsigned_t&>();
 }
 
+/// A list of objects as one object of lists, which spells each key once.
+[[nodiscard]] inline Json by_keys(const Json& objects) {
+  Json lists = Json::object();
+  for (const Json& object : objects) {
+    for (const auto& [key, value] : object.items()) lists[key].push_back(value);
+  }
+  return lists;
+}
+
 }  // namespace rankstream::io

@@ -72,6 +72,8 @@ StoredTensor read_stored(const std::string& name, const Json& entry, std::string
   };
   if (type == "F32") return kept(float{});
   if (type == "U16") return kept(std::uint16_t{});
+  if (type == "I16") return kept(std::int16_t{});
+  if (type == "I8") return kept(std::int8_t{});
   return {layout.shape, unpack_numbers(data, layout, source)};
 }
 
@@ -130,12 +132,20 @@ std::string format_safetensors(const TensorFile& file) {
   Json header = Json::object();
   if (!file.metadata.empty())
     header["__metadata__"] = {{metadata_key, file.metadata}, {checksum_key, checksum_of(file)}};
+  // The widest come first, so that each is aligned.
+  std::vector<const decltype(file.tensors)::value_type*> order;
+  for (const auto& entry : file.tensors) order.push_back(&entry);
+  std::ranges::stable_sort(order, std::greater(), [](const auto* entry) {
+    return std::visit([](const auto& all) { return sizeof(all[0]); }, entry->second.values);
+  });
   std::size_t used = 0;
-  for (const auto& [name, tensor] : file.tensors) {
+  for (const auto* entry : order) {
+    const auto& [name, tensor] = *entry;
     const std::size_t end = used + tensor.bytes().size();
-    header[name] = {{"dtype", std::array{"F32", "F64", "U16"}.at(tensor.values.index())},
-                    {"shape", tensor.shape},
-                    {"data_offsets", {used, end}}};
+    header[name] = {
+        {"dtype", std::array{"F32", "F64", "U16", "I16", "I8"}.at(tensor.values.index())},
+        {"shape", tensor.shape},
+        {"data_offsets", {used, end}}};
     used = end;
   }
   std::string text = header.dump();
@@ -150,7 +160,7 @@ std::string format_safetensors(const TensorFile& file) {
   std::string bytes(reinterpret_cast<const char*>(&length), length_bytes);
   bytes.reserve(length_bytes + length + used);
   bytes += text;
-  for (const auto& [name, tensor] : file.tensors) bytes += tensor.bytes();
+  for (const auto* entry : order) bytes += entry->second.bytes();
   return bytes;
 }
 

@@ -13,8 +13,9 @@ namespace rankstream::io {
 
 struct StoredTensor {
   std::vector<std::size_t> shape = {};
-  std::variant<std::vector<float>, std::vector<double>, std::vector<std::uint16_t>> values =
-      {};  ///< Row-major.
+  std::variant<std::vector<float>, std::vector<double>, std::vector<std::uint16_t>,
+               std::vector<std::int16_t>, std::vector<std::int8_t>>
+      values = {};  ///< Row-major.
 
   /// Moves the values out, converting them if they are of another type.
   template <class T>
@@ -34,7 +35,7 @@ struct TensorFile {
 
 [[nodiscard]] bool is_safetensors(std::string_view bytes);
 
-/// F32 and U16 tensors keep their type, and those of every other real type become doubles.
+/// F32, U16, I16 and I8 tensors keep their type, and those of every other real type become doubles.
 [[nodiscard]] TensorFile parse_safetensors(std::string_view bytes, std::string_view source);
 
 [[nodiscard]] TensorFile read_safetensors(const std::filesystem::path& path);

@@ -18,6 +18,7 @@
 #include "core/text.h"
 #include "io/json.h"
 #include "io/spool.h"
+#include "io/unicode_tables.h"
 
 namespace rankstream::io {
 namespace {
@@ -262,13 +263,10 @@ std::vector<std::string> split_words(std::string_view text) {
         utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(rest.data()), std::ssize(rest),
                          &point),
         1));
-    const utf8proc_category_t category = utf8proc_category(point);
-    const bool letter = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
-    const bool wide =
-        utf8proc_charwidth(point) == 2 && (letter || category == UTF8PROC_CATEGORY_SO);
-    if (wide || (letter && !open)) words.emplace_back();
-    if (wide || letter) words.back() += rest.substr(0, length);
-    open = letter && !wide;
+    const WordRole role = word_role(static_cast<std::uint32_t>(point));
+    if (role == WordRole::word || (role == WordRole::letter && !open)) words.emplace_back();
+    if (role != WordRole::parts) words.back() += rest.substr(0, length);
+    open = role == WordRole::letter;
     rest.remove_prefix(length);
   }
   return words;

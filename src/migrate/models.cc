@@ -94,11 +94,7 @@ void complete_report(Json& metadata) {
     report[key] = Json::array();
 }
 
-}  // namespace
-
-void upgrade_model(Json& metadata) {
-  if (metadata.at("format") == io::current_format) return;
-  metadata["format"] = io::current_format;
+void upgrade_columns(Json& metadata) {
   if (!metadata.contains("columns")) return;
   if (metadata["kind"] == "ensemble") complete_report(metadata);
   Json& columns = metadata["columns"];
@@ -118,6 +114,16 @@ void upgrade_model(Json& metadata) {
   columns["target_reading"]["literal"] =
       has_level_like_gap(metadata.value("labels", Json::array()), columns);
   columns.update({{"encoding", "WINDOWS-1252"}, {"checks_layout", false}});
+}
+
+}  // namespace
+
+void upgrade_model(Json& metadata) {
+  if (metadata.at("format") != io::current_format) upgrade_columns(metadata);
+  metadata["format"] = io::current_format;
+  if (!metadata.contains("encoder")) return;
+  if (Json& numbers = metadata["encoder"].at("numbers"); numbers.is_array())
+    numbers = io::by_keys(numbers);
 }
 
 }  // namespace rankstream::migrate

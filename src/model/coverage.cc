@@ -6,17 +6,14 @@
 #include <utility>
 
 namespace rankstream::model {
-namespace {
 
-// The half-width that covers so much of a standard normal distribution, by Newton's method.
+// By Newton's method.
 double normal_reach(double coverage) {
   double x = 0;
   for (int step = 0; step < 20; ++step)
     x += (coverage - std::erf(x)) * std::exp(x * x) / (2 * std::numbers::inv_sqrtpi);
   return std::numbers::sqrt2 * x;
 }
-
-}  // namespace
 
 double coverage_at(std::size_t level) {
   const auto k = static_cast<double>(level + 1);

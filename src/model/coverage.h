@@ -12,6 +12,8 @@ namespace rankstream::model {
 /// Coverages are calibrated at so many levels: in hundredths up to 0.99, and then more finely.
 inline constexpr std::size_t coverage_levels = 117;
 [[nodiscard]] double coverage_at(std::size_t level);
+/// The half-width that covers so much of a standard normal distribution.
+[[nodiscard]] double normal_reach(double coverage);
 
 /// How large a regression's errors are likely to be in each row, in no particular unit. Answers and
 /// errors are scaled as the targets are.
@@ -67,12 +69,16 @@ struct Coverage {
                                      const encode::Encoder& encoder, const io::FileReader& file);
 };
 
-/// An answer or a target, on the scale of `ErrorScale`. A target that is never negative keeps its
-/// 0, unless it lies so far from there that floats would blur it.
-[[nodiscard]] inline double scaled_answer(const spec::Target& target, std::size_t k, double value) {
+/// The 0 of the scale of `ErrorScale`. A target that is never negative keeps its own, unless it
+/// lies so far from there that floats would blur it.
+[[nodiscard]] inline double scaled_origin(const spec::Target& target, std::size_t k) {
   const bool floored = !target.limits.empty() && target.limits[k].lowest == 0;
-  return (value - (floored && target.offset[k] * target.factor[k] < 100 ? 0 : target.offset[k])) *
-         target.factor[k];
+  return floored && target.offset[k] * target.factor[k] < 100 ? 0 : target.offset[k];
+}
+
+/// An answer or a target, on that scale.
+[[nodiscard]] inline double scaled_answer(const spec::Target& target, std::size_t k, double value) {
+  return (value - scaled_origin(target, k)) * target.factor[k];
 }
 
 }  // namespace rankstream::model

@@ -29,6 +29,10 @@ struct Model {
   std::vector<Variable> domain = {};  ///< Of an approximation.
   bool bare = false;  ///< Read from tensors alone, so its activations are not known.
 
+  /// From `compress`: it has one network, without clipping or directions, and that command's
+  /// report.
+  bool compressed = false;
+
   Coverage coverage = {};
   Background background = {};
 

@@ -128,6 +128,15 @@ Model read_network(const Json& metadata, const io::FileReader& file) {
   return model;
 }
 
+bool is_lone_network(const Model& model) {
+  if (model.members.size() != 1 || model.members[0].weight != 1) return false;
+  const encode::Encoding& own = model.members[0].predictor->encoding;
+  return own == encode::Encoding{.bins = own.bins,
+                                 .statistics = true,
+                                 .sparse = model.encoder.sparse_features() > 0} &&
+         own.bins > 0;
+}
+
 Model read_ensemble(const Json& metadata, const io::FileReader& file) {
   Model model{.bias = metadata.at("bias").get<std::vector<double>>(), .source = file.source};
   file.require(!model.bias.empty() && metadata.contains("columns") && metadata.contains("report"),
@@ -155,7 +164,9 @@ Model read_ensemble(const Json& metadata, const io::FileReader& file) {
     model.coverage = Coverage::read(metadata["coverage"], model.spec, model.encoder, file);
   if (metadata.contains("background"))
     model.background = Background::read(metadata["background"], model.spec, model.encoder, file);
-  file.require(file.file.tensors.empty(), "the members");
+  model.compressed = metadata.value("compressed", false);
+  file.require(file.file.tensors.empty() && (!model.compressed || is_lone_network(model)),
+               "the members");
   return model;
 }
 
@@ -199,6 +210,7 @@ Json describe(const Model& model) {
     return metadata;
   }
   metadata.update({{"bias", model.bias}, {"members", Json::array()}});
+  if (model.compressed) metadata["compressed"] = true;
   if (model.coverage.rows > 0) metadata["coverage"] = model.coverage.describe();
   if (model.background.cells.rows > 0) metadata["background"] = model.background.describe();
   for (const auto& [predictor, weight] : model.members) {
@@ -224,6 +236,10 @@ io::TensorFile to_file(const Model& model) {
     model.members[m].predictor->add_tensors(model.is_network() ? "" : fmt::format("members.{}.", m),
                                             file);
   return file;
+}
+
+std::size_t saved_bytes(const Model& model) {
+  return io::format_safetensors(to_file(model)).size();
 }
 
 void save(const Model& model, const std::filesystem::path& path) {

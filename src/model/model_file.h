@@ -16,6 +16,7 @@ namespace rankstream::model {
                                                 std::string_view kind = {});
 
 [[nodiscard]] io::TensorFile to_file(const Model& model);
+[[nodiscard]] std::size_t saved_bytes(const Model& model);
 void save(const Model& model, const std::filesystem::path& path);
 
 /// Everything about a model but its tensors.

@@ -108,17 +108,22 @@ io::Json Net::describe() const {
 
 void Net::add_tensors(const std::string& prefix, io::TensorFile& file) const {
   for (std::size_t i = 0; i < activations_.size(); ++i) {
-    io::StoredTensor& weight = file.tensors[prefix + tensor_name(i, "weight")];
+    const std::string name = prefix + tensor_name(i, "weight");
     io::StoredTensor& bias = file.tensors[prefix + tensor_name(i, "bias")];
     if (precision_ == Precision::float64) {
-      weight = {{layers_[i].outputs, layers_[i].inputs}, layers_[i].weight};
+      file.tensors[name] = {{layers_[i].outputs, layers_[i].inputs}, layers_[i].weight};
       bias = {{layers_[i].outputs}, layers_[i].bias};
       continue;
     }
     const ConstView weights = parameters().weights(i);
     FloatMatrix turned(weights.columns, weights.rows);
     kernels::transpose(weights, turned);
-    weight = io::stored(turned);
+    // Other programs read a lone network's tensors as they are.
+    if (prefix.empty()) {
+      file.tensors[name] = io::stored(turned);
+    } else {
+      io::add_narrowly(name, turned, file);
+    }
     bias =
         io::stored(std::vector<float>(parameters_.bias(i), parameters_.bias(i) + weights.columns));
   }

@@ -104,6 +104,8 @@ void link_in_doubles(ConstView scores, Activation link, std::span<double> values
   }
 }
 
+}  // namespace
+
 Predictions evaluate(const Model& model, const encode::TableCoder& coder, const RowList& rows,
                      const PredictOptions& options, ThreadPool& pool) {
   Predictions predictions =
@@ -120,8 +122,6 @@ Predictions evaluate(const Model& model, const encode::TableCoder& coder, const 
       coder.table().row_name(
           rows[static_cast<std::size_t>(bad - predictions.values.begin()) / predictions.columns]));
 }
-
-}  // namespace
 
 std::size_t run_rows(std::size_t numbers_per_row) {
   return std::clamp<std::size_t>((std::size_t{1} << 17U) / numbers_per_row, 512, 16384);
@@ -186,8 +186,11 @@ void require_possible(const Model& model, const PredictOptions& options, const M
     refuse("{}: gives several labels, which have no sets. Leave {} out, and use the probabilities.",
            model.source, option);
   if (coverage.rows == 0)
-    refuse("{}: has no calibration for {}, which only today's fit makes. Fit the model again.",
-           model.source, option);
+    refuse(
+        "{}: has no calibration for {}, which only today's fit makes, and train and compress do "
+        "not. "
+        "Use a model from fit.",
+        model.source, option);
   if (coverage.level_for(*options.coverage) == absent) {
     const std::size_t levels = coverage.lows.columns;
     refuse("{} is {}, but the {} that calibrated {} support at most {}. Ask for less{}.", option,
@@ -320,6 +323,14 @@ std::optional<Score> Query::answer(Warnings& warnings, const Listener& listener,
                  if (listener) listener(predictions);
                });
   return scored_ > 0 ? std::optional(scorer.finish(processes_, warnings)) : std::nullopt;
+}
+
+std::optional<Score> Query::score(const Predictions& answers) const {
+  if (scored_ == 0) return std::nullopt;
+  Scorer scorer(targets_, model_.spec.target, scored_);
+  scorer.add(answers, table::every_row(table_));
+  Warnings repeated;
+  return scorer.finish(processes_, repeated);
 }
 
 Dataset read_rows(const std::filesystem::path& path, const Model& model,

@@ -26,6 +26,11 @@ void find_scores(const Model& model, const encode::TableCoder& coder,
 [[nodiscard]] Predictions to_predictions(View scores, const Model& model,
                                          std::span<const double> exposures);
 
+/// The answers for `rows` of the coder's table. One that overflows is refused.
+[[nodiscard]] Predictions evaluate(const Model& model, const encode::TableCoder& coder,
+                                   const RowList& rows, const PredictOptions& options,
+                                   ThreadPool& pool);
+
 /// Refuses what the model cannot give. `option` is the name that the coverage goes by.
 void require_possible(const Model& model, const PredictOptions& options,
                       const Message& option = "`coverage`");
@@ -47,6 +52,8 @@ class Query {
   /// Gives this process's predictions to `listener`. Returns a score if there are targets.
   std::optional<Score> answer(Warnings& warnings, const Listener& listener = {},
                               const PredictOptions& options = {}) const;
+  /// The score of other answers for all the rows, if there are targets.
+  [[nodiscard]] std::optional<Score> score(const Predictions& answers) const;
   [[nodiscard]] const encode::TableCoder& coder() const { return coder_; }
 
  private:

@@ -30,6 +30,13 @@ std::string number_text(double value) {
   return size >= 1000 && size < 1e12 ? fmt::format("{:.0f}", value) : fmt::format("{:.4g}", value);
 }
 
+std::string rounded_up(double bound) {
+  std::string nearest = fmt::format("{:.4g}", bound);
+  const double shown = std::strtod(nearest.c_str(), nullptr);
+  if (!(shown < bound)) return nearest;
+  return fmt::format("{:.4g}", shown + std::pow(10, std::floor(std::log10(bound)) - 3));
+}
+
 std::string percent_text(double share) {
   return fmt::format("{:.{}f}%", 100 * share,
                      share < 0.0995 || (share > 0.995 && share < 1) ? 1 : 0);

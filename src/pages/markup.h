@@ -12,6 +12,8 @@ namespace rankstream::pages {
 
 /// To about four digits, without an exponent unless it is very large or small.
 [[nodiscard]] std::string number_text(double value);
+/// To four digits, and never below `bound`.
+[[nodiscard]] std::string rounded_up(double bound);
 [[nodiscard]] std::string percent_text(double share);
 
 /// Plain texts, of which the first row is the head.

@@ -19,15 +19,15 @@ struct Measure {
   double factor = 1;
 };
 
-std::vector<Measure> measures_of(const Json& report) {
-  if (report.at("loss").is_null())
+std::vector<Measure> measures_of(const Json& named) {
+  if (named.is_null())
     return {{"accuracy", "accuracy", "{:.2f}%", 100},
             {"log_loss", "log loss", "{:.4f}"},
             {"auc", "AUC", "{:.4f}"},
             {"f1", "F1", "{:.4f}"}};
   std::vector<Measure> all{
       {"rmse", "RMSE", "{:.5g}"}, {"mae", "MAE", "{:.5g}"}, {"r2", "R²", "{:.4f}"}};
-  const auto loss = report["loss"].get<std::string>();
+  const auto loss = named.get<std::string>();
   if (loss == "squared") return all;
   all.insert(all.begin(), {"deviance", "deviance", "{:.5g}"});
   if (loss != "absolute" && !loss.starts_with("quantile"))
@@ -37,20 +37,15 @@ std::vector<Measure> measures_of(const Json& report) {
 
 }  // namespace
 
-Cells score_cells(const Json& report) {
-  const std::vector<Measure> measures = measures_of(report);
-  Cells cells{{"Scores", "rows"}};
+Cells cells_of_scores(const char* title, const Json& loss,
+                      const std::vector<std::pair<const char*, Json>>& scores) {
+  const std::vector<Measure> measures = measures_of(loss);
+  Cells cells{{title, "rows"}};
   for (const Measure& measure : measures) cells[0].emplace_back(measure.title);
-  const Json& unseen = report.at("unseen");
-  for (const auto& [name, score] :
-       {std::pair{"Ensemble, cross-validated", report.at("validation")},
-        {"The same on new levels", unseen.is_null() ? unseen : unseen.at("score")},
-        {"Linear model, likewise", report.at("linear")},
-        {"Constant answer, likewise", report.at("baseline")},
-        {"Ensemble, on the test rows", report.value("test", Json())}}) {
+  for (const auto& [name, score] : scores) {
     if (score.is_null()) continue;
     cells.push_back({name, score.at("rows").dump()});
-    for (const auto& [key, title, pattern, factor] : measures) {
+    for (const auto& [key, head, pattern, factor] : measures) {
       cells.back().push_back(
           score.at(key).is_null()
               ? "-"
@@ -58,6 +53,17 @@ Cells score_cells(const Json& report) {
     }
   }
   return cells;
+}
+
+Cells score_cells(const Json& report) {
+  const Json& unseen = report.at("unseen");
+  return cells_of_scores(
+      "Scores", report.at("loss"),
+      {{"Ensemble, cross-validated", report.at("validation")},
+       {"The same on new levels", unseen.is_null() ? unseen : unseen.at("score")},
+       {"Linear model, likewise", report.at("linear")},
+       {"Constant answer, likewise", report.at("baseline")},
+       {"Ensemble, on the test rows", report.value("test", Json())}});
 }
 
 Cells threshold_cells(const Json& report) {

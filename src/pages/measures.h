@@ -11,6 +11,9 @@ namespace rankstream::pages {
 
 using Cells = std::vector<std::vector<std::string>>;
 
+/// A row for each score that is not null. `loss` is a regression's, and else null.
+[[nodiscard]] Cells cells_of_scores(const char* title, const io::Json& loss,
+                                    const std::vector<std::pair<const char*, io::Json>>& scores);
 [[nodiscard]] Cells score_cells(const io::Json& report);
 [[nodiscard]] Cells threshold_cells(const io::Json& report);
 [[nodiscard]] Cells interval_cells(const io::Json& report);

@@ -26,6 +26,8 @@ class LevelFinder {
   /// As if no level were spelled exactly so.
   [[nodiscard]] std::size_t find_stray(std::string_view text) const;
   [[nodiscard]] std::size_t find(double number) const;
+  /// The levels that are numbers, by their values. A fraction is rounded to a float.
+  [[nodiscard]] const std::map<double, std::size_t>& numbers() const { return numbers_; }
 
  private:
   std::unordered_map<std::string, std::size_t> spelled_;

@@ -1,7 +1,6 @@
 import csv
 import ctypes
 import json
-import subprocess
 from datetime import date
 from pathlib import Path
 
@@ -9,9 +8,8 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from exports import c_library
 from safetensors.numpy import save_file
-
-STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-trigraphs"]
 
 
 def through_onnx(run, rows, *flags):
@@ -26,11 +24,7 @@ def through_onnx(run, rows, *flags):
 
 def compile_c(run):
     run("export", "m", "-o", "my net.c")
-    library = Path("net.so").resolve()
-    subprocess.run(
-        ["gcc", *STRICT, "-shared", "-fPIC", "my net.c", "-lm", "-o", library], check=True
-    )
-    return ctypes.CDLL(str(library))
+    return c_library("my net.c")
 
 
 def through_c(run, rows, outputs):

@@ -93,7 +93,7 @@ def test_cpp_samples_run_on_the_installed_package(shell):
 
 def helps(run):
     names = re.findall(r"^  ([a-z]+)  ", run("--help").stdout, re.M)
-    assert len(names) == 13
+    assert len(names) == 14
     return [run(name, "--help").stdout for name in names]
 
 

@@ -2,11 +2,14 @@
 
 import numpy as np
 import onnxruntime
+import pandas as pd
 import pyomo.environ as pyomo
 import pytest
 from omlt import OmltBlock
 from omlt.io import load_onnx_neural_network_with_bounds
 from omlt.neuralnet import ReluBigMFormulation
+
+import rankstream
 
 
 def optimum(path, sense):
@@ -63,3 +66,39 @@ def test_a_plain_classifier_gives_logits_and_a_matrix_export_fills_gaps(run):
     run("export", "m", "-o", "g.onnx", "--inputs", "matrix")
     (filled,) = onnxruntime.InferenceSession("g.onnx").run(None, {"input": [[np.nan]]})
     assert filled.item() == pytest.approx(4, abs=0.01)
+
+
+def test_the_optimum_of_a_compressed_function_is_found(run):
+    x = np.random.default_rng(0).uniform([100, -1], [104, 1], (600, 2))
+    small = rankstream.compress(
+        lambda rows: (rows[:, 0] - 101) ** 2 + abs(rows[:, 1]) - 2, x, tolerance=0.3, effort="quick"
+    )
+    small.export("f.onnx", inputs="plain")
+    place, least = optimum("f.onnx", pyomo.minimize)
+    assert least == pytest.approx(small.predict(place), abs=1e-4)
+    assert least <= small.predict(x).min() + 1e-6
+    assert place == pytest.approx([101, 0], abs=0.5)
+
+
+@pytest.mark.parametrize("kind", ["amount", "count", "classes"])
+def test_a_compressed_model_with_levels_codes_and_dates_has_a_plain_form(run, orders, kind):
+    frame = orders.dropna().assign(placed=orders["placed"].dt.floor("D"))
+    total = frame.pop("total").clip(lower=2) - 2
+    y = {"amount": total, "count": total.round(), "classes": total > 1}[kind]
+    loss = "poisson" if kind == "count" else None
+    model = rankstream.fit(frame, y, loss=loss, effort="quick")
+    small = rankstream.compress(model, frame, max_bytes=30_000, effort="quick")
+    names = small.export("f.onnx", inputs="plain")["inputs"]
+    load_onnx_neural_network_with_bounds("f.onnx")
+    days = (frame["placed"] - pd.Timestamp("1970-01-01")).dt.days
+    parts = {"placed": days, "placed (day)": days, "placed (season)": 400 * days % 146097 / 146097}
+    parts["placed (month)"] = frame["placed"].dt.month
+    parts["placed (day_of_month)"] = frame["placed"].dt.day
+    parts["placed (weekday)"] = (frame["placed"].dt.day_of_week + 1) % 7
+    levels = pd.get_dummies(frame[["shop", "tier"]], prefix_sep="=")
+    rows = frame.assign(**parts).join(levels)[names].to_numpy(float)
+    (found,) = onnxruntime.InferenceSession("f.onnx").run(None, {"input": rows})
+    if kind == "classes":
+        found = 1 / (1 + np.exp(found[:, :1] - found[:, 1:]))
+    wanted = small.predict_proba(frame)[:, 1] if kind == "classes" else small.predict(frame)
+    np.testing.assert_allclose(np.exp(found[:, 0]) if loss else found[:, 0], wanted, atol=1e-4)

@@ -5,25 +5,13 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+from exports import onnx_answers
 
 
 def exported(run, *flags):
     run("export", "m", "-o", "m.onnx", *flags)
     onnx.checker.check_model("m.onnx", full_check=True)
     return onnxruntime.InferenceSession("m.onnx")
-
-
-def answer(session, frame):
-    feed = {}
-    for port in session.get_inputs():
-        cells = frame[port.name]
-        if port.type == "tensor(string)":
-            feed[port.name] = cells.fillna("").to_numpy(object)[:, None]
-            continue
-        if cells.dtype.kind == "M":
-            cells = (cells - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
-        feed[port.name] = cells.to_numpy(np.float32)[:, None]
-    return session.run(None, feed)[0]
 
 
 @pytest.mark.parametrize("command", ["fit", "train"])
@@ -44,7 +32,8 @@ def test_rare_unseen_and_missing_cells_agree_with_predict(run, orders, command, 
     days = ["2000-02-29 23:00", "2024-12-31 23:00", "1969-03-01 00:00", None, "2100-03-01 12:00"]
     new.loc[70:74, "placed"] = pd.to_datetime(days)
     new.to_csv("new.csv", index=False)
-    found = answer(exported(run, *["--inputs", "columns"] * (command == "train")), new)
+    run("export", "m", "-o", "m.onnx")
+    (found,) = onnx_answers("m.onnx", new)
     said = run.json("predict", "m", "new.csv", *["--probabilities"] * classes)
     wanted = np.reshape(said["probabilities" if classes else "predictions"], found.shape)
     np.testing.assert_allclose(found, wanted, atol=1e-3)
@@ -68,6 +57,8 @@ def test_numeric_ensembles_also_take_one_matrix(run, wide, kind):
 
 def test_other_forms_are_refused_with_a_remedy(run, table):
     run("fit", table, "-o", "m")
-    assert "only as ONNX" in run("export", "m", "-o", "m.c", status=2).stderr
+    assert ".c or .onnx" in run("export", "m", "-o", "m.lp", status=2).stderr
+    assert "compress" in run("export", "m", "-o", "m.onnx", "--inputs", "plain", status=2).stderr
+    assert "any coverage" in run("export", "m", "-o", "m.c", "--interval", 0.9, status=2).stderr
     said = run("export", "m", "-o", "m.onnx", "--inputs", "matrix", status=2).stderr
     assert "--inputs columns" in said

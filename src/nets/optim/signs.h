@@ -1,12 +1,19 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "encode/layout.h"
-#include "fit/fit_data.h"
+#include "model/parameters.h"
 
-namespace rankstream::fitting {
+namespace rankstream::optim {
+
+/// For each hidden layer, a sign for each unit: 1, -1 or 0.
+using UnitSigns = std::vector<std::vector<float>>;
+
+/// A third of the units rise, a third fall, and a third are free to combine the other columns.
+[[nodiscard]] UnitSigns signs_in_turn(std::span<const std::size_t> hidden);
 
 /// The signs that keep a network monotone. Each feature, unit and output either rises with every
 /// monotone column's own direction, falls with it, or does not depend on it. Weights must agree
@@ -14,7 +21,8 @@ namespace rankstream::fitting {
 /// network can bend either way.
 class Signs {
  public:
-  Signs(const FitData& data, const encode::Layout& layout, const std::vector<std::size_t>& hidden);
+  Signs(const encode::Encoder& encoder, const encode::Layout& layout, const spec::Target& target,
+        UnitSigns units);
 
   /// Turns random weights so that they agree.
   void start(model::Parameters& weights) const { enforce(weights, -1); }
@@ -24,7 +32,7 @@ class Signs {
  private:
   void enforce(model::Parameters& weights, float factor) const;
 
-  std::vector<std::vector<float>> signs_;  ///< 1, -1 or 0, from the features to the outputs.
+  std::vector<std::vector<float>> signs_;  ///< From the features to the outputs.
 };
 
-}  // namespace rankstream::fitting
+}  // namespace rankstream::optim

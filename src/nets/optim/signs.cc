@@ -1,13 +1,23 @@
-#include "fit/signs.h"
+#include "nets/optim/signs.h"
 
 #include <algorithm>
 #include <array>
 
-namespace rankstream::fitting {
+namespace rankstream::optim {
 
-Signs::Signs(const FitData& data, const encode::Layout& layout,
-             const std::vector<std::size_t>& hidden) {
-  const std::vector<encode::NumberCode>& numbers = data.model.encoder.numbers;
+UnitSigns signs_in_turn(std::span<const std::size_t> hidden) {
+  constexpr std::array<float, 3> turns{1, -1, 0};
+  UnitSigns signs;
+  for (const std::size_t units : hidden) {
+    std::vector<float>& own = signs.emplace_back(units);
+    for (std::size_t j = 0; j < units; ++j) own[j] = turns.at(j % turns.size());
+  }
+  return signs;
+}
+
+Signs::Signs(const encode::Encoder& encoder, const encode::Layout& layout,
+             const spec::Target& target, UnitSigns units) {
+  const std::vector<encode::NumberCode>& numbers = encoder.numbers;
   std::vector<float> features(layout.head());
   for (std::size_t j = 0; j < layout.numbers; ++j)
     features[j] = static_cast<float>(numbers[j].direction);
@@ -17,14 +27,8 @@ Signs::Signs(const FitData& data, const encode::Layout& layout,
           numbers[ramps.number].direction * (k < ramps.bins - ramps.anchor ? 1 : -1));
   }
   signs_.push_back(std::move(features));
-  // A third of the units are free to combine the other columns in any way.
-  constexpr std::array<float, 3> turns{1, -1, 0};
-  for (const std::size_t units : hidden) {
-    std::vector<float>& own = signs_.emplace_back(units);
-    for (std::size_t j = 0; j < units; ++j) own[j] = turns.at(j % turns.size());
-  }
-  const spec::Target& target = data.model.spec.target;
-  std::vector<float>& outputs = signs_.emplace_back(data.outputs(), 1);
+  std::ranges::move(units, std::back_inserter(signs_));
+  std::vector<float>& outputs = signs_.emplace_back(target.outputs(), 1);
   if (!target.classes.empty()) outputs[1 - target.positive] = -1;
 }
 
@@ -43,4 +47,4 @@ void Signs::enforce(model::Parameters& weights, float factor) const {
   }
 }
 
-}  // namespace rankstream::fitting
+}  // namespace rankstream::optim

@@ -1,4 +1,4 @@
-#include "fit/typical_rows.h"
+#include "explain/typical_rows.h"
 
 #include <algorithm>
 #include <array>
@@ -10,7 +10,7 @@
 #include "core/random.h"
 #include "linalg/dense.h"
 
-namespace rankstream::fitting {
+namespace rankstream::explaining {
 namespace {
 
 // The positions of some values, from that of the least up. Gaps come last.
@@ -35,20 +35,21 @@ void to_ranks(std::span<double> values) {
 }
 
 // Inputs x rows, with cells as a Background has them. A free text is a gap.
-Matrix sample_cells(const FitData& data) {
-  const spec::DataSpec& spec = data.model.spec;
-  const encode::Encoder& encoder = data.model.encoder;
-  Matrix cells{spec.inputs.size(), std::min<std::size_t>(data.rows.size(), 2000)};
+Matrix sample_cells(const encode::TableCoder& coder, const RowList& rows) {
+  const spec::DataSpec& spec = coder.spec();
+  const encode::Encoder& encoder = coder.encoder();
+  Matrix cells{spec.inputs.size(), std::min<std::size_t>(rows.size(), 2000)};
   std::vector<const encode::CategoryCode*> codes(cells.rows);
   for (std::size_t j = 0; j < cells.rows; ++j) codes[j] = model::levels_of(spec, encoder, j);
   for (std::size_t i = 0; i < cells.columns; ++i) {
-    const Range band = share(data.rows.size(), cells.columns, i);
-    const std::size_t row = data.rows[band.first + scramble(0, i) % band.count];
+    const Range band = share(rows.size(), cells.columns, i);
+    const std::size_t row = rows[band.first + scramble(0, i) % band.count];
     for (std::size_t j = 0; j < cells.rows; ++j) {
-      double& cell = cells(j, i) = data.dataset.table.at(row, spec.inputs[j]);
+      double& cell = cells(j, i) = coder.table().at(row, coder.columns()[j]);
+      if (codes[j] == nullptr && spec.input(j).kind == table::Kind::text) cell = NAN;
       if (codes[j] == nullptr || std::isnan(cell)) continue;
       const auto category = static_cast<std::size_t>(codes[j] - encoder.categories.data());
-      cell = static_cast<double>(data.coder->level(category, cell));
+      cell = static_cast<double>(coder.level(category, cell));
     }
   }
   for (const encode::WordCode& code : encoder.words)
@@ -122,16 +123,17 @@ void match_correlations(const Matrix& wanted, Matrix shapes, Matrix& cells) {
 
 }  // namespace
 
-model::Background make_background(const FitData& data) {
-  const encode::Encoder& encoder = data.model.encoder;
-  const std::size_t inputs = data.model.spec.inputs.size();
+model::Background make_background(const encode::TableCoder& coder, const RowList& rows,
+                                  std::size_t most_rows) {
+  const encode::Encoder& encoder = coder.encoder();
+  const std::size_t inputs = coder.spec().inputs.size();
   constexpr std::size_t most_inputs = 100;
   if (inputs > most_inputs || encoder.numbers.size() + encoder.categories.size() == 0) return {};
   // As many as the training rows could be put together into those very rows.
   const std::size_t count =
       std::min(std::clamp<std::size_t>(360 / (inputs + 8 * encoder.words.size()), 12, 64),
-               data.rows.size() / 3 + 1);
-  const Matrix cells = sample_cells(data);
+               std::min(rows.size() / 3 + 1, most_rows));
+  const Matrix cells = sample_cells(coder, rows);
   Matrix ranks = cells;
   for (std::size_t j = 0; j < inputs; ++j) to_ranks(linalg::row(ranks, j));
   model::Background background{{count, inputs}};
@@ -143,7 +145,7 @@ model::Background make_background(const FitData& data) {
       const Range band = share(sorted.size(), count, k++);
       const std::size_t row = sorted[band.first + band.count / 2];
       background.cells(i, j) =
-          data.model.spec.input(j).kind == table::Kind::text
+          coder.spec().input(j).kind == table::Kind::text
               ? cells(j, row)
               : cell_for(linalg::row(cells, j), std::span(sorted).subspan(band.first, band.count));
       chosen_ranks(j, i) = ranks(j, row);
@@ -153,4 +155,4 @@ model::Background make_background(const FitData& data) {
   return background;
 }
 
-}  // namespace rankstream::fitting
+}  // namespace rankstream::explaining
