@@ -4,7 +4,7 @@ import ctypes
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -58,9 +58,9 @@ def beside(model: Any, split: Split, folder: Path, driver: Any, rival: float) ->
     small.export(folder / "small.c")
     function = built("gcc", folder / "small.c", folder / "small.so").small_predict_columns
     took = microseconds(driver.time_rankstream, split.held_x, small.predict(split.held_x), function)
-    loss = partial(MEASURES["RMSE"], x=split.held_x, y=split.held_y)
+    own, theirs = (MEASURES["RMSE"](each, split.held_x, split.held_y) for each in (small, model))
     text = f"{rival / took:.1f}x ({took:.2f} µs against {rival:.2f}), in {small.bytes / 1e3:.0f} kB"
-    return rival / took, f"{text} at {loss(small) / loss(model):.3f}x the loss"
+    return rival / took, f"{text} at {own / theirs:.3f}x the loss"
 
 
 def catboost_case(split: Split, folder: Path) -> tuple[float, str]:
@@ -80,7 +80,7 @@ def through_tl2cgen(folder: Path, x: Any) -> Any:
     tl2cgen.annotate_branch(trees, tl2cgen.DMatrix(x.to_numpy()), counts)
     settings = {"annotate_in": str(counts)}
     tl2cgen.export_lib(trees, "gcc", folder / "trees.so", settings, options=list(FLAGS[:2]))
-    return ctypes.CDLL(folder / "trees.so").predict
+    return ctypes.CDLL(str(folder / "trees.so")).predict
 
 
 def through_lleaves(folder: Path) -> Any:
@@ -112,7 +112,7 @@ def lightgbm_case(split: Split, folder: Path, **settings: Any) -> tuple[float, s
 
 def one_row(bench: Bench) -> Iterator[Line]:
     splits = {table.name: table.split for table in tables.from_packages() if table.name in CHOSEN}
-    rivals = {
+    rivals: dict[str, Callable[[Split, Path], tuple[float, str]]] = {
         "CatBoost's C++ export": catboost_case,
         "LightGBM's 500 trees, compiled": partial(
             lightgbm_case, n_estimators=500, learning_rate=0.05

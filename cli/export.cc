@@ -42,7 +42,13 @@ std::string call_text(const io::Json& report) {
   std::string text =
       entry("Call", report["function"].get<std::string>() + "(numbers, texts, output)");
   for (const auto& [name, key] : {std::pair{"Numbers", "numbers"}, {"Texts", "texts"}}) {
-    if (!report[key].empty()) text += entry(name, list_text(report[key]));
+    // A caller needs their whole order.
+    constexpr std::size_t most_shown = 100;
+    auto names = report[key].get<std::vector<std::string>>();
+    if (names.size() > most_shown) text += entry(name, list_text(names));
+    if (names.size() > most_shown || names.empty()) continue;
+    for (std::string& own : names) own = printable(own);
+    text += entry(name, fmt::format("{}", fmt::join(names, ", ")));
   }
   return text;
 }

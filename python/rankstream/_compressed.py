@@ -61,9 +61,7 @@ class Compressed(EncodedModel):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draws the size of each network that was tried against its deviation."""
-        ax = _plots.axes(
-            ax, "bytes", f"deviation of {self.coverage:.4%} of the rows".replace(".0000", "")
-        )
+        ax = _plots.axes(ax, "bytes", f"deviation that {100 * self.coverage:g}% are within")
         if self.sizes:
             sizes, deviations = (
                 [size[key] for size in self.sizes] for key in ("bytes", "deviation")

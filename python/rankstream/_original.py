@@ -155,7 +155,7 @@ class Original:
         if not isinstance(given, Mapping):
             return {}
         keys = "monotonic_cst", "monotone_constraints", "monotone_constraint"
-        signs = next((given[key] for key in keys if given.get(key) is not None), [])
+        signs: Any = next((given[key] for key in keys if given.get(key) is not None), [])
         if isinstance(signs, str):
             parts = [part.strip() for part in signs.strip("()[] ").split(",") if part.strip()]
             signs = dict(part.rsplit(":", 1) for part in parts) if ":" in signs else parts

@@ -103,7 +103,7 @@ class Recombiner:
                 self.strangers[j] = np.array(lone, object)
 
     def rows(self, donors: Rows, texts: Mapping[int, Texts], *, strange: bool = False) -> Any:
-        """Cell i of column j is that of the data's row `donors[j, i]`, unless `texts` has another."""
+        """Cell i of column j is that of the data's row `donors[j, i]`, or else from `texts`."""
         if strange:
             texts = {j: list(own[donors[j]]) for j, own in self.strangers.items()} | dict(texts)
         taken = [_take(column, donors[j], texts.get(j)) for j, column in enumerate(self._columns)]

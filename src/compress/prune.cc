@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compress/prune_features.h"
+#include "compress/cuts.h"
 #include "compress/prune_units.h"
 
 namespace rankstream::compressing {

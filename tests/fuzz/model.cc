@@ -11,8 +11,13 @@ void consume(std::string_view bytes) {
   file.altered = false;  // Else the checksum would stop every mutation.
   const std::shared_ptr<const model::Model> loaded = model::from_file(std::move(file), "fuzz");
   static_cast<void>(model::to_file(*loaded));
-  if (loaded->is_network()) static_cast<void>(exporting::to_c(*loaded, "model"));
-  static_cast<void>(exporting::to_onnx(*loaded, Inputs::columns));
+  static_cast<void>(exporting::to_c(*loaded, "model", ""));
+  if (loaded->encoder.words.empty()) {
+    const bool covers = loaded->coverage.rows > 0 && loaded->coverage.level_for(0.5) != absent;
+    static_cast<void>(exporting::to_onnx(*loaded, Inputs::columns,
+                                         covers ? std::optional(0.5) : std::nullopt, ""));
+    if (loaded->compressed) static_cast<void>(exporting::plain_layers(*loaded));
+  }
   const std::vector<float> row(loaded->spec.fields.size(), 1);
   const Dataset data({row.data(), 1, row.size()});
   static_cast<void>(model::predict(*loaded, data, {.threads = 1}));
