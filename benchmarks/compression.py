@@ -44,9 +44,7 @@ def compressed(model: Any, own: Run, split: Split, measure: str, size: int) -> t
 
 def loss_line(work: str, ratios: dict[str, float], most: float) -> Line:
     mean = statistics.geometric_mean(ratios.values())
-    others = [ratio for name, ratio in ratios.items() if name not in tables.TUNED]
     measured = f"{mean:.3f}, from {min(ratios.values()):.3f} to {max(ratios.values()):.3f}"
-    measured += f"; {statistics.geometric_mean(others):.3f} on the tables not tuned on"
     return Line(work, measured, f"at most {most}", mean <= most)
 
 

@@ -20,7 +20,7 @@ struct ExportArguments {
   ExportOptions options;
 };
 
-void explain_inputs(const spec::DataSpec& spec, Inputs inputs) {
+void explain_inputs(const spec::DataSpec& spec, Inputs inputs, bool in_c) {
   const auto has = [&](table::Kind kind) {
     return std::ranges::any_of(spec.inputs,
                                [&](std::size_t field) { return spec.fields[field].kind == kind; });
@@ -30,7 +30,8 @@ void explain_inputs(const spec::DataSpec& spec, Inputs inputs) {
         "A text column goes in as indicators: 1 for its level and 0 for the others. ";
     say("note",
         inputs == Inputs::columns
-            ? "A text column goes in as strings, with an empty one for a gap."
+            ? fmt::format("A text column goes in as strings, with an empty one for a gap.{}",
+                          in_c ? "" : " Trim them first.")
             : indicators + (inputs == Inputs::plain
                                 ? "In an optimiser, make them binary, with a sum of 1."
                                 : "With --inputs columns, ONNX takes the texts themselves."));
@@ -59,14 +60,16 @@ Exit run_export(const ExportArguments& arguments) {
   const io::Json report = exporting::export_described(*model, arguments.output, arguments.options);
   const bool in_c = report.contains("function");
   explain_inputs(model->spec,
-                 in_c ? Inputs::columns : io::word_from<Inputs>(report["form"], arguments.model));
+                 in_c ? Inputs::columns : io::word_from<Inputs>(report["form"], arguments.model),
+                 in_c);
   for (const std::string& warning : report["warnings"].get<std::vector<std::string>>())
     warn(warning);
   if (arguments.json) {
     print(json_text(report));
     return done;
   }
-  const auto outputs = report["outputs"].get<std::vector<std::string>>();
+  auto outputs = report["outputs"].get<std::vector<std::string>>();
+  if (outputs[0].empty()) outputs[0] = "the answer";
   const auto statement = report["statement"].get<std::string>();
   const char* scores =
       arguments.options.inputs == Inputs::plain ? "the logits of " : "the probabilities of ";

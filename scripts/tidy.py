@@ -21,6 +21,7 @@ UNITS = {
     "tests": ("rankstream_tests", ["tests/**/*_test.cc", "tests/support/*.cc"]),
     "cli": ("rankstream_cli", ["cli/**/*.cc", "src/pages/*.cc", "src/mpi/*.cc"]),
     "upper": ("rankstream", ["src/numerics/*/*.cc", "src/fit/*.cc"]),
+    "compress": ("rankstream", ["src/compress/*.cc"]),
     "middle": (
         "rankstream",
         [f"src/{name}/**/*.cc" for name in ("model", "nets", "trees", "export", "explain")],

@@ -126,7 +126,15 @@ nb::tuple compress_other(const nb::object& ask, const Dataset& data, const nb::d
   };
   std::vector<std::string> increasing;
   std::vector<std::string> decreasing;
-  RANKSTREAM_READ(about, original.bytes, increasing, decreasing);
+  std::vector<std::size_t> open_texts;
+  RANKSTREAM_READ(about, original.bytes, increasing, decreasing, open_texts);
+  original.origins = table.origins;
+  original.closed = data.contents().categorical;
+  for (std::size_t j = 0; j < table.columns.size(); ++j) {
+    if (table.columns[j].kind == table::Kind::text &&
+        std::ranges::count(open_texts, table.origin_of(j)) == 0)
+      original.closed.push_back(j);
+  }
   spec::settle_directions(data.contents(), increasing, decreasing, original.spec);
   return run_compress([&] { return original; }, data, Options(keywords));
 }

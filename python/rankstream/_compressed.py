@@ -40,6 +40,7 @@ class Compressed(EncodedModel):
     test: Report | None
     original_test: Report | None
     test_coverage: float | None
+    warnings: list[str]
     worst: list[Report] | None = None
 
     def __init__(self) -> None:

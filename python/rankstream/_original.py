@@ -2,7 +2,8 @@
 
 import contextlib
 import pickle
-from collections.abc import Callable, Mapping
+import textwrap
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -13,7 +14,7 @@ from rankstream._arrays import Doubles
 from rankstream._errors import InputError
 from rankstream._train import Task
 
-Signs = dict[str | int, int]
+TRIAL_ROWS = 1009  # No model has so many outputs, so an answer that is turned shows.
 
 
 def _method_of(model: Any) -> tuple[Any, Callable[[Any], Any], bool]:
@@ -56,27 +57,35 @@ def _task_of(answers: Any, probabilities: bool, labelled: bool) -> Task:
 
 
 class Original:
-    """`sample` has `count` of the user's rows. Its answers show what the model predicts."""
+    """`first_rows` gives so many of the user's `total`. Their answers show the task."""
 
-    def __init__(self, model: Any, sample: Any, count: int, task: Task | None) -> None:
-        self._owner, self._method, probabilities = _method_of(model)
+    def __init__(
+        self, model: Any, first_rows: Callable[[int], Any], total: int, task: Task | None
+    ) -> None:
+        self.owner, self._method, probabilities = _method_of(model)
         self._labels: list[Any] | None = None  # Set if it answers with labels alone.
         self._outputs = 0
-        given = self._call(sample, count)
-        classes = _listed(getattr(self._owner, "classes_", None))
+        count = min(total, TRIAL_ROWS)
+        given = self._call(first_rows(count), count)
+        classes = _listed(getattr(self.owner, "classes_", None))
         heads = _listed(getattr(given, "columns", None))
         answers = self._array(given, count)
-        width = answers.shape[1]
+        self._outputs = width = answers.shape[1]
         self.task = task or _task_of(answers, probabilities, labelled=bool(classes))
         self.names = heads or [f"output {k + 1}" if width > 1 else "" for k in range(width)]
-        if self.task == "classify" and width == 1 and not probabilities:
+        fractions = not classes and answers.dtype.kind == "f" and bool((answers % 1).any())
+        if self.task == "classify" and width == 1 and not probabilities and not fractions:
+            if not classes and total > count:  # A rare label may come late.
+                answers = self._array(self._call(first_rows(total), total), total)
             self.names = self._labels = classes or sorted(set(answers[:, 0].tolist()))
-            if len(self.names) < 2:
-                raise InputError(f"The original always answers {self.names[0]!r}. Give other rows.")
+            if not 2 <= len(self.names) <= max(total // 2, len(classes)):
+                raise InputError(
+                    f"The original gives {len(self.names)} different labels for {total} rows. It "
+                    "must give numbers, or at least two labels that recur."
+                )
         elif self.task == "classify":
             known = heads if len(heads) > 1 else classes
             self.names = known if len(known) == max(width, 2) else list(range(max(width, 2)))
-        self._outputs = width
         self._values(answers)
 
     def _call(self, rows: Any, count: int) -> Any:
@@ -85,16 +94,22 @@ class Original:
         except MemoryError:
             raise
         except Exception as failure:
+            said = textwrap.shorten(str(failure), 400, placeholder=" ...").removesuffix(".")
             mixed = " Its rows mix the cells of X's, and it must answer those too."
             raise InputError(
                 f"The original raised {type(failure).__name__} on a {type(rows).__name__} of "
-                f"{count} rows: {str(failure).strip().rstrip('.')}. Give X as the model takes it, "
+                f"{count} rows: {said}. Give X as the model takes it, "
                 f"or a function that converts it.{mixed if self._outputs else ''}"
             ) from failure
 
     def _array(self, given: Any, count: int) -> Any:
         """Rows x outputs. scikit-learn gives several labels as a list of pairs of columns."""
-        if isinstance(given, list) and given and all(np.shape(p) == (count, 2) for p in given):
+        if isinstance(given, list) and given and all(np.shape(p)[:-1] == (count,) for p in given):
+            if any(pair.shape[1] != 2 for pair in given):
+                raise InputError(
+                    "The original has several targets, and not each has two classes. Compress a "
+                    "function that gives one target's probabilities."
+                )
             given = np.column_stack([pair[:, 1] for pair in given])
         answers = _arrays.plain(given, "The original's answer")
         if answers.dtype == object:
@@ -126,10 +141,12 @@ class Original:
         lone = self.task == "classify" and self._outputs == 1
         return np.hstack([1 - values, values]) if lone else values
 
-    def takes(self, rows: Any, count: int) -> bool:
+    def try_on(self, rows: Any, count: int) -> Doubles | None:
+        """None if it cannot answer them."""
         with contextlib.suppress(InputError):
-            return bool(np.isfinite(self.answer(rows, count)).all())
-        return False
+            answers = self.answer(rows, count)
+            return answers if np.isfinite(answers).all() else None
+        return None
 
     def describe(self) -> dict[str, object]:
         names = [str(name) for name in self.names]
@@ -142,28 +159,8 @@ class Original:
 
     def _size(self) -> int | None:
         """Its bytes on disk, or as a pickle. None for a function."""
-        if hasattr(self._owner, "disk_usage"):
-            return int(self._owner.disk_usage())
+        if hasattr(self.owner, "disk_usage"):
+            return int(self.owner.disk_usage())
         with contextlib.suppress(Exception):
-            return len(pickle.dumps(self._owner)) if self._owner is not None else None
+            return len(pickle.dumps(self.owner)) if self.owner is not None else None
         return None
-
-    def monotone_signs(self) -> Signs:
-        """By name or position, as scikit-learn, LightGBM, XGBoost and CatBoost were given them."""
-        given = self._owner.get_params() if hasattr(self._owner, "get_params") else {}
-        given = getattr(self._owner, "params", None) or given
-        if not isinstance(given, Mapping):
-            return {}
-        keys = "monotonic_cst", "monotone_constraints", "monotone_constraint"
-        signs: Any = next((given[key] for key in keys if given.get(key) is not None), [])
-        if isinstance(signs, str):
-            parts = [part.strip() for part in signs.strip("()[] ").split(",") if part.strip()]
-            signs = dict(part.rsplit(":", 1) for part in parts) if ":" in signs else parts
-        pairs = signs.items() if isinstance(signs, Mapping) else enumerate(signs)
-        found: Signs = {
-            int(column) if str(column).isdigit() else column: int(sign) for column, sign in pairs
-        }
-        for key, sign in ("increasing", 1), ("decreasing", -1):
-            if isinstance(given.get(key), list | tuple):
-                found |= dict.fromkeys(given[key], sign)
-        return found

@@ -155,7 +155,7 @@ CompressReport compress(const Original& original, const Dataset& dataset,
                           options,
                           learned,
                           choosing,
-                          original.model == nullptr ? table.origins : std::vector<std::size_t>(),
+
                           longest_report(report),
                           pool,
                           monitor,

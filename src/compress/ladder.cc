@@ -68,7 +68,7 @@ Ladder::Ladder(const Workshop& workshop)
       coder_(workshop.learned.table, workshop.spec, codes_, in_order(workshop.learned.table)),
       packer_(workshop.spec, codes_, workshop.learned, workshop.choosing, workshop.report, limit_) {
   require_room(packer_.least_bytes());
-  mixer_.emplace(workshop.learned, coder_, workshop.origins, workshop.options.seed, workshop.pool);
+  mixer_.emplace(workshop.original, workshop.learned, coder_, workshop.options.seed, workshop.pool);
 }
 
 void Ladder::require_room(std::size_t bytes) const {

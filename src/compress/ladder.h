@@ -20,8 +20,7 @@ struct Workshop {
   const CompressOptions& options;
   const RealRows& learned;
   const RealRows& choosing;
-  std::vector<std::size_t> origins;  ///< As for a Mixer.
-  std::string report;                ///< As for a Packer.
+  std::string report;  ///< As for a Packer.
   ThreadPool& pool;
   Monitor& monitor;
   Warnings& warnings;

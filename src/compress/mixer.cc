@@ -45,10 +45,10 @@ class Mixer::Draws {
   std::uint64_t position_ = 0;
 };
 
-Mixer::Mixer(const RealRows& real, const encode::TableCoder& coder,
-             std::vector<std::size_t> origins, std::uint64_t seed, ThreadPool& pool)
+Mixer::Mixer(const Original& original, const RealRows& real, const encode::TableCoder& coder,
+             std::uint64_t seed, ThreadPool& pool)
     : real_(real),
-      origins_(std::move(origins)),
+      origins_(original.origins),
       seed_(scramble(seed, static_cast<std::uint64_t>(Stream::samples))),
       exposure_(coder.spec().exposure == absent ? absent
                                                 : coder.spec().input_of(coder.spec().exposure)),
@@ -56,9 +56,10 @@ Mixer::Mixer(const RealRows& real, const encode::TableCoder& coder,
       neighbours_(find_neighbours(coder, seed, pool)),
       orders_(real.table.sparse ? 0 : real.table.columns.size()) {
   for (const encode::WordCode& code : coder.encoder().words) {
-    // The original may take texts that recur for levels, and refuse a new one.
+    // Texts that recur are levels first, and mixing their words would lose those.
     const bool distinct = 2 * real.table.columns[code.input].levels.size() > real.table.rows();
-    if (distinct && !code.grams) worded_.push_back(code.input);
+    if (distinct && !code.grams && std::ranges::count(original.closed, code.input) == 0)
+      worded_.push_back(code.input);
   }
   const Table& table = real.table;
   pool.run(orders_.size(), [&](std::size_t input) {

@@ -13,9 +13,8 @@ namespace rankstream::compressing {
 /// columns' separate effects. No cell has a value that its column lacks, so a code stays a code.
 class Mixer {
  public:
-  /// `coder` is for the real rows' table. Inputs with equal `origins`, if there are any, came in
-  /// one cell of the user's and are never parted.
-  Mixer(const RealRows& real, const encode::TableCoder& coder, std::vector<std::size_t> origins,
+  /// `coder` is for the real rows' table. It all must outlive the mixer.
+  Mixer(const Original& original, const RealRows& real, const encode::TableCoder& coder,
         std::uint64_t seed, ThreadPool& pool);
 
   [[nodiscard]] std::size_t real_rows() const { return real_.table.rows(); }
@@ -45,7 +44,7 @@ class Mixer {
   void mix_entries(const Recipe& recipe, Draws& draws, std::vector<SparseEntry>& entries) const;
 
   const RealRows& real_;
-  std::vector<std::size_t> origins_;
+  const std::vector<std::size_t>& origins_;
   std::uint64_t seed_;
   std::size_t exposure_;
   RowList bases_;  ///< The real rows, in the turns that they take.

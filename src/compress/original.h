@@ -32,6 +32,10 @@ struct Original {
   std::function<Matrix(const Question&, ThreadPool&)> answer;
   std::optional<std::size_t> bytes = {};
   const model::Model* model = nullptr;  ///< If it is one of ours.
+  /// Empty, or a number for each input. Those with equal ones came in one cell, and are never
+  /// parted.
+  std::vector<std::size_t> origins = {};
+  std::vector<std::size_t> closed = {};  ///< Inputs in which it takes no text that the data lacks.
 };
 
 /// The model must outlive the result.

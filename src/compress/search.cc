@@ -46,17 +46,20 @@ class Searcher {
                 total_risk);
   }
 
-  // The rows that choose pick one network, with room to spare, for the one look that few rows
-  // allow.
-  Choice smallest_by_one_look(double tolerance) {
+  // Few rows cannot share the risk out. So the nearest network is tested first, and only if it
+  // passes the small one that the choosing rows pick. In that fixed order each test has the whole
+  // risk, but what they show is the tolerance, and no less.
+  Choice smallest_in_order(double tolerance) {
     const auto passes = [&](const Packed& own) {
-      return std::ranges::max(own.deviations) <= 0.7 * tolerance;
+      return std::ranges::max(own.deviations) <= 0.8 * tolerance;
     };
     descend(ladder_.top(1), [&](const Rung& rung) { return passes(rung.packed); });
     const std::vector<Packed>& tried = ladder_.tried();
-    const auto found = std::find_if(tried.rbegin(), tried.rend(), passes);
-    return look(found != tried.rend() ? *found : *std::ranges::min_element(tried, {}, &Packed::rms),
-                total_risk);
+    Choice best = look(*std::ranges::min_element(tried, {}, &Packed::rms), total_risk);
+    if (best.error > tolerance) return best;
+    const auto small = std::find_if(tried.rbegin(), tried.rend(), passes);
+    const bool holds = small != tried.rend() && look(*small, total_risk).error <= tolerance;
+    return {holds ? *small : best.packed, tolerance};
   }
 
   // Which networks a run can make does not depend on the bound's rows, or on the tolerance. So
@@ -131,7 +134,7 @@ Choice search(Ladder& ladder, const Workshop& workshop, const RealRows& bounding
   if (!options.tolerance) return options.max_bytes ? searcher.nearest() : searcher.knee();
   return bounding.places.size() >= rows_to_try_all(options.coverage)
              ? searcher.smallest(*options.tolerance)
-             : searcher.smallest_by_one_look(*options.tolerance);
+             : searcher.smallest_in_order(*options.tolerance);
 }
 
 }  // namespace rankstream::compressing

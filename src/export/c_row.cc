@@ -165,7 +165,7 @@ std::string CRow::is_gap(std::size_t input) {
 
 std::string CRow::terms_loop(std::size_t code) const {
   return fmt::format(
-      "  for (@_terms terms = {{0}}; @_next_terms(&{}, row->texts[{}], &terms);)\n"
+      "  for (@_terms terms = {{0, 0, {{0}}, {{0}}}}; @_next_terms(&{}, row->texts[{}], &terms);)\n"
       "    for (size_t i = 0; i < terms.count; ++i)",
       vocabularies_[code], code);
 }

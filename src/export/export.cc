@@ -229,6 +229,12 @@ io::Json export_described(const model::Model& model, const std::filesystem::path
                     ? "would blur it, so the model takes it as a double"
                     : "will blur it. With `inputs=columns` the model takes it as a double"));
   }
+  for (const encode::NumberCode& code : whole.encoder.numbers) {
+    if (form == Inputs::plain && code.gaps)
+      warnings.add(
+          "Plain layers cannot take the gaps that {} had, so they stand only for rows without.",
+          in_quotes(spec.input_name(code.input)));
+  }
   io::Json json = RANKSTREAM_JSON(report.error, report.added_error, report.statement, form);
   json.update(
       {{"inputs", form == Inputs::plain ? plain_layers(whole).inputs : input_names(whole, form)},

@@ -329,7 +329,7 @@ RichFeatures add_rich_features(Graph& graph, const model::Model& ensemble, Input
   if (!ensemble.encoder.words.empty()) {
     refuse(
         "{}: reads the words of {}, which ONNX's standard operators cannot split and hash. Export "
-        "it as .c, or fit again with that column in `ignore`.",
+        "it as .c, or fit again with that column in `categorical` or `ignore`.",
         ensemble.source, in_quotes(spec.input_name(ensemble.encoder.words[0].input)));
   }
   for (const std::size_t field : spec.inputs) {

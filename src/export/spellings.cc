@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "io/letter_case.h"
 #include "io/number.h"
@@ -78,6 +79,18 @@ std::vector<std::string> Spellings::plain() const {
 
 std::vector<std::string> Spellings::untidy() const {
   std::vector<std::string> texts = code_.variants;
+  // Databases pad a column's texts to one width, and spreadsheets leave other blanks around them.
+  constexpr std::size_t most_padded = 300;
+  constexpr std::size_t widest = 40;
+  std::vector<std::string> padded(usual_gaps.begin(), usual_gaps.end());
+  if (spec_.missing) padded.insert(padded.end(), spec_.missing->begin(), spec_.missing->end());
+  std::ranges::copy(code_.levels | std::views::take(most_padded), std::back_inserter(padded));
+  for (const std::string& level : padded) {
+    for (std::size_t count = 2; count + level.size() <= widest; ++count)
+      texts.push_back(level + std::string(count, ' '));
+    for (const char* blank : {"   ", "\t", "\n", "\xC2\xA0"})
+      texts.insert(texts.end(), {blank + level, level + blank});
+  }
   for (const std::string& text : plain()) {
     std::vector<std::string> cases = cases_of(text);
     std::ranges::sort(cases);

@@ -1,6 +1,7 @@
 """What `compress` makes of a model, and what it promises of that."""
 
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -59,12 +60,15 @@ def test_the_bound_is_an_order_statistic_of_rows_that_nothing_else_used(rows, co
     assert not np.isin(made, held).any()
 
 
-def test_a_tolerance_that_is_missed_names_one_that_is_met():
-    x = points(1500)
-    with pytest.warns(rankstream.ToleranceWarning, match="was not met"):
-        best = quickly(wave, x, tolerance=1e-7)
+@pytest.mark.parametrize(("rows", "seed"), [(1500, 0), (150, 0), (150, 1), (150, 4)])
+def test_a_tolerance_that_is_missed_names_one_that_is_met(rows, seed):
+    x = points(rows)
+    with pytest.warns(rankstream.ToleranceWarning, match="was not met") as said:
+        best = quickly(wave, x, tolerance=1e-7, seed=seed)
+    could = float(re.search(r"tolerance=(\S+)\. ", str(said[0].message))[1])
     assert best.tolerance_met is False
-    assert quickly(wave, x, tolerance=best.error).tolerance_met
+    assert best.error <= could < 1.01 * best.error
+    assert quickly(wave, x, tolerance=could, seed=seed).tolerance_met
 
 
 @pytest.mark.parametrize("limit", [6000, "15kB", 40_000])

@@ -11,6 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -154,14 +155,55 @@ def test_a_models_own_monotone_constraints_are_kept(blobs):
         assert (sign * (sweep[-1] - sweep[0]) > 1).all()
 
 
-def test_an_original_that_recalls_its_rows_by_a_text_is_asked_as_about_new_ones(blobs):
+@pytest.mark.parametrize(
+    ("signs", "given"),
+    [({"0": 1}, {}), ([0, 0, 1], {"decreasing": "1"})],
+    ids=["digits are a name", "beside the user's"],
+)
+def test_constraints_reach_the_right_column_through_a_search(blobs, signs, given):
+    frame = pd.DataFrame(blobs[0][:, :3], columns=["2", "1", "0"])
+    y = frame["0"] - frame["1"] + abs(frame["2"]) + np.sin(5 * frame["0"])
+    trees = HistGradientBoostingRegressor(monotonic_cst=signs, max_iter=30)
+    small = quickly(GridSearchCV(trees, {}, cv=2).fit(frame, y), frame, **given)
+    sweep = [small.predict(frame.assign(**{"0": x})) for x in np.linspace(-3, 3, 150)]
+    assert (np.diff(sweep, axis=0) >= 0).all()
+    assert small.rms < 0.25 * y.std()
+
+
+def test_lone_texts_are_asked_about_as_new_ones_unless_that_shifts_the_answers(blobs):
     frame = pd.DataFrame({"x": blobs[0][:, 0], "key": [f"k{i}" for i in range(240)]})
-    seen = dict.fromkeys(frame["key"], 5.0)
-    small = quickly(lambda rows: rows["x"] + rows["key"].map(seen).fillna(0), frame)
-    assert abs(small.predict({"x": 0.5, "key": "new"}) - 0.5) < 0.05
-    assert small.error > 4.9
-    strict = quickly(lambda rows: rows["x"] + [seen[key] for key in rows["key"]], frame)
-    assert strict.error < 0.5
+    recalled = dict(zip(frame["key"], blobs[0][:, 1], strict=True))
+    small = quickly(lambda rows: rows["x"] + rows["key"].map(recalled).fillna(0), frame)
+    np.testing.assert_allclose(small.predict(frame), frame["x"].clip(-2, 2), atol=0.9)
+    assert np.median(abs(small.predict(frame) - frame["x"])) < 0.02
+    prices = dict.fromkeys(frame["key"], 5.0)
+    for lookup in lambda keys: keys.map(prices).fillna(0), lambda keys: [prices[k] for k in keys]:
+        assert quickly(lambda rows, f=lookup: rows["x"] + f(rows["key"]), frame).rms < 0.2
+
+
+@pytest.mark.parametrize("kind", ["category", "str"])
+def test_phrases_stay_whole_for_an_original_that_knows_only_those(kind):
+    random = np.random.default_rng(0)
+    streets = [
+        f"{n} {random.choice(['Oak', 'Elm'])} Park Street" for n in random.integers(400, size=600)
+    ]
+    frame = pd.DataFrame({"street": pd.Series(streets, dtype=kind), "x": random.normal(size=600)})
+
+    def original(rows):
+        assert set(rows["street"]) <= set(streets)
+        return rows["x"]
+
+    assert quickly(original, frame).rms < 0.1
+
+
+def test_a_label_that_comes_late_and_a_function_that_changes_its_argument():
+    x = np.sort(np.random.default_rng(0).normal(size=(1500, 1)), axis=0)
+    late = quickly(lambda rows: np.where(rows[:, 0] > 1.5, "high", "low"), x)
+    assert late.predict([[0], [2.5]]).tolist() == ["low", "high"]
+    test = x.copy()
+    small = quickly(lambda rows: np.multiply(rows, 2, out=rows), x, test=(test, 2 * x))
+    assert (test == x).all()
+    assert small.test["r2"] > 0.99
 
 
 def noisy(rows):

@@ -59,6 +59,7 @@ def odd_rows(frame, seed=0):
     rows = frame.iloc[:400, :-1].copy()
     changes = [str.upper, str.lower, str.swapcase, str.title, " {} ".format, "{}x".format]
     changes += [lambda text: unicodedata.normalize("NFD", text), lambda _: "n/a", lambda _: None]
+    changes += ["{:<20}".format, "\t{}".format, "{}\u00a0".format]
     changes += [lambda text: f"{float(text):.2f}" if text[0].isdigit() else "NA"]
     for name, column in rows.items():
         chosen = random.random(len(rows)) < 0.15
