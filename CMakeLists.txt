@@ -50,12 +50,13 @@ target_compile_features(rankstream_internal INTERFACE cxx_std_20)
 target_include_directories(rankstream_internal INTERFACE include src)
 target_link_libraries(rankstream_internal INTERFACE ${rankstream_linked_libraries}
                                                     ${rankstream_header_libraries})
-# Tiles keep arrays of vectors, which sizeless vector types forbid. The other two targets add
-# nothing for floats.
+# Tiles keep arrays of vectors, which sizeless vector types forbid. SSSE3 adds nothing for floats.
+# Highway's later x86 targets are the bits below HWY_AVX3, and each version has more of them. The
+# kernels reach their instructions from that one target, after asking the processor.
 target_compile_definitions(
   rankstream_internal
   INTERFACE RANKSTREAM_VERSION="${PROJECT_VERSION}"
-            "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_AVX3_DL|HWY_SSSE3)")
+            "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|(HWY_AVX3-1)|HWY_SSSE3)")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/pages/*.cc)
 add_executable(rankstream_cli ${cli_sources})

@@ -105,7 +105,7 @@ reproduce: peers
 
 peers: test-setup
 	@scripts/setup.sh bench
-	cmake --build build --target rankstream_cli _core fused_step --parallel $(JOBS)
+	cmake --build build --target rankstream_cli _core hot_kernels --parallel $(JOBS)
 	@scripts/environment.sh $(TOOLS) benchmarks/requirements.txt
 	@scripts/environment.sh $(CACHE)/lleaves benchmarks/lleaves-requirements.txt
 

@@ -20,6 +20,7 @@ import rankstream
 from benchmarks import datasets, suite
 from benchmarks.fit_tables import total
 from benchmarks.harness import (
+    NO_RELEASE,
     THREADS,
     Bench,
     Line,
@@ -202,6 +203,8 @@ def images(bench: Bench) -> Iterator[Line]:
 def beside_release(bench: Bench) -> Iterator[Line]:
     """Data that gets no trees must not have become worse, or much slower."""
     yield from (absent := lacking(bench, *suite.BANKING, suite.HIV))
+    if not bench.release:
+        yield NO_RELEASE
     if absent or not bench.data or not bench.release:
         return
 

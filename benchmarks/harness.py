@@ -49,6 +49,9 @@ class Line:
         return replace(self, target=f"{self.target}, {target}", met=bool(self.met and met))
 
 
+NO_RELEASE = Line("Needs an earlier release", "skipped: give its program as `RELEASE`")
+
+
 @dataclass(frozen=True)
 class Bench:
     program: Path

@@ -50,7 +50,7 @@ def pines(bench: Bench) -> Iterator[Line]:
 def amino(bench: Bench) -> Iterator[Line]:
     work = "CP of amino acids at rank 3"
     if bench.amino is None:
-        yield Line(work, "not run: no package has the data, so give its file as AMINO")
+        yield Line(work, "skipped: no package has the data, so give its file as `AMINO`")
         return
     command = ("decompose", bench.amino, "--rank", 3, "-o", bench.folder / "cp")
     plain = bench.report(*command)

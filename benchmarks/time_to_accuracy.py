@@ -101,19 +101,23 @@ def time_to_goals(bench: Bench) -> Iterator[Line]:
                 f"{work}: {name}", f"{seconds(own):.2f} s, {accuracy(own):.2%} ({found[name]})"
             )
         rival = min(runs.keys() - {OURS, DENSE}, key=lambda name: seconds(runs[name]))
-        yield sooner(f"{work}: sooner than {rival}", runs[OURS], runs[rival], by_processor(3, 2))
+        yield sooner(f"{work}: sooner than {rival}", runs[OURS], runs[rival], by_processor(3, 2.5))
 
 
 def large_layers(bench: Bench) -> Iterator[Line]:
     every, recipe = sides(bench), Recipe((512, 512), 3, 0.002)
-    rival = AUTOCAST if has_bfloat16() else TORCH
+    rival = (
+        min(TORCH, AUTOCAST, key=lambda name: every[name](Recipe((512, 512), 1, 0.002), 0).seconds)
+        if has_bfloat16()
+        else TORCH
+    )
     recipes = {OURS: recipe, DENSE: recipe, rival: recipe, PCA: Recipe((512, 512), 3, 0.002, 160)}
     turns = take_turns(SEEDS, *(partial(every[name], own) for name, own in recipes.items()))
     runs = dict(zip(recipes, turns, strict=True))
     work = f"Fashion-MNIST, {recipe}"
     for name, own in runs.items():
         yield Line(f"{work}: {name}", f"{seconds(own):.2f} s, {accuracy(own):.2%}")
-    line = sooner(f"{work}: sooner than {rival}", runs[OURS], runs[rival], by_processor(2, 1.5))
+    line = sooner(f"{work}: sooner than {rival}", runs[OURS], runs[rival], 2)
     yield line.also("within 0.3 points", accuracy(runs[OURS]) >= accuracy(runs[rival]) - 0.003)
 
 

@@ -2,14 +2,15 @@
 
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-
-import numpy as np
+from statistics import median
 
 from benchmarks import datasets, peers
 from benchmarks.harness import (
+    NO_RELEASE,
     Bench,
     Line,
     Recipe,
@@ -55,6 +56,7 @@ def fashion(bench: Bench) -> Iterator[Line]:
     for name, runs in zip(sides, take_turns(3, *sides.values()), strict=True):
         yield Line(f"{work}: {name}", f"{seconds(runs):.2f} s, {accuracy(runs):.2%}")
     if not bench.release:
+        yield NO_RELEASE
         return
     now, before = take_turns(
         15, sides["rankstream"], trainer(bench.released(), *fashion_flags(bench))
@@ -150,14 +152,19 @@ def memory(bench: Bench) -> Iterator[Line]:
 
 
 def share_of_peak(bench: Bench) -> Iterator[Line]:
-    printed = subprocess.check_output([bench.program.parent / "benchmarks/fused_step"], text=True)
-    turns = np.loadtxt(printed.splitlines())
-    peak = turns[:, 2].max()
-    yield Line("One core's peak", f"{peak / 1e9:.0f} billion multiply-adds a second")
-    for rank in np.unique(turns[:, 0]):
-        share = np.median(turns[turns[:, 0] == rank, 1]) / peak
-        target = ("at least 70%", bool(share >= 0.7)) if rank == 64 else ("", None)
-        yield Line(f"Fused step at K = {rank:.0f}: share of that peak", f"{share:.1%}", *target)
+    """A kernel's rate is its median, and a peak is the best of all the turns of its kind."""
+    printed = subprocess.check_output([bench.program.parent / "benchmarks/hot_kernels"], text=True)
+    rates, peaks = defaultdict(list), defaultdict[str, float](float)
+    for name, kind, rate, peak in (line.split("\t") for line in printed.splitlines()):
+        rates[name, kind].append(float(rate))
+        peaks[kind] = max(peaks[kind], float(peak))
+    for kind, most in peaks.items():
+        unit = "bytes" if kind == "memory" else "multiply-adds"
+        yield Line(f"One core's peak, {kind}", f"{most / 1e9:.0f} billion {unit} a second")
+    for (name, kind), own in rates.items():
+        share = median(own) / peaks[kind]
+        target = ("at least 70%", share >= 0.7) if name.startswith("Steps of 64-") else ("", None)
+        yield Line(f"{name}: share of the {kind} peak", f"{share:.0%}", *target)
 
 
 CASES: dict[str, Callable[[Bench], Iterator[Line]]] = {

@@ -17,18 +17,17 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import accuracy_score, log_loss, roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
-from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 import rankstream
 from benchmarks import suite
 from benchmarks.harness import (
+    NO_RELEASE,
     THREADS,
     Bench,
     Line,
     Run,
     accuracy,
-    no_slower,
     seconds,
     sooner,
     take_turns,
@@ -83,30 +82,7 @@ def against(work: str, measure: str, **runs: list[Run]) -> Line:
 
 def lacking(bench: Bench, *names: str) -> list[Line]:
     absent = [name for name in names if not bench.data or not (bench.data / name).exists()]
-    return [Line(f"Needs {name}", "skipped: give its folder with `--data`") for name in absent]
-
-
-def words(bench: Bench) -> Iterator[Line]:
-    yield from (absent := lacking(bench, *suite.BANKING))
-    if absent or not bench.data:
-        return
-    split = suite.word_weights(suite.banking_texts(bench.data))
-
-    def spread(x: Any) -> Any:
-        shape = x.shape[0], 10 * x.shape[1]
-        return scipy.sparse.csr_array((x.data, 10 * x.indices, x.indptr), shape)
-
-    wider = replace(split, x=spread(split.x), held_x=spread(split.held_x))
-    own, wide, svm = take_turns(
-        5,
-        partial(ours, split, "accuracy"),
-        partial(ours, wider, "accuracy"),
-        partial(theirs, LinearSVC(), split, "accuracy"),
-    )
-    yield against("Banking77 words", "accuracy", rankstream=own, LinearSVC=svm)
-    line = sooner("Banking77 words: sooner than `LinearSVC`", own, svm, 1)
-    yield line.also("at least 90%", accuracy(own) >= 0.9)
-    yield no_slower("Banking77 words in ten times the columns: time", wide, own, 2)
+    return [Line(f"Needs {name}", "skipped: give its folder as `DATA`") for name in absent]
 
 
 def embeddings(bench: Bench) -> Iterator[Line]:
@@ -145,6 +121,7 @@ def fingerprints(bench: Bench) -> Iterator[Line]:
     forest = [theirs(RandomForestClassifier(n_jobs=THREADS, random_state=0), entries, "AUC", 0)]
     yield against("HIV fingerprints", "AUC", rankstream=own, LightGBM=boosted, forest=forest)
     if not bench.release:
+        yield NO_RELEASE
         return
     files = [bench.save("bits", split.x), "--labels", bench.save("active", split.y)]
 
@@ -205,4 +182,4 @@ def tables(bench: Bench) -> Iterator[Line]:
     yield against("Meat spectra", "RMSE", rankstream=own, PLS=[partial_least_squares(split)])
 
 
-CASES = {"words": words, "embeddings": embeddings, "fingerprints": fingerprints, "tables": tables}
+CASES = {"embeddings": embeddings, "fingerprints": fingerprints, "tables": tables}

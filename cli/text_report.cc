@@ -29,11 +29,13 @@ std::string rank_text(const Json& report) {
 
 // The first release's reports have none of these keys.
 std::string precision_entry(const Json& report) {
-  if (report.at("settings").value("precision", "float32") == "float32") return {};
-  return entry("Precision", report.at("precision") == "float32"
-                                ? "float32 at the end, as bfloat16 took too much of the tolerance"
-                                : fmt::format("bfloat16 products, whose own error is {:.2g}",
-                                              real(report, "rounding_error")));
+  const std::string chosen = report.at("settings").value("precision", "float32");
+  if (chosen == "float32") return {};
+  return entry("Precision",
+               report.at("precision") == "float32"
+                   ? fmt::format("float32 at the end, as {} took too much of the tolerance", chosen)
+                   : fmt::format("{} products, whose own error is {:.2g}", chosen,
+                                 real(report, "rounding_error")));
 }
 
 std::string error_text(const Json& report) {

@@ -54,7 +54,7 @@ void add_scoring_and_streaming_flags(Flags& flags, TrainArguments& arguments) {
   flags.value("--remainder", "carry|drop", training.remainder,
               "For gd: what the basis misses. Default: carry");
   flags.custom(
-      "--precision", "auto|float32|bfloat16",
+      "--precision", "auto|float32|bfloat16|int16",
       [&](const std::string& text) {
         training.precision = parse_word_or_auto<StepPrecision>("--precision", text);
       },

@@ -42,6 +42,7 @@ set_target_properties(_core PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR} INSTALL
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION rankstream)
   install(TARGETS rankstream_cli RUNTIME DESTINATION rankstream/bin)
+  install(FILES _rankstream_command.py DESTINATION .)
   return()
 endif()
 
@@ -50,6 +51,8 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/rankstream)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package}/bin)
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/rankstream ${package}/bin/rankstream SYMBOLIC)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/_rankstream_command.py
+     ${CMAKE_CURRENT_BINARY_DIR}/_rankstream_command.py SYMBOLIC)
 file(GLOB entries CONFIGURE_DEPENDS rankstream/*)
 foreach(entry ${entries})
   cmake_path(GET entry FILENAME name)

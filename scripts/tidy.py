@@ -37,7 +37,7 @@ UNITS = {
     "arrow": ("rankstream_arrow", ["src/arrow/*.cc"]),
     "bindings": ("_core", ["python/bindings/*.cc"]),
     "programs": ("rankstream_tests", ["examples/*/*.cc", "tests/fuzz/*.cc"]),
-    "benchmarks": ("fused_step", ["benchmarks/*.cc"]),
+    "benchmarks": ("hot_kernels", ["benchmarks/*.cc"]),
     **{
         file.stem: ("rankstream", [f"src/kernels/{file.name}"])
         for file in ROOT.glob("src/kernels/*.cc")

@@ -31,7 +31,8 @@ std::string train_verdict(const TrainReport& report, const std::optional<Trained
       fmt::format("Reached {}{} ", score_phrase(report),
                   report.resumed_steps > 0 ? ", after a resume,"
                                            : fmt::format(" in {:.3g}\u00a0s", report.seconds));
-  const std::string full = report.precision == StepPrecision::bfloat16 ? "bfloat16" : "exact";
+  const std::string full =
+      report.precision == StepPrecision::float32 ? "exact" : std::string(name_of(report.precision));
   if (report.streamed_steps == 0) {
     text += "with " + (report.sparse_steps > 0 ? "sparse" : full) + " steps";
   } else if (!report.rank) {

@@ -82,7 +82,7 @@ struct TrainOptions {
   std::optional<CheckpointOptions> checkpoint = {};
   std::function<bool(const TrainProgress&)> on_progress = {};  ///< Return false to cancel.
   std::function<void(const std::string&)> on_warning = {};     ///< Hears each one as it arises.
-  /// Unset, it is bfloat16 where that is quicker and the tolerance allows it, but never if `dense`.
+  /// Unset, it is the processor's quickest if the tolerance allows it, but float32 if `dense`.
   std::optional<StepPrecision> precision = {};
   /// Each step takes the share learning rate * weight_decay off every weight but the biases, as in
   /// AdamW. If it is above 0, `l2` is 0 unless it is given too.

@@ -17,11 +17,12 @@ bool is_main_thread() {
 
 }  // namespace
 
-Call::Call(nb::object progress) : progress_(std::move(progress)), main_thread_(is_main_thread()) {}
+Call::Call(nb::object progress) : progress_(std::move(progress)) {}
 
 void Call::look_for_signals() {
   if (!main_thread_ || pending_ || Clock::now() - looked_ < between_looks) return;
   const Locked locked;
+  main_thread_ = is_main_thread();
   if (PyErr_CheckSignals() != 0) pending_ = std::make_exception_ptr(nb::python_error());
   looked_ = Clock::now();
 }

@@ -54,7 +54,7 @@ class Call {
   void remember(const Progress& progress);
 
   nb::object progress_;
-  bool main_thread_;
+  bool main_thread_ = true;  // Until the first look shows otherwise.
   Clock::time_point looked_ = Clock::now();
   std::exception_ptr pending_;
   std::vector<std::array<double, 3>> history_;

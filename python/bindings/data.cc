@@ -1,5 +1,6 @@
 #include "areas.h"
 #include "call.h"
+#include "cells.h"
 #include "infer/training_data.h"
 #include "infer/types.h"
 #include "io/json.h"
@@ -28,9 +29,12 @@ Table dense_table(const std::string& source, const Cells& cells, bool images) {
   return table;
 }
 
-Table sparse_table(const std::string& source, std::size_t columns,
-                   const Input<std::size_t, nb::ndim<1>>& starts, const Positions& positions,
-                   const Vector& values) {
+using Starts = Input<std::size_t, nb::ndim<1>>;
+
+std::shared_ptr<const table::SparseCells> sparse_cells(const std::string& source,
+                                                       std::size_t columns, const Starts& starts,
+                                                       const Positions& positions,
+                                                       const Vector& values) {
   const std::span<const std::size_t> ends(starts.data(), starts.size());
   if (ends.empty() || !std::ranges::is_sorted(ends) ||
       ends.back() > std::min(positions.size(), values.size()) ||
@@ -46,21 +50,13 @@ Table sparse_table(const std::string& source, std::size_t columns,
       row.push_back({positions.data()[k], values.data()[k]});
     cells.append(row);
   }
-  return table::sparse_table(source, std::move(cells).finish(0, columns), ends.size() - 1, columns);
+  return std::make_shared<const table::SparseCells>(std::move(cells).finish(0, columns));
 }
 
-// The cells of a column with `levels` are positions in them. A "code" is a whole number that a
-// double cannot hold.
-void describe_column(Table& table, std::size_t j, const std::optional<std::string>& name,
-                     const std::string& kind, std::vector<std::string> levels) {
-  table.named = table.named || name;
-  table::Column& column =
-      table.columns.at(j) = {.name = name.value_or(""), .levels = std::move(levels)};
-  column.kind = value_named<table::Kind>(kind).value_or(kind == "truth" ? table::Kind::number
-                                                                        : table::Kind::text);
-  if (kind == "category") column.reading = table::Reading{.literal = true};
-  if (kind == "truth") column.type = table::CellType::truth;
-  if (kind == "code") column.type = table::CellType::number;
+Table sparse_table(const std::string& source, std::size_t columns, const Starts& starts,
+                   const Positions& positions, const Vector& values) {
+  return table::sparse_table(source, sparse_cells(source, columns, starts, positions, values),
+                             starts.size() - 1, columns);
 }
 
 std::optional<char> character(const Options& given, const char* name) {
@@ -71,8 +67,10 @@ std::optional<char> character(const Options& given, const char* name) {
   return text ? std::optional(text->front()) : std::nullopt;
 }
 
-ReadOptions read_options(const Options& given) {
+ReadOptions read_options(const nb::dict& keywords) {
   ReadOptions options;
+  if (keywords.empty()) return options;
+  const Options given(keywords);
   RANKSTREAM_READ(given, options.labels, options.ignore, options.keep, options.categorical,
                   options.weights);
   given.read("target", options.targets);
@@ -95,7 +93,18 @@ struct HeldRows {
 
 HeldRows rows_of_table(const Table& table) {
   return {table.width(),
-          [table](const table::Request& request) { return table::retyped(table, request); }};
+          [held = std::make_shared<const Table>(table)](const table::Request& request) {
+            return table::retyped(*held, request);
+          }};
+}
+
+// Their columns may take more memory than their cells, so only the table that is read has any.
+HeldRows sparse_rows(const std::string& source, std::size_t columns, const Starts& starts,
+                     const Positions& positions, const Vector& values) {
+  return {columns, [=, cells = sparse_cells(source, columns, starts, positions, values),
+                    rows = starts.size() - 1](const table::Request& request) {
+            return table::retyped(table::sparse_table(source, cells, rows, columns), request);
+          }};
 }
 
 // The producer of a stream may be Python code, which takes the GIL itself.
@@ -133,7 +142,7 @@ spec::Source source_of(const HeldRows& rows, const std::optional<Table>& labels,
 // `source` is a path, or rows in memory.
 template <class Source, class... Like>
 Dataset read_rows(const Source& source, const nb::dict& given, const Like&... like) {
-  const ReadOptions options = read_options(Options(given));
+  const ReadOptions options = read_options(given);
   return Call().run([&] {
     Communicator alone;
     if constexpr (sizeof...(like) == 0) {
@@ -151,6 +160,7 @@ void bind_data(nb::module_& module) {
   nb::class_<Table>(module, "Table")
       .def_static("dense", dense_table, arg(), arg().noconvert(), arg())
       .def_static("sparse", sparse_table)
+      .def_static("of_cells", table_of_cells)
       .def("describe", describe_column, arg(), arg().none(), arg(), arg())
       .def_rw("numbered", &Table::numbered)
       .def_prop_ro("shape",
@@ -158,6 +168,7 @@ void bind_data(nb::module_& module) {
 
   nb::class_<HeldRows>(module, "Rows")
       .def_static("of_table", rows_of_table)
+      .def_static("sparse", sparse_rows)
       .def_static("of_stream", rows_of_stream)
       .def_ro("width", &HeldRows::width)
       .def("table", [](const HeldRows& rows) { return rows.read(infer::open_request()); });

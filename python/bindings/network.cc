@@ -106,6 +106,11 @@ nb::class_<Model> bind_model(nb::module_& module, const char* name, const char* 
              return to_python(self.contents().bare ? io::Json::object()
                                                    : model::describe(self.contents()));
            })
+      .def("report",
+           [](const Model& self) {
+             const std::string& report = self.contents().report;
+             return to_python(report.empty() ? io::Json::object() : io::Json::parse(report));
+           })
       .def_prop_ro("outputs", [](const Model& self) { return self.contents().outputs(); })
       .def("predict", predict_rows<Model>)
       .def("explain", explain_rows<Model>)

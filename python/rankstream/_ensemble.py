@@ -26,8 +26,7 @@ class EncodedModel(Model):
 
     def _adopt(self, core: Core, report: Report) -> None:
         self._core = core
-        self._metadata = core.metadata()
-        self.report = self._metadata["report"] | report
+        self.report = core.report() | report
 
     @classmethod
     def _wrap(cls, core: Core, report: Report) -> Self:

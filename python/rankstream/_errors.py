@@ -41,6 +41,8 @@ class ToleranceWarning(UserWarning):
 
 def warn(messages: Iterable[str], category: type[Warning] = DataWarning) -> None:
     """Points each warning at the first line outside this package."""
+    if not messages:
+        return
     package = str(Path(__file__).parent)
     frame: FrameType | None = sys._getframe()
     level = 1

@@ -15,6 +15,8 @@ from rankstream import _arrays, _core
 from rankstream._errors import InputError
 
 Column = str | int
+_TEXT = frozenset([str])
+_PLAIN = frozenset([str, int, float, bool, type(None)])
 
 
 def is_frame(value: object) -> bool:
@@ -25,6 +27,8 @@ def is_frame(value: object) -> bool:
 
 def named_columns(value: Any) -> dict[str, Any] | None:
     """The columns of a dict, a list of dicts or a structured array."""
+    if type(value) is dict and _TEXT.issuperset(map(type, value)):
+        return value
     if isinstance(value, list | tuple) and value and all(isinstance(r, Mapping) for r in value):
         keys = dict.fromkeys(key for row in value for key in row)
         return {str(key): [row.get(key) for row in value] for key in keys}
@@ -32,6 +36,13 @@ def named_columns(value: Any) -> dict[str, Any] | None:
         return {str(name): column for name, column in value.items()}
     names = value.dtype.names if isinstance(value, np.ndarray | np.void) else None
     return {name: value[name] for name in names} if names else None
+
+
+def is_one_row(columns: dict[str, Any]) -> bool:
+    cells = columns.values()
+    if _PLAIN.issuperset(map(type, cells)):
+        return True
+    return all(type(cell) in _PLAIN or np.ndim(cell) == 0 for cell in cells)
 
 
 def _as_column(cells: Any) -> Any:
@@ -144,20 +155,35 @@ def _frame_table(frame: Any, source: str, text: Collection[Column]) -> _core.Tab
     return table
 
 
-def _sparse_table(matrix: Any, source: str) -> _core.Table:
+def _compressed_rows(matrix: Any, source: str) -> tuple[str, int, Any, Any, Any]:
     rows = matrix.tocsr()
     if rows.ndim != 2:
         raise InputError(f"{source}: is a sparse vector. Give a matrix with a row for each case.")
     if not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()
-    return _core.Table.sparse(
+    return (
         source,
         rows.shape[1],
         rows.indptr.astype(np.uintp),
         rows.indices.astype(np.uint32),
         _arrays.doubles(rows.data, source),
     )
+
+
+def _named_table(columns: dict[str, Any], source: str, text: Collection[Column]) -> _core.Table:
+    def encode_other(name: str, cells: Any) -> tuple[Any, str, list[str]]:
+        values, kind, levels = encode(_as_column(cells), f"{source}, column {name!r}", False)
+        return _arrays.doubles(values, source), kind, levels
+
+    if not text and (table := _core.Table.of_cells(source, columns, encode_other)):
+        return table
+    names = list(columns)
+    cells = [_as_column(column) for column in columns.values()]
+    if len({len(column) for column in cells}) > 1:
+        raise InputError(f"{source}: its columns differ in length. Give each the same rows.")
+    wanted = {j for j, name in enumerate(names) if name in text or j in text}
+    return _column_table(source, names, cells, wanted)
 
 
 def to_table(
@@ -167,14 +193,9 @@ def to_table(
     if hasattr(data, "to_pylist") and not hasattr(data, "columns") and data.null_count:
         data = np.fromiter(data.to_pylist(), object)  # NumPy would lose the nulls of a dictionary.
     if (columns := named_columns(data)) is not None:
-        names = list(columns)
-        cells = [_as_column(column) for column in columns.values()]
-        if len({len(column) for column in cells}) > 1:
-            raise InputError(f"{source}: its columns differ in length. Give each the same rows.")
-        wanted = {j for j, name in enumerate(names) if name in text or j in text}
-        return _column_table(source, names, cells, wanted)
+        return _named_table(columns, source, text)
     if _arrays.is_sparse(data) and not text:
-        return _sparse_table(data, source)
+        return _core.Table.sparse(*_compressed_rows(data, source))
     if is_frame(data):
         return _frame_table(data, source, text)
     array = _arrays.plain(data, source)
@@ -235,6 +256,10 @@ def to_rows(data: Any, source: str, text: Collection[str] = ()) -> _core.Rows:
     """The core types the columns like a file's. A model has those in `text` as text."""
     if hasattr(data, "collect_schema") and not hasattr(data, "height"):
         raise InputError(f"{source}: is a lazy frame. Give the result of its collect().")
+    if (columns := named_columns(data)) is not None:
+        return _core.Rows.of_table(_named_table(columns, source, ()))
+    if _arrays.is_sparse(data):
+        return _core.Rows.sparse(*_compressed_rows(data, source))
     rows = None
     if is_frame(data) and hasattr(data, "iloc"):
         rows = _pandas_rows(data, source, text)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -57,21 +58,33 @@ def _cells(columns: list[tuple[Doubles, list[str]]]) -> NDArray[Any]:
 
 class Model(Result):
     _core: _core.Network | _core.Ensemble
-    _metadata: Report
+
+    @cached_property
+    def _metadata(self) -> Report:
+        """With many columns, making it can take longer than training did."""
+        return self._core.metadata()
+
+    @cached_property
+    def _text_columns(self) -> set[str]:
+        columns = self._metadata["columns"]
+        kinds = zip(columns["names"], columns["kinds"], strict=True)
+        return {name or str(j) for j, (name, kind) in enumerate(kinds) if kind == "text"}
+
+    @cached_property
+    def _classes(self) -> NDArray[Any] | None:
+        classes = self._metadata.get("classes")
+        return None if classes is None else np.array(classes, _label_type(classes))
 
     @property
     def task(self) -> Literal["classify", "regress", "multilabel"]:
         if "answers" in self._metadata:
             return "multilabel"
-        return "regress" if self.classes is None else "classify"
+        return "regress" if self._classes is None else "classify"
 
     @property
     def classes(self) -> NDArray[Any] | None:
         """The labels, in the order of the outputs."""
-        classes = self._metadata.get("classes")
-        if classes is None:
-            return None
-        return np.array(classes, _label_type(classes))
+        return None if self._classes is None else self._classes.copy()
 
     @property
     def domain(self) -> dict[str, tuple[float, float]]:
@@ -92,8 +105,7 @@ class Model(Result):
             and (set(data.index.names) & set(names)) - set(data.columns)
         ):
             data = data.reset_index()
-        text = {name or str(j) for j, name in enumerate(names) if columns["kinds"][j] == "text"}
-        rows = _frames.to_rows(data, "X", text)
+        rows = _frames.to_rows(data, "X", self._text_columns)
         has_names = _frames.named_columns(data) is not None or _frames.is_frame(data)
         by_name = has_names and (columns["named"] or columns.get("numbered"))
         # A LIBSVM file does not show how many columns follow the last that it uses.
@@ -146,9 +158,9 @@ class Model(Result):
                 return values[0], picks[:1].squeeze()
             data = data.to_dict() if is_row else data.to_numpy()
         if (named := _frames.named_columns(data)) is not None:
-            values, picks = ask(data)
-            single = all(np.ndim(column) == 0 for column in named.values())
-            return (values[0], picks.reshape(-1)[:1].squeeze()) if single else (values, picks)
+            values, picks = ask(named)
+            single = _frames.is_one_row(named)
+            return (values[0], picks[:1].squeeze()) if single else (values, picks)
         if _arrays.is_path(data) or _arrays.is_sparse(data):
             return ask(data)
         if _frames.is_frame(data) and not hasattr(data, "shape"):  # A stream can be read once.
@@ -215,7 +227,7 @@ class Model(Result):
         a label, is given from that probability on.
         """
         values, picks = self._evaluate(data, dialect, threads, threshold)
-        if (classes := self.classes) is not None:
+        if (classes := self._classes) is not None:
             return classes[picks]
         values = without_lone_axis(values)
         if self.task == "regress":

@@ -77,9 +77,8 @@ class Network(Model):
 
     def _adopt(self, core: Core, report: Report, history: Doubles | None) -> None:
         self._core = core
-        self._metadata = core.metadata()
         self._history = history
-        self.report = self._metadata.get("report", {}) | report
+        self.report = core.report() | report
 
     @classmethod
     def _wrap(cls, core: Core, report: Report, history: Doubles | None = None) -> Self:

@@ -11,6 +11,7 @@ import numpy as np
 from rankstream._errors import ToleranceWarning, warn
 
 Report = dict[str, Any]
+_CORES = os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,9 @@ def thread_count(threads: int | None) -> int:
     """0 is all cores. joblib limits its workers through OMP_NUM_THREADS."""
     if threads is not None:
         return threads
-    with contextlib.suppress(ValueError):
-        return min(max(int(os.environ.get("OMP_NUM_THREADS", "0")), 0), os.cpu_count() or 1)
+    if limit := os.environ.get("OMP_NUM_THREADS"):
+        with contextlib.suppress(ValueError):
+            return min(max(int(limit), 0), _CORES)
     return 0
 
 

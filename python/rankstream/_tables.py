@@ -40,7 +40,9 @@ class Dialect:
 
 
 def _spelling(dialect: Dialect | None) -> dict[str, object]:
-    options = asdict(dialect or Dialect())
+    if dialect is None:
+        return {}
+    options = asdict(dialect)
     if isinstance(options["sheet"], int):
         options["sheet"] = f"\0{options['sheet'] + 1}"
     return options

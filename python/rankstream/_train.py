@@ -103,7 +103,7 @@ def train(
     rank: int | None = None,
     remainder: Literal["carry", "drop"] | None = None,
     dense: bool = False,
-    precision: Literal["auto", "float32", "bfloat16"] = "auto",
+    precision: Literal["auto", "float32", "bfloat16", "int16"] = "auto",
     validation: float | None = None,
     early_stopping: bool = False,
     patience: int | None = None,
@@ -143,8 +143,8 @@ def train(
         rank: Fixes the rank, which else follows the tolerance.
         remainder: Whether the gradient outside the basis is applied at checks, or left out.
         dense: Take exact steps.
-        precision: Of the steps' products. "auto" takes bfloat16 where the processor is quicker at
-            it and the tolerance allows it, but never with `dense`.
+        precision: Of the steps' products. "auto" takes the one that the processor is quickest at
+            if the tolerance allows it, but float32 with `dense`.
         validation: The share of the rows to hold out.
         early_stopping, patience: Keep the best weights, and stop after so many epochs without gain.
         class_weights: A weight for each label, or "balanced".

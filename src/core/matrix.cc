@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
 #include <limits>
 #include <new>
@@ -19,13 +20,20 @@ std::size_t stride_for(std::size_t columns) {
   return padded > 0 && padded % 128 == 0 ? padded + vector_floats : padded;
 }
 
+constexpr std::size_t vector_bytes = vector_floats * sizeof(float);
+
+// aligned_alloc takes ten times as long as malloc, which tells when one row is answered. So a small
+// block has room to start on a vector's boundary.
 float* allocate(std::size_t bytes) {
-  const std::size_t alignment = bytes >= huge_page ? huge_page : vector_floats * sizeof(float);
-  const std::size_t size = round_up(std::max(bytes, alignment), alignment);
-  void* memory = std::aligned_alloc(alignment, size);
+  void* memory = bytes >= huge_page ? std::aligned_alloc(huge_page, round_up(bytes, huge_page))
+                                    : std::malloc(bytes + vector_bytes - alignof(std::max_align_t));
   if (memory == nullptr) throw std::bad_alloc();
-  prefer_huge_pages(memory, size);
+  if (bytes >= huge_page) prefer_huge_pages(memory, round_up(bytes, huge_page));
   return static_cast<float*>(memory);
+}
+
+float* first_vector(float* memory) {
+  return memory + (-reinterpret_cast<std::uintptr_t>(memory) % vector_bytes) / sizeof(float);
 }
 
 }  // namespace
@@ -44,13 +52,13 @@ FloatMatrix FloatMatrix::for_overwrite(std::size_t rows, std::size_t columns) {
   }
   FloatMatrix matrix;
   matrix.memory_.reset(allocate(rows * stride * sizeof(float)));
-  matrix.view_ = {matrix.memory_.get(), rows, columns, stride};
+  matrix.view_ = {first_vector(matrix.memory_.get()), rows, columns, stride};
   return matrix;
 }
 
 FloatMatrix FloatMatrix::column(std::size_t rows) {
   FloatMatrix matrix(1, rows + vector_floats);
-  matrix.view_ = {matrix.memory_.get(), rows, 1, 1};
+  matrix.view_ = {matrix.view_.data, rows, 1, 1};
   return matrix;
 }
 

@@ -29,7 +29,7 @@ RANKSTREAM_NAMES(Activation, "identity", "relu", "tanh", "sigmoid", "gelu", "sof
                  "threshold");
 RANKSTREAM_NAMES(Task, "classify", "regress", "multilabel");
 RANKSTREAM_NAMES(Scale, "standard", "shared", "none", "sparse");
-RANKSTREAM_NAMES(StepPrecision, "float32", "bfloat16");
+RANKSTREAM_NAMES(StepPrecision, "float32", "bfloat16", "int16");
 RANKSTREAM_NAMES(Optimizer, "adam", "sgd", "gd");
 RANKSTREAM_NAMES(Schedule, "constant", "linear", "cosine");
 RANKSTREAM_NAMES(Effort, "quick", "normal", "thorough");

@@ -20,11 +20,18 @@ inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] st
 #endif
 }
 
-/// `count` zeros, on huge pages if they are many.
-inline std::vector<double> huge_vector(std::size_t count) {
-  std::vector<double> values;
+/// Makes room for `count` values, on huge pages if they are many.
+template <class T>
+void reserve_huge(std::vector<T>& values, std::size_t count) {
   values.reserve(count);
-  prefer_huge_pages(values.data(), count * sizeof(double));
+  prefer_huge_pages(values.data(), count * sizeof(T));
+}
+
+/// `count` zeros or other defaults, likewise.
+template <class T = double>
+std::vector<T> huge_vector(std::size_t count) {
+  std::vector<T> values;
+  reserve_huge(values, count);
   values.resize(count);
   return values;
 }

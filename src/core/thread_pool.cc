@@ -33,7 +33,8 @@ bool poll(microseconds patience, const Ready& ready, const Rest& rest) {
 }  // namespace
 
 std::size_t available_cores() {
-  std::size_t cores = std::thread::hardware_concurrency();
+  static const std::size_t all = std::thread::hardware_concurrency();
+  std::size_t cores = all;
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
@@ -56,19 +57,10 @@ ThreadPool::ThreadPool(std::size_t threads, std::size_t parts) {
   require_threads(threads);
   if (threads == 0) threads = available_cores();
   slots_ = std::vector<Slot>(parts == 0 ? threads : parts);
-  try {
-    for (std::size_t own = 1; own < std::min(threads, slots_.size()); ++own) {
-      helpers_.emplace_back([this, own] { serve(own); });
-    }
-  } catch (...) {
-    dismiss();
-    throw;
-  }
+  threads_ = std::min(threads, slots_.size());
 }
 
-ThreadPool::~ThreadPool() { dismiss(); }
-
-void ThreadPool::dismiss() {
+ThreadPool::~ThreadPool() {
   {
     const std::scoped_lock lock(mutex_);
     dismissed_ = true;
@@ -127,6 +119,9 @@ void ThreadPool::dispatch(std::size_t count, const void* context, Call call) {
     if (count == 1) call(context, 0);
     return;
   }
+  // Helpers start with the first work for them, as that takes longer than answering a row does.
+  while (helpers_.size() + 1 < threads_)
+    helpers_.emplace_back([this, own = helpers_.size() + 1] { serve(own); });
   context_ = context;
   call_ = call;
   unfinished_ = count;

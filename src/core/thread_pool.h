@@ -70,9 +70,9 @@ class ThreadPool : Immovable {
   void dispatch(std::size_t count, const void* context, Call call);
   void take_open_parts(std::size_t first);
   void serve(std::size_t own);
-  void dismiss();
 
   std::vector<Slot> slots_;
+  std::size_t threads_;
   const void* context_ = nullptr;
   Call call_ = nullptr;
   std::exception_ptr failure_;

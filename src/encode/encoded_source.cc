@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "core/random.h"
-#include "encode/plain_source.h"
+#include "kernels/cells.h"
 #include "kernels/lookup.h"
 
 namespace rankstream::encode {
@@ -18,9 +18,11 @@ constexpr std::size_t noise_starts = 4096;
 
 class EncodedBlock final : public RowBlock {
  public:
-  EncodedBlock(const RowSupply& supply, const Layout& layout, std::size_t capacity)
+  EncodedBlock(const RowSupply& supply, const Layout& layout, ConstView fixed_table,
+               std::size_t capacity)
       : supply_(supply),
         layout_(layout),
+        fixed_table_(fixed_table),
         encoder_(supply.coder->encoder()),
         dense_(capacity, layout.dense),
         lookups_(capacity * layout.most_lookups + 2),
@@ -64,9 +66,7 @@ class EncodedBlock final : public RowBlock {
       const View sums = room(sums_, dense_.rows(), m.columns).row_range(0, rows_);
       fill(sums, 0);
       if (epilogue.addend.data != nullptr) blend(1, sums, epilogue.addend_scale, epilogue.addend);
-      const View table = room(table_, layout_.looked_up(), m.columns);
-      kernels::sum_chains(m.row_range(layout_.dense, table.rows), layout_.chained.data(), table);
-      kernels::look_up({lookups_.data(), starts_.data()}, table, sums);
+      kernels::look_up({lookups_.data(), starts_.data()}, running_sums(m), sums);
       if (m.rows > layout_.head())
         kernels::look_up({sparse_.data(), sparse_starts_.data()}, m, sums);
       rest.addend = sums;
@@ -110,6 +110,13 @@ class EncodedBlock final : public RowBlock {
   static View room(FloatMatrix& matrix, std::size_t rows, std::size_t columns) {
     if (matrix.columns() != columns) matrix = FloatMatrix(rows, columns);
     return matrix;
+  }
+
+  [[nodiscard]] ConstView running_sums(ConstView m) const {
+    if (fixed_table_.data != nullptr) return fixed_table_;
+    const View table = room(table_, layout_.looked_up(), m.columns);
+    kernels::sum_chains(m.row_range(layout_.dense, table.rows), layout_.chained.data(), table);
+    return table;
   }
 
   void read_numbers(const CodedRows& coded, Rows rows, std::size_t first) {
@@ -180,6 +187,7 @@ class EncodedBlock final : public RowBlock {
 
   const RowSupply& supply_;
   const Layout& layout_;
+  ConstView fixed_table_;
   const Encoder& encoder_;
   bool cached_;
   RowList chosen_;
@@ -210,14 +218,13 @@ void Jitter::add(View values, std::size_t first) const {
   }
 }
 
-std::unique_ptr<RowBlock> EncodedSource::open(std::size_t capacity) const {
-  return std::make_unique<EncodedBlock>(supply_, layout_, capacity);
+FixedLayer::FixedLayer(const Encoder& encoder, const Encoding& encoding, ConstView weights)
+    : layout(encoder, encoding), table(layout.looked_up(), weights.columns) {
+  kernels::sum_chains(weights.row_range(layout.dense, table.rows()), layout.chained.data(), table);
 }
 
-std::unique_ptr<RowSource> open_source(const RowSupply& supply, const Encoding& encoding) {
-  if (supply.coder->plain() != nullptr)
-    return std::make_unique<PlainSource>(*supply.coder, supply.rows);
-  return std::make_unique<EncodedSource>(supply, encoding);
+std::unique_ptr<RowBlock> EncodedSource::open(std::size_t capacity) const {
+  return std::make_unique<EncodedBlock>(supply_, layout_, table_, capacity);
 }
 
 }  // namespace rankstream::encode

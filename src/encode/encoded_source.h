@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -38,12 +39,23 @@ struct RowSupply {
   const Jitter* jitter = nullptr;
 };
 
+/// What a source can work out once, for a first layer whose weights never change.
+struct FixedLayer {
+  FixedLayer(const Encoder& encoder, const Encoding& encoding, ConstView weights);
+
+  Layout layout;
+  FloatMatrix table;  ///< The running sums.
+};
+
 /// Rows as one encoding shows them. Ramps and indicators cost what their entries cost: a number
 /// sets a run of its ramps, so its product is read off a table of the weights' running sums.
 class EncodedSource final : public RowSource {
  public:
   EncodedSource(const RowSupply& supply, const Encoding& encoding)
-      : supply_(supply), layout_(supply.coder->encoder(), encoding) {}
+      : supply_(supply), own_(std::in_place, supply.coder->encoder(), encoding), layout_(*own_) {}
+  /// Its blocks multiply by that layer alone, which must outlive it.
+  EncodedSource(const RowSupply& supply, const FixedLayer& fixed)
+      : supply_(supply), layout_(fixed.layout), table_(fixed.table) {}
 
   [[nodiscard]] std::size_t rows() const override { return supply_.rows.size(); }
   [[nodiscard]] std::size_t features() const override { return layout_.features(); }
@@ -51,18 +63,16 @@ class EncodedSource final : public RowSource {
   [[nodiscard]] bool is_dense() const override { return features() == layout_.dense; }
   [[nodiscard]] bool has_entries() const override { return layout_.sparse > 0; }
   [[nodiscard]] std::size_t dense_features() const override { return layout_.head(); }
-  /// The running sums are taken once for each block.
+  /// The running sums of weights that change are taken once for each block.
   [[nodiscard]] std::size_t block_rows() const override { return 128; }
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
  private:
   RowSupply supply_;
-  Layout layout_;
+  std::optional<Layout> own_;
+  const Layout& layout_;
+  ConstView table_ = {};
 };
-
-/// The supply's rows as a member sees them. Under the plain recipe there is only one way.
-[[nodiscard]] std::unique_ptr<RowSource> open_source(const RowSupply& supply,
-                                                     const Encoding& encoding);
 
 }  // namespace rankstream::encode

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/pages.h"
 #include "encode/fit_encoder.h"
 #include "table/csv_cell.h"
 
@@ -107,6 +108,8 @@ Encoder fit_plain(const spec::Subset& training, const spec::DataSpec& spec,
   const bool flags =
       spec.guarded && !profile.mostly_zero && scaled && profile.scale != Scale::sparse;
   std::vector<Summary> summaries;
+  reserve_huge(summaries, spec.inputs.size());
+  reserve_huge(encoder.numbers, spec.inputs.size());
   std::vector<std::size_t> constants;  // They vary only by rounding.
   for (std::size_t i = 0; i < spec.inputs.size(); ++i) {
     const Summary& summary = profile.summaries[spec.inputs[i]];

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "encode/sparse_block.h"
-#include "kernels/bytes.h"
+#include "kernels/integers.h"
 
 namespace rankstream::encode {
 namespace {
@@ -123,16 +123,16 @@ RowProduct PlainSource::integer_product(ConstView m) const {
   FloatMatrix bias = whole.times(offsets);
   return [this, width, whole = std::move(whole), bias = std::move(bias)](Rows all, View out) {
     table::RowReader reader(coder_.table());
-    FloatMatrix pairs = FloatMatrix::for_overwrite(block_rows(), divide_up(width, 2));
+    FloatMatrix packed = FloatMatrix::for_overwrite(block_rows(), whole.words.rows());
     RowList chosen;
     std::vector<double> unused;
     in_blocks(all, block_rows(), [&](Rows some) {
       load(some, chosen, reader);
       for (std::size_t i = 0; i < some.count; ++i) {
-        kernels::widen_bytes(std::get<const std::uint8_t*>(reader.cells(i, unused)), width,
-                             pairs.view().row(i));
+        whole.pack({std::get<const std::uint8_t*>(reader.cells(i, unused)), width},
+                   packed.view().row(i));
       }
-      kernels::multiply_bytes(pairs, whole, bias.view().data,
+      kernels::multiply_bytes(packed, whole, bias.view().data,
                               out.row_range(some.first - all.first, some.count));
     });
   };

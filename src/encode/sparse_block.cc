@@ -20,15 +20,18 @@ class SparseBlock final : public RowBlock {
     source_.load(rows, chosen_, reader_);
     entries_.clear();
     starts_.assign(1, 0);
+    if (table.sparse) table.sparse->prefetch(chosen_);
     for (std::size_t i = 0; i < rows.count; ++i) {
-      entries_.insert(entries_.end(), layout_.listed.begin(), layout_.listed.end());
+      for (const Entry& listed : layout_.listed) entries_.push_back(listed);
       if (table.sparse) {
-        for (const auto& [column, cell] : table.sparse->row(chosen_[i], scratch_))
-          add(column, cell);
+        add(table.sparse->row(chosen_[i], scratch_));
       } else {
         const ArrayView::Pointer cells = reader_.cells(i, unused_);
         kernels::find_nonzero(cells, table.columns.size(), places_);
-        for (const std::size_t column : places_) add(column, table::cell_at(cells, column));
+        scratch_.resize(places_.size());
+        for (std::size_t k = 0; k < places_.size(); ++k)
+          scratch_[k] = {places_[k], table::cell_at(cells, places_[k])};
+        add(scratch_);
       }
       starts_.push_back(entries_.size());
     }
@@ -36,8 +39,13 @@ class SparseBlock final : public RowBlock {
 
   void multiply(ConstView m, View out, const kernels::Epilogue& epilogue) const override {
     FloatMatrix sums = FloatMatrix::for_overwrite(chosen_.size(), m.columns);
-    for (std::size_t i = 0; i < sums.rows(); ++i)
+    for (std::size_t i = 0; i < sums.rows(); ++i) {
+      for (const Entry& next : entries(std::min(i + 1, sums.rows() - 1))) {
+        for (std::size_t j = 0; j < m.columns; j += vector_floats)
+          __builtin_prefetch(&m(next.index, j));
+      }
       kernels::combine_rows(entries(i), m, sums.view().row(i));
+    }
     if (epilogue.addend.data != nullptr) blend(1, sums, epilogue.addend_scale, epilogue.addend);
     FloatMatrix common(1, m.columns);
     if (layout_.zeros_length > 0) kernels::multiply(layout_.zeros, m, common);
@@ -82,9 +90,27 @@ class SparseBlock final : public RowBlock {
     return layout_.zeros.empty() ? 0 : layout_.zeros(0, j);
   }
 
-  void add(std::size_t column, double cell) {
-    const std::size_t j = layout_.features[column];
-    if (j == absent) return;
+  void add(std::span<const table::SparseCells::Entry> cells) {
+    const std::size_t start = entries_.size();
+    entries_.resize(start + cells.size());
+    const std::span added = std::span(entries_).subspan(start);
+    const Entry* columns = layout_.columns.data();
+    for (std::size_t k = 0; k < cells.size(); ++k) {
+      const auto [feature, factor] = columns[cells[k].column];
+      added[k] = {feature, static_cast<float>(cells[k].value * factor)};
+    }
+    const auto is_unusual = [](const Entry& entry) { return std::isnan(entry.value); };
+    const std::size_t unusual = std::ranges::remove_if(added, is_unusual).size();
+    if (unusual == 0) return;
+    entries_.resize(entries_.size() - unusual);
+    for (const auto& [column, cell] : cells) {
+      const auto [feature, factor] = layout_.columns[column];
+      if (std::isnan(cell * factor) && feature != SparseLayout::unused) add_unusual(feature, cell);
+    }
+  }
+
+  // A gap, or a feature that every row lists.
+  void add_unusual(std::size_t j, double cell) {
     const PlainLayout& encoding = layout_.encoding;
     if (std::isnan(cell)) cell = encoding.fill[j];
     if (layout_.listed.empty() || encoding.offset[j] == 0) {
@@ -114,17 +140,23 @@ class SparseBlock final : public RowBlock {
 std::shared_ptr<const SparseLayout> sparse_layout(const TableCoder& coder,
                                                   const PlainLayout& encoding) {
   const std::vector<std::size_t>& columns = coder.columns();
-  const auto layout = std::make_shared<SparseLayout>(
-      SparseLayout{encoding, std::vector<std::size_t>(coder.table().columns.size(), absent)});
+  const auto layout = std::make_shared<SparseLayout>(SparseLayout{
+      encoding, std::vector(coder.table().columns.size(), Entry{SparseLayout::unused, NAN})});
   for (std::size_t j = 0; j < columns.size(); ++j) {
-    if (columns[j] != absent) layout->features[columns[j]] = j;
+    if (columns[j] != absent)
+      layout->columns[columns[j]] = {static_cast<std::uint32_t>(j),
+                                     static_cast<float>(encoding.factor[j])};
     if (encoding.offset[j] == 0) continue;
     layout->listed.push_back({static_cast<std::uint32_t>(j),
                               static_cast<float>(-encoding.offset[j] * encoding.factor[j])});
   }
   if (coder.encoder().scale == Scale::sparse ||
-      layout->listed.size() * cells_per_entry < columns.size())
+      layout->listed.size() * cells_per_entry < columns.size()) {
+    for (const Entry& listed : layout->listed) {
+      if (columns[listed.index] != absent) layout->columns[columns[listed.index]].value = NAN;
+    }
     return layout;
+  }
   layout->zeros = FloatMatrix(1, columns.size());
   for (const auto& [j, zero] : std::exchange(layout->listed, {})) {
     if (std::abs(zero) > 100) return nullptr;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -11,8 +13,11 @@ namespace rankstream::encode {
 /// A scaled row is its entries times their factors, plus the scaled row of zeros. If that has few
 /// entries, every row lists them itself.
 struct SparseLayout {
+  static constexpr std::uint32_t unused = std::numeric_limits<std::uint32_t>::max();
+
   const PlainLayout& encoding;
-  std::vector<std::size_t> features;        ///< For each column, or `absent`.
+  /// For each column, its feature and its factor. That is NaN if the feature is unused or listed.
+  std::vector<kernels::Entry> columns;
   std::vector<kernels::Entry> listed = {};  ///< Those few entries, in the order of their features.
   FloatMatrix zeros = {};                   ///< Or else that row.
   float zeros_length = 0;                   ///< Squared.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <variant>
 
 #include "encode/plain_source.h"
@@ -51,11 +52,12 @@ class TableCoder::CellReader {
 };
 
 TableCoder::TableCoder(const table::Table& table, const spec::DataSpec& spec,
-                       const Encoder& encoder, bool mostly_zero)
-    : TableCoder(table, spec, encoder, spec::match_columns(spec, table), mostly_zero) {}
+                       const Encoder& encoder, bool mostly_zero, const LevelFinders* finders)
+    : TableCoder(table, spec, encoder, spec::match_columns(spec, table), mostly_zero, finders) {}
 
 TableCoder::TableCoder(const table::Table& table, const spec::DataSpec& spec,
-                       const Encoder& encoder, const spec::Match& match, bool mostly_zero)
+                       const Encoder& encoder, const spec::Match& match, bool mostly_zero,
+                       const LevelFinders* finders)
     : table_(table),
       spec_(spec),
       encoder_(encoder),
@@ -70,8 +72,11 @@ TableCoder::TableCoder(const table::Table& table, const spec::DataSpec& spec,
   };
   has_places_ = std::ranges::any_of(
       encoder.numbers, [](const NumberCode& code) { return code.gaps || !code.knots.empty(); });
+  levels_.reserve(encoder.categories.size());
   for (const CategoryCode& code : encoder.categories) {
-    const spec::LevelFinder finder(code.levels);
+    std::optional<spec::LevelFinder> own;
+    const spec::LevelFinder& finder =
+        finders != nullptr ? (*finders)[levels_.size()] : own.emplace(code.levels);
     std::vector<std::uint32_t>& levels = levels_.emplace_back();
     for (const std::string& text : texts_of(code.input))
       levels.push_back(static_cast<std::uint32_t>(std::min(finder.find(text), code.listed())));

@@ -9,6 +9,7 @@
 
 #include "encode/encoder.h"
 #include "kernels/sparse.h"
+#include "spec/levels.h"
 #include "spec/match.h"
 
 namespace rankstream::encode {
@@ -45,6 +46,9 @@ struct Wanted {
 
 class PlainCoder;
 
+/// One for each of an encoder's categories.
+using LevelFinders = std::vector<spec::LevelFinder>;
+
 /// An encoder, matched to the columns and levels of one table. Both must outlive it, and any number
 /// of threads may use it.
 class TableCoder : Immovable {
@@ -61,12 +65,13 @@ class TableCoder : Immovable {
   };
 
   /// Refuses a table that does not have the spec's inputs. `mostly_zero` says that its cells are,
-  /// even if it lists them all.
+  /// even if it lists them all. Any `finders` spare it making its own.
   TableCoder(const table::Table& table, const spec::DataSpec& spec, const Encoder& encoder,
-             bool mostly_zero = false);
+             bool mostly_zero = false, const LevelFinders* finders = nullptr);
   /// For a table whose columns are known to lie so.
   TableCoder(const table::Table& table, const spec::DataSpec& spec, const Encoder& encoder,
-             const spec::Match& match, bool mostly_zero = false);
+             const spec::Match& match, bool mostly_zero = false,
+             const LevelFinders* finders = nullptr);
 
   [[nodiscard]] const table::Table& table() const { return table_; }
   [[nodiscard]] const spec::DataSpec& spec() const { return spec_; }

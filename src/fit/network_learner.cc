@@ -8,8 +8,8 @@
 
 #include "core/random.h"
 #include "fit/net_families.h"
-#include "kernels/bfloat16.h"
 #include "kernels/cells.h"
+#include "kernels/product.h"
 #include "nets/optim/signs.h"
 #include "nets/train/trainer.h"
 
@@ -38,9 +38,8 @@ StepPrecision precision_for(const FitData& data, const NetSettings& candidate) {
   const std::vector<std::size_t>& hidden = candidate.hidden;
   const bool projected = !hidden.empty() && hidden[0] * candidate.encoding.rank >= 16384;
   const bool deep = hidden.size() > 1 && hidden[0] * hidden[1] >= 16384 && candidate.dropout > 0;
-  return (deep || (projected && !data.has_numbers())) && kernels::has_bfloat16()
-             ? StepPrecision::bfloat16
-             : StepPrecision::float32;
+  return (deep || (projected && !data.has_numbers())) ? kernels::quickest_precision()
+                                                      : StepPrecision::float32;
 }
 
 class NetworkLearner final : public Learner {

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/number_map.h"
 #include "core/random.h"
 #include "infer/counts.h"
 
@@ -28,18 +29,18 @@ struct ClassSample {
 ClassSample sample_classes(const spec::TargetColumns& targets, const RowList& rows,
                            const Counts& counts) {
   struct Tally {
-    std::size_t position;
-    std::size_t rows;
+    std::size_t position = 0;
+    std::size_t rows = 0;
     std::size_t seen = 0;
   };
-  std::map<double, Tally> tallies;
-  for (const auto& [value, count] : counts) tallies.emplace(value, Tally{tallies.size(), count});
+  NumberMap<Tally> tallies;
+  for (std::size_t k = 0; const auto& [value, count] : counts) tallies[value] = {k++, count};
   const std::size_t each = std::clamp<std::size_t>(20000 / counts.size(), 4, 50);
   ClassSample sample;
   for (const std::uint32_t row : rows) {
-    const auto found = tallies.find(targets.table->at(row, targets.columns[0]));
-    if (found == tallies.end()) continue;
-    Tally& tally = found->second;
+    const double value = targets.table->at(row, targets.columns[0]);
+    if (tallies.find(value) == nullptr) continue;
+    Tally& tally = tallies[value];
     if (tally.seen++ * each % tally.rows >= each) continue;
     sample.rows.push_back(row);
     sample.classes.push_back(tally.position);
@@ -55,12 +56,13 @@ std::vector<std::vector<double>> sample_columns(const Dataset::Contents& data,
   std::vector<std::vector<double>> columns(std::min<std::size_t>(inputs.size(), 64),
                                            std::vector<double>(rows.size()));
   std::vector<table::SparseCells::Entry> scratch;
+  std::vector<std::size_t> sum_of(table.sparse ? table.columns.size() : 0, absent);
+  for (std::size_t i = 0; i < inputs.size() && table.sparse; ++i)
+    sum_of[inputs[i]] = i % columns.size();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (table.sparse) {
       for (const auto& [column, cell] : table.sparse->row(rows[i], scratch)) {
-        const auto input = std::ranges::lower_bound(inputs, column);
-        if (input != inputs.end() && *input == column && std::isfinite(cell))
-          columns[static_cast<std::size_t>(input - inputs.begin()) % columns.size()][i] += cell;
+        if (sum_of[column] != absent && std::isfinite(cell)) columns[sum_of[column]][i] += cell;
       }
       continue;
     }
@@ -76,16 +78,24 @@ std::vector<std::vector<double>> sample_columns(const Dataset::Contents& data,
   return columns;
 }
 
-// Ranks have one scale in every column, and no wild values. Equal values share theirs.
+// Ranks have one scale in every column, and no wild values. Equal values share theirs. Sparse rows
+// leave mostly zeros, which need no sorting.
 std::vector<double> ranks_of(const std::vector<double>& values) {
-  std::vector<double> sorted = values;
-  std::ranges::sort(sorted);
-  std::vector<double> ranks(values.size());
-  std::ranges::transform(values, ranks.begin(), [&](double value) {
-    const auto equal = std::ranges::equal_range(sorted, value);
-    return static_cast<double>(equal.begin() - sorted.begin()) +
-           static_cast<double>(equal.size()) / 2;
-  });
+  std::vector<std::pair<double, std::size_t>> sorted;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i] != 0) sorted.emplace_back(values[i], i);
+  }
+  std::ranges::sort(sorted, {}, &std::pair<double, std::size_t>::first);
+  const auto zeros = static_cast<double>(values.size() - sorted.size());
+  const auto negatives = std::ranges::count_if(values, [](double x) { return x < 0; });
+  std::vector<double> ranks(values.size(), static_cast<double>(negatives) + zeros / 2);
+  for (std::size_t first = 0, end = 0; first < sorted.size(); first = end) {
+    const double value = sorted[first].first;
+    ++end;
+    while (end < sorted.size() && sorted[end].first == value) ++end;
+    for (std::size_t k = first; k < end; ++k)
+      ranks[sorted[k].second] = static_cast<double>(first + end) / 2 + (value > 0 ? zeros : 0);
+  }
   return ranks;
 }
 
@@ -231,12 +241,12 @@ Task infer_from_whole_numbers(const Dataset::Contents& data, const RowList& rows
 
 std::map<double, std::size_t> count_values(const spec::TargetColumns& targets,
                                            const RowList& rows) {
-  Counts counts;
+  NumberMap<std::size_t> counts;
   for (const std::size_t row : rows) {
     ++counts[targets.table->at(row, targets.columns[0]) + 0.0];  // Adding 0 turns -0 into 0.
-    if (counts.size() > most_classes) break;
+    if (counts.all().size() > most_classes) break;
   }
-  return counts;
+  return counts.all();
 }
 
 Task infer_task(const Dataset::Contents& data, const RowList& rows, const TaskHints& hints,

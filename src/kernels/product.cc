@@ -1,6 +1,7 @@
 #include "kernels/product.h"
 
 #include "kernels/bfloat16.h"
+#include "kernels/integers.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/product.cc"
@@ -70,9 +71,16 @@ HWY_EXPORT(product);
 HWY_EXPORT(sum_rows);
 HWY_EXPORT(transpose);
 
+StepPrecision quickest_precision() {
+  if (has_bfloat16()) return StepPrecision::bfloat16;
+  return has_integer_products() ? StepPrecision::int16 : StepPrecision::float32;
+}
+
 void multiply(ConstView a, ConstView b, View c, const Epilogue& epilogue, StepPrecision precision) {
   if (precision == StepPrecision::bfloat16) {
     multiply_bfloat16(a, false, b, c, epilogue);
+  } else if (precision == StepPrecision::int16) {
+    multiply_int16(a, false, b, c, epilogue);
   } else {
     HWY_DYNAMIC_DISPATCH(product)(a.data, a.stride, 1, b, c, epilogue);
   }
@@ -82,6 +90,8 @@ void multiply_transposed(ConstView a, ConstView b, View c, const Epilogue& epilo
                          StepPrecision precision) {
   if (precision == StepPrecision::bfloat16) {
     multiply_bfloat16(a, true, b, c, epilogue);
+  } else if (precision == StepPrecision::int16) {
+    multiply_int16(a, true, b, c, epilogue);
   } else {
     HWY_DYNAMIC_DISPATCH(product)(a.data, 1, a.stride, b, c, epilogue);
   }

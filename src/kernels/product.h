@@ -26,6 +26,9 @@ struct Epilogue {
 /// An epilogue that adds the product to `sum`, or overwrites it if `add` is false.
 inline Epilogue onto(ConstView sum, bool add = true) { return {.addend = add ? sum : ConstView{}}; }
 
+/// On this processor, for products that are large enough to repay the rounding.
+[[nodiscard]] StepPrecision quickest_precision();
+
 // In these functions `a` may be any floats. Every other row must be padded as a FloatMatrix pads
 // it.
 

@@ -1,5 +1,6 @@
 #include "kernels/sparse.h"
 
+#include <algorithm>
 #include <bit>
 
 #undef HWY_TARGET_INCLUDE
@@ -69,8 +70,71 @@ HWY_INLINE Vector combine_from(std::span<const Entry> entries, ConstView m, std:
   return squares;
 }
 
-float combine_rows(std::span<const Entry> entries, ConstView m, float* out) {
-  return hn::GetLane(hn::SumOfLanes(Floats(), combine_from(entries, m, 0, out)));
+void combine_rows(std::span<const Entry> entries, ConstView m, float* out) {
+  combine_from(entries, m, 0, out);
+}
+
+// A feature's weights are seldom in any cache, so those of a later one are asked for meanwhile.
+constexpr std::size_t lookahead = 8;
+
+template <std::size_t Vectors = 8>
+HWY_INLINE void spread_from(std::span<const Entry> entries, float factor, const float* row,
+                            View sums, std::size_t column) {
+  const Floats d;
+  for (; column + (Vectors - 1) * lanes < sums.columns; column += Vectors * lanes) {
+    Vector terms[Vectors];
+    for (std::size_t j = 0; j < Vectors; ++j) terms[j] = hn::LoadU(d, row + column + j * lanes);
+    for (const auto& [index, value] : entries) {
+      float* out = sums.row(index) + column;
+      const Vector scale = constant(factor * value);
+      for (std::size_t j = 0; j < Vectors; ++j)
+        hn::StoreU(hn::MulAdd(scale, terms[j], hn::LoadU(d, out + j * lanes)), d, out + j * lanes);
+    }
+  }
+  if constexpr (Vectors > 1) {
+    if (column < sums.columns) spread_from<Vectors - 1>(entries, factor, row, sums, column);
+  }
+}
+
+void spread_features(FeatureEntries batch, const float* factors, ConstView weights, View sums) {
+  const std::size_t count = batch.features.size();
+  for (std::size_t k = 0; k < count; ++k) {
+    const float* later = weights.row(batch.features[std::min(k + lookahead, count - 1)]);
+    for (std::size_t j = 0; j < weights.columns; j += vector_floats) __builtin_prefetch(later + j);
+    spread_from(batch.of(k), factors[k], weights.row(batch.features[k]), sums, 0);
+  }
+}
+
+void gather_gradients(FeatureEntries batch, std::size_t first, ConstView deltas, ConstView weights,
+                      View gradients, FeatureLanes& gradient_squares,
+                      FeatureLanes& weight_squares) {
+  const Floats d;
+  const std::size_t last = batch.features.size() - 1;
+  for (std::size_t i = 0, k = first; i < gradients.rows; ++i, ++k) {
+    const float* later = weights.row(batch.features[std::min(k + lookahead, last)]);
+    for (std::size_t j = 0; j < weights.columns; j += vector_floats) __builtin_prefetch(later + j);
+    const Vector gradient = combine_from(batch.of(k), deltas, 0, gradients.row(i));
+    const float* row = weights.row(batch.features[k]);
+    Vector own = hn::Zero(d);
+    for (std::size_t j = 0; j < weights.columns; j += lanes)
+      own = hn::MulAdd(hn::LoadU(d, row + j), hn::LoadU(d, row + j), own);
+    gradient_squares[i] = hn::GetLane(hn::SumOfLanes(d, gradient));
+    weight_squares[i] = hn::GetLane(hn::SumOfLanes(d, own));
+  }
+}
+
+void exponentiate_all(std::span<float> values) {
+  const Floats d;
+  for (std::size_t j = 0; j < values.size(); j += lanes)
+    hn::StoreU(exp_of_negative(hn::LoadU(d, &values[j])), d, &values[j]);
+}
+
+void add_rows(ConstView a, ConstView b, View out) {
+  const Floats d;
+  for (std::size_t i = 0; i < out.rows; ++i) {
+    for (std::size_t j = 0; j < out.columns; j += lanes)
+      hn::StoreU(hn::Add(hn::LoadU(d, &a(i, j)), hn::LoadU(d, &b(i, j))), d, &out(i, j));
+  }
 }
 
 void blend_row(float keep, float* row, float weight, const float* other, std::size_t columns) {
@@ -79,6 +143,12 @@ void blend_row(float keep, float* row, float weight, const float* other, std::si
     const Vector kept = hn::Mul(constant(keep), hn::LoadU(d, row + j));
     hn::StoreU(hn::MulAdd(constant(weight), hn::LoadU(d, other + j), kept), d, row + j);
   }
+}
+
+void step_rows(std::span<const std::uint32_t> features, const FeatureLanes& keep,
+               const FeatureLanes& rate, ConstView gradients, View weights) {
+  for (std::size_t k = 0; k < features.size(); ++k)
+    blend_row(keep[k], weights.row(features[k]), rate[k], gradients.row(k), weights.columns);
 }
 
 }  // namespace
@@ -90,6 +160,11 @@ namespace rankstream::kernels {
 
 HWY_EXPORT(find_nonzero);
 HWY_EXPORT(combine_rows);
+HWY_EXPORT(spread_features);
+HWY_EXPORT(gather_gradients);
+HWY_EXPORT(step_rows);
+HWY_EXPORT(exponentiate_all);
+HWY_EXPORT(add_rows);
 HWY_EXPORT(blend_row);
 
 void find_nonzero(ArrayView::Pointer cells, std::size_t count, std::vector<std::uint32_t>& places) {
@@ -97,9 +172,29 @@ void find_nonzero(ArrayView::Pointer cells, std::size_t count, std::vector<std::
   HWY_DYNAMIC_DISPATCH(find_nonzero)(cells, count, places);
 }
 
-float combine_rows(std::span<const Entry> entries, ConstView m, float* out) {
-  return HWY_DYNAMIC_DISPATCH(combine_rows)(entries, m, out);
+void combine_rows(std::span<const Entry> entries, ConstView m, float* out) {
+  HWY_DYNAMIC_DISPATCH(combine_rows)(entries, m, out);
 }
+
+void spread_features(FeatureEntries batch, const float* factors, ConstView weights, View sums) {
+  HWY_DYNAMIC_DISPATCH(spread_features)(batch, factors, weights, sums);
+}
+
+void gather_gradients(FeatureEntries batch, std::size_t first, ConstView deltas, ConstView weights,
+                      View gradients, FeatureLanes& gradient_squares,
+                      FeatureLanes& weight_squares) {
+  HWY_DYNAMIC_DISPATCH(gather_gradients)
+  (batch, first, deltas, weights, gradients, gradient_squares, weight_squares);
+}
+
+void step_rows(std::span<const std::uint32_t> features, const FeatureLanes& keep,
+               const FeatureLanes& rate, ConstView gradients, View weights) {
+  HWY_DYNAMIC_DISPATCH(step_rows)(features, keep, rate, gradients, weights);
+}
+
+void exponentiate(std::span<float> values) { HWY_DYNAMIC_DISPATCH(exponentiate_all)(values); }
+
+void add_rows(ConstView a, ConstView b, View out) { HWY_DYNAMIC_DISPATCH(add_rows)(a, b, out); }
 
 void blend_row(float keep, float* row, float weight, const float* other, std::size_t columns) {
   HWY_DYNAMIC_DISPATCH(blend_row)(keep, row, weight, other, columns);

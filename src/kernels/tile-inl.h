@@ -22,7 +22,8 @@ struct Operands {
   std::size_t depth_step;
   ConstView b;
   View c;
-  const float* scales = nullptr;  // One row, which turns sums of whole numbers into floats.
+  const float* scales = nullptr;      // One row, which turns sums of whole numbers into floats.
+  const float* row_scales = nullptr;  // If set, they are times these too.
 };
 
 inline constexpr bool many_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
@@ -70,36 +71,41 @@ HWY_INLINE void tile(const Strip& strip, std::size_t row) {
     }
   }
 
-  if constexpr (Terms::whole) {
-    if (in.scales != nullptr) {
-      RANKSTREAM_FOR_TILE(i, j) {
-        const Vector sum = hn::ConvertTo(d, hn::BitCast(hn::RebindToSigned<Floats>(), sums[i][j]));
-        sums[i][j] = hn::MulAdd(sum, hn::LoadU(d, in.scales + j * lanes),
-                                hn::LoadU(d, last.bias + j * lanes));
-      }
+  if (Terms::whole && in.scales != nullptr) {
+    RANKSTREAM_FOR_TILE(i, j) {
+      sums[i][j] = hn::ConvertTo(d, hn::BitCast(hn::RebindToSigned<Floats>(), sums[i][j]));
     }
-  } else {
-    if (last.addend.data != nullptr) {
-      const Vector scale = hn::Set(d, last.addend_scale);
-      const float* addend = last.addend.row(row);
-      RANKSTREAM_FOR_TILE(i, j) {
-        const Vector value = hn::LoadU(d, addend + i * last.addend.stride + j * lanes);
-        sums[i][j] = hn::MulAdd(scale, value, sums[i][j]);
-      }
+    if (in.row_scales != nullptr) {
+      const float* scales = in.row_scales + row;
+      RANKSTREAM_FOR_TILE(i, j) sums[i][j] = hn::Mul(sums[i][j], hn::Set(d, scales[i]));
     }
-    if (last.finish == Finish::relu) {
-      RANKSTREAM_FOR_TILE(i, j) sums[i][j] = relu(sums[i][j]);
-    } else if (last.finish != Finish::none) {
-      const float* factor = last.factor.row(row);
-      const std::size_t stride = last.factor.stride;
-      if (last.finish == Finish::gate) {
-        RANKSTREAM_FOR_TILE(i, j) {
-          sums[i][j] = gate(sums[i][j], hn::LoadU(d, factor + i * stride + j * lanes));
-        }
-      } else {
-        RANKSTREAM_FOR_TILE(i, j) {
-          sums[i][j] = hn::Mul(sums[i][j], hn::LoadU(d, factor + i * stride + j * lanes));
-        }
+    HWY_ALIGN static constexpr float zeros[Vectors * lanes] = {};
+    const float* bias = last.bias != nullptr ? last.bias : zeros;
+    RANKSTREAM_FOR_TILE(i, j) {
+      sums[i][j] = hn::MulAdd(sums[i][j], hn::LoadU(d, in.scales + j * lanes),
+                              hn::LoadU(d, bias + j * lanes));
+    }
+  }
+  if (last.addend.data != nullptr) {
+    const Vector scale = hn::Set(d, last.addend_scale);
+    const float* addend = last.addend.row(row);
+    RANKSTREAM_FOR_TILE(i, j) {
+      const Vector value = hn::LoadU(d, addend + i * last.addend.stride + j * lanes);
+      sums[i][j] = hn::MulAdd(scale, value, sums[i][j]);
+    }
+  }
+  if (last.finish == Finish::relu) {
+    RANKSTREAM_FOR_TILE(i, j) sums[i][j] = relu(sums[i][j]);
+  } else if (last.finish != Finish::none) {
+    const float* factor = last.factor.row(row);
+    const std::size_t stride = last.factor.stride;
+    if (last.finish == Finish::gate) {
+      RANKSTREAM_FOR_TILE(i, j) {
+        sums[i][j] = gate(sums[i][j], hn::LoadU(d, factor + i * stride + j * lanes));
+      }
+    } else {
+      RANKSTREAM_FOR_TILE(i, j) {
+        sums[i][j] = hn::Mul(sums[i][j], hn::LoadU(d, factor + i * stride + j * lanes));
       }
     }
   }
@@ -146,6 +152,7 @@ HWY_INLINE Strip corner(Strip whole, std::size_t row, std::size_t column) {
   whole.in.b.data += column;
   whole.in.c.data += row * whole.in.c.stride + column;
   whole.in.scales = moved(whole.in.scales, column);
+  whole.in.row_scales = moved(whole.in.row_scales, row);
   whole.last.bias = moved(whole.last.bias, column);
   for (ConstView* view : {&whole.start, &whole.last.addend, &whole.last.factor})
     view->data = moved(view->data, row * view->stride + column);

@@ -28,11 +28,21 @@ HWY_INLINE Vector adam_step(Vector first, Vector second, float scale, float epsi
 }
 
 // Arguments come by value, so that the compiler knows that no store changes them.
-void update(Update rule, UpdateArrays arrays, std::size_t begin, std::size_t end) {
+HWY_INLINE void update_run(Update rule, UpdateArrays arrays, std::size_t begin, std::size_t end,
+                           std::size_t last) {
   const Floats d;
+  // Other cores hold the other shards' gradients and copies of the weights, and are slow to answer.
+  constexpr std::size_t lookahead = 16 * vector_floats;
   for (std::size_t i = begin; i < end; i += lanes) {
+    const std::size_t later = std::min(i + lookahead, last);
     Vector sum = hn::Zero(d);
-    for (const float* part : arrays.gradients) sum = hn::Add(sum, hn::LoadU(d, part + i));
+    for (const float* part : arrays.gradients) {
+      __builtin_prefetch(part + later);
+      sum = hn::Add(sum, hn::LoadU(d, part + i));
+    }
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    asm("prefetchw %0" : : "m"(arrays.weights[later]));
+#endif
     const Vector weight = hn::LoadU(d, arrays.weights + i);
     const float l2 = rule.spare_biases && i < arrays.biases ? 0 : rule.l2;
     Vector step = hn::MulAdd(constant(l2), weight, hn::Mul(constant(rule.gradient_scale), sum));
@@ -56,6 +66,15 @@ void update(Update rule, UpdateArrays arrays, std::size_t begin, std::size_t end
   }
 }
 
+void update(Update rule, UpdateArrays arrays, std::size_t begin, std::size_t end, RowRates rates) {
+  const float rate = rule.rate;
+  const std::size_t run = rates.factors != nullptr ? rates.stride : end - begin;
+  for (std::size_t first = begin; first < end; first += run) {
+    if (rates.factors != nullptr) rule.rate = rate * *rates.factors++;
+    update_run(rule, arrays, first, first + run, end - 1);
+  }
+}
+
 }  // namespace
 }  // namespace rankstream::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -65,8 +84,9 @@ namespace rankstream::kernels {
 
 HWY_EXPORT(update);
 
-void update(const Update& rule, const UpdateArrays& arrays, std::size_t begin, std::size_t end) {
-  HWY_DYNAMIC_DISPATCH(update)(rule, arrays, begin, end);
+void update(const Update& rule, const UpdateArrays& arrays, std::size_t begin, std::size_t end,
+            RowRates rates) {
+  HWY_DYNAMIC_DISPATCH(update)(rule, arrays, begin, end, rates);
 }
 
 }  // namespace rankstream::kernels

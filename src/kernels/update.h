@@ -33,7 +33,14 @@ struct UpdateArrays {
   std::size_t biases = 0;  ///< The positions before this one hold them.
 };
 
+/// A factor on the rate for each run of `stride` positions, if it is set.
+struct RowRates {
+  const float* factors = nullptr;
+  std::size_t stride = 0;
+};
+
 /// Updates positions `begin` to `end`, both multiples of `vector_floats`, in one pass over memory.
-void update(const Update& rule, const UpdateArrays& arrays, std::size_t begin, std::size_t end);
+void update(const Update& rule, const UpdateArrays& arrays, std::size_t begin, std::size_t end,
+            RowRates rates = {});
 
 }  // namespace rankstream::kernels

@@ -35,6 +35,7 @@ struct Model {
 
   Coverage coverage = {};
   Background background = {};
+  Lazy<encode::LevelFinders> finders = {};  ///< For `predict`, whose models are final.
 
   /// The usual one for its link. `fit` may have minimised another.
   [[nodiscard]] const objective::Objective& objective() const {

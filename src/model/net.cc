@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "encode/plain_source.h"
 #include "kernels/cells.h"
 #include "model/forward.h"
 
@@ -62,10 +63,20 @@ const std::vector<Layer>& Net::layers() const {
   return layers_;
 }
 
+// The weights mean something under one layout alone, so it is the same for every supply.
+std::unique_ptr<encode::RowSource> Net::open(const encode::RowSupply& supply) const {
+  if (supply.coder->plain() != nullptr)
+    return std::make_unique<encode::PlainSource>(*supply.coder, supply.rows);
+  const encode::FixedLayer& fixed = first_layer_.get([&] {
+    return encode::FixedLayer(supply.coder->encoder(), encoding, parameters().weights(0));
+  });
+  return std::make_unique<encode::EncodedSource>(supply, fixed);
+}
+
 void Net::add_scores(const encode::RowSupply& supply, Rows rows, double weight, View scores) const {
   std::vector<Activation> activations = activations_;
   if (activations.back() == link_) activations.back() = Activation::identity;
-  const std::unique_ptr<encode::RowSource> source = encode::open_source(supply, encoding);
+  const std::unique_ptr<encode::RowSource> source = open(supply);
   Forward pass(*source, parameters(), activations, {}, StepPrecision::float32,
                std::min(source->block_rows(), rows.count));
   in_blocks(rows, pass.block_rows(), [&](Rows block) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/lazy.h"
 #include "io/file_reader.h"
 #include "model/parameters.h"
 #include "model/predictor.h"
@@ -43,6 +44,8 @@ class Net final : public Predictor {
   void export_to(Exporter& exporter) const override;
 
  private:
+  [[nodiscard]] std::unique_ptr<encode::RowSource> open(const encode::RowSupply& supply) const;
+
   std::vector<Activation> activations_;
   Activation link_;
   Precision precision_ = Precision::float32;
@@ -50,6 +53,7 @@ class Net final : public Predictor {
   bool from_layers_ = false;
   mutable Parameters parameters_;
   mutable std::vector<Layer> layers_;
+  Lazy<encode::FixedLayer> first_layer_;
 };
 
 /// Refuses layers that do not fit together or whose numbers are not finite.

@@ -212,13 +212,13 @@ Score score_rows(const Model& model, const encode::TableCoder& coder, const RowL
 }
 
 Query::Query(const Dataset& data, const Model& model, bool need_targets, ThreadPool& pool,
-             Communicator& processes, Warnings& warnings)
+             Communicator& processes, Warnings& warnings, const encode::LevelFinders* finders)
     : model_(model),
       pool_(pool),
       processes_(processes),
       data_(spec::conform(data, model.spec, processes)),
       table_(data_.contents().table),
-      coder_(table_, model.spec, model.encoder) {
+      coder_(table_, model.spec, model.encoder, /*mostly_zero=*/false, finders) {
   encode::Audit audit(coder_, /*learning=*/false);
   Communicator alone;
   for_each_run(1, [&](const RowList& rows) {
@@ -345,7 +345,12 @@ Predictions predict(const Model& model, const Dataset& data, const PredictOption
   ThreadPool pool(options.threads);
   Warnings warnings;
   Communicator alone;
-  const Query query(data, model, false, pool, alone, warnings);
+  const encode::LevelFinders& finders = model.finders.get([&] {
+    encode::LevelFinders all;
+    for (const encode::CategoryCode& code : model.encoder.categories) all.emplace_back(code.levels);
+    return all;
+  });
+  const Query query(data, model, false, pool, alone, warnings, &finders);
   Predictions all{.rows = data.rows(), .columns = model.outputs()};
   all.values.reserve(all.rows * all.columns);
   all.score = query.answer(

@@ -47,7 +47,7 @@ class Query {
  public:
   /// With `need_targets`, targets that are absent or unusable are refused; else they are skipped.
   Query(const Dataset& data, const Model& model, bool need_targets, ThreadPool& pool,
-        Communicator& processes, Warnings& warnings);
+        Communicator& processes, Warnings& warnings, const encode::LevelFinders* finders = nullptr);
 
   /// Gives this process's predictions to `listener`. Returns a score if there are targets.
   std::optional<Score> answer(Warnings& warnings, const Listener& listener = {},

@@ -6,7 +6,54 @@
 
 namespace rankstream::model {
 
+namespace {
+
 constexpr std::size_t fewest_routed = 8;
+
+bool is_outside(kernels::Split split, unsigned bin) {
+  return bin - split.low > unsigned{split.high} - split.low;
+}
+
+// Many trees take one step each in turn, so that none waits for its own loads.
+void add_row_values(std::span<const std::shared_ptr<const Tree>> trees,
+                    const std::uint8_t* const* columns, std::size_t row, View scores) {
+  struct Walk {
+    const kernels::Split* splits;
+    const kernels::Children* children;
+    std::uint32_t inner;
+    std::uint32_t node;
+  };
+  constexpr std::size_t together = 128;
+  std::array<Walk, together> walks;
+  std::array<std::array<std::uint8_t, together>, 2> moving;
+  for (std::size_t first = 0; first < trees.size(); first += together) {
+    const std::span some = trees.subspan(first, std::min(together, trees.size() - first));
+    std::size_t count = 0;
+    for (std::size_t t = 0; t < some.size(); ++t) {
+      const auto inner = static_cast<std::uint32_t>(some[t]->splits().size());
+      walks[t] = {some[t]->splits().data(), inner > 0 ? &some[t]->children(0) : nullptr, inner, 0};
+      moving[0][count] = static_cast<std::uint8_t>(t);
+      count += static_cast<std::size_t>(inner > 0);
+    }
+    for (std::size_t side = 0; count > 0; side = 1 - side) {
+      for (const std::uint8_t t : std::span(moving[side]).first(std::exchange(count, 0))) {
+        auto& [splits, children, inner, node] = walks[t];
+        const kernels::Split split = splits[node];
+        node = children[node][is_outside(split, columns[split.column][row]) ? 1 : 0];
+        moving[1 - side][count] = t;
+        count += static_cast<std::size_t>(node < inner);
+      }
+    }
+    for (std::size_t k = 0; k < scores.rows; ++k) {
+      float sum = scores(k, 0);
+      for (std::size_t t = 0; t < some.size(); ++t)
+        sum += some[t]->values_of(k)[walks[t].node - walks[t].inner];
+      scores(k, 0) = sum;
+    }
+  }
+}
+
+}  // namespace
 
 // Seen from the last split backwards, a leaf's number stands for the next split of that leaf.
 Tree::Tree(std::vector<kernels::Split> splits, std::vector<float> values)
@@ -53,9 +100,8 @@ void Tree::walk(const std::uint8_t* const* columns, Rows rows, View scores) cons
       std::size_t still = 0;
       for (const std::size_t i : std::span(moving[side]).first(count)) {
         const kernels::Split split = splits_[nodes[i]];
-        const unsigned past = unsigned{columns[split.column][some[i]]} - split.low;
         const std::uint16_t next =
-            children_[nodes[i]][static_cast<std::size_t>(past > unsigned{split.high} - split.low)];
+            children_[nodes[i]][is_outside(split, columns[split.column][some[i]]) ? 1 : 0];
         nodes[i] = next;
         moving[1 - side][still] = static_cast<std::uint16_t>(i);
         still += static_cast<std::size_t>(next < inner);
@@ -67,6 +113,16 @@ void Tree::walk(const std::uint8_t* const* columns, Rows rows, View scores) cons
         scores(k, first + i) += values_of(k)[nodes[i] - splits_.size()];
     }
   }
+}
+
+void add_values(std::span<const std::shared_ptr<const Tree>> trees,
+                const std::uint8_t* const* columns, Rows rows, View scores) {
+  if (rows.count >= fewest_routed) {
+    for (const auto& tree : trees) tree->add_values(columns, rows, scores);
+    return;
+  }
+  for (std::size_t i = 0; i < rows.count; ++i)
+    add_row_values(trees, columns, rows[i], scores.column_range(i, 1));
 }
 
 }  // namespace rankstream::model

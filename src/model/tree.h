@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -40,5 +41,9 @@ class Tree {
   std::vector<float> values_;
   std::vector<kernels::Children> children_;
 };
+
+/// The same for all the trees. A few rows go through the trees side by side.
+void add_values(std::span<const std::shared_ptr<const Tree>> trees,
+                const std::uint8_t* const* columns, Rows rows, View scores);
 
 }  // namespace rankstream::model

@@ -74,7 +74,7 @@ void Trees::add_scores(const encode::RowSupply& supply, Rows rows, double weight
 void Trees::add_scores(const std::uint8_t* const* columns, Rows rows, double weight,
                        View scores) const {
   FloatMatrix sums(sum_.start.size(), rows.count);
-  for (const auto& tree : sum_.trees) tree->add_values(columns, rows, sums);
+  add_values(sum_.trees, columns, rows, sums);
   sum_.add_scores(sums, weight, scores);
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include <variant>
 
+#include "core/pages.h"
 #include "core/text.h"
 #include "spec/placement.h"
 #include "table/read_table.h"
@@ -71,6 +72,8 @@ Dataset assemble(Dataset::Contents data, const std::vector<std::size_t>& targets
   std::vector<bool> is_input(table.columns.size(), true);
   for (const std::size_t column : targets) is_input[column] = false;
   for (const std::size_t column : ignored) is_input[column] = false;
+  reserve_huge(spec.fields, table.columns.size());
+  spec.inputs.reserve(table.columns.size());
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
     spec.fields.push_back({table.columns[j].name, table.columns[j].kind, table.columns[j].reading});
     if (is_input[j]) spec.inputs.push_back(j);

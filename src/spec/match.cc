@@ -24,8 +24,14 @@ Places sequence(std::size_t first, std::size_t count) {
 
 // Exact names first, then names in any case. Repeated names pair off in their order. A data frame
 // without names calls its columns 0, 1, 2 and so on.
-Match match_names(const DataSpec& spec, const Table& table) {
+Places places_by_name(const DataSpec& spec, const Table& table) {
   Places places(spec.fields.size(), absent);
+  std::size_t in_order = 0;
+  for (std::size_t field = 0; field < places.size() && spec.named && table.named; ++field) {
+    if (table.columns[in_order].name == spec.fields[field].name) places[field] = in_order++;
+    if (in_order == table.columns.size()) return places;
+  }
+  std::ranges::fill(places, absent);
   std::vector<bool> taken(table.columns.size());
   for (const auto key : {io::tidy, io::fold}) {
     std::multimap<std::string, std::size_t> free;
@@ -42,7 +48,13 @@ Match match_names(const DataSpec& spec, const Table& table) {
       free.erase(found);
     }
   }
+  return places;
+}
+
+Match match_names(const DataSpec& spec, const Table& table) {
+  const Places places = places_by_name(spec, table);
   Match match;
+  match.inputs.reserve(spec.inputs.size());
   for (const std::size_t field : spec.inputs) match.inputs.push_back(places[field]);
   for (const std::size_t field : spec.targets) match.targets.push_back(places[field]);
   if (std::ranges::count(match.targets, absent) > 0) match.targets.clear();
@@ -53,12 +65,14 @@ Match match_names(const DataSpec& spec, const Table& table) {
 // Rows that hold the fields in order, apart from those that are left out. This gives places among
 // all of a table's columns, which `held` turns into its own.
 Match match_positions(const DataSpec& spec, bool with_targets, bool with_unused) {
+  std::vector<bool> is_input(spec.fields.size());
+  for (const std::size_t field : spec.inputs) is_input[field] = true;
   std::vector<bool> is_target(spec.fields.size());
   for (const std::size_t field : spec.targets) is_target[field] = true;
   Places places(spec.fields.size(), absent);
   Match match;
   for (std::size_t field = 0, left_out = 0; field < places.size(); ++field) {
-    const bool input = std::ranges::binary_search(spec.inputs, field);
+    const bool input = is_input[field];
     if (!input && !(is_target[field] ? with_targets : with_unused)) {
       ++left_out;
       continue;

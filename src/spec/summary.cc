@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/pages.h"
 #include "io/number.h"
 #include "kernels/cells.h"
 
@@ -34,35 +35,55 @@ double add_rows(const Subset& subset, Range range, const kernels::Totals& totals
   return total;
 }
 
+// The totals of one column, on one cache line, since entries come in no order.
+struct alignas(64) EntryTotals {
+  double shift = 0;
+  double listed = 0;
+  double missing = 0;
+  double sum = 0;
+  double squares = 0;
+  double lowest = infinity;
+  double highest = -infinity;
+  double fraction = 0;
+
+  void add(double value, double weight) {
+    const double y = value - shift;
+    sum += weight * y;
+    squares += weight * y * y;
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+    fraction = std::max(fraction, std::abs(value * (value - 1)));
+  }
+};
+
 double add_entries(const Subset& subset, Range range, const kernels::Totals& totals) {
-  const auto add = [&](std::size_t j, double value, double weight) {
-    const double y = value - totals.shift[j];
-    totals.weight[j] += weight;
-    totals.sum[j] += weight * y;
-    totals.squares[j] += weight * y * y;
-    totals.lowest[j] = std::min(totals.lowest[j], value);
-    totals.highest[j] = std::max(totals.highest[j], value);
-    totals.fraction[j] = std::max(totals.fraction[j], std::abs(value * (value - 1)));
-  };
+  std::vector<EntryTotals> columns = huge_vector<EntryTotals>(subset.table.columns.size());
+  for (std::size_t j = 0; j < columns.size(); ++j) columns[j].shift = totals.shift[j];
   std::vector<table::SparseCells::Entry> scratch;
-  std::vector<double> listed(subset.table.columns.size());
-  std::vector<bool> gaps(listed.size());
   double total = 0;
   for (std::size_t i = range.first; i < range.end(); ++i) {
-    const std::size_t row = subset.rows[i];
-    total += subset.weight(row);
-    for (const auto& [column, value] : subset.table.sparse->row(row, scratch)) {
-      listed[column] += subset.weight(row);
+    const double weight = subset.weight(subset.rows[i]);
+    total += weight;
+    const auto entries = subset.table.sparse->row(subset.rows[i], scratch);
+    for (const auto& [column, value] : entries) __builtin_prefetch(&columns[column]);
+    for (const auto& [column, value] : entries) {
+      columns[column].listed += weight;
       if (std::isnan(value)) {
-        gaps[column] = true;
+        columns[column].missing += weight;
       } else {
-        add(column, value, subset.weight(row));
+        columns[column].add(value, weight);
       }
     }
   }
-  for (std::size_t j = 0; j < listed.size(); ++j) {
-    if (listed[j] < total) add(j, 0, total - listed[j]);
-    if (!gaps[j]) totals.weight[j] = total;  // Its rounding would pass for a gap.
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    EntryTotals& own = columns[j];
+    if (own.listed < total) own.add(0, total - own.listed);
+    totals.weight[j] = total - own.missing;
+    totals.sum[j] = own.sum;
+    totals.squares[j] = own.squares;
+    totals.lowest[j] = own.lowest;
+    totals.highest[j] = own.highest;
+    totals.fraction[j] = own.fraction;
   }
   return total;
 }
@@ -71,7 +92,7 @@ double add_entries(const Subset& subset, Range range, const kernels::Totals& tot
 class RunningTotals {
  public:
   explicit RunningTotals(std::size_t width)
-      : width_(width), sums_(3 * width + 1), peaks_(3 * width) {
+      : width_(width), sums_(huge_vector(3 * width + 1)), peaks_(huge_vector(3 * width)) {
     std::fill_n(lowest(), width, infinity);
     std::fill_n(lowest() + width, width, -infinity);
   }
@@ -174,14 +195,15 @@ std::vector<Summary> summarize(const Subset& subset, ThreadPool& pool, Communica
   constexpr std::size_t rows_per_part = 2048;
   const std::size_t parts =
       std::clamp<std::size_t>(subset.rows.size() / rows_per_part, 1, pool.parts());
-  std::vector<RunningTotals> totals(parts, RunningTotals(width));
+  std::vector<RunningTotals> totals(parts, RunningTotals(0));
   pool.run(parts, [&](std::size_t part) {
+    totals[part] = RunningTotals(width);
     totals[part].add(subset, share(subset.rows.size(), parts, part), shift);
   });
   for (std::size_t part = 1; part < parts; ++part) totals[0].merge(totals[part]);
   totals[0].merge(processes);
 
-  std::vector<Summary> summaries(width);
+  std::vector<Summary> summaries = huge_vector<Summary>(width);
   for (std::size_t j = 0; j < width; ++j) summaries[j] = totals[0].column(j, shift[j]);
   return summaries;
 }

@@ -93,14 +93,15 @@ TargetReader::TargetReader(TargetColumns targets, const Target& target)
   for (std::size_t code = 0; code < levels.size(); ++code)
     by_cell_[static_cast<double>(code)] = find(levels[code]);
   for (std::uint32_t k = 0; k < target.classes.size() && levels.empty(); ++k) {
-    if (target.classes[k].number) by_cell_.emplace(*target.classes[k].number, k);
+    const std::optional<double> number = target.classes[k].number;
+    if (number && by_cell_.find(*number) == nullptr) by_cell_[*number] = k;
   }
 }
 
 std::uint32_t TargetReader::label(std::size_t row) const {
   const double cell = columns.table->at(row, columns.columns[0]);
-  const auto found = by_cell_.find(cell);
-  return found != by_cell_.end() ? found->second : find(columns.spell(cell));
+  const std::uint32_t* found = by_cell_.find(cell);
+  return found != nullptr ? *found : find(columns.spell(cell));
 }
 
 double TargetReader::value(std::size_t row, std::size_t k) const {

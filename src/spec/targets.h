@@ -3,13 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/number_map.h"
 #include "objective/objective.h"
 #include "spec/levels.h"
 #include "spec/spec.h"
@@ -77,7 +77,7 @@ class TargetReader {
  private:
   const Target& target_;
   LevelFinder finder_;
-  std::map<double, std::uint32_t> by_cell_;  ///< For each level's code, or each class's number.
+  NumberMap<std::uint32_t> by_cell_;  ///< For each level's code, or each class's number.
 };
 
 }  // namespace rankstream::spec

@@ -228,8 +228,9 @@ Table read_libsvm(const io::Bytes& file, const Request& request, const std::stri
   }
 
   const std::size_t lowest = base.value_or(1);
-  Table table = sparse_table(source, std::move(cells).finish(lowest, highest), lines.size(),
-                             highest + 2 - lowest);
+  Table table = sparse_table(
+      source, std::make_shared<const SparseCells>(std::move(cells).finish(lowest, highest)),
+      lines.size(), highest + 2 - lowest);
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
     table.columns[j].name = std::to_string(table.place_of(j) + lowest);
   }

@@ -35,7 +35,9 @@ class SparseArrays {
     } else {
       add_sorted(entries_of(format, rows, width), rows, cells);
     }
-    Table table = sparse_table(zip_.source(), std::move(cells).finish(0, width), rows, width);
+    Table table = sparse_table(
+        zip_.source(), std::make_shared<const SparseCells>(std::move(cells).finish(0, width)), rows,
+        width);
     table.description = fmt::format("npz, a sparse {} matrix of {} columns", format, width);
     return table;
   }

@@ -74,6 +74,15 @@ class HeldColumns final : public ColumnSource {
   const Table& table_;
 };
 
+// Whether reading a column under a model's rule would leave it as it is.
+bool needs_no_reading(const Column& column, const ColumnRule& rule, const Dialect& dialect) {
+  if (rule.target || column.type || column.kind == Kind::date) return false;
+  if (!rule.kind) return !column.name.empty();
+  if (column.kind != rule.kind || rule.reading->compact || rule.reading->null_is_none) return false;
+  return std::ranges::none_of(
+      column.levels, [&](const std::string& level) { return is_missing(trim(level), dialect); });
+}
+
 }  // namespace
 
 Table retyped(Table table, const Request& request) {
@@ -89,7 +98,11 @@ Table retyped(Table table, const Request& request) {
       std::ranges::any_of(rules, [](const ColumnRule& rule) {
         return rule.kind.value_or(Kind::number) != Kind::number || rule.reading->compact;
       });
-  if (!changes && (table.sparse || missing_codes(request.dialect).empty())) {
+  const auto is_ready = [&](const Column& column, const ColumnRule& rule) {
+    return needs_no_reading(column, rule, request.dialect);
+  };
+  const bool ready = !request.infer && std::ranges::equal(table.columns, rules, is_ready);
+  if ((ready || !changes) && (table.sparse || missing_codes(request.dialect).empty())) {
     for (std::size_t j = 0; j < rules.size(); ++j) table.columns[j].reading = rules[j].reading;
     return table;
   }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_set>
+#include <bit>
+#include <unordered_map>
 #include <utility>
 
 #include "io/limits.h"
@@ -60,14 +61,35 @@ std::span<const SparseCells::Entry> SparseCells::row(std::size_t row,
   return scratch;
 }
 
+void SparseCells::prefetch(std::span<const std::uint32_t> rows) const {
+  if (!starts_.in_memory() || !entries_.in_memory()) return;
+  const auto* starts = reinterpret_cast<const std::size_t*>(starts_.view().data());
+  const auto* entries = reinterpret_cast<const Entry*>(entries_.view().data());
+  for (const std::size_t row : rows) __builtin_prefetch(starts + row);
+  for (const std::size_t row : rows) {
+    for (std::size_t k = starts[row]; k < starts[row + 1]; k += 64 / sizeof(Entry))
+      __builtin_prefetch(entries + k);
+  }
+}
+
+// Each run of 64 columns is one word of flags.
 std::vector<std::size_t> SparseCells::columns_seen(std::size_t rows, std::size_t width) const {
-  std::unordered_set<std::size_t> seen{0, width - 1};
+  std::unordered_map<std::uint32_t, std::uint64_t> runs;
+  const auto see = [&](std::size_t j) {
+    runs[static_cast<std::uint32_t>(j / 64)] |= std::uint64_t{1} << j % 64;
+  };
+  see(0);
+  see(width - 1);
   std::vector<Entry> scratch;
   for (std::size_t i = 0; i < rows; ++i) {
-    for (const Entry& entry : row(i, scratch)) seen.insert(entry.column);
+    for (const Entry& entry : row(i, scratch)) see(entry.column);
   }
-  std::vector<std::size_t> columns(seen.begin(), seen.end());
-  std::ranges::sort(columns);
+  std::vector<std::pair<std::size_t, std::uint64_t>> sorted(runs.begin(), runs.end());
+  std::ranges::sort(sorted);
+  std::vector<std::size_t> columns;
+  for (auto [run, flags] : sorted) {
+    for (; flags != 0; flags &= flags - 1) columns.push_back(64 * run + std::countr_zero(flags));
+  }
   return columns;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <vector>
@@ -42,6 +43,8 @@ class SparseCells {
   [[nodiscard]] std::size_t bytes_in_memory() const;
   /// It lies in `scratch` unless the cells are in memory.
   [[nodiscard]] std::span<const Entry> row(std::size_t row, std::vector<Entry>& scratch) const;
+  /// Starts to bring these rows into the cache.
+  void prefetch(std::span<const std::uint32_t> rows) const;
   /// The columns that have an entry, with the first and the last of `width`, ascending.
   [[nodiscard]] std::vector<std::size_t> columns_seen(std::size_t rows, std::size_t width) const;
   /// A copy in which column j is `number(j)`, which must keep their order.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/pages.h"
 #include "core/text.h"
 #include "io/limits.h"
 
@@ -67,7 +68,8 @@ Table numeric_table(std::string source, ArrayView cells, std::shared_ptr<const v
   return table;
 }
 
-Table sparse_table(std::string source, SparseCells cells, std::size_t rows, std::size_t width) {
+Table sparse_table(std::string source, std::shared_ptr<const SparseCells> cells, std::size_t rows,
+                   std::size_t width) {
   require_shape(rows, std::min(width, io::max_columns), source);
   if (width > io::max_sparse_columns + 1) {
     refuse("{}: has {} columns, past the limit of {} for sparse rows. Use fewer.", source, width,
@@ -76,7 +78,7 @@ Table sparse_table(std::string source, SparseCells cells, std::size_t rows, std:
   // A model takes every column unless that would waste much, since its users may count on that.
   constexpr std::size_t most_unseen = 16384;
   std::vector<std::size_t> seen;
-  if (width > most_unseen) seen = cells.columns_seen(rows, width);
+  if (width > most_unseen) seen = cells->columns_seen(rows, width);
   if (width - seen.size() <= std::max(seen.size(), most_unseen)) seen.clear();
   const std::size_t held = seen.empty() ? width : seen.size();
   if (held > io::max_held_columns) {
@@ -84,15 +86,19 @@ Table sparse_table(std::string source, SparseCells cells, std::size_t rows, std:
            source, io::max_held_columns / 2);
   }
   if (!seen.empty()) {
-    cells = cells.renumbered(rows, [&](std::size_t place) {
-      return static_cast<std::size_t>(std::ranges::lower_bound(seen, place) - seen.begin());
-    });
+    const auto number = [&](std::size_t place) {
+      std::size_t found = 0;  // It is found without branches, each of which would be a toss-up.
+      for (std::size_t count = seen.size(); count > 1; count -= count / 2)
+        found += count / 2 * static_cast<std::size_t>(seen[found + count / 2] <= place);
+      return found;
+    };
+    cells = std::make_shared<const SparseCells>(cells->renumbered(rows, number));
   }
   Table table;
   table.source = std::move(source);
-  table.columns.resize(held);
+  table.columns = huge_vector<Column>(held);
   table.cells = {.rows = rows, .columns = held};
-  table.sparse = std::make_shared<const SparseCells>(std::move(cells));
+  table.sparse = std::move(cells);
   table.places = std::move(seen);
   return table;
 }

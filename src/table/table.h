@@ -117,8 +117,8 @@ struct Table {
                                   std::shared_ptr<const void> owner = {});
 
 /// Unnamed columns of numbers, of which `cells` may use few.
-[[nodiscard]] Table sparse_table(std::string source, SparseCells cells, std::size_t rows,
-                                 std::size_t width);
+[[nodiscard]] Table sparse_table(std::string source, std::shared_ptr<const SparseCells> cells,
+                                 std::size_t rows, std::size_t width);
 /// The same table, with a column for every place.
 [[nodiscard]] Table with_every_column(const Table& table);
 

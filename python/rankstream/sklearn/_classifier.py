@@ -40,9 +40,9 @@ class StreamedMLPClassifier(ClassifierMixin, StreamedMLP):  # type: ignore[misc]
         "none" and dense=True, a fit is scikit-learn's to within rounding.
     threads : int, default=None
         None is OMP_NUM_THREADS if that is set, as in joblib's workers, and else every core.
-    precision : {"auto", "float32", "bfloat16"}, default="auto"
-        Of the steps' products. "auto" takes bfloat16 where the processor is quicker at it and the
-        tolerance allows it, but never with dense=True.
+    precision : {"auto", "float32", "bfloat16", "int16"}, default="auto"
+        Of the steps' products. "auto" takes the one that the processor is quickest at if the
+        tolerance allows it, but float32 with dense=True.
 
     Attributes
     ----------

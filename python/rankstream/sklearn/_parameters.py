@@ -52,7 +52,7 @@ _RULES: dict[str, Rule] = {
     "max_iter": ("1 or more", _is_count),
     "rank": ("None, or 1 or more", lambda x: x is None or _is_count(x)),
     "scale": _one_of("auto", "standard", "shared", "sparse", "none"),
-    "precision": _one_of("auto", "float32", "bfloat16"),
+    "precision": _one_of("auto", "float32", "bfloat16", "int16"),
     "loss": _one_of("squared_error", "poisson"),
     "activation": _one_of("identity", "logistic", "tanh", "relu", "gelu"),
     "solver": ("'adam' or 'sgd': L-BFGS is not supported", _one_of("adam", "sgd")[1]),

@@ -57,10 +57,12 @@ double Pass::take_loss(Rows rows, View outputs) {
                                         gather(targets.weights, rows, weights_)});
 }
 
-double Pass::loss(Rows rows) {
+double Pass::loss(Rows rows, View kept) {
   double sum = 0;
   in_blocks(rows, block_rows(), [&](Rows block) {
-    sum += take_loss(block, scores(*parameters_, block, offset_scale_, {}));
+    const View found = scores(*parameters_, block, offset_scale_, {});
+    if (kept.data != nullptr) copy(found, kept.row_range(block.first - rows.first, block.count));
+    sum += take_loss(block, found);
   });
   return sum;
 }

@@ -34,8 +34,8 @@ class Pass : public model::Forward {
   /// until the next call.
   void use(const model::Parameters& parameters, float offset_scale = 1);
 
-  /// The weighted sum of the rows' losses.
-  [[nodiscard]] double loss(Rows rows);
+  /// The weighted sum of the rows' losses. Their scores go into `kept`, if that is set.
+  [[nodiscard]] double loss(Rows rows, View kept = {});
   /// The same, with that sum's gradient.
   double differentiate(Rows rows, model::Parameters& gradient);
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cmath>
+#include <span>
 
+#include "kernels/sparse.h"
 #include "kernels/update.h"
 
 namespace rankstream::optim {
@@ -19,12 +20,9 @@ struct RowHistory {
   double speed = 0;
   double second = 0;  ///< Adam's second moment, as one mean for the whole row.
 
-  /// The factor by which the row should have shrunk since.
-  [[nodiscard]] float owed(DecayClock now) const {
-    const auto x = static_cast<float>(speed * (clock.l2 - now.l2) + (clock.decay - now.decay));
-    // Nearly every entry of a step asks for this, and owes so little that a short series is exact.
-    if (x < -0.09F) return std::exp(x);
-    return 1 + x * (1 + x * (0.5F + x * (1.0F / 6 + x * (1.0F / 24))));
+  /// The logarithm of the factor by which the row should have shrunk since.
+  [[nodiscard]] float debt(DecayClock now) const {
+    return static_cast<float>(speed * (clock.l2 - now.l2) + (clock.decay - now.decay));
   }
 };
 
@@ -41,9 +39,10 @@ class SparseUpdate {
   [[nodiscard]] DecayClock clock() const {
     return {clock_.l2 + tick_.l2, clock_.decay + tick_.decay};
   }
-  /// Updates a padded row, whose gradient has the squared length `square`.
-  void apply(float* row, RowHistory& history, const float* gradient, float square,
-             std::size_t columns) const;
+  /// Updates the weights and the histories of the batch's features. `gradients` is room for a
+  /// vector's worth of rows.
+  void apply(kernels::FeatureEntries batch, ConstView deltas, View gradients,
+             std::span<RowHistory> histories, View weights) const;
 
  private:
   kernels::Update dense_;

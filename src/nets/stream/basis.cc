@@ -16,8 +16,14 @@ std::size_t sketch_width(const Workload& context, std::size_t rank) {
   return std::min(round_up(rank + 4, vector_floats), context.features());
 }
 
-std::size_t sample_size(const Workload& context, std::size_t rank) {
-  return std::min(std::max<std::size_t>(32 * rank, 2048), context.total_rows);
+std::size_t sample_size(const Workload& context, std::size_t rank, std::size_t per_direction = 32,
+                        std::size_t fewest = 2048) {
+  return std::min(std::max(per_direction * rank, fewest), context.total_rows);
+}
+
+// The early passes only find the neighbourhood, for which a part of the sample is enough.
+std::size_t rough_size(const Workload& context, std::size_t rank) {
+  return context.settings.rank ? sample_size(context, rank) : sample_size(context, rank, 8, 1024);
 }
 
 struct Image {
@@ -26,7 +32,8 @@ struct Image {
 };
 
 // Dividing by the energy on the way keeps inputs of any size within the range of a float.
-Image apply_gram(const TrainContext& context, Rows rows, ConstView q) {
+// Only the last product decides whether the basis lies among the rows, so it alone must be exact.
+Image apply_gram(const TrainContext& context, Rows rows, ConstView q, bool last) {
   const std::size_t parts = context.pool.parts_for(
       static_cast<double>(rows.count) * context.costs.product(q.columns), rows.count);
   std::vector<Image> images(parts);
@@ -38,7 +45,9 @@ Image apply_gram(const TrainContext& context, Rows rows, ConstView q) {
     in_blocks(rows.slice(share(rows.count, parts, part)), capacity, [&](Rows some) {
       const View z = projected.view().row_range(0, some.count);
       block->load(some);
+      block->multiply_in(sampling_precision(context.settings));
       block->multiply(q, z, {});
+      if (last) block->multiply_in(StepPrecision::float32);
       block->multiply_transposed(z, image.product, true);
       for (std::size_t i = 0; i < some.count; ++i) image.energy += block->squared_length(i);
     });
@@ -120,22 +129,22 @@ Principal principal_directions(const TrainContext& context, std::size_t rank, st
     for (std::size_t j = 0; j < q.columns(); ++j) q(i, j) = random.symmetric();
   }
   const std::vector<std::uint32_t> order =
-      Random(context.settings.seed, Stream::basis, 1).permutation(context.total_rows);
-  std::vector<std::uint32_t> sample =
-      context.data.own_among(std::span(order).first(sample_size(context, rank)));
-  // The early passes only find the neighbourhood, for which a part of the sample is enough.
-  std::vector<std::uint32_t> rough = context.data.own_among(
-      std::span(order).first(std::min(order.size(), std::max<std::size_t>(8 * rank, 1024))));
+      Random(context.settings.seed, Stream::basis, 1)
+          .sample(context.total_rows, sample_size(context, rank));
+  std::vector<std::uint32_t> sample = context.data.own_among(order);
+  std::vector<std::uint32_t> rough =
+      context.data.own_among(std::span(order).first(rough_size(context, rank)));
   std::ranges::sort(sample);
   std::ranges::sort(rough);
   const Rows rough_rows{0, rough.size(), rough.data()};
   const Rows rows{0, sample.size(), sample.data()};
 
   for (std::size_t pass = 1; pass < passes; ++pass) {
-    const Image image = apply_gram(context, context.settings.rank ? rows : rough_rows, q);
+    const Image image = apply_gram(context, rough_rows, q, false);
     q = context.processes.from_root(linalg::orthonormalize(image.product));
   }
-  linalg::Directions found = linalg::leading_directions(apply_gram(context, rows, q).product, rank);
+  linalg::Directions found =
+      linalg::leading_directions(apply_gram(context, rows, q, true).product, rank);
   Principal principal{context.processes.from_root(std::move(found.vectors)), {1}};
   for (std::size_t k = 0; k < rank; ++k) {
     principal.outside.push_back(std::max(principal.outside.back() - found.values[k], 0.0));
@@ -164,10 +173,10 @@ PreparedData with_projection(const TrainContext& context, std::size_t rank, std:
 
 double principal_cost(const Workload& context, std::size_t rank, std::size_t passes) {
   const std::size_t width = sketch_width(context, rank);
-  constexpr double per_factored_entry = 40;  // LAPACK runs on one thread, and far below the peak.
-  return static_cast<double>(passes) *
-         (2 * static_cast<double>(sample_size(context, rank)) * context.costs.product(width) +
-          per_factored_entry * static_cast<double>(context.features() * width * width));
+  constexpr double per_factored_entry = 20;  // LAPACK runs on one thread, and far below the peak.
+  const std::size_t rows = sample_size(context, rank) + (passes - 1) * rough_size(context, rank);
+  return 2 * static_cast<double>(rows) * context.costs.product(width) +
+         per_factored_entry * static_cast<double>(passes * context.features() * width * width);
 }
 
 }  // namespace rankstream::stream

@@ -6,7 +6,7 @@
 
 #include "core/communicator.h"
 #include "core/thread_pool.h"
-#include "kernels/bytes.h"
+#include "kernels/integers.h"
 #include "nets/stream/costs.h"
 #include "nets/stream/memory_budget.h"
 #include "nets/stream/prepared_data.h"
@@ -33,11 +33,20 @@ struct Workload {
   [[nodiscard]] double tolerance() const { return settings.tolerance.value_or(0); }
 };
 
+[[nodiscard]] inline bool may_use_integers(const TrainSettings& settings, double least_tolerance) {
+  return (settings.auto_precision || settings.precision != StepPrecision::float32) &&
+         settings.tolerance >= least_tolerance && kernels::has_integer_products();
+}
+
 /// Whether rows of bytes are projected with integer products, which err by 1e-5 or so.
 [[nodiscard]] inline bool projects_in_integers(const TrainSettings& settings,
                                                const encode::RowSource& rows) {
-  return (settings.auto_precision || settings.precision == StepPrecision::bfloat16) &&
-         settings.tolerance >= 1e-3 && kernels::has_integer_products() && rows.has_bytes();
+  return may_use_integers(settings, 1e-3) && rows.has_bytes();
+}
+
+/// For sums over sampled rows. The 3e-4 that int16 errs by is far below the noise of any sample.
+[[nodiscard]] inline StepPrecision sampling_precision(const TrainSettings& settings) {
+  return may_use_integers(settings, 1e-2) ? StepPrecision::int16 : StepPrecision::float32;
 }
 
 /// All that stays the same throughout a run.
@@ -64,5 +73,13 @@ struct TrainContext : Workload {
   PreparedData data;
   const objective::Objective* objective;
 };
+
+/// Whether they are projected on a basis that is rounded to 8 bits, which is twice as quick again.
+/// It leans by about 0.01, which only a short run can allow. Every process must ask.
+[[nodiscard]] inline bool projects_in_bytes(const TrainContext& context) {
+  const bool able = context.costs.in_integers() && kernels::has_byte_products();
+  return context.settings.tolerance >= 0.03 && context.settings.scale == Scale::shared &&
+         !context.given_start && context.processes.least(able ? 1 : 0) > 0;
+}
 
 }  // namespace rankstream::stream

@@ -16,7 +16,7 @@ double padded(std::size_t count) { return static_cast<double>(round_up(count, ve
 
 Costs::Costs(const model::Parameters& dense, const TrainSettings& settings, bool integers)
     : features_(dense.weights(0).rows), integers_(integers) {
-  const double product = settings.precision == StepPrecision::bfloat16 ? per_narrow_product : 1;
+  const double product = settings.precision != StepPrecision::float32 ? per_narrow_product : 1;
   const double update = per_updated_weight / static_cast<double>(settings.batch_size);
   const double first_units = padded(dense.weights(0).columns);
   per_input_ = (2 * product + update) * first_units + per_loaded_cell;

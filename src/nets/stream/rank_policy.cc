@@ -25,8 +25,10 @@ bool GrowthPolicy::pays_from_start(const Workload& run, std::size_t rank) const 
       principal_cost(run, rank, basis_passes) +
       static_cast<double>(run.total_rows) * (run.costs.projection(rank) + offsets) +
       static_cast<double>(search_rows(run)) * search_cost(run, rank) + check_cost(run);
-  const double dense = dense_work(run);
-  return setup <= largest_waste * dense &&
+  // The pass for the last loss costs half an epoch.
+  const double dense = dense_work(run) * (1 + 0.5 / static_cast<double>(run.settings.epochs));
+  const double waste = run.settings.epochs <= brief_epochs ? largest_brief_waste : largest_waste;
+  return setup <= waste * dense &&
          run.costs.share(rank) * (1 + checking_share) + setup / dense <=
              (wide_ratio * rank <= run.features() ? largest_share : largest_narrow_share);
 }

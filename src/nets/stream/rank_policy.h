@@ -76,6 +76,9 @@ struct GrowthPolicy final : RankPolicy {
   std::size_t wide_ratio = 4;
   double largest_narrow_share = 0.5;
   double largest_waste = 0.33;  ///< Of that work, lost if streaming is given up at the first check.
+  /// A run this brief soon ends either way, so more of it may be put at risk.
+  std::size_t brief_epochs = 2;
+  double largest_brief_waste = 0.55;
   /// Checks are spaced so that they take at most this share of the streamed steps' work.
   double checking_share = 0.12;
   double check_work = 0.7;  ///< Per row, in dense steps: a check needs one full product, not two.

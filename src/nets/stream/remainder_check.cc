@@ -54,6 +54,7 @@ void RemainderCheck::add_rows(Rows rows, Group& group) const {
                       *context_.objective);
   pass.use(network_.reduced);
   const auto block = context_.source().open(pass.block_rows());
+  block->multiply_in(sampling_precision(context_.settings));
   in_blocks(rows, pass.block_rows(), [&](Rows some) {
     const ConstView deltas = pass.first_deltas(some);
     block->load(some);
@@ -88,16 +89,28 @@ RemainderEstimate RemainderCheck::sample(std::size_t rows) {
   return estimate;
 }
 
+FloatMatrix RemainderCheck::mean_inside(double rows) const {
+  FloatMatrix inside(groups_[0].inside.rows(), groups_[0].inside.columns());
+  for (const Group& group : groups_) blend(1, inside, static_cast<float>(1 / rows), group.inside);
+  return inside;
+}
+
+// A rounded basis leans a little, and so misses some of the gradient that lies inside the true one.
+double RemainderCheck::squared_leak(ConstView inside) const {
+  if (network_.coarse_basis.rows == 0) return 0;
+  FloatMatrix lean(network_.coarse_basis);
+  blend(1, lean, -1, network_.basis);
+  FloatMatrix leak = FloatMatrix::for_overwrite(lean.rows(), inside.columns);
+  kernels::multiply(lean, inside, leak, {}, StepPrecision::int16);
+  return dot(leak, leak);
+}
+
 // The mean square of a batch's gradient is that of the mean plus the batch's noise. The sample's
 // mean already holds the noise of `rows` rows.
-double RemainderCheck::batch_norm(ConstView mean, double rows) const {
-  FloatMatrix inside(groups_[0].inside.rows(), groups_[0].inside.columns());
+double RemainderCheck::batch_norm(ConstView inside, ConstView outside, double rows) const {
   double squares = 0;
-  for (const Group& group : groups_) {
-    blend(1, inside, static_cast<float>(1 / rows), group.inside);
-    squares += group.squares;
-  }
-  const double signal = dot(inside, inside) + dot(mean, mean);
+  for (const Group& group : groups_) squares += group.squares;
+  const double signal = dot(inside, inside) + dot(outside, outside);
   const double noise = std::max(context_.processes.total(squares) / rows - signal, 0.0);
   return signal + noise * std::max(1.0 / reference_batch - 1 / rows, 0.0);
 }
@@ -143,10 +156,12 @@ RemainderEstimate RemainderCheck::judge() const {
 
   const double unsampled = 1 - rows / static_cast<double>(context_.total_rows);
   const double noise = std::accumulate(estimate.variance.begin(), estimate.variance.end(), 0.0);
-  const double square = dot(estimate.mean, estimate.mean) - noise * unsampled / rows;
+  const FloatMatrix inside = mean_inside(rows);
+  const double square =
+      dot(estimate.mean, estimate.mean) - noise * unsampled / rows + squared_leak(inside);
   const double margin =
       unsampled > 0 ? confidence * std::sqrt(unsampled) * jackknife_error(along, squares) : 0;
-  const double scale = batch_norm(estimate.mean, rows);
+  const double scale = batch_norm(inside, estimate.mean, rows);
   estimate.error = ratio(square, scale);
   estimate.lower = ratio(square - margin, scale);
   estimate.upper = ratio(std::max(square, 0.0) + margin, scale);

@@ -29,6 +29,7 @@ struct StreamedNetwork {
   ConstView basis;
   ConstView fixed;               ///< W0, if there is one.
   backprop::Examples projected;  ///< What its steps run on.
+  ConstView coarse_basis = {};   ///< If set, the rows were projected on this rounded basis.
 };
 
 /// Estimates the remainder from independent groups of rows. The spread among the groups gives both
@@ -52,7 +53,9 @@ class RemainderCheck {
   };
 
   void add_rows(Rows rows, Group& group) const;
-  [[nodiscard]] double batch_norm(ConstView mean, double rows) const;
+  [[nodiscard]] FloatMatrix mean_inside(double rows) const;
+  [[nodiscard]] double batch_norm(ConstView inside, ConstView outside, double rows) const;
+  [[nodiscard]] double squared_leak(ConstView inside) const;
   [[nodiscard]] RemainderEstimate judge() const;
 
   const TrainContext& context_;

@@ -1,7 +1,10 @@
 #include "nets/train/descent.h"
 
+#include <array>
+#include <cmath>
 #include <numeric>
 
+#include "model/query.h"
 #include "nets/train/split_descent.h"
 
 namespace rankstream::training {
@@ -75,8 +78,9 @@ std::size_t shard_count(const TrainContext& context, std::size_t rows, std::size
                                 rows / fewest_rows);
 }
 
-void update_rows(kernels::Update rule, Parameters& parameters, State& state, std::size_t layer,
-                 Range rows, std::span<const float* const> gradients, std::size_t gradient_row) {
+void update_rows(const kernels::Update& rule, Parameters& parameters, State& state,
+                 std::size_t layer, Range rows, std::span<const float* const> gradients,
+                 std::size_t gradient_row) {
   const std::size_t stride = parameters.layers[layer].view().stride;
   const auto numbers = [&](Parameters& all) {
     return all.empty() ? nullptr : all.layers[layer].view().row(gradient_row);
@@ -84,30 +88,54 @@ void update_rows(kernels::Update rule, Parameters& parameters, State& state, std
   const kernels::UpdateArrays arrays{numbers(parameters), numbers(state.moments.first),
                                      numbers(state.moments.second), gradients,
                                      gradient_row == 0 ? stride : 0};
-  const auto apply = [&](std::size_t first, std::size_t end) {
-    kernels::update(rule, arrays, (first - gradient_row) * stride, (end - gradient_row) * stride);
+  const auto apply = [&](std::size_t first, std::size_t end, kernels::RowRates rates) {
+    kernels::update(rule, arrays, (first - gradient_row) * stride, (end - gradient_row) * stride,
+                    rates);
   };
-  if (layer > 0 || state.rates.empty()) {
-    apply(rows.first, rows.end());
-    return;
-  }
-  const float rate = rule.rate;
-  for (std::size_t row = rows.first; row < rows.end(); ++row) {
-    rule.rate = row == 0 ? rate : rate * state.rates[row - 1];
-    apply(row, row + 1);
-  }
+  const bool hurried = layer == 0 && !state.rates.empty();
+  const std::size_t plain = hurried ? std::min<std::size_t>(rows.end(), 1) : rows.end();
+  if (rows.first < plain) apply(rows.first, plain, {});
+  if (const std::size_t first = std::max(rows.first, plain); first < rows.end())
+    apply(first, rows.end(), {&state.rates[first - 1], stride});
 }
 
 double total_loss(const TrainContext& context, const backprop::Examples& examples,
-                  const Parameters& parameters) {
-  const Rows rows = examples.rows->all();
-  std::vector<double> losses(shard_count(context, rows.count, examples.rows->features()));
-  context.pool.run(losses.size(), [&](std::size_t i) {
-    backprop::Pass pass(examples, parameters, context.activations(), *context.objective);
-    pass.use(parameters);
-    losses[i] = pass.loss(rows.slice(share(rows.count, losses.size(), i)));
+                  const Parameters& parameters, const ScoreListener& listener) {
+  const Rows all = examples.rows->all();
+  const std::size_t outputs = parameters.layers.back().columns();
+  const std::size_t run = listener ? model::run_rows(round_up(outputs, vector_floats)) : all.count;
+  FloatMatrix scores(listener ? std::min(run, all.count) : 0, outputs);
+  std::vector<double> losses(shard_count(context, all.count, examples.rows->features()));
+  in_blocks(all, std::max<std::size_t>(run, 1), [&](Rows rows) {
+    context.pool.run(losses.size(), [&](std::size_t i) {
+      backprop::Pass pass(examples, parameters, context.activations(), *context.objective);
+      pass.use(parameters);
+      const Range own = share(rows.count, losses.size(), i);
+      losses[i] += pass.loss(rows.slice(own),
+                             listener ? scores.view().row_range(own.first, own.count) : View{});
+    });
+    if (listener) listener(rows.first, scores.view().row_range(0, rows.count));
   });
   return context.processes.total(std::accumulate(losses.begin(), losses.end(), 0.0));
+}
+
+// Each row's error is mostly its own, so that of the mean over all the rows is far smaller.
+bool integers_give_loss(const TrainContext& context, const backprop::Examples& examples,
+                        const Parameters& parameters) {
+  constexpr std::size_t sampled = 512;
+  if (examples.rows->rows() < 16 * sampled) return false;
+  RowList rows(sampled);
+  for (std::size_t i = 0; i < sampled; ++i)
+    rows[i] = static_cast<std::uint32_t>(i * examples.rows->rows() / sampled);
+  std::array<double, 2> losses{};
+  context.pool.run(losses.size(), [&](std::size_t i) {
+    backprop::Examples own = examples;
+    own.precision = i == 0 ? StepPrecision::float32 : StepPrecision::int16;
+    backprop::Pass pass(own, parameters, context.activations(), *context.objective);
+    pass.use(parameters);
+    losses[i] = pass.loss({0, sampled, rows.data()});
+  });
+  return std::abs(losses[1] - losses[0]) <= 3e-4 * losses[0];
 }
 
 }  // namespace rankstream::training

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -35,6 +36,7 @@ class Descent final : public Stepper {
   }
   double differentiate(const model::Parameters& parameters, Rows rows, float offset_scale);
   [[nodiscard]] const model::Parameters& gradient();
+  [[nodiscard]] std::size_t shards() const { return shards_.size(); }
   void update(const kernels::Update& rule, double rate, model::Parameters& parameters,
               State& state) override;
 
@@ -63,12 +65,21 @@ class Descent final : public Stepper {
 
 /// Updates `rows` of a layer's matrix, whose first holds the biases. `gradients` start at the row
 /// `gradient_row`.
-void update_rows(kernels::Update rule, model::Parameters& parameters, State& state,
+void update_rows(const kernels::Update& rule, model::Parameters& parameters, State& state,
                  std::size_t layer, Range rows, std::span<const float* const> gradients,
                  std::size_t gradient_row);
 
+/// Hears the scores of this process's rows from `first` on, and may overwrite them.
+using ScoreListener = std::function<void(std::size_t first, View scores)>;
+
 /// The sum of the losses of all the rows of all processes.
 [[nodiscard]] double total_loss(const TrainContext& context, const backprop::Examples& examples,
-                                const model::Parameters& parameters);
+                                const model::Parameters& parameters,
+                                const ScoreListener& listener = {});
+
+/// Whether int16 products give the loss of some rows as float32 does, to 3 parts in 10,000.
+[[nodiscard]] bool integers_give_loss(const TrainContext& context,
+                                      const backprop::Examples& examples,
+                                      const model::Parameters& parameters);
 
 }  // namespace rankstream::training

@@ -58,9 +58,9 @@ class FullBatch final : public Scheme {
 
   [[nodiscard]] Parameters weights() const override { return state_.dense; }
 
-  [[nodiscard]] double loss() override {
+  [[nodiscard]] double loss(const ScoreListener& listener) override {
     return here_ ? here_->loss
-                 : total_loss(context_, context_.data.examples(), state_.dense) / rows();
+                 : total_loss(context_, context_.data.examples(), state_.dense, listener) / rows();
   }
 
   [[nodiscard]] std::optional<std::size_t> rank() const override {
@@ -118,17 +118,17 @@ class FullBatch final : public Scheme {
   }
 
   [[nodiscard]] backprop::Examples rounded_examples() const {
-    return {&context_.source(), context_.data.targets, {}, StepPrecision::bfloat16};
+    return {&context_.source(), context_.data.targets, {}, context_.settings.precision};
   }
 
   [[nodiscard]] backprop::Examples streamed_examples(StepPrecision precision) const {
     return {&projection_.source(), context_.data.targets, offsets_, precision};
   }
 
-  // Dense steps are in float32, unless bfloat16 was asked for by name.
+  // Dense steps are in float32, unless another precision was asked for by name.
   void exact_step() {
     const bool rounded =
-        context_.settings.precision == StepPrecision::bfloat16 && !context_.settings.auto_precision;
+        context_.settings.precision != StepPrecision::float32 && !context_.settings.auto_precision;
     if (rounded && !rounded_)
       rounded_.emplace(context_, rounded_examples(), state_.dense, context_.total_rows);
     Descent& descent = rounded ? *rounded_ : exact_;
@@ -239,7 +239,7 @@ class FullBatch final : public Scheme {
     if (step_precision(context_, counters_) == StepPrecision::float32) return 0;
     return stream::rounding_norm(
         context_,
-        {state_.reduced, streamed_examples(StepPrecision::bfloat16),
+        {state_.reduced, streamed_examples(context_.settings.precision),
          streamed_examples(StepPrecision::float32), static_cast<float>(decay(window_.length))});
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/random.h"
 #include "core/text.h"
@@ -72,16 +73,28 @@ class MiniBatch final : public Scheme {
   }
 
   [[nodiscard]] Parameters weights() const override {
-    return streamed() ? expanded_weights(context_, state_) : caught_up(context_, state_);
+    return streamed() ? expanded_weights(context_, state_, used_basis())
+                      : caught_up(context_, state_);
   }
 
-  [[nodiscard]] double loss() override {
-    const auto rows = static_cast<double>(context_.total_rows);
-    if (!streamed() || projection_.is_rounded())
-      return total_loss(context_, context_.data.examples(), weights()) / rows;
-    return total_loss(context_, {examples_.rows, examples_.targets, examples_.offsets},
-                      state_.reduced) /
-           rows;
+  [[nodiscard]] double loss(const ScoreListener& listener) override {
+    const auto mean = [&](backprop::Examples examples, const Parameters& at) {
+      examples.precision = StepPrecision::float32;
+      if (!listener && check_precision() == StepPrecision::int16 &&
+          integers_give_loss(context_, examples, at))
+        examples.precision = StepPrecision::int16;
+      return total_loss(context_, examples, at, listener) /
+             static_cast<double>(context_.total_rows);
+    };
+    if (streamed() && projection_.is_rounded()) return mean(context_.data.examples(), weights());
+    if (!streamed()) catch_up(context_, state_);
+    return mean(examples_, trained());
+  }
+
+  [[nodiscard]] Parameters release_weights() override {
+    if (streamed()) return weights();
+    catch_up(context_, state_);
+    return std::move(state_.dense);
   }
 
   [[nodiscard]] std::optional<std::size_t> rank() const override {
@@ -91,8 +104,20 @@ class MiniBatch final : public Scheme {
  private:
   [[nodiscard]] bool streamed() const { return !state_.reduced.empty(); }
   [[nodiscard]] Parameters& trained() { return streamed() ? state_.reduced : state_.dense; }
-  [[nodiscard]] bool rounds() const { return examples_.precision == StepPrecision::bfloat16; }
+  [[nodiscard]] bool rounds() const { return examples_.precision != StepPrecision::float32; }
   [[nodiscard]] bool may_unround() const { return rounds() && context_.settings.auto_precision; }
+
+  // int16 is relative to a whole row, so it needs features of like size. It is then ten times
+  // nearer to float32 than bfloat16 is.
+  [[nodiscard]] StepPrecision check_precision() const {
+    return rounds() && context_.settings.scale != Scale::none
+               ? stream::sampling_precision(context_.settings)
+               : StepPrecision::float32;
+  }
+
+  [[nodiscard]] ConstView used_basis() const {
+    return coarse_basis_.empty() ? state_.basis : coarse_basis_;
+  }
 
   [[nodiscard]] std::size_t updates() const {
     return state_.moments.earlier_steps + counters_.step;
@@ -177,13 +202,18 @@ class MiniBatch final : public Scheme {
     return {state_.reduced,
             state_.basis,
             fixed,
-            {examples_.rows, examples_.targets, examples_.offsets}};
+            {examples_.rows, examples_.targets, examples_.offsets, check_precision()},
+            coarse_basis_};
   }
 
   void rebuild_caches() {
     examples_ = context_.data.examples();
     examples_.precision = step_precision(context_, counters_);
-    projection_.follow(state_.basis);
+    // The network is trained on the rounded basis and made from it, so that only its gradient errs.
+    const bool coarse = may_unround() && stream::projects_in_bytes(context_);
+    if (!coarse && !coarse_basis_.empty()) projection_.follow({});
+    coarse_basis_ = coarse ? kernels::round_to_bytes(state_.basis) : FloatMatrix();
+    projection_.follow(used_basis());
     offsets_ = {};
     if (streamed()) examples_.rows = &projection_.source();
     if (streamed() && context_.given_start) {
@@ -199,7 +229,7 @@ class MiniBatch final : public Scheme {
   void measure_rounding() {
     counters_.rounding = 0;
     if (!rounds() && !projection_.is_rounded() && !context_.costs.in_integers()) return;
-    const encode::ProductSource exact(context_.source(), state_.basis);
+    const encode::ProductSource exact(context_.source(), used_basis());
     const Parameters at = streamed() ? state_.reduced : weights();
     counters_.rounding = stream::rounding_error(
         context_,
@@ -287,6 +317,7 @@ class MiniBatch final : public Scheme {
   std::uint64_t dropout_key_ = Random(context_.settings.seed, Stream::dropout).bits();
   model::Dropout dropout_{.rate = static_cast<float>(context_.settings.dropout),
                           .first_row = context_.data.first_row};
+  FloatMatrix coarse_basis_;
   FloatMatrix offsets_;
   backprop::Examples examples_;
   std::unique_ptr<Stepper> stepper_;

@@ -174,7 +174,7 @@ class Preparer {
   Communicator& processes_;
   Warnings& warnings_;
   spec::TargetColumns targets_;
-  std::unique_ptr<model::Model> model_ = std::make_unique<model::Model>();
+  std::shared_ptr<model::Model> model_ = std::make_shared<model::Model>();
   std::vector<double> class_weights_;
 };
 

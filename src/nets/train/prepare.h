@@ -37,7 +37,7 @@ struct LabelledRows {
 
 /// A data set's rows, split and encoded for training. It refers to the data set's tables.
 struct EncodedRows {
-  std::unique_ptr<const model::Model> model;  ///< Without its member.
+  std::shared_ptr<model::Model> model;  ///< It gets its member when the run ends.
   std::unique_ptr<const encode::TableCoder> coder;
   spec::TargetColumns target_columns;
   LabelledRows training;

@@ -78,14 +78,14 @@ void widen_basis(const TrainContext& context, State& state, FloatMatrix basis) {
   }
 }
 
-Parameters expanded_weights(const TrainContext& context, const State& state) {
-  return expanded(state.reduced, state.basis,
+Parameters expanded_weights(const TrainContext& context, const State& state, ConstView basis) {
+  return expanded(state.reduced, basis,
                   context.given_start ? FloatMatrix(state.dense.weights(0)) : no_weights(state));
 }
 
 void leave_basis(const TrainContext& context, State& state,
                  const stream::RemainderEstimate& estimate, double seen, ConstView hints) {
-  state.dense = expanded_weights(context, state);
+  state.dense = expanded_weights(context, state, state.basis);
   if (hints.columns > 0) {
     Random random(context.settings.seed, Stream::weights, state.dense.layers.size());
     FloatMatrix parts(hints.columns, state.dense.layers[0].columns());

@@ -15,8 +15,9 @@ void enter_basis(const TrainContext& context, State& state, std::span<const doub
 /// `basis` starts with the state's own.
 void widen_basis(const TrainContext& context, State& state, FloatMatrix basis);
 
-/// The dense weights that the state's streamed ones stand for.
-[[nodiscard]] model::Parameters expanded_weights(const TrainContext& context, const State& state);
+/// The dense weights that the state's streamed ones stand for, on its basis or a rounded one.
+[[nodiscard]] model::Parameters expanded_weights(const TrainContext& context, const State& state,
+                                                 ConstView basis);
 
 /// Goes on dense. `seen` is the weight that Adam's second moments have gathered. The units get a
 /// random part of each of `hints`, so that the run does not start on a saddle.

@@ -6,6 +6,7 @@
 #include "nets/stream/projection.h"
 #include "nets/stream/rank_policy.h"
 #include "nets/train/batch_schedule.h"
+#include "nets/train/descent.h"
 
 namespace rankstream::training {
 
@@ -23,7 +24,7 @@ struct Strategy {
   std::optional<double> alpha;
 };
 
-/// Under automatic precision, bfloat16 is given up once it errs by this share of the tolerance.
+/// Under automatic precision, rounding is given up once it errs by this share of the tolerance.
 inline constexpr double rounding_share = 0.5;
 
 /// The objectives of some steps before their updates, each counted once for every row of its batch.
@@ -48,8 +49,11 @@ class Scheme {
   [[nodiscard]] virtual std::size_t provisional_steps() const { return 0; }
   /// The dense weights before those steps.
   [[nodiscard]] virtual model::Parameters weights() const = 0;
-  /// Their mean loss on the training rows.
-  [[nodiscard]] virtual double loss() = 0;
+  /// Their mean loss on the training rows, after the last step. If that takes a pass over the rows,
+  /// any `listener` hears their scores.
+  [[nodiscard]] virtual double loss(const ScoreListener& listener) = 0;
+  /// The same weights without a copy, after which the state has none.
+  [[nodiscard]] virtual model::Parameters release_weights() { return weights(); }
   /// Unset if the last step was dense.
   [[nodiscard]] virtual std::optional<std::size_t> rank() const = 0;
 

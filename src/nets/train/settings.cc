@@ -10,7 +10,7 @@
 #include "core/thread_pool.h"
 #include "io/bytes.h"
 #include "io/limits.h"
-#include "kernels/bfloat16.h"
+#include "kernels/product.h"
 #include "nets/stream/rounding_check.h"
 
 namespace rankstream::training {
@@ -294,11 +294,12 @@ void choose_precision(const TrainOptions& options, std::size_t rows, std::size_t
   constexpr double tightest = 0.01;
   constexpr std::size_t fewest_weights = 10000;
   settings.auto_precision = !options.precision && settings.tolerance;
-  const bool pays = processes.least(kernels::has_bfloat16() ? 1 : 0) > 0 &&
-                    settings.tolerance >= tightest && weights >= fewest_weights &&
+  const StepPrecision quickest = kernels::quickest_precision();
+  const auto own = static_cast<std::size_t>(quickest);
+  const bool pays = processes.least(own) == processes.most(own) && settings.tolerance >= tightest &&
+                    weights >= fewest_weights &&
                     settings.epochs * rows >= 32 * stream::rounding_rows;
-  settings.precision =
-      options.precision.value_or(pays ? StepPrecision::bfloat16 : StepPrecision::float32);
+  settings.precision = options.precision.value_or(pays ? quickest : StepPrecision::float32);
 }
 
 model::Parameters starting_weights(const TrainOptions& options, const TrainSettings& settings,

@@ -27,7 +27,7 @@ struct Counters {
   std::size_t searches = 0;
   double gain = 0;         ///< The most that a search has found.
   double rounding = 0;     ///< The part of `error` that is due to it.
-  bool unrounded = false;  ///< bfloat16 cost too much of the tolerance, and has been given up.
+  bool unrounded = false;  ///< Rounding cost too much of the tolerance, and has been given up.
   optim::DecayClock decay_clock = {};  ///< For sparse steps.
 };
 

@@ -14,6 +14,7 @@
 #include "nets/train/pilot.h"
 #include "nets/train/report.h"
 #include "nets/train/settings.h"
+#include "nets/train/training_score.h"
 
 namespace rankstream {
 namespace training {
@@ -50,17 +51,19 @@ Stop run_to_end(Trainer& trainer, const training::EncodedRows& encoded, Checkpoi
 }
 
 // Everything about the outcome but its scores.
-TrainReport conclude(Trainer& trainer, Stop stop, const model::Model& untrained) {
+TrainReport conclude(Trainer& trainer, Stop stop, const std::shared_ptr<model::Model>& contents,
+                     const ScoreListener& listener) {
   const TrainContext& context = trainer.context();
   const State& state = trainer.state();
-  const model::Parameters weights = trainer.best_weights();
-  const auto contents = std::make_shared<model::Model>(untrained);
-  contents->members = {{std::make_shared<const model::Net>(
-      encode::Encoding(), weights, context.activations(), context.objective->link())}};
   TrainReport report = trainer.finish(Network(contents));
   report.stop = stop;
-  report.loss = trainer.best_loss();
-  report.objective = report.loss + context.settings.l2 / 2 * weights.squared_norm();
+  report.loss = trainer.best_loss(listener);
+  model::Parameters weights = trainer.release_weights();
+  const double size = weights.squared_norm();
+  if (!std::isfinite(size)) diverged(context, state.counters, state.counters.step, size);
+  report.objective = report.loss + context.settings.l2 / 2 * size;
+  contents->members = {{std::make_shared<const model::Net>(
+      encode::Encoding(), std::move(weights), context.activations(), context.objective->link())}};
   // The loss may spike on the way, but a run that ends this far above its start has diverged.
   constexpr double largest_rise = 20;
   if (!std::isfinite(report.loss) ||
@@ -115,10 +118,8 @@ TrainReport train(const Dataset& given_data, const TrainOptions& given, Communic
   const EncodedRows prepared =
       prepare(data.contents(), prepare_options(options), pool, processes, warnings);
   // Test rows that do not fit are refused now, and not after the work.
-  model::Model tested;
   std::optional<model::Query> test;
-  if (options.test)
-    test.emplace(*options.test, tested = *prepared.model, true, pool, processes, warnings);
+  if (options.test) test.emplace(*options.test, *prepared.model, true, pool, processes, warnings);
 
   const std::size_t rows = prepared.training.total;
   TrainSettings settings = resolve(options, prepared, rows, warnings);
@@ -145,15 +146,18 @@ TrainReport train(const Dataset& given_data, const TrainOptions& given, Communic
   const Stop stop = run_to_end(trainer, prepared, checkpointer, options, observer);
   checkpointer.close(trainer.state(), stop == Stop::cancelled);
 
-  TrainReport report = conclude(trainer, stop, *prepared.model);
+  std::optional<TrainingScore> own_score;
+  if (!test && !prepared.validation) own_score.emplace(prepared, processes);
+  TrainReport report =
+      conclude(trainer, stop, prepared.model, own_score ? own_score->listener() : nullptr);
   const auto score = [&](const training::LabelledRows& labelled) {
     return model::score_rows(report.network.contents(), *prepared.coder, labelled.table_rows,
                              prepared.target_columns, pool, processes, warnings);
   };
-  tested.members = report.network.contents().members;
   if (test) report.test = test->answer(warnings);
   if (prepared.validation) report.validation = score(*prepared.validation);
-  if (!test && !prepared.validation) report.training = score(prepared.training);
+  if (own_score) report.training = own_score->finish(warnings);
+  if (own_score && !report.training) report.training = score(prepared.training);
   if (const auto& held_out = test ? report.test : report.validation;
       held_out && stop != Stop::cancelled && prepared.training.targets.weights.empty()) {
     model::warn_if_useless(*held_out, test ? "test" : "validation",

@@ -56,8 +56,8 @@ model::Parameters Trainer::best_weights() const {
   return best;
 }
 
-double Trainer::best_loss() {
-  return state_.best.empty() ? scheme_->loss() : mean_loss(state_.best, context_.data);
+double Trainer::best_loss(const ScoreListener& listener) {
+  return state_.best.empty() ? scheme_->loss(listener) : mean_loss(state_.best, context_.data);
 }
 
 TrainReport Trainer::finish(Network network) {

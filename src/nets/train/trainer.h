@@ -40,11 +40,15 @@ class Trainer : Immovable {
   [[nodiscard]] optim::Plateau& plateau() { return state_.plateau; }
   /// Those that early stopping kept, or else the present ones. Throws if they have overflowed.
   [[nodiscard]] model::Parameters best_weights() const;
-  /// Their mean loss on the training rows.
-  [[nodiscard]] double best_loss();
+  /// Their mean loss on the training rows, as in Scheme::loss.
+  [[nodiscard]] double best_loss(const ScoreListener& listener = {});
 
   /// Takes the last check, and reports what the steps did. The caller adds losses and scores.
   [[nodiscard]] TrainReport finish(Network network);
+  /// The best weights, unchecked and without a copy. No more may be asked of the trainer.
+  [[nodiscard]] model::Parameters release_weights() {
+    return state_.best.empty() ? scheme_->release_weights() : state_.best;
+  }
 
   /// The weights of a dense run, for a caller that shrinks or averages them between steps. The rows
   /// that take sparse steps may still owe some decay.

@@ -1,6 +1,9 @@
+#include <hwy/targets.h>
+
 #include <cmath>
 
 #include "kernels/bfloat16.h"
+#include "kernels/integers.h"
 #include "support/rig.h"
 
 namespace rankstream::training {
@@ -35,6 +38,35 @@ TEST_P(RoundedSteps, StayWithinBfloat16OfAPlainLoopAndReportTheirError) {
   }
 }
 
+TEST_P(RoundedSteps, AreTenTimesNearerInInt16) {
+  const test::Sample sample = test::smooth_targets(300, 21, 2, 1);
+  const std::vector<Layer> start =
+      test::random_layers({21, 35, 18, 2}, Activation::tanh, Activation::identity, 2);
+  oracle::Net net = oracle::from(start);
+  for (int step = 0; step < 5; ++step) oracle::blend(1, net, -0.1, oracle::gradient(net, sample));
+  test::Rig rig(sample, start,
+                {.optimizer = Optimizer::sgd,
+                 .epochs = 5,
+                 .learning_rate = 0.1,
+                 .schedule = Schedule::constant,
+                 .precision = StepPrecision::int16});
+  rig.advance(5);
+  EXPECT_LT(oracle::distance(rig.weights(), net),
+            0x1p-11 * oracle::distance(net, oracle::from(start)));
+  ASSERT_TRUE(rig.trainer);
+  const TrainReport report = rig.trainer->finish(Network(start));
+  EXPECT_GT(report.rounding_error, 1e-6);
+  EXPECT_LT(report.rounding_error, 1e-3);
+}
+
+// Under a narrower target, the processor's own bfloat16 is out of reach.
+TEST_P(RoundedSteps, AreNeverEmulatedByChoice) {
+  const StepPrecision chosen = kernels::quickest_precision();
+  EXPECT_TRUE(GetParam() == HWY_AVX3 || chosen != StepPrecision::bfloat16);
+  EXPECT_EQ(chosen == StepPrecision::int16,
+            GetParam() == HWY_AVX2 || (kernels::has_byte_products() && !kernels::has_bfloat16()));
+}
+
 RANKSTREAM_ON_EACH_TARGET(RoundedSteps);
 
 TEST(AutomaticPrecision, IsGivenUpWhenItTakesTooMuchOfTheTolerance) {
@@ -59,8 +91,10 @@ TEST(AutomaticPrecision, IsGivenUpWhenItTakesTooMuchOfTheTolerance) {
 
 TEST(AutomaticPrecision, FollowsTheProcessorButNeverRoundsDenseRuns) {
   const test::Sample sample = test::low_rank_classes(6000, 120, 5, 3, 0.3, 5);
-  EXPECT_EQ(train(sample.view(), {.epochs = 10}).settings.precision == StepPrecision::bfloat16,
-            kernels::has_bfloat16());
+  const StepPrecision chosen = train(sample.view(), {.epochs = 10}).settings.precision;
+  EXPECT_EQ(chosen == StepPrecision::bfloat16, kernels::has_bfloat16());
+  EXPECT_EQ(chosen == StepPrecision::int16,
+            kernels::has_integer_products() && !kernels::has_bfloat16());
   const TrainReport dense = train(sample.view(), {.epochs = 10, .dense = true});
   EXPECT_EQ(dense.settings.precision, StepPrecision::float32);
   EXPECT_EQ(dense.error, 0);
@@ -85,8 +119,12 @@ TEST(ByteRows, AreProjectedInIntegersAlmostAsInFloats) {
     return static_cast<std::uint8_t>(std::clamp(128 + 100 * x, 0.0F, 255.0F));
   });
   const Dataset data({bytes.data(), 2000, 301}, ArrayView{sample.y.data(), 2000, 1});
-  TrainOptions options{
-      .activation = Activation::tanh, .optimizer = Optimizer::sgd, .epochs = 2, .rank = 20};
+  // At this tolerance both runs find their basis in floats.
+  TrainOptions options{.activation = Activation::tanh,
+                       .optimizer = Optimizer::sgd,
+                       .epochs = 2,
+                       .tolerance = 0.005,
+                       .rank = 20};
   const TrainReport integers = train(data, options);
   options.precision = StepPrecision::float32;
   const TrainReport floats = train(data, options);

@@ -1,0 +1,70 @@
+"""A short run takes short cuts in its set-up and its last pass. What it reports must still hold."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from scipy.special import log_softmax
+
+import rankstream
+
+
+@pytest.fixture(scope="module")
+def images():
+    """Bytes near a subspace of 40 directions, on which their classes depend."""
+    random = np.random.default_rng(0)
+    causes = random.normal(size=(30_000, 40)).astype(np.float32)
+    pixels = causes @ random.normal(size=(40, 900)).astype(np.float32)
+    x = np.clip(128 + 6 * pixels + random.integers(-6, 7, pixels.shape), 0, 255).astype(np.uint8)
+    return x, (causes[:, :5] + 0.3 * random.normal(size=(30_000, 5))).argmax(axis=1)
+
+
+def plain_loss(net, x, y):
+    scaling = net._metadata["preprocessing"]
+    values = (x - np.array(scaling["offset"])) * scaling["factor"]
+    for weight, bias, activation in net.layers:
+        values = values @ weight.T + bias
+        values = np.maximum(values, 0) if activation == "relu" else values
+    return -log_softmax(values, axis=1)[np.arange(len(y)), y].mean()
+
+
+@pytest.mark.parametrize("precision", ["auto", "int16", "bfloat16"])
+@pytest.mark.parametrize("tested", [False, True])
+def test_the_loss_is_that_of_the_saved_network(images, precision, tested):
+    x, y = images
+    test = (x[:100], y[:100]) if tested else None
+    net = rankstream.train(x, y, hidden=256, epochs=2, precision=precision, test=test)
+    assert net.rank
+    assert net.tolerance_met
+    assert net.loss == pytest.approx(plain_loss(net, x, y), rel=1e-4)
+    if not tested:
+        again = net.evaluate(x, y)
+        assert net.training["accuracy"] == pytest.approx(again["accuracy"], abs=1.5 / len(y))
+        assert net.training["log_loss"] == pytest.approx(again["log_loss"], rel=1e-5)
+
+
+def test_a_rounded_basis_is_as_accurate_and_its_lean_counts_as_error(images):
+    x, y = images
+    rounded, exact = (
+        rankstream.train(x, y, hidden=256, epochs=2, precision=precision)
+        for precision in ("auto", "float32")
+    )
+    assert rounded.rank == exact.rank
+    assert rounded.loss == pytest.approx(exact.loss, rel=0.01)
+    assert rounded.error >= 0.95 * exact.error
+
+
+def test_a_resumed_run_rounds_its_basis_alike(images, tmp_path):
+    options = {"hidden": 256, "epochs": 2, "checkpoint": tmp_path / "run"}
+    whole = rankstream.train(*images, hidden=256, epochs=2)
+    rankstream.train(*images, **options, progress=lambda now: now.done < 170)
+    resumed = rankstream.train(*images, **options, resume=True)
+    np.testing.assert_array_equal(resumed.layers[0].weight, whole.layers[0].weight)
+
+
+def test_sparse_rows_are_scored_with_the_decay_that_they_owed():
+    x = scipy.sparse.random_array((3000, 5000), density=0.002, rng=0, format="csr")
+    y = (x[:, :2500].sum(axis=1) > x[:, 2500:].sum(axis=1)).astype(int)
+    net = rankstream.train(x, y, epochs=2, l2=0.003, threads=2)
+    assert net.sparse_steps
+    assert net.loss == pytest.approx(plain_loss(net, x.toarray(), y), rel=1e-5)
+    assert net.training["accuracy"] == net.score(x, y)
