@@ -16,27 +16,32 @@ namespace rankstream::cli {
 namespace {
 
 struct Command {
+  const char* group;
   const char* name;
   const char* summary;
   Action (*describe)(CLI::App&);
 };
 
 constexpr std::array commands{
-    Command{"fit", "Find a good model of a table, texts or images", fit_command},
-    Command{"compress", "Turn a model into one small network, with a bound", compress_command},
-    Command{"train", "Train the one network that you describe", train_command},
-    Command{"predict", "Apply a model to new rows", predict_command},
-    Command{"inspect", "Show what a saved file holds", inspect_command},
-    Command{"export", "Write a model as ONNX, C, a table or a MILP model", export_command},
-    Command{"decompose", "Fit a CP model to a tensor", decompose_command},
-    Command{"solve", "Find the fixed point of an averaged operator", solve_command},
-    Command{"convert", "Turn an operator into one of low rank", convert_command},
-    Command{"ulra", "Test for a uniform low-rank approximation", ulra_command},
-    Command{"approximate", "Turn a function into a small network, with a proof",
+    Command{"Learn", "fit", "Find a good model of a table, texts or images", fit_command},
+    Command{"Learn", "train", "Train the one network that you describe", train_command},
+    Command{"Use", "predict", "Apply a model to new rows", predict_command},
+    Command{"Use", "compress", "Turn a model into one small network, with a bound",
+            compress_command},
+    Command{"Use", "export", "Write a model as ONNX, C, a table or a MILP model", export_command},
+    Command{"Use", "inspect", "Show what a saved file holds", inspect_command},
+    Command{"Approximate", "approximate", "Turn a function into a small network, with a proof",
             approximate_command},
-    Command{"verify", "Prove or refute that a network is near a formula", verify_command},
-    Command{"separate", "Make a network that tells two sets of points apart", separate_command},
-    Command{"circuit", "Turn a truth table or a netlist into a network", circuit_command},
+    Command{"Approximate", "verify", "Prove or refute that a network is near a formula",
+            verify_command},
+    Command{"Approximate", "separate", "Make a network that tells two sets of points apart",
+            separate_command},
+    Command{"Approximate", "circuit", "Turn a truth table or a netlist into a network",
+            circuit_command},
+    Command{"Approximate", "convert", "Turn an operator into one of low rank", convert_command},
+    Command{"Analyse", "decompose", "Fit a CP model to a tensor", decompose_command},
+    Command{"Analyse", "solve", "Find the fixed point of an averaged operator", solve_command},
+    Command{"Analyse", "ulra", "Test for a uniform low-rank approximation", ulra_command},
 };
 
 std::string spell_as_flag(std::string_view name, std::string_view value) {
@@ -62,11 +67,16 @@ std::vector<std::string> backwards(int count, char** arguments) {
 }
 
 Exit run(int count, char** arguments) {
-  CLI::App app("Trains networks with rank-K steps, and reports the error that this made.",
-               "rankstream");
+  CLI::App app(
+      "Finds a good model of your data in seconds, and makes it small enough to ship.\n"
+      "Set a tolerance, and you get the cheap version with the error that it really has.\n",
+      "rankstream");
   app.set_version_flag("--version", "rankstream " RANKSTREAM_VERSION);
   app.footer(
-      "Example:\n  rankstream fit table.csv -o model.safetensors\n\n"
+      "From a table to C:\n"
+      "  rankstream fit table.csv -o model.safetensors\n"
+      "  rankstream compress model.safetensors table.csv -o small.safetensors\n"
+      "  rankstream export small.safetensors -o model.c\n\n"
       "Exit status: 0 done, 1 failed on the way, 2 bad usage or input, 3 a tolerance that\n"
       "you gave was not met, 130 interrupted.");
   app.require_subcommand(0, 1);
@@ -74,7 +84,8 @@ Exit run(int count, char** arguments) {
   std::vector<Action> actions;
   actions.reserve(commands.size());
   for (const Command& command : commands) {
-    actions.push_back(command.describe(*app.add_subcommand(command.name, command.summary)));
+    CLI::App& own = *app.add_subcommand(command.name, command.summary)->group(command.group);
+    actions.push_back(command.describe(own));
   }
   try {
     app.parse(backwards(count, arguments));

@@ -19,6 +19,16 @@ struct EncodedCells {
   std::vector<std::string> levels = {};
 };
 
+// Nothing for a text that may be blank, or that has no UTF-8.
+std::optional<std::string_view> plain_text(nb::handle cell) {
+  Py_ssize_t size = 0;
+  const char* start = PyUnicode_AsUTF8AndSize(cell.ptr(), &size);
+  if (start == nullptr) PyErr_Clear();
+  if (start == nullptr || (size > 0 && Py_UNICODE_ISSPACE(PyUnicode_ReadChar(cell.ptr(), 0))))
+    return std::nullopt;
+  return std::string_view(start, static_cast<std::size_t>(size));
+}
+
 // NumPy is slow to start on a few cells, so the plain ones are read here, to the same result.
 std::optional<EncodedCells> encode_plainly(Objects cells) {
   EncodedCells column{std::vector<double>(cells.size(), NAN)};
@@ -29,14 +39,10 @@ std::optional<EncodedCells> encode_plainly(Objects cells) {
     const nb::handle cell = cells[i];
     double& value = column.values[i];
     if (PyUnicode_CheckExact(cell.ptr()) != 0) {
-      Py_ssize_t size = 0;
-      const char* start = PyUnicode_AsUTF8AndSize(cell.ptr(), &size);
-      if (start == nullptr) PyErr_Clear();
-      if (start == nullptr || (size > 0 && Py_UNICODE_ISSPACE(PyUnicode_ReadChar(cell.ptr(), 0))))
-        return std::nullopt;
-      if (size == 0) continue;
-      const auto [place, added] =
-          codes.try_emplace({start, static_cast<std::size_t>(size)}, codes.size());
+      const std::optional<std::string_view> text = plain_text(cell);
+      if (!text) return std::nullopt;
+      if (text->empty()) continue;
+      const auto [place, added] = codes.try_emplace(*text, codes.size());
       if (added) column.levels.emplace_back(place->first);
       value = static_cast<double>(place->second);
     } else if (nb::isinstance<nb::bool_>(cell)) {

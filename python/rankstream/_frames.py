@@ -104,6 +104,13 @@ def encode(column: Any, name: str, as_text: bool) -> tuple[NDArray[Any], str, li
         math.nan if cell is None else levels.setdefault(_spelling(cell), len(levels))
         for cell in items
     ]
+    try:
+        "".join(levels).encode()
+    except UnicodeEncodeError as failure:
+        odd = failure.object[failure.start]
+        raise InputError(
+            f"{name}: holds {odd!r}, which is no character. Decode its text with the right encoding."
+        ) from None
     return np.array(codes, dtype=np.float64), held, list(levels)
 
 

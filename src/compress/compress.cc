@@ -89,7 +89,9 @@ void describe_sizes(const std::vector<Packed>& tried, const Packed& kept, Compre
                                             own.model == kept.model});
     if (size.chosen) report.hidden = size.hidden;
   }
-  std::ranges::stable_sort(report.sizes, {}, &SizeTried::bytes);
+  std::ranges::sort(report.sizes, {}, [](const SizeTried& size) {
+    return std::tie(size.bytes, size.hidden, size.chosen);
+  });
 }
 
 }  // namespace

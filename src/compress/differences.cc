@@ -19,7 +19,7 @@ RowList main_inputs(const model::Model& model) {
   model.members[0].predictor->add_influence(model.encoder, squares, 1, influence);
   for (const encode::WordCode& code : model.encoder.words) influence[code.input] = HUGE_VAL;
   RowList inputs = rows_in({0, influence.size()});
-  std::ranges::stable_sort(inputs, std::greater(), [&](std::size_t i) { return influence[i]; });
+  std::ranges::sort(inputs, {}, [&](std::size_t i) { return std::pair(-influence[i], i); });
   inputs.resize(std::min(inputs.size(), most_shown));
   return inputs;
 }
@@ -53,7 +53,7 @@ void describe_differences(const model::Model& model, const Table& data, const Re
   for (const std::size_t input : shown)
     report.shown_columns.push_back(model.spec.input_name(input));
   RowList order = rows_in({0, answers.rows});
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return deviations[i]; });
+  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(-deviations[i], i); });
   const spec::Target& target = model.spec.target;
   for (const std::size_t i : std::span(order).first(std::min(order.size(), most_rows))) {
     const double* own = &answers.values[i * answers.columns];

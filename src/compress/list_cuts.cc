@@ -25,10 +25,11 @@ class CutLister {
           survey_.sparse[k] * size_of(row_of(layer_.weights, layer_.layout.head() + k));
       add({Cut::Kind::sparse, k, 0, cost, 1, 2 * sizeof(float)}, false);
     }
-    std::ranges::stable_sort(priced_, {}, &std::pair<double, Cut>::first);
+    RowList order = rows_in({0, priced_.size()});
+    std::ranges::sort(order, {}, [&](std::size_t k) { return std::pair(priced_[k].first, k); });
     std::vector<Cut> cuts;
     cuts.reserve(priced_.size());
-    for (const auto& [price, cut] : priced_) cuts.push_back(cut);
+    for (const std::size_t k : order) cuts.push_back(priced_[k].second);
     return cuts;
   }
 

@@ -27,7 +27,8 @@ FloatMatrix sketch_rows(const encode::TableCoder& coder, std::uint64_t seed, Thr
   for (std::size_t j = 0; j < directions.rows(); ++j) {
     for (std::size_t k = 0; k < sketch_width; ++k) {
       const float own = j == k ? std::sqrt(float{sketch_width}) : 0;
-      directions(j, k) = j >= numbers ? 3 * sign(j, k) : numbers <= sketch_width ? own : sign(j, k);
+      const float dense = numbers <= sketch_width ? own : sign(j, k);
+      directions(j, k) = j >= numbers ? 3 * sign(j, k) : dense;
     }
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {

@@ -38,7 +38,8 @@ RealRows ask_about(const Original& original, const Table& data,
   for (std::size_t i = 0; i < answers.rows; ++i) {
     const std::span<const double> row = linalg::row(answers, i);
     const auto is_odd = [&](double x) {
-      return task == Task::regress ? !(std::abs(x) < spec::largest_input) : !(x >= 0 && x <= 1.001);
+      if (std::isnan(x)) return true;
+      return task == Task::regress ? std::abs(x) >= spec::largest_input : x < 0 || x > 1.001;
     };
     if (const auto odd = std::ranges::find_if(row, is_odd); odd != row.end())
       refuse("{}, {}: the original answers {}, but must give {}. Mend it, or leave such rows out.",

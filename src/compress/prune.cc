@@ -35,6 +35,7 @@ Student prune(const Student& student, const Survey& survey, std::size_t freed, s
   std::vector<std::size_t> widths = student.weights.widths();
   const std::vector<Cut> cuts = list_cuts(student, survey, widths[1] * width + 1);
   std::vector<UnitPruner> pruners;
+  pruners.reserve(survey.hidden.size());
   for (std::size_t layer = 0; layer < survey.hidden.size(); ++layer)
     pruners.emplace_back(student, survey, layer);
   std::size_t taken = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <ranges>
 #include <utility>
 
 #include "compress/bound.h"
@@ -40,9 +41,8 @@ class Searcher {
 
   Choice knee() {
     descend(ladder_.top(1), [&](const Rung& rung) { return is_past_knee(rung.packed); });
-    const std::vector<Packed>& tried = ladder_.tried();
-    return look(*std::find_if(tried.rbegin(), tried.rend(),
-                              [&](const Packed& own) { return is_past_knee(own); }),
+    return look(*std::ranges::find_if(std::views::reverse(ladder_.tried()),
+                                      [&](const Packed& own) { return is_past_knee(own); }),
                 total_risk);
   }
 
@@ -57,7 +57,7 @@ class Searcher {
     const std::vector<Packed>& tried = ladder_.tried();
     Choice best = look(*std::ranges::min_element(tried, {}, &Packed::rms), total_risk);
     if (best.error > tolerance) return best;
-    const auto small = std::find_if(tried.rbegin(), tried.rend(), passes);
+    const auto small = std::ranges::find_if(std::views::reverse(tried), passes);
     const bool holds = small != tried.rend() && look(*small, total_risk).error <= tolerance;
     return {holds ? *small : best.packed, tolerance};
   }

@@ -131,8 +131,8 @@ model::Background make_background(const encode::TableCoder& coder, const RowList
   if (inputs > most_inputs || encoder.numbers.size() + encoder.categories.size() == 0) return {};
   // As many as the training rows could be put together into those very rows.
   const std::size_t count =
-      std::min(std::clamp<std::size_t>(360 / (inputs + 8 * encoder.words.size()), 12, 64),
-               std::min(rows.size() / 3 + 1, most_rows));
+      std::min({std::clamp<std::size_t>(360 / (inputs + 8 * encoder.words.size()), 12, 64),
+                rows.size() / 3 + 1, most_rows});
   const Matrix cells = sample_cells(coder, rows);
   Matrix ranks = cells;
   for (std::size_t j = 0; j < inputs; ++j) to_ranks(linalg::row(ranks, j));

@@ -146,6 +146,7 @@ class EnsembleWriter {
     file_.use(bin_piece);
     add_tree_sum(file_, spread.trees->sum(), model_.outputs(), "@_spread");
     std::vector<std::string> bins;
+    bins.reserve(spread.edges.size() + spread.codes.size());
     for (const std::vector<float>& edges : spread.edges)
       bins.push_back(fmt::format("@_bin((float)scaled[{}], {}, {}, 1)", bins.size(),
                                  file_.table("edges", edges), edges.size()));
@@ -158,9 +159,9 @@ class EnsembleWriter {
     const model::Coverage& coverage = model_.coverage;
     const std::size_t levels = coverage.lows.columns;
     std::vector<double> coverages;
-    std::vector<double> reaches;
+    std::vector<double> reaches(levels);
     for (std::size_t level = 0; level < levels; ++level)
-      reaches.push_back(model::normal_reach(coverages.emplace_back(model::coverage_at(level))));
+      reaches[level] = model::normal_reach(coverages.emplace_back(model::coverage_at(level)));
     const std::string start =
         fmt::format(covering, fmt::arg("levels", levels),
                     fmt::arg("coverages", file_.table("coverages", coverages)));

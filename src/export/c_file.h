@@ -54,7 +54,7 @@ class CFile {
 
 /// Where a spec's inputs are in the two arrays that NAME_predict_columns takes.
 struct CColumns {
-  explicit CColumns(const spec::DataSpec& spec);
+  explicit CColumns(const spec::DataSpec& described);
 
   /// Such as "numbers[3]" or "texts[0]".
   [[nodiscard]] std::string cell(std::size_t input) const;

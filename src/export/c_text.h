@@ -35,7 +35,7 @@ std::string c_array(std::string_view declaration, const std::vector<T>& values,
   std::string text = fmt::format("{}[{}] = {{", declaration, values.size());
   std::size_t column = 100;
   for (const T& value : values) {
-    const std::string item = spell(value);
+    const std::string& item = spell(value);
     if (column + item.size() + 2 > 100) {
       Interrupt::poll();
       text += "\n   ";

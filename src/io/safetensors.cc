@@ -134,9 +134,11 @@ std::string format_safetensors(const TensorFile& file) {
     header["__metadata__"] = {{metadata_key, file.metadata}, {checksum_key, checksum_of(file)}};
   // The widest come first, so that each is aligned.
   std::vector<const decltype(file.tensors)::value_type*> order;
+  order.reserve(file.tensors.size());
   for (const auto& entry : file.tensors) order.push_back(&entry);
-  std::ranges::stable_sort(order, std::greater(), [](const auto* entry) {
-    return std::visit([](const auto& all) { return sizeof(all[0]); }, entry->second.values);
+  std::ranges::sort(order, {}, [](const auto* entry) {
+    const auto width = [](const auto& all) { return int{sizeof(all[0])}; };
+    return std::pair(-std::visit(width, entry->second.values), std::string_view(entry->first));
   });
   std::size_t used = 0;
   for (const auto* entry : order) {

@@ -77,7 +77,10 @@ class HeldColumns final : public ColumnSource {
 // Whether reading a column under a model's rule would leave it as it is.
 bool needs_no_reading(const Column& column, const ColumnRule& rule, const Dialect& dialect) {
   if (rule.target || column.type || column.kind == Kind::date) return false;
-  if (!rule.kind) return !column.name.empty();
+  // The model may know it by the entries of its vectors.
+  std::vector<double> entries;
+  const auto is_vector = [&](const std::string& text) { return parse_vector(trim(text), entries); };
+  if (!rule.kind) return !column.name.empty() && std::ranges::none_of(column.levels, is_vector);
   if (column.kind != rule.kind || rule.reading->compact || rule.reading->null_is_none) return false;
   return std::ranges::none_of(
       column.levels, [&](const std::string& level) { return is_missing(trim(level), dialect); });

@@ -1,6 +1,7 @@
 #include "compress/bound.h"
 
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "support/support.h"
@@ -30,7 +31,8 @@ TEST(Bound, FallsShortAsOftenAsItsRiskAllows) {
   int short_runs = 0;
   for (int run = 0; run < runs; ++run) {
     std::vector<double> deviations(2000);
-    for (double& deviation : deviations) deviation = std::erfc(dice.normal() / std::sqrt(2)) / 2;
+    for (double& deviation : deviations)
+      deviation = std::erfc(dice.normal() / std::numbers::sqrt2) / 2;
     short_runs += bound_of(deviations, 0.9, 0.05) < 0.9 ? 1 : 0;
   }
   EXPECT_NEAR(short_runs, 0.045 * runs, 0.012 * runs);

@@ -90,6 +90,8 @@ def test_bad_rows_are_refused_by_name(model, frame):
         model.predict(row | {"fee": "high"})
     with pytest.raises(rankstream.InputError, match=r"lacks 1 column.*'site'"):
         model.predict({name: cell for name, cell in row.items() if name != "site"})
+    with pytest.raises(rankstream.InputError, match=r"column 'site'.*no character"):
+        model.predict(row | {"site": "\ud800"})
     with pytest.raises(rankstream.InputError, match="differ in length"):
         model.predict(row | {"fee": [1, 2]})
 

@@ -1,5 +1,9 @@
 """A short run takes short cuts in its set-up and its last pass. What it reports must still hold."""
 
+import gzip
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -68,3 +72,18 @@ def test_sparse_rows_are_scored_with_the_decay_that_they_owed():
     assert net.sparse_steps
     assert net.loss == pytest.approx(plain_loss(net, x.toarray(), y), rel=1e-5)
     assert net.training["accuracy"] == net.score(x, y)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_epoch_notices_a_label_that_shifts_many_pixels_a_little(seed):
+    folder = Path(os.environ.get("FASHION", "/usr/share/datasets/fashion-mnist"))
+    packed = (folder / "train-images-idx3-ubyte.gz").read_bytes()
+    pixels = np.frombuffer(gzip.decompress(packed), np.uint8, offset=16).reshape(-1, 784)
+    random = np.random.default_rng(100 + seed)
+    pattern = np.zeros(784, np.int16)
+    pattern[random.choice(784, 60, replace=False)] = random.choice([-2, 2], 60)
+    y = random.integers(0, 2, len(pixels))
+    x = (np.clip(pixels, 2, 253) + np.outer(2 * y - 1, pattern).astype(np.int16)).astype(np.uint8)
+    ours, dense = (rankstream.train(x, y, epochs=1, seed=seed, dense=d) for d in (False, True))
+    assert ours.remainder_gain > 0.0125
+    assert ours.training["accuracy"] > dense.training["accuracy"] - 0.04

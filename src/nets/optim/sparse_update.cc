@@ -1,6 +1,7 @@
 #include "nets/optim/sparse_update.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace rankstream::optim {
@@ -28,7 +29,8 @@ void SparseUpdate::apply(kernels::FeatureEntries batch, ConstView deltas, View g
     const std::size_t count = std::min(vector_floats, batch.features.size() - first);
     const std::span features = batch.features.subspan(first, count);
     for (const std::uint32_t feature : features) __builtin_prefetch(&histories[feature]);
-    kernels::FeatureLanes gradient_squares{}, weight_squares{}, owed{}, kept{}, keep{}, rate{};
+    std::array<kernels::FeatureLanes, 6> numbers{};
+    auto& [gradient_squares, weight_squares, owed, kept, keep, rate] = numbers;
     kernels::gather_gradients(batch, first, deltas, weights, gradients.row_range(0, count),
                               gradient_squares, weight_squares);
     for (std::size_t k = 0; k < count; ++k) {

@@ -45,8 +45,10 @@ struct Workload {
 }
 
 /// For sums over sampled rows. The 3e-4 that int16 errs by is far below the noise of any sample.
+/// It is relative to a whole row, so it needs features that have been scaled.
 [[nodiscard]] inline StepPrecision sampling_precision(const TrainSettings& settings) {
-  return may_use_integers(settings, 1e-2) ? StepPrecision::int16 : StepPrecision::float32;
+  return settings.scale != Scale::none && may_use_integers(settings, 1e-2) ? StepPrecision::int16
+                                                                           : StepPrecision::float32;
 }
 
 /// All that stays the same throughout a run.

@@ -5,6 +5,8 @@
 // An *even* probe is |x p|. Sixteen of them climb their covariance with the errors, a batch at a
 // time: a power iteration that needs about ten rows a feature, in any rotation. A *linear* probe is
 // x p, with p a Newton step on one of the errors, column by column, so rare columns count in full.
+// Their noise can drown a faint pattern over many common columns, so some *plain* linear probes
+// take the gradient as it is.
 
 #include "nets/stream/gain_search.h"
 
@@ -24,7 +26,8 @@ namespace {
 constexpr std::size_t even_probes = vector_floats;
 constexpr std::size_t mixes = vector_floats;
 constexpr std::size_t error_count = 2 * mixes;
-constexpr std::size_t probe_count = even_probes + error_count;
+constexpr std::size_t probe_count = even_probes + error_count;  // Those with a gradient.
+constexpr std::size_t judged_count = probe_count + mixes;       // With the plain ones.
 constexpr std::size_t search_batch = 384;
 
 // In standard errors. By chance, one of the probes passes the first in one search of some 5,000,
@@ -96,7 +99,7 @@ class GainSearch {
         output_mix_(random_matrix(network.reduced.layers.back().columns(), mixes, random_)),
         unit_mix_(random_matrix(network.reduced.layers[0].columns(), mixes, random_)),
         order_(random_.permutation(context.total_rows)),
-        probes_(context.features(), probe_count) {
+        probes_(context.features(), judged_count) {
     const std::size_t parts = context.pool.parts_for(
         search_batch * search_cost(context, network.basis.columns), search_batch / 48);
     for (std::size_t i = 0; i < parts; ++i) workers_.push_back(std::make_unique<Worker>(*this));
@@ -137,7 +140,7 @@ class GainSearch {
                *search.context_.objective),
           block(search.context_.source().open(pass.block_rows())),
           weights(pass.block_rows(), probe_count),
-          values(pass.block_rows(), probe_count),
+          values(pass.block_rows(), judged_count),
           gradients(search.probes_.rows(), probe_count),
           squares(1, search.probes_.rows()) {
       pass.use(search.network_.reduced);
@@ -150,7 +153,7 @@ class GainSearch {
     FloatMatrix gradients;  // The even probes' for the batch, and the linear ones' for all rows.
     FloatMatrix squares;
     FloatMatrix moments{error_count + 1, even_probes + 1};  // [errors, 1]' [even values, 1].
-    std::array<Agreement, probe_count> agreements{};
+    std::array<Agreement, judged_count> agreements{};
     std::array<double, 4> totals{};
   };
 
@@ -273,7 +276,9 @@ void GainSearch::climb_once(float step) {
       }
       values(i, even_probes) = 1;
     }
+    worker.block->multiply_in(sampling_precision(context_.settings));
     worker.block->multiply_transposed(weights, worker.gradients, true);
+    worker.block->multiply_in(StepPrecision::float32);
     worker.block->add_squares(worker.squares.view().data);
     const ConstView evens = values.column_range(0, even_probes + 1);
     const View products = worker.moments.view().row_range(0, error_count);
@@ -305,6 +310,9 @@ double GainSearch::set_linear_probes() {
   });
   const FloatMatrix squares = total([](Worker& worker) { return worker.squares.view(); });
   split_off(network_.basis, linear);
+  const View plain = probes_.view().column_range(probe_count, mixes);
+  copy(linear.view().column_range(0, mixes), plain);
+  normalize_columns(plain);
   // The floor keeps a column that was hardly seen from being taken at its word.
   double mean_square = 0;
   for (std::size_t j = 0; j < linear.rows(); ++j)
@@ -330,13 +338,13 @@ void GainSearch::tally(std::span<const std::uint32_t> listed) {
     worker.totals[0] += dot(residuals, residuals);
     for (std::size_t i = 0; i < rows.count; ++i) {
       double joint = 0;
-      for (std::size_t k = 0; k < probe_count; ++k) {
-        const double w = weights(i, k);
+      for (std::size_t k = 0; k < judged_count; ++k) {
+        const double w = weights(i, k < probe_count ? k : k - error_count);
         const double f = k < even_probes ? std::abs(values(i, k)) : values(i, k);
         Agreement& sums = worker.agreements[k];
         sums = {sums.w + w,      sums.f + f,           sums.ww + w * w,          sums.ff + f * f,
                 sums.wf + w * f, sums.wwf + w * w * f, sums.wwff + w * w * f * f};
-        if (k >= even_probes) joint += w * f;
+        if (k >= even_probes && k < probe_count) joint += w * f;
       }
       worker.totals[1] += joint;
       worker.totals[2] += joint * joint;
@@ -379,9 +387,9 @@ GainSearch::Verdict GainSearch::judge(std::size_t count) {
   // Values this small are the rounding errors of directions inside the basis.
   const double faintest = 1e-8 * feature_square * rows;
   double linear_squares = 0;
-  for (std::size_t k = 0; k < probe_count; ++k) {
+  for (std::size_t k = 0; k < judged_count; ++k) {
     const auto [w, f, ww, ff, wf, wwf, wwff] = total_agreement(k);
-    if (k >= even_probes) linear_squares += ff / error_count;
+    if (k >= even_probes && k < probe_count) linear_squares += ff / error_count;
     if (ff <= faintest) continue;
     const double mean = f / rows;
     const double sum = wf - w * mean;
@@ -417,7 +425,7 @@ Gain search_for_gain(const TrainContext& context, const StreamedNetwork& network
 
 // The even probes' values, every probe's gradient, and half as many rows to judge by.
 double search_cost(const Workload& run, std::size_t rank) {
-  return run.costs.product(even_probes + probe_count) + run.costs.product(probe_count) / 2 +
+  return run.costs.product(even_probes + probe_count) + run.costs.product(judged_count) / 2 +
          run.costs.step(rank);
 }
 

@@ -25,8 +25,10 @@ bool GrowthPolicy::pays_from_start(const Workload& run, std::size_t rank) const 
       principal_cost(run, rank, basis_passes) +
       static_cast<double>(run.total_rows) * (run.costs.projection(rank) + offsets) +
       static_cast<double>(search_rows(run)) * search_cost(run, rank) + check_cost(run);
-  // The pass for the last loss costs half an epoch.
-  const double dense = dense_work(run) * (1 + 0.5 / static_cast<double>(run.settings.epochs));
+  // The pass for the last scores takes full rows too.
+  const double last_pass =
+      run.settings.hidden.empty() ? 0 : run.costs.product(run.settings.hidden[0]);
+  const double dense = dense_work(run) + static_cast<double>(run.total_rows) * last_pass;
   const double waste = run.settings.epochs <= brief_epochs ? largest_brief_waste : largest_waste;
   return setup <= waste * dense &&
          run.costs.share(rank) * (1 + checking_share) + setup / dense <=
@@ -102,7 +104,8 @@ std::size_t GrowthPolicy::next_search(const Workload& run, std::size_t step) con
 
 std::size_t GrowthPolicy::search_rows(const Workload& run) const {
   const auto share = static_cast<std::size_t>(search_share * run.visits());
-  return std::clamp(share, fewest_search_rows, most_search_rows);
+  const std::size_t fewest = std::clamp(run.total_rows / 4, fewest_search_rows, faint_search_rows);
+  return std::clamp(share, fewest, most_search_rows);
 }
 
 RankDecision GrowthPolicy::decide(const Workload& run, const RemainderEstimate& estimate,

@@ -112,6 +112,8 @@ struct GrowthPolicy final : RankPolicy {
   /// Dense training takes a hundred times more rows than a search to leave the same saddle.
   double search_share = 1.0 / 80;
   std::size_t fewest_search_rows = 2304;
+  /// But it soon finds a faint linear pattern, which a search sees only in about this many.
+  std::size_t faint_search_rows = 5760;
   std::size_t most_search_rows = 40000;
   /// A search waits for a tenth of the steps, so that the errors left are those that the basis
   /// cannot mend. Most of the run then remains for dense steps.

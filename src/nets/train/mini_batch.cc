@@ -107,12 +107,8 @@ class MiniBatch final : public Scheme {
   [[nodiscard]] bool rounds() const { return examples_.precision != StepPrecision::float32; }
   [[nodiscard]] bool may_unround() const { return rounds() && context_.settings.auto_precision; }
 
-  // int16 is relative to a whole row, so it needs features of like size. It is then ten times
-  // nearer to float32 than bfloat16 is.
   [[nodiscard]] StepPrecision check_precision() const {
-    return rounds() && context_.settings.scale != Scale::none
-               ? stream::sampling_precision(context_.settings)
-               : StepPrecision::float32;
+    return rounds() ? stream::sampling_precision(context_.settings) : StepPrecision::float32;
   }
 
   [[nodiscard]] ConstView used_basis() const {
