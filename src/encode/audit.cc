@@ -91,7 +91,7 @@ void Audit::add(const RowList& rows, const std::vector<spec::Summary>& summaries
   for (std::size_t c = 0; c < encoder.categories.size() && !learning_; ++c) {
     const CategoryCode& code = encoder.categories[c];
     if (code.keys.empty() && !code.pruned && coder_.columns()[code.input] != absent &&
-        code_of(encoder.words, code.input) == nullptr)
+        code_of(encoder.words, code.input) == nullptr && !coder_.knows_every_text(c))
       categories.push_back(c);
   }
   for (std::size_t k = 0; k < rows.size() && watched.size() + categories.size() > 0; ++k) {

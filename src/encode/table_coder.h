@@ -88,6 +88,11 @@ class TableCoder : Immovable {
   /// The level of a cell in one of the encoder's categories.
   [[nodiscard]] std::size_t level(std::size_t category, double cell) const;
   [[nodiscard]] std::size_t level_at(std::size_t category, std::size_t row) const;
+  /// Whether the table's column has texts, and the category lists each of them.
+  [[nodiscard]] bool knows_every_text(std::size_t category) const {
+    const std::vector<std::uint32_t>& own = levels_[category];
+    return !own.empty() && std::ranges::max(own) < encoder_.categories[category].listed();
+  }
 
   void code(std::span<const std::uint32_t> rows, Wanted wanted, CodedRows& out,
             const Shuffle* shuffle = nullptr, BinTables tables = {}) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <type_traits>
+#include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cells.cc"
@@ -133,17 +134,28 @@ void scale_cells(ArrayView::Pointer cells, std::size_t count, const Affine& affi
   }
 }
 
-// Whole numbers give the same totals as doubles do, in far fewer vectors. This takes the columns
-// from `first` on that fill one vector of 16-bit numbers, for at most 256 rows.
+// Whole numbers give the same totals as doubles do, in far fewer vectors. Each of these holds a
+// number for every column, over at most 256 rows.
+struct ByteTotals {
+  std::uint16_t* sums;
+  std::uint16_t* high_squares;  // The upper bytes of the squares, and the lower.
+  std::uint16_t* low_squares;
+  std::uint16_t* highest;
+  std::uint16_t* lowest;
+};
+
+// This takes the columns from `first` on that fill one vector of 16-bit numbers. Meanwhile it asks
+// for the same columns of the `later` rows.
 template <class D>
-HWY_INLINE void add_bytes(D d, std::span<const std::uint8_t* const> rows, std::size_t first,
-                          const Totals& totals) {
-  auto sums = hn::Zero(d);
-  auto high_squares = hn::Zero(d);  // The upper bytes of the squares, and the lower.
-  auto low_squares = hn::Zero(d);
-  auto highest = hn::Zero(d);
-  auto lowest = hn::Set(d, 255);
+HWY_INLINE void add_bytes(D d, std::span<const std::uint8_t* const> rows,
+                          const std::uint8_t* const* later, std::size_t first, ByteTotals totals) {
+  auto sums = hn::LoadU(d, totals.sums + first);
+  auto high_squares = hn::LoadU(d, totals.high_squares + first);
+  auto low_squares = hn::LoadU(d, totals.low_squares + first);
+  auto highest = hn::LoadU(d, totals.highest + first);
+  auto lowest = hn::LoadU(d, totals.lowest + first);
   for (const std::uint8_t* row : rows) {
+    __builtin_prefetch(*later++ + first);
     const auto x = hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::uint8_t, D>(), row + first));
     const auto square = hn::Mul(x, x);
     sums = hn::Add(sums, x);
@@ -152,35 +164,42 @@ HWY_INLINE void add_bytes(D d, std::span<const std::uint8_t* const> rows, std::s
     highest = hn::Max(highest, x);
     lowest = hn::Min(lowest, x);
   }
-  constexpr std::size_t count = hn::MaxLanes(D());
-  std::uint16_t found[5][count];
-  hn::StoreU(sums, d, found[0]);
-  hn::StoreU(high_squares, d, found[1]);
-  hn::StoreU(low_squares, d, found[2]);
-  hn::StoreU(highest, d, found[3]);
-  hn::StoreU(lowest, d, found[4]);
-  const auto weight = static_cast<double>(rows.size());
-  for (std::size_t k = 0, j = first; k < count; ++k, ++j) {
-    const double shift = totals.shift[j];
-    const double sum = found[0][k];
-    const double most = found[3][k];
-    totals.weight[j] += weight;
-    totals.sum[j] += sum - weight * shift;
-    totals.squares[j] += 256 * found[1][k] + found[2][k] + shift * (weight * shift - 2 * sum);
-    totals.lowest[j] = std::min<double>(totals.lowest[j], found[4][k]);
-    totals.highest[j] = std::max(totals.highest[j], most);
-    totals.fraction[j] = std::max(totals.fraction[j], most * (most - 1));
-  }
+  hn::StoreU(sums, d, totals.sums + first);
+  hn::StoreU(high_squares, d, totals.high_squares + first);
+  hn::StoreU(low_squares, d, totals.low_squares + first);
+  hn::StoreU(highest, d, totals.highest + first);
+  hn::StoreU(lowest, d, totals.lowest + first);
 }
 
 void add_unweighted_bytes(std::span<const WeightedRow> rows, std::size_t count,
                           const Totals& totals) {
-  std::array<const std::uint8_t*, 256> starts{};
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    starts[i] = std::get<const std::uint8_t*>(rows[i].cells);
-  each<std::uint16_t>(count, [&](auto d, std::size_t j) HWY_ATTR {
-    add_bytes(d, std::span(starts).first(rows.size()), j, totals);
-  });
+  constexpr std::size_t at_once = 8;
+  std::array<const std::uint8_t*, 256 + at_once> starts{};
+  for (std::size_t i = 0; i < rows.size() + at_once; ++i)
+    starts[i] = std::get<const std::uint8_t*>(rows[std::min(i, rows.size() - 1)].cells);
+  std::vector<std::uint16_t> numbers(5 * count);
+  const ByteTotals found{numbers.data(), &numbers[count], &numbers[2 * count], &numbers[3 * count],
+                         &numbers[4 * count]};
+  std::fill_n(found.lowest, count, 255);
+  for (std::size_t i = 0; i < rows.size(); i += at_once) {
+    const auto some = std::span(starts).subspan(i, std::min(at_once, rows.size() - i));
+    each<std::uint16_t>(count, [&](auto d, std::size_t j) HWY_ATTR {
+      add_bytes(d, some, &starts[i + at_once], j, found);
+    });
+  }
+  const auto weight = static_cast<double>(rows.size());
+  for (std::size_t j = 0; j < count; ++j) {
+    const double shift = totals.shift[j];
+    const double sum = found.sums[j];
+    const double most = found.highest[j];
+    totals.weight[j] += weight;
+    totals.sum[j] += sum - weight * shift;
+    totals.squares[j] +=
+        256 * found.high_squares[j] + found.low_squares[j] + shift * (weight * shift - 2 * sum);
+    totals.lowest[j] = std::min<double>(totals.lowest[j], found.lowest[j]);
+    totals.highest[j] = std::max(totals.highest[j], most);
+    totals.fraction[j] = std::max(totals.fraction[j], most * (most - 1));
+  }
 }
 
 void add_group(std::span<const WeightedRow> rows, std::size_t count, const Totals& totals) {

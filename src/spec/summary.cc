@@ -17,7 +17,12 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 // These two return the weight of the rows.
 
 double add_rows(const Subset& subset, Range range, const kernels::Totals& totals) {
-  const std::size_t at_once = subset.table.sparse ? 12 : 96;  // Sparse rows are spelled out.
+  // Bytes in memory are read where they lie, and the kernel itself asks for them in time.
+  const ArrayView& cells = subset.table.cells;
+  const bool bytes = !subset.table.sparse && !subset.table.stored && subset.fences.empty() &&
+                     std::holds_alternative<const std::uint8_t*>(cells.data);
+  std::size_t at_once = bytes ? 256 : 96;
+  if (subset.table.sparse) at_once = 12;  // Such rows are spelled out.
   std::vector<std::vector<double>> scratch(at_once);
   std::vector<kernels::WeightedRow> rows(at_once);
   table::RowReader reader(subset.table, subset.fences);
@@ -27,7 +32,10 @@ double add_rows(const Subset& subset, Range range, const kernels::Totals& totals
     const std::size_t count = std::min(at_once, range.end() - first);
     reader.load(std::span(subset.rows).subspan(first, count));
     for (std::size_t i = 0; i < count; ++i) {
-      rows[i] = {reader.cells(i, scratch[i]), subset.weight(subset.rows[first + i])};
+      const std::size_t row = subset.rows[first + i];
+      rows[i] = {
+          bytes ? table::advance(cells.data, row * cells.stride) : reader.cells(i, scratch[i]),
+          subset.weight(row)};
       total += rows[i].weight;
     }
     kernels::add_cells(std::span(rows).first(count), subset.table.columns.size(), totals);

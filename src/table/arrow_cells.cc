@@ -338,7 +338,8 @@ std::size_t ArrowCells::codes() const {
 }
 
 std::size_t ArrowCells::start(std::size_t row) const {
-  if (format_.find(':') != std::string_view::npos) return (first_ + row) * size_;
+  if (format_.size() > 2 && format_.find(':') != std::string_view::npos)
+    return (first_ + row) * size_;
   const bool large = format_.back() < 'a';
   return static_cast<std::size_t>(large ? item<std::int64_t>(1, first_ + row)
                                         : item<std::int32_t>(1, first_ + row));
@@ -361,6 +362,8 @@ std::string_view ArrowCells::bytes(std::size_t row) const {
 
 std::string_view ArrowCells::text(std::size_t row, std::string& scratch) const {
   if (is_null(row)) return {};
+  if (format_.size() == 1 && (format_[0] == 'u' || format_[0] == 'U') && extension_.empty())
+    return bytes(row);
   if (field_->dictionary != nullptr) {
     std::size_t code = 0;
     with_storage([&]<class T>(T) {

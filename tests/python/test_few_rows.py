@@ -30,7 +30,7 @@ def frame():
 @pytest.fixture(scope="module", params=["fit", "undated fit", "compress", "train"])
 def model(request, frame):
     y = frame["fee"] * (frame["site"] == "north") + frame["months"] * frame["plan"].isna()
-    y += 20 * frame["paid"] + 3 * frame["since"].dt.dayofweek
+    y += 20 * frame["paid"] + 3 * frame["since"].dt.day_of_week
     if request.param == "train":
         with pytest.warns(rankstream.DataWarning):
             return rankstream.train(frame, y, epochs=5)

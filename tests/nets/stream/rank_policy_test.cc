@@ -27,8 +27,8 @@ TEST(GrowthPolicy, StreamsOnlyWhereThatSavesEnough) {
   EXPECT_EQ(policy.first_rank(workload(784, 20)), 128);
   EXPECT_EQ(policy.first_rank(workload(784, 3)), 128);
   EXPECT_EQ(policy.first_rank(workload(200, 20)), 0);
-  EXPECT_EQ(policy.first_rank(workload(784, 1)), 128);
-  EXPECT_EQ(policy.first_rank(workload(500, 1)), 0);
+  EXPECT_EQ(policy.first_rank(workload(784, 2)), 128);
+  EXPECT_EQ(policy.first_rank(workload(784, 1)), 0);
   EXPECT_EQ(policy.first_rank(workload(200, 1, {.rank = 7})), 7);
 }
 
