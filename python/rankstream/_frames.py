@@ -109,7 +109,7 @@ def encode(column: Any, name: str, as_text: bool) -> tuple[NDArray[Any], str, li
     except UnicodeEncodeError as failure:
         odd = failure.object[failure.start]
         raise InputError(
-            f"{name}: holds {odd!r}, which is no character. Decode its text with the right encoding."
+            f"{name}: holds {odd!r}, which is no character. Decode the text in its own encoding."
         ) from None
     return np.array(codes, dtype=np.float64), held, list(levels)
 
