@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rankstream VERSION 0.1.0 DESCRIPTION "Rank-K training with a reported error" LANGUAGES CXX)
+project(rankstream VERSION 0.1.0 DESCRIPTION "A good model of your data in seconds" LANGUAGES CXX)
 
 option(RANKSTREAM_TESTS "Build the tests" OFF)
 option(RANKSTREAM_PYTHON "Build the Python package (needs nanobind)" OFF)

@@ -12,7 +12,7 @@ CXX_FILES = $(shell find include src cli python tests examples benchmarks -name 
 export CCACHE_BASEDIR := $(CURDIR)
 
 .NOTPARALLEL:
-.PHONY: all wheel test-wheel wheel-tools docs setup demo test test-release sanitized test-sanitize lint format bench gpu reproduce peers fuzz tools test-setup clean
+.PHONY: all wheel test-wheel wheel-tools docs setup demo test test-slow test-release sanitized test-sanitize lint format bench gpu reproduce peers fuzz tools test-setup clean
 
 all:
 	@scripts/setup.sh build $(if $(filter ON,$(MPI)),mpi)
@@ -51,6 +51,11 @@ docs: test-setup
 
 demo: all
 	@scripts/setup.sh data
+	build/rankstream fit examples/penguins.csv --target species --report build/penguins.html \
+	  -o build/penguins.safetensors
+	build/rankstream compress build/penguins.safetensors examples/penguins.csv \
+	  -o build/penguins-small.safetensors
+	build/rankstream export build/penguins-small.safetensors -o build/penguins.c
 	build/rankstream train $(FASHION)/train-images-idx3-ubyte.gz \
 	  --labels $(FASHION)/train-labels-idx1-ubyte.gz \
 	  --test $(FASHION)/t10k-images-idx3-ubyte.gz \
@@ -67,6 +72,10 @@ test-release: test-setup wheel-tools
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	FASHION=$(FASHION) $(TOOLS)/bin/python -m pytest
+
+test-slow: test-setup
+	cmake --build build --target rankstream_cli _core --parallel $(JOBS)
+	FASHION=$(FASHION) $(TOOLS)/bin/python -m pytest -m slow
 
 sanitized:
 	@scripts/setup.sh build test sanitize

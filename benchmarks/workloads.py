@@ -148,7 +148,7 @@ def loss_of(split: Split) -> str:
     return "RMSE" if split.y.dtype.kind in "if" and split.y.nunique() > 2 else "log loss"
 
 
-def fitted_catboost(split: Split, classes: bool) -> tuple[Any, Split, Run]:
+def fitted_catboost(split: Split, classes: bool, **settings: int) -> tuple[Any, Split, Run]:
     """With its defaults, and with text columns as categories. The split is as it was given them."""
     text = list(split.x.select_dtypes(exclude="number"))
     x, held_x = (
@@ -156,7 +156,11 @@ def fitted_catboost(split: Split, classes: bool) -> tuple[Any, Split, Run]:
         for rows in (split.x, split.held_x)
     )
     trees = (CatBoostClassifier if classes else CatBoostRegressor)(
-        cat_features=text, thread_count=THREADS, verbose=False, allow_writing_files=False
+        cat_features=text,
+        thread_count=THREADS,
+        verbose=False,
+        allow_writing_files=False,
+        **settings,
     )
     given = replace(split, x=x, held_x=held_x)
     run = theirs(trees, given, "log loss" if classes else "RMSE", 0)

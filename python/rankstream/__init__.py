@@ -1,4 +1,7 @@
-"""Trades exactness for cost at a tolerance that you set, and reports the error that it made.
+"""Finds a good model of your data in seconds, and makes it small enough to ship.
+
+Start with `fit` and `compress`. Elsewhere too, you set a tolerance, and get the cheap version with
+the error that it really has:
 
 >>> import rankstream
 >>> net = rankstream.approximate("tanh(x)", domain={"x": (-5, 5)}, tolerance=0.01)

@@ -93,7 +93,11 @@ def follow(page, folder):
         assert shown is None or agrees(shown, output), f"{code}\nprinted\n{output}\nnot\n{shown}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def marked(page):
+    return pytest.param(page, marks=[pytest.mark.slow] * ("from_pretrained" in page.read_text()))
+
+
+@pytest.mark.parametrize("page", list(map(marked, PAGES)), ids=lambda page: page.name)
 def test_a_tutorial_prints_and_draws_what_it_shows(page, tmp_path):
     follow(page, tmp_path)
     text = page.read_text()
