@@ -4,7 +4,7 @@ project(rankstream VERSION 0.1.0 DESCRIPTION "A good model of your data in secon
 option(RANKSTREAM_TESTS "Build the tests" OFF)
 option(RANKSTREAM_PYTHON "Build the Python package (needs nanobind)" OFF)
 option(RANKSTREAM_MPI "Let the program train on several processes, if MPI is found" ON)
-option(RANKSTREAM_PARQUET "Read Parquet and Arrow files, if Arrow's library is found" ON)
+option(RANKSTREAM_PARQUET "Let the program read Parquet, if Arrow's library is found" ON)
 option(RANKSTREAM_PORTABLE "Link a wheel for other machines, as `make wheel` does" OFF)
 option(RANKSTREAM_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 option(RANKSTREAM_WERROR "Treat warnings as errors" OFF)
@@ -58,12 +58,14 @@ target_compile_definitions(
   INTERFACE RANKSTREAM_VERSION="${PROJECT_VERSION}"
             "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|(HWY_AVX3-1)|HWY_SSSE3)")
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc cli/pages/*.cc)
-add_executable(rankstream_cli ${cli_sources})
-rankstream_compile_by_folder(rankstream_cli)
-set_target_properties(rankstream_cli PROPERTIES OUTPUT_NAME rankstream)
-target_include_directories(rankstream_cli PRIVATE cli)
-target_link_libraries(rankstream_cli PRIVATE rankstream rankstream_internal CLI11::CLI11)
+# The program and the Python module both hold the commands. Each compiles processes.cc itself, since
+# only the program may have MPI.
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cc cli/pages/*.cc)
+list(FILTER command_sources EXCLUDE REGEX "/cli/(main|processes)\\.cc$")
+add_library(rankstream_commands STATIC ${command_sources})
+rankstream_compile_by_folder(rankstream_commands)
+target_include_directories(rankstream_commands PUBLIC cli)
+target_link_libraries(rankstream_commands PUBLIC rankstream rankstream_internal CLI11::CLI11)
 
 # CMake would pad the build's RUNPATH with colons, to rewrite it on installing. An empty entry there
 # makes the loader search the current folder.
@@ -72,8 +74,11 @@ function(rankstream_fix_runpath target)
                                              INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
-include(cmake/arrow.cmake)
 if(NOT SKBUILD)
+  add_executable(rankstream_cli cli/main.cc cli/processes.cc)
+  set_target_properties(rankstream_cli PROPERTIES OUTPUT_NAME rankstream)
+  target_link_libraries(rankstream_cli PRIVATE rankstream_commands)
+  include(cmake/arrow.cmake)
   rankstream_fix_runpath(rankstream_cli)
   include(cmake/mpi.cmake)
   include(cmake/install.cmake)

@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <string_view>
 #include <vector>
@@ -15,16 +17,17 @@
 namespace rankstream::cli {
 namespace {
 
-template <class Resource>
-bool is_limited(Resource resource) {
-  rlimit given{};
-  return getrlimit(resource, &given) == 0 && given.rlim_cur != RLIM_INFINITY;
+bool has_address_limit() {
+  return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
+    rlimit given{};
+    return getrlimit(resource, &given) == 0 && given.rlim_cur != RLIM_INFINITY;
+  });
 }
 
 }  // namespace
 
-void fit_address_limit(char** arguments) {
-  if (!is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA)) return;
+void restart_for_address_limit(char** arguments) {
+  if (!has_address_limit()) return;
   std::string setting = "OPENBLAS_NUM_THREADS=1";
   if (environ[0] == nullptr || environ[0] != setting) {
     std::vector<char*> variables{setting.data()};
@@ -33,6 +36,10 @@ void fit_address_limit(char** arguments) {
     variables.push_back(nullptr);
     execve("/proc/self/exe", arguments, variables.data());
   }
+}
+
+void require_addresses() {
+  if (!has_address_limit()) return;
   constexpr std::size_t needed = 160 * mebibyte;
   void* space = mmap(nullptr, needed, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (space == MAP_FAILED) {

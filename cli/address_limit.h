@@ -1,10 +1,12 @@
 #pragma once
 
+/// OpenBLAS wants 128 MiB of addresses for each of its threads, and tries for ever.
 namespace rankstream::cli {
 
-/// OpenBLAS wants 128 MiB of addresses for each of its threads, and tries for ever. So under
-/// `ulimit -v` or `-d`, this starts the program again with one such thread. It ends the process,
-/// with a message, if even that would not fit.
-void fit_address_limit(char** arguments);
+/// Under `ulimit -v` or `-d`, starts the program again with one such thread.
+void restart_for_address_limit(char** arguments);
+
+/// Ends the process, with a message, if even one would not fit.
+void require_addresses();
 
 }  // namespace rankstream::cli

@@ -1,5 +1,5 @@
-# Parquet and Arrow files are read by a plug-in, the only part that links Arrow's C++ library. That
-# comes from pyarrow, if the build's Python has it, or else from a CMake package such as conda-forge's.
+# The native program reads Parquet and Arrow files through a plug-in that links Arrow's C++ library.
+# That comes from pyarrow, if the build's Python has it, or else from a CMake package.
 if(RANKSTREAM_PARQUET AND Python_EXECUTABLE)
   execute_process(
     COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('pyarrow').origin)"
@@ -28,14 +28,8 @@ if(NOT Parquet_FOUND)
 endif()
 add_dependencies(rankstream_cli rankstream_arrow)
 
-if(SKBUILD)
-  set_target_properties(rankstream_arrow PROPERTIES INSTALL_RPATH $ORIGIN/../pyarrow)
-  set_target_properties(rankstream_cli PROPERTIES INSTALL_RPATH $ORIGIN/..)
-  install(TARGETS rankstream_arrow LIBRARY DESTINATION rankstream)
-else()
-  include(GNUInstallDirs)
-  rankstream_fix_runpath(rankstream_arrow)
-  set_target_properties(rankstream_cli PROPERTIES
-                        INSTALL_RPATH "$ORIGIN;$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
-  install(TARGETS rankstream_arrow LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
-endif()
+include(GNUInstallDirs)
+rankstream_fix_runpath(rankstream_arrow)
+set_target_properties(rankstream_cli PROPERTIES
+                      INSTALL_RPATH "$ORIGIN;$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+install(TARGETS rankstream_arrow LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -1,4 +1,4 @@
-# Only the program links MPI, and not the copy of it in a wheel.
+# Only the native program links MPI.
 if(RANKSTREAM_MPI)
   set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "" FORCE)
   find_package(MPI QUIET COMPONENTS CXX)

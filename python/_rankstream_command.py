@@ -1,24 +1,42 @@
-"""The `rankstream` command, which is a compiled program inside the package.
+"""The `rankstream` command, which is compiled into the package's module.
 
 This lies beside the package, since importing that and NumPy takes longer than most commands do.
 """
 
 import os
+import resource
 import signal
 import sys
-from importlib.util import find_spec
-from pathlib import Path
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from types import ModuleType
+
+CORE = "rankstream._core"
 
 
-def main() -> None:
-    # Python ignores this signal, and the program would inherit that.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    # The plug-in for Parquet looks for pyarrow beside this package, but it may be elsewhere.
-    if (arrow := find_spec("pyarrow")) and arrow.origin:
-        folders = [os.environ.get("LD_LIBRARY_PATH"), str(Path(arrow.origin).parent)]
-        os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
-    # The bundled libraries are found from the program's folder, which the loader cannot learn in a
-    # chroot without /proc.
-    folder = Path(__file__).parent / "rankstream" / "bin"
-    os.environ["LD_ORIGIN_PATH"] = str(folder)
-    os.execv(folder / "rankstream", ["rankstream", *sys.argv[1:]])
+def load_core() -> ModuleType:
+    folder = os.path.join(os.path.dirname(__file__), "rankstream")  # noqa: PTH118, PTH120  Slow.
+    spec = PathFinder.find_spec(CORE, [folder])
+    if CORE in sys.modules or not spec or not spec.loader:
+        return import_module(CORE)
+    try:
+        sys.modules[CORE] = module_from_spec(spec)
+    except ImportError:
+        return import_module(CORE)  # The package says which library is missing.
+    spec.loader.exec_module(sys.modules[CORE])
+    return sys.modules[CORE]
+
+
+def main() -> int:
+    # Python's own handler would only take a note of Ctrl-C.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # OpenBLAS wants 128 MiB of addresses for each of its threads, and tries for ever.
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    if any(limit != resource.RLIM_INFINITY for limit in limits):
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Arrow's own allocator keeps what is freed, which a memory limit could not allow for.
+    if any(word.startswith("--memory-limit") for word in sys.argv):
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    return int(load_core().run_command([os.fsencode(word) for word in sys.argv]))

@@ -15,9 +15,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 COMPILED_IN = (
-    "libarchive-dev", "libcli11-dev", "libfast-float-dev", "libhowardhinnant-date-dev",
-    "liblapacke-dev", "libopenblas-pthread-dev", "libprotozero-dev", "librandom123-dev",
-    "nlohmann-json3-dev",
+    "libarchive-dev", "libcli11-dev", "libexpat1-dev", "libfast-float-dev",
+    "libhowardhinnant-date-dev", "liblapacke-dev", "libopenblas-pthread-dev", "libprotozero-dev",
+    "librandom123-dev", "nlohmann-json3-dev",
 )  # fmt: skip
 NOTICE = """\
 This wheel holds code from the Debian packages below, unchanged. The file of each name gives its
@@ -81,22 +81,30 @@ def add_licences(unpacked: Path, libraries: dict[str, Path]) -> None:
     (folder / "README").write_text(NOTICE + versions)
 
 
+def require_backend(unpacked: Path) -> None:
+    """Only this wheel leaves it out, so pyproject.toml cannot name it."""
+    (metadata,) = unpacked.glob("*.dist-info/METADATA")
+    field = "Requires-Dist: "
+    metadata.write_text(
+        metadata.read_text().replace(field, f"{field}nanobind-backend>=1.0\n{field}", 1)
+    )
+
+
 def main(build: Path, output: Path, scratch: Path) -> None:
     output_of(
         *("python", "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", ROOT, "-w", scratch),
-        *(f"-Cbuild-dir={build}", "-Ccmake.define.RANKSTREAM_PORTABLE=ON"),
+        *(f"-Cbuild-dir={build}", "-Ccmake.define.RANKSTREAM_PORTABLE=ON", "-Cwheel.py-api=cp311"),
     )
-    libraries = libraries_of(build / "rankstream")
+    libraries = libraries_of(build / "python/_core.abi3.so")
     replace_ntl(libraries, scratch)
-    # Arrow's libraries come with pyarrow, which the extra `arrow` installs.
     output_of(
-        *("auditwheel", "repair", "--exclude", "libarrow.so.*", "--exclude", "libparquet.so.*"),
-        *("-w", scratch / "repaired", *scratch.glob("*.whl")),
+        *("auditwheel", "repair", "-w", scratch / "repaired", *scratch.glob("*.whl")),
         LD_LIBRARY_PATH=str(scratch),
     )
     output_of("wheel", "unpack", "-d", scratch / "unpacked", *scratch.glob("repaired/*.whl"))
     (unpacked,) = scratch.glob("unpacked/*")
     add_licences(unpacked, libraries)
+    require_backend(unpacked)
     output.mkdir(exist_ok=True)
     print(output_of("wheel", "pack", "-d", output, unpacked), end="")
 

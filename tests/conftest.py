@@ -18,8 +18,11 @@ sys.path.insert(0, os.environ["PYTHONPATH"])
 
 
 class Program:
+    def __init__(self, *start):
+        self.start = start or (PROGRAM,)
+
     def command(self, *words):
-        return [str(word) for word in (PROGRAM, *words)]
+        return [str(word) for word in (*self.start, *words)]
 
     def __call__(self, *words, status=0, **options):
         done = subprocess.run(self.command(*words), capture_output=True, timeout=300, **options)
@@ -44,6 +47,12 @@ def root():
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Program()
+
+
+@pytest.fixture
+def packaged(run):
+    """The Python package's command, started as pip's script starts it."""
+    return Program(sys.executable, "-c", "import _rankstream_command as c; exit(c.main())")
 
 
 @pytest.fixture

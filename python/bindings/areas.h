@@ -17,6 +17,9 @@ void bind_tensors(nb::module_& module);
 void bind_terms(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_approximation(nb::module_& module);
+void bind_command(nb::module_& module);
+
+void read_arrow_with_pyarrow();
 
 [[nodiscard]] TrainOptions train_options(const Options& given);
 

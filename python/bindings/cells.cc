@@ -19,13 +19,18 @@ struct EncodedCells {
   std::vector<std::string> levels = {};
 };
 
+// By its first byte in UTF-8. It covers all that Python's `isspace` accepts.
+bool may_be_space(char first) {
+  return static_cast<unsigned char>(first) <= ' ' ||
+         std::string_view("\xC2\xE1\xE2\xE3").find(first) != std::string_view::npos;
+}
+
 // Nothing for a text that may be blank, or that has no UTF-8.
 std::optional<std::string_view> plain_text(nb::handle cell) {
   Py_ssize_t size = 0;
   const char* start = PyUnicode_AsUTF8AndSize(cell.ptr(), &size);
   if (start == nullptr) PyErr_Clear();
-  if (start == nullptr || (size > 0 && Py_UNICODE_ISSPACE(PyUnicode_ReadChar(cell.ptr(), 0))))
-    return std::nullopt;
+  if (start == nullptr || (size > 0 && may_be_space(start[0]))) return std::nullopt;
   return std::string_view(start, static_cast<std::size_t>(size));
 }
 
@@ -91,8 +96,10 @@ std::optional<table::Table> table_of_cells(const std::string& source, const nb::
     if (!nb::try_cast(key, name) ||
         (!listed && !nb::isinstance<nb::str>(value) && PySequence_Check(lone) != 0))
       return std::nullopt;
-    std::optional<EncodedCells> column = encode_plainly(
-        listed ? Objects(PySequence_Fast_ITEMS(lone), nb::len(value)) : Objects(&lone, 1));
+    std::vector<PyObject*> items(listed ? nb::len(value) : 0);
+    for (std::size_t i = 0; i < items.size(); ++i)
+      items[i] = PyList_GetItem(lone, static_cast<Py_ssize_t>(i));
+    std::optional<EncodedCells> column = encode_plainly(listed ? items : Objects(&lone, 1));
     if (!column) {
       const nb::tuple given(encode(key, value));
       column = {values_of(nb::cast<Vector>(given[0])), nb::cast<std::string>(given[1]),

@@ -90,6 +90,8 @@ void bind(nb::module_& module) {
   bind_operators(module);
   bind_tensors(module);
   bind_approximation(module);
+  bind_command(module);
+  read_arrow_with_pyarrow();
 }
 
 }  // namespace

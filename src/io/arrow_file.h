@@ -13,7 +13,7 @@
 
 namespace rankstream::io {
 
-/// A Parquet or Arrow file, as the plug-in in src/arrow reads it with Arrow's C++ library.
+/// A Parquet or Arrow file, as one of Arrow's libraries reads it.
 class ArrowFile : Immovable {
  public:
   enum class Format { parquet, file, stream };
@@ -44,9 +44,14 @@ class ArrowFile : Immovable {
                     const std::function<bool(const ArrowArray&)>& take) = 0;
 };
 
-/// Loads the plug-in. Without it the file is refused, with advice on how to get it.
-[[nodiscard]] std::unique_ptr<ArrowFile> open_arrow_file(const ArrowFile::Input& input,
-                                                         const std::string& source);
+struct ArrowReader {
+  /// Without its library, it refuses the file with advice on how to get that.
+  std::unique_ptr<ArrowFile> (*open)(const ArrowFile::Input& input, const std::string& source);
+  std::size_t library_bytes;  ///< What that library keeps in memory.
+};
+
+/// At first it is the plug-in in src/arrow. The Python package puts pyarrow here as it loads.
+[[nodiscard]] ArrowReader& arrow_reader();
 
 }  // namespace rankstream::io
 

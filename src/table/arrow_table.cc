@@ -158,11 +158,11 @@ class FileColumns final : public ArrowColumns {
     constexpr std::size_t ample = 256 * mebibyte;
     const bool thrifty = bytes_.room() < ample;
     guarded([&] {
-      file_ =
-          io::open_arrow_file({first == 'P' ? parquet : arrow, bytes_.size(),
-                               std::bind_front(&io::Bytes::copy, &bytes_), thrifty,
-                               thrifty || bytes_.size() > bytes_.room() / 2 ? "" : bytes_.view()},
-                              source_);
+      file_ = io::arrow_reader().open(
+          {first == 'P' ? parquet : arrow, bytes_.size(),
+           std::bind_front(&io::Bytes::copy, &bytes_), thrifty,
+           thrifty || bytes_.size() > bytes_.room() / 2 ? "" : bytes_.view()},
+          source_);
       file_->get_schema(schema_);
     });
     describe(source_);
@@ -257,7 +257,7 @@ Table columnar_table(const Request& request, const std::string& source, std::str
   return {.source = source,
           .named = true,
           .index_base = request.dialect.index_base,
-          .reader_bytes = 24 * mebibyte,
+          .reader_bytes = io::arrow_reader().library_bytes,
           .description = std::move(description)};
 }
 

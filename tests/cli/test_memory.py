@@ -97,6 +97,15 @@ def test_the_size_that_is_named_suffices_and_gives_the_same_model(run, kind):
     assert limit < 50 + 24 * (kind == "parquet")  # Arrow's own library.
 
 
+@pytest.mark.parametrize("kind", ["npy", "csv", "parquet"])
+def test_the_packages_command_allows_for_python_and_pyarrow(run, packaged, kind):
+    WRITERS[kind]("data.npy", examples(1000, 200))
+    flags = ["data.npy", "--epochs", 1, "--hidden", 8, "--dense"]
+    limit = needed(packaged, *flags)
+    assert peak(packaged, "train", *flags, "--memory-limit", f"{limit}M", "-o", "m") <= limit * MIB
+    assert Path("m").read_bytes() == run.model_bytes(*flags)
+
+
 @pytest.mark.parametrize("optimizer", ["adam", "sgd", "gd"])
 def test_streamed_steps_from_a_gzipped_pipe_are_those_from_memory(run, optimizer):
     np.save("data.npy", examples(12000, 500))

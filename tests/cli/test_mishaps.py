@@ -114,7 +114,7 @@ def test_a_program_without_its_plug_in_says_how_to_read_parquet(run):
         ["./alone", "train", "t.parquet", "-o", "m"], capture_output=True, text=True
     )
     assert done.returncode == 2
-    assert "rankstream[arrow]" in done.stderr
+    assert "make PARQUET=ON" in done.stderr
 
 
 def files():

@@ -342,10 +342,11 @@ def test_files_that_expand_past_the_limits_are_refused(run):
     ):
         for name in parts.namelist():
             bomb.writestr(name, parts.read(name) + b" " * (80 << 20) * name.endswith("sheet1.xml"))
-    with xlsxwriter.Workbook("corners.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write_column(0, 0, range(30000))
-        sheet.write(5, 16000, 1)
+    corners = openpyxl.Workbook()
+    for row in range(30000):
+        corners.active.append([row])
+    corners.active.cell(6, 16001, 1)
+    corners.save("corners.xlsx")
     constant = pa.table({"a": pa.nulls(2**26), **dict.fromkeys("bcde", pa.nulls(2**26))})
     pq.write_table(
         constant, "bomb.parquet", compression="zstd", row_group_size=2**26, max_rows_per_page=2**26

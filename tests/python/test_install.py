@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-EVERY_LINUX_HAS = {"libc", "libexpat", "libgcc_s", "libm", "libpthread", "libstdc++", "libz"}
+EVERY_LINUX_HAS = {"libc", "libgcc_s", "libm", "libpthread", "libstdc++", "libz"}
 USE = """
 import numpy as np, rankstream
 x = np.random.default_rng(0).normal(size=(200, 3))
@@ -37,7 +37,7 @@ def test_the_wheel_gives_the_package_and_the_command(root, tmp_path):
         CCACHE_BASEDIR=str(root),
         CXX="c++",
     )
-    (wheel,) = tmp_path.glob("*manylinux*.whl")
+    (wheel,) = tmp_path.glob("*-cp311-abi3-manylinux_2_3[0-5]_*.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert {"rankstream/py.typed", "rankstream/_core.pyi"} <= set(names)
     licences = " ".join(name for name in names if "/licenses/" in name)
@@ -48,26 +48,32 @@ def test_the_wheel_gives_the_package_and_the_command(root, tmp_path):
     succeed("new/bin/pip", "install", "--no-compile", wheel)
     assert [
         line.split()[0].split("=")[0] for line in succeed("new/bin/pip", "freeze").splitlines()
-    ] == ["numpy", "rankstream"]
+    ] == ["nanobind-backend", "numpy", "rankstream"]
 
-    for binary in *Path("new").rglob("_core.*.so"), *Path("new/lib").rglob("bin/rankstream"):
-        linked = re.findall(r"(lib[\w+]+)\S* => (\S+)", succeed("ldd", binary))
-        outside = {name for name, place in linked if not place.startswith(str(tmp_path))}
-        assert {"libc"} <= outside <= EVERY_LINUX_HAS
+    (module,) = Path("new").rglob("rankstream/_core.*.so")
+    linked = re.findall(r"(lib[\w+]+)\S* => (\S+)", succeed("ldd", module))
+    outside = {name for name, place in linked if not place.startswith(str(tmp_path))}
+    assert {"libc"} <= outside <= EVERY_LINUX_HAS
 
     place, accuracy = succeed("new/bin/python", "-c", USE).split()
     assert place.startswith(str(tmp_path))
     assert float(accuracy) > 0.95
     assert "accuracy" in succeed("new/bin/rankstream", "train", "table.npy", "-o", "model")
+    imported = call("new/bin/rankstream", "--version", PYTHONPROFILEIMPORTTIME="1").stderr
+    assert "_rankstream_command" in imported
+    assert "numpy" not in imported
+    assert succeed("new/bin/python", "-m", "rankstream", "--version").startswith("rankstream")
     assert call("new/bin/rankstream", "train", "absent.csv", "-o", "model").returncode == 2
     assert "rankstream[sklearn]" in call("new/bin/python", "-c", "import rankstream.sklearn").stderr
 
     pd.DataFrame({"x": [0.5, 1.5, 2.5, 3.5], "y": list("aabb")}).to_parquet("t.parquet")
     command = "new/bin/rankstream", "train", "t.parquet", "-o", "model"
     assert "pip install 'rankstream[arrow]'" in call(*command).stderr
-    succeed("new/bin/pip", "install", "--no-compile", f"{wheel}[arrow]")
-    assert "2 classes" in succeed(*command)
-    succeed("new/bin/python", "-c", "import rankstream; rankstream.train('t.parquet')")
+    # The oldest that is allowed, and not beside the package. The other tests have the newest.
+    succeed("new/bin/pip", "install", "--no-compile", "--target", "elsewhere", "pyarrow==20.0.0")
+    assert "2 classes" in succeed(*command, PYTHONPATH="elsewhere")
+    use = "import rankstream; rankstream.train('t.parquet')"
+    succeed("new/bin/python", "-c", use, PYTHONPATH="elsewhere")
 
 
 def test_a_build_from_source_names_the_library_that_it_cannot_load(run, tmp_path):
@@ -78,13 +84,11 @@ def test_a_build_from_source_names_the_library_that_it_cannot_load(run, tmp_path
 
 
 def test_no_binary_searches_the_current_folder_for_libraries(root):
-    for binary in (
-        root / "build/rankstream",
-        *root.glob("build/**/*rankstream*/*.so"),
-        *root.glob("build/*.so"),
-    ):
+    for binary in root / "build/rankstream", *root.glob("build/*.so"):
         (path,) = re.findall(r"R(?:UN)?PATH.*\[(.*)\]", succeed("readelf", "-d", binary))
         assert all(folder.startswith(("/", "$ORIGIN")) for folder in path.split(":")), binary
+    (module,) = root.glob("build/python/rankstream/*.so")
+    assert "PATH" not in succeed("readelf", "-d", module)
 
 
 def test_a_build_names_the_package_that_it_lacks(root):

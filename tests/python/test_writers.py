@@ -32,9 +32,14 @@ def line(run):
 
 
 @pytest.fixture
-def copied(run, line):
+def copied(run, packaged, line):
+    """The native program has a plug-in for Arrow, and the package's command has pyarrow."""
+
     def read(path, column="c"):
-        return run.json("predict", "line", path, "--copy", column)["copied"][column]
+        words = "predict", "line", path, "--copy", column
+        cells = run.json(*words)["copied"][column]
+        assert packaged.json(*words)["copied"][column] == cells
+        return cells
 
     return read
 
