@@ -50,7 +50,8 @@ def total(runs: list[Run]) -> list[Run]:
 def ratio_line(work: str, ratios: dict[str, float], mean: float, worst: float | None) -> Line:
     overall, highest = statistics.geometric_mean(ratios.values()), max(ratios.values())
     others = statistics.geometric_mean(v for name, v in ratios.items() if name not in tables.TUNED)
-    measured = f"{overall:.3f}, at worst {highest:.3f}; {others:.3f} on the half not tuned on"
+    measured = f"{overall:.3f}, from {min(ratios.values()):.3f} to {highest:.3f}"
+    measured += f"; {others:.3f} on the half not tuned on"
     line = Line(f"{work}: error over CatBoost's", measured, f"at most {mean}", overall <= mean)
     return line.also(f"none above {worst}", highest <= worst) if worst else line
 

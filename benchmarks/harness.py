@@ -122,15 +122,24 @@ def accuracy(runs: list[Run]) -> float:
     return statistics.mean(run.accuracy for run in runs)
 
 
+def by_turn(above: list[Run], below: list[Run]) -> str:
+    """The range of the ratio of times. A side that ran once meets each run of the other."""
+    turns = range(max(len(above), len(below)))
+    ratios = [above[k % len(above)].seconds / below[k % len(below)].seconds for k in turns]
+    return f", from {min(ratios):.2f} to {max(ratios):.2f}" if len(ratios) > 1 else ""
+
+
 def sooner(work: str, ours: list[Run], theirs: list[Run], least: float) -> Line:
     ratio = seconds(theirs) / seconds(ours)
     measured = f"{ratio:.1f}x ({seconds(ours):.2f} s against {seconds(theirs):.2f} s)"
+    measured += by_turn(theirs, ours)
     return Line(work, measured, f"at least {least:g}x", ratio >= least)
 
 
 def no_slower(work: str, ours: list[Run], base: list[Run], most: float) -> Line:
     ratio = seconds(ours) / seconds(base)
     measured = f"{ratio:.2f}x ({seconds(ours):.2f} s against {seconds(base):.2f} s)"
+    measured += by_turn(ours, base)
     return Line(work, measured, f"at most {most:g}x", ratio <= most)
 
 

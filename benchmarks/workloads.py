@@ -148,8 +148,17 @@ def loss_of(split: Split) -> str:
     return "RMSE" if split.y.dtype.kind in "if" and split.y.nunique() > 2 else "log loss"
 
 
+_TRAINED: dict[object, tuple[Any, Split, Run]] = {}
+
+
 def fitted_catboost(split: Split, classes: bool, **settings: int) -> tuple[Any, Split, Run]:
-    """With its defaults, and with text columns as categories. The split is as it was given them."""
+    """With its defaults, and with text columns as categories. The split is as it was given them.
+
+    Several cases need the same model, which takes minutes, so one run trains it once.
+    """
+    key = (*split.x, len(split.x), str(split.y.dtype), classes, *settings.items())
+    if key in _TRAINED:
+        return _TRAINED[key]
     text = list(split.x.select_dtypes(exclude="number"))
     x, held_x = (
         rows.assign(**{column: rows[column].fillna("").astype(str) for column in text})
@@ -164,7 +173,7 @@ def fitted_catboost(split: Split, classes: bool, **settings: int) -> tuple[Any, 
     )
     given = replace(split, x=x, held_x=held_x)
     run = theirs(trees, given, "log loss" if classes else "RMSE", 0)
-    return trees, given, run
+    return _TRAINED.setdefault(key, (trees, given, run))
 
 
 def catboost(split: Split, classes: bool) -> Run:
