@@ -57,19 +57,30 @@ def outputs(text):
             yield done.stdout
 
 
-def same_number(shown, printed):
+def same_number(shown, printed, is_f1, is_chosen):
     """Counts are exact. Measurements vary, because another processor rounds training otherwise."""
     a, b = (float(number.rstrip("%").replace(",", "")) for number in (shown, printed))
     if shown.endswith("%") or printed.endswith("%"):
-        return shown[-1] == printed[-1] and abs(a - b) <= 3
-    if re.search("[.e]", shown):
-        return math.isclose(a, b, rel_tol=0.02, abs_tol=0.05)
-    return a == b
+        return shown[-1] == printed[-1] and abs(a - b) <= 2
+    if is_chosen:
+        return a / 3 <= b <= 3 * a
+    if "." not in shown:
+        return a == b
+    # One row of a few hundred moves F1 by 0.01.
+    rough = is_f1 or re.search(r"\.\d\d$", shown)
+    return math.isclose(
+        a, b, rel_tol=0.01, abs_tol=0.04 if rough else min(0.01, 0.002 + abs(a) / 10)
+    )
 
 
 def same_line(shown, printed):
     a, b = (NUMBER.split(" ".join(TIME.sub("TIME", line).split())) for line in (shown, printed))
-    return a[::2] == b[::2] and all(map(same_number, a[1::2], b[1::2]))
+    # Rounding may make `compress` choose another of its networks.
+    is_chosen = shown.startswith(("Size ", "On 95% of new rows"))
+    return a[::2] == b[::2] and all(
+        same_number(a[k], b[k], "%" in shown and k == len(a) - 2, is_chosen)
+        for k in range(1, len(a), 2)
+    )
 
 
 def same_lines(shown, printed):
@@ -123,11 +134,14 @@ def test_the_readme_prints_what_it_shows(tmp_path):
         ("loss  0.4187, 80.27%", "loss 0.4203, 80.9%\n\n", True),
         ("Time 2.335 s", "Time 840 ms", True),
         ("a\n...\nd", "a\nb\nc\nd", True),
-        ("loss 0.4187", "loss 0.4787", False),
+        ("Size 3.95 kB, from 985 kB", "Size 5.3 kB, from 990 kB", True),
+        ("Size 3.95 kB, from 985 kB", "Size 25.1 kB, from 985 kB", False),
+        ("loss 0.4187", "loss 0.4307", False),
+        ("loss 0.0229", "loss 0.0285", False),
         ("loss 0.4187", "loss -0.4187", False),
         ("loss 0.4187", "loss nan", False),
         ("loss 0.4187", "gain 0.4187", False),
-        ("80.27%", "77.17%", False),
+        ("80.27%", "78.17%", False),
         ("80.27%", "80.27", False),
         ("3,954 rows", "3,955 rows", False),
         ("a", "a\nb", False),
