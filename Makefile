@@ -62,16 +62,12 @@ demo: all
 	  --test-labels $(FASHION)/t10k-labels-idx1-ubyte.gz \
 	  --epochs 20 --batch-size 200 --compare --report build/fashion.html -o build/fashion.safetensors
 
-# pytest leaves cores idle, so the sanitized tests compile meanwhile. Any error there shows again.
-test: test-setup
-	@scripts/setup.sh sanitize
-	nice -n 19 $(MAKE) sanitized >/dev/null 2>&1 & $(MAKE) test-release; status=$$?; wait; exit $$status
-	$(MAKE) test-sanitize
+test: test-release test-sanitize
 
 test-release: test-setup wheel-tools
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
-	FASHION=$(FASHION) $(TOOLS)/bin/python -m pytest
+	FASHION=$(FASHION) $(TOOLS)/bin/python -m pytest --numprocesses $(JOBS) --dist worksteal
 
 test-slow: test-setup
 	cmake --build build --target rankstream_cli _core --parallel $(JOBS)
