@@ -88,7 +88,10 @@ std::string compressed_text(const io::Json& report) {
   constexpr std::size_t width = 32;
   return text + "\n" + pages::compress_verdict(report) + "\n" +
          table_text(pages::comparison_cells(report), width) +
-         table_text(pages::size_cells(report), width) + table_text(worst, width);
+         table_text(pages::size_cells(report), width) + table_text(worst, width) +
+         "\nThe networks' figures are estimates. A bound must hold with confidence, so it is "
+         "wider,\n"
+         "and the more so on few rows.\n";
 }
 
 Action compress_command(CLI::App& app) {

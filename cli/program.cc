@@ -76,8 +76,8 @@ Exit run(int count, char** arguments) {
   app.set_version_flag("--version", "rankstream " RANKSTREAM_VERSION);
   app.footer(
       "From a table to C:\n"
-      "  rankstream fit table.csv -o model.safetensors\n"
-      "  rankstream compress model.safetensors table.csv -o small.safetensors\n"
+      "  rankstream fit table.csv --target price -o model.safetensors\n"
+      "  rankstream compress model.safetensors table.csv --tolerance 0.5 -o small.safetensors\n"
       "  rankstream export small.safetensors -o model.c\n\n"
       "Exit status: 0 done, 1 failed on the way, 2 bad usage or input, 3 a tolerance that\n"
       "you gave was not met, 130 interrupted.");

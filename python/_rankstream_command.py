@@ -28,7 +28,7 @@ def load_core() -> ModuleType:
     return sys.modules[CORE]
 
 
-def main() -> int:
+def main() -> None:
     # Python's own handler would only take a note of Ctrl-C.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -39,4 +39,5 @@ def main() -> int:
     # Arrow's own allocator keeps what is freed, which a memory limit could not allow for.
     if any(word.startswith("--memory-limit") for word in sys.argv):
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    return int(load_core().run_command([os.fsencode(word) for word in sys.argv]))
+    # All is written by then, and one of Arrow's threads could abort a Python that is tidying up.
+    os._exit(load_core().run_command([os.fsencode(word) for word in sys.argv]))

@@ -52,7 +52,7 @@ def run(tmp_path, monkeypatch):
 @pytest.fixture
 def packaged(run):
     """The Python package's command, started as pip's script starts it."""
-    return Program(sys.executable, "-c", "import _rankstream_command as c; exit(c.main())")
+    return Program(sys.executable, "-c", "import _rankstream_command as c; c.main()")
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <future>
 #include <new>
 
@@ -21,13 +22,47 @@ template <class Work>
 void in_python(const Work& work) {
   const Locked locked;
   try {
-    work();
+    or_park(work);
   } catch (const nb::python_error& raised) {
     if (raised.matches(PyExc_MemoryError)) throw std::bad_alloc();
     if (!raised.matches(PyExc_Exception)) throw;
     throw io::ArrowFile::Failure(nb::str(raised.value()).c_str());
   }
 }
+
+// pyarrow cannot be stopped halfway. So Python's exit waits for the files that are open, and a
+// daemon thread then opens no more.
+class Reading : Immovable {
+ public:
+  Reading() {
+    ++open_;
+    if (exiting_ && own_ == 0 && gettid() != getpid()) {
+      close();
+      park();
+    }
+    ++own_;
+  }
+  ~Reading() {
+    --own_;
+    close();
+  }
+
+  static void wait_for_all() {
+    const Unlocked unlocked;
+    exiting_ = true;
+    for (int count = open_; count > 0; count = open_) open_.wait(count);
+  }
+
+ private:
+  static void close() {
+    --open_;
+    open_.notify_all();
+  }
+
+  static inline std::atomic<int> open_ = 0;
+  static inline std::atomic<bool> exiting_ = false;
+  static inline thread_local int own_ = 0;
+};
 
 // A file as rankstream._arrow reads it. Only Arrow's C structures cross, so any pyarrow will do.
 class PyarrowFile final : public io::ArrowFile {
@@ -76,8 +111,7 @@ class PyarrowFile final : public io::ArrowFile {
     const auto start_next = [&] {
       return std::async(input_.thrifty ? std::launch::deferred : std::launch::async, [&] {
         auto batch = std::make_unique<io::Released<ArrowArray>>();
-        if (or_park([&] { return stream.get_next(&stream, batch.get()); }) != 0)
-          throw Failure("its stream broke off");
+        if (stream.get_next(&stream, batch.get()) != 0) throw Failure("its stream broke off");
         return batch;
       });
     };
@@ -103,6 +137,7 @@ class PyarrowFile final : public io::ArrowFile {
     }
   }
 
+  Reading reading_;
   Input input_;
   Shared file_;
   std::size_t rows_ = 0;
@@ -113,6 +148,7 @@ class PyarrowFile final : public io::ArrowFile {
 }  // namespace
 
 void read_arrow_with_pyarrow() {
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&Reading::wait_for_all));
   io::arrow_reader().open = [](const io::ArrowFile::Input& input,
                                const std::string& source) -> std::unique_ptr<io::ArrowFile> {
     return std::make_unique<PyarrowFile>(input, source);

@@ -70,7 +70,7 @@ def _leaves(kind: Any) -> int:
 
 
 def _is_all_codes(chunk: Any) -> bool:
-    """Codes are quicker to read than texts. A writer spells those out once its dictionary is full."""
+    """Codes are quicker to read than texts, which a writer spells out if its dictionary fills."""
     if not chunk.has_dictionary_page:
         return False
     pages = chunk.total_compressed_size - (chunk.data_page_offset - chunk.dictionary_page_offset)
@@ -145,8 +145,16 @@ def open_file(
     form: int, whole: memoryview, read_at: Callable[[int, int], bytes], size: int, thrifty: bool
 ) -> File:
     """`whole` has all the bytes, if there is room to have them at hand."""
-    copying = pa.PythonFile(Bytes(read_at, size), "r")
+    if not whole:
+        source = pa.PythonFile(Bytes(read_at, size), "r")
+    elif form == PARQUET:
+        source = pa.BufferReader(whole)
+    else:
+        # Checked offsets must not change later, as they could in a mapped file. And Arrow's own
+        # threads may outlive Python, so what they hold must not be Python's.
+        copy = pa.allocate_buffer(size)
+        memoryview(copy).cast("B")[:] = whole
+        source = pa.BufferReader(copy)
     if form == PARQUET:
-        return Parquet(pa.BufferReader(whole) if whole else copying, not whole, thrifty)
-    # Offsets that were checked must not change later, as they could in a mapped file.
-    return Ipc(copying, form == STREAM, thrifty)
+        return Parquet(source, not whole, thrifty)
+    return Ipc(source, form == STREAM, thrifty)

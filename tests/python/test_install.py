@@ -72,6 +72,9 @@ def test_the_wheel_gives_the_package_and_the_command(root, tmp_path):
     # The oldest that is allowed, and not beside the package. The other tests have the newest.
     succeed("new/bin/pip", "install", "--no-compile", "--target", "elsewhere", "pyarrow==20.0.0")
     assert "2 classes" in succeed(*command, PYTHONPATH="elsewhere")
+    pd.read_parquet("t.parquet").to_feather("t.feather")
+    Path("cut").write_bytes(Path("t.feather").read_bytes()[:-30])
+    assert call(*command[:2], "cut", "-o", "model", PYTHONPATH="elsewhere").returncode == 2
     use = "import rankstream; rankstream.train('t.parquet')"
     succeed("new/bin/python", "-c", use, PYTHONPATH="elsewhere")
 

@@ -4,6 +4,7 @@ import doctest
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rankstream
@@ -56,11 +57,16 @@ def test_ctrl_c_saves_the_checkpoint(blobs, run):
     "call",
     [
         "rankstream.decompose(x, 2, max_iterations=9)",
+        "rankstream.train('t.feather', epochs=1)",
+        "rankstream.train('t.parquet', epochs=1)",
         "rankstream.decompose(x, 9, restarts=10**5, progress=lambda _: time.sleep(1e-3))",
         "rankstream.solve(lambda v: (time.sleep(1e-3), v + 1)[1], [0.0], anderson=0)",
     ],
 )
 def test_python_can_exit_during_a_daemons_call(python, call):
+    rows = pd.DataFrame(np.random.default_rng(0).random((50, 200))).rename(columns=str)
+    rows.to_feather("t.feather")
+    rows.to_parquet("t.parquet", row_group_size=5)
     script = f"""
         import threading, time, numpy as np, rankstream
         x = np.random.default_rng(0).random((9, 9, 9))
