@@ -35,33 +35,33 @@ void in_python(const Work& work) {
 class Reading : Immovable {
  public:
   Reading() {
-    ++open_;
-    if (exiting_ && own_ == 0 && gettid() != getpid()) {
+    ++files;
+    if (exiting && own_files == 0 && gettid() != getpid()) {
       close();
       park();
     }
-    ++own_;
+    ++own_files;
   }
   ~Reading() {
-    --own_;
+    --own_files;
     close();
   }
 
   static void wait_for_all() {
     const Unlocked unlocked;
-    exiting_ = true;
-    for (int count = open_; count > 0; count = open_) open_.wait(count);
+    exiting = true;
+    for (int count = files; count > 0; count = files) files.wait(count);
   }
 
  private:
   static void close() {
-    --open_;
-    open_.notify_all();
+    --files;
+    files.notify_all();
   }
 
-  static inline std::atomic<int> open_ = 0;
-  static inline std::atomic<bool> exiting_ = false;
-  static inline thread_local int own_ = 0;
+  static inline std::atomic<int> files = 0;
+  static inline std::atomic<bool> exiting = false;
+  static inline thread_local int own_files = 0;
 };
 
 // A file as rankstream._arrow reads it. Only Arrow's C structures cross, so any pyarrow will do.
