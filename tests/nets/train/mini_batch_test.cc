@@ -200,25 +200,48 @@ TEST(MiniBatch, GrowsTowardAFeatureTooQuietForTheTolerance) {
   EXPECT_GT(mean, 0.9);
 }
 
+// A policy that bears no drift grows once and then gives up. Under the usual one, rounding decides
+// whether a wider basis is enough for these rows.
 TEST(MiniBatch, GoesDenseWithoutLosingWhatItLearned) {
-  const test::Sample sample = quiet_label(0.02, 0.02, true);
+  test::Sample sample = quiet_label(0.1, 0.02, true);
+  // Wrong labels keep the loss away from 0, near which its ratios are noise.
+  for (std::size_t i = 0; i < sample.rows; i += 10) sample.y[i] = 1 - sample.y[i];
+  const test::Sample scored = sample.slice(0, 1000);
+  const auto start =
+      test::random_layers({640, 64, 48, 2}, Activation::relu, Activation::softmax, 1);
   for (const Optimizer optimizer : {Optimizer::adam, Optimizer::sgd}) {
+    test::Rig rig(sample, start,
+                  {.optimizer = optimizer,
+                   .epochs = 40,
+                   .batch_size = 64,
+                   .learning_rate = optimizer == Optimizer::adam ? 0.003 : 0.02,
+                   .momentum = 0.9,
+                   .tolerance = 0.02});
+    const auto impatient = std::make_shared<stream::GrowthPolicy>();
+    impatient->drift_limit = 1e-9;
+    Strategy strategy(rig.context.settings);
+    strategy.ranks = impatient;
+    rig.context.given_start = false;
+    rig.trainer.emplace(rig.context, strategy, State{model::from_layers(start)});
+
+    rig.advance();
+    const Counters& counters = rig.state().counters;
     double before = 0;
-    double worst_after = 0;
-    const TrainReport report =
-        train_and_test(sample, {.hidden = {{64, 48}},
-                                .optimizer = optimizer,
-                                .tolerance = 0.016,
-                                .on_progress = [&](const TrainProgress& now) {
-                                  if (now.rank) before = now.loss;
-                                  if (!now.rank) worst_after = std::max(worst_after, now.loss);
-                                  return true;
-                                }});
+    while (rig.trainer->rank() && !rig.trainer->is_finished()) {
+      const std::size_t due = std::min(counters.next_check, counters.next_search - 1);
+      if (counters.step + 1 >= due) before = oracle::loss(rig.weights(), scored);
+      rig.advance();
+    }
+    EXPECT_LT(before, 0.7 * std::numbers::ln2);
+    for (const std::size_t steps : {0, 1, 3, 10, 30, 100}) {
+      rig.advance(steps);
+      EXPECT_LT(oracle::loss(rig.weights(), scored), 1.1 * before);
+    }
+    const TrainReport report = rig.trainer->finish(Network(start));
     EXPECT_GT(report.streamed_steps, 0);
     EXPECT_EQ(report.rank, std::nullopt);
     EXPECT_THAT(report.note, HasSubstr("Went dense after step"));
-    EXPECT_GT(report.worst_error, 0.016);
-    EXPECT_LT(worst_after, 1.3 * before);
+    EXPECT_GT(report.worst_error, 0.02);
   }
 }
 
