@@ -250,6 +250,8 @@ class Fit {
         .epochs = *options_.epochs,
         .batch_size = batch,
         .learning_rate = *options_.learning_rate,
+        // The batches bring their own rates. The rank policy must know that these may never fall.
+        .schedule = Schedule::constant,
         .l2 = alpha / static_cast<double>(batch),
         .tolerance = options_.dense ? std::nullopt : options_.tolerance,
         .rank = options_.rank ? std::min(options_.rank, std::optional(widths[0])) : std::nullopt};

@@ -166,6 +166,16 @@ def test_a_weight_counts_as_repeated_rows(container):
     np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-4)
 
 
+def test_a_long_fit_gets_the_rank_that_train_gives_a_constant_rate():
+    random = np.random.default_rng(4)
+    causes = random.normal(size=(3000, 8))
+    x = causes @ random.normal(size=(8, 1100)) + random.normal(0, 0.01, (3000, 1100))
+    y = causes[:, 0] > 0
+    same = {"epochs": 60, "batch_size": 200, "schedule": "constant"}
+    fitted = StreamedMLPClassifier(max_iter=60, random_state=0).fit(x, y)
+    assert fitted.rank_ == rankstream.train(x, y, **same).report["rank"] == 256
+
+
 def test_streamed_steps_learn_what_exact_ones_do(wide):
     table = np.load(wide)
     x, y = table[:1500, :-1], table[:1500, -1]
