@@ -1,5 +1,6 @@
 """The C of a compressed model, one row at a time, beside the compiled forms of its original."""
 
+import contextlib
 import ctypes
 import statistics
 import subprocess
@@ -79,7 +80,8 @@ def through_tl2cgen(folder: Path, x: Any) -> Any:
     counts = folder / "branches.json"
     tl2cgen.annotate_branch(trees, tl2cgen.DMatrix(x.to_numpy()), counts)
     settings = {"annotate_in": str(counts)}
-    tl2cgen.export_lib(trees, "gcc", folder / "trees.so", settings, options=list(FLAGS[:2]))
+    with contextlib.redirect_stdout(sys.stderr):
+        tl2cgen.export_lib(trees, "gcc", folder / "trees.so", settings, options=list(FLAGS[:2]))
     return ctypes.CDLL(str(folder / "trees.so")).predict
 
 
