@@ -63,6 +63,7 @@ class FloatMatrix {
   /// Zeros in one column, padded only at its end. Kernels may read it, but not write it.
   [[nodiscard]] static FloatMatrix column(std::size_t rows);
 
+  [[nodiscard]] static std::size_t stride_for(std::size_t columns);
   [[nodiscard]] static std::size_t bytes_for(std::size_t rows, std::size_t columns);
 
   [[nodiscard]] std::size_t rows() const { return view_.rows; }
@@ -89,6 +90,8 @@ class FloatMatrix {
   struct Release {
     void operator()(float* memory) const;
   };
+
+  void allocate(std::size_t rows, std::size_t columns, bool zeros);
 
   std::unique_ptr<float, Release> memory_;
   View view_;

@@ -41,12 +41,11 @@ HWY_INLINE void pair_runs(const float* low, const float* high, std::size_t count
   });
 }
 
+// The rows lie close together, whatever shapes the scratch held before.
 inline View room_for(FloatMatrix& scratch, std::size_t rows, std::size_t columns) {
-  if (scratch.rows() < rows || scratch.columns() < columns) {
-    const std::size_t most_rows = std::max(scratch.rows(), rows);
-    scratch = FloatMatrix::for_overwrite(most_rows, std::max(scratch.columns(), columns));
-  }
-  return {scratch.view().data, rows, columns, scratch.view().stride};
+  const std::size_t stride = FloatMatrix::stride_for(columns);
+  if (scratch.storage().size() < rows * stride) scratch = FloatMatrix::for_overwrite(rows, columns);
+  return {scratch.view().data, rows, columns, stride};
 }
 
 template <class Round>

@@ -38,27 +38,53 @@ void sum_rows(ConstView b, float* sums, bool add) {
   }
 }
 
-void transpose(ConstView a, View c) {
-  std::size_t i = 0;
+// Parting the even lanes from the odd ones, once for each bit of a lane's number, turns a square.
+template <class D>
+HWY_INLINE void transpose_square(D d, const float* from, std::size_t from_stride, float* to,
+                                 std::size_t to_stride) {
+  constexpr std::size_t side = hn::MaxLanes(D());
+  hn::Vec<D> rows[side];
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < side; ++i) rows[i] = hn::LoadU(d, from + i * from_stride);
 #if HWY_TARGET != HWY_SCALAR
-  const hn::Full128<float> d;
-  for (; i + 4 <= a.rows; i += 4) {
-    std::size_t j = 0;
-    for (; j + 4 <= a.columns; j += 4) {
-      HWY_ALIGN float square[16];
-      hn::StoreInterleaved4(hn::LoadU(d, &a(i, j)), hn::LoadU(d, &a(i + 1, j)),
-                            hn::LoadU(d, &a(i + 2, j)), hn::LoadU(d, &a(i + 3, j)), d, square);
-      for (std::size_t k = 0; k < 4; ++k) hn::StoreU(hn::Load(d, square + 4 * k), d, &c(j + k, i));
-    }
-    for (; j < a.columns; ++j) {
-      for (std::size_t k = 0; k < 4; ++k) c(j, i + k) = a(i + k, j);
+  if constexpr (side > 1) {
+#pragma GCC unroll 4
+    for (std::size_t bit = 1; bit < side; bit *= 2) {
+      hn::Vec<D> parted[side];
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < side / 2; ++i) {
+        parted[i] = hn::ConcatEven(d, rows[2 * i + 1], rows[2 * i]);
+        parted[side / 2 + i] = hn::ConcatOdd(d, rows[2 * i + 1], rows[2 * i]);
+      }
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < side; ++i) rows[i] = parted[i];
     }
   }
 #endif
-  for (; i < a.rows; ++i) {
-    for (std::size_t j = 0; j < a.columns; ++j) c(j, i) = a(i, j);
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < side; ++i) hn::StoreU(rows[i], d, to + i * to_stride);
+}
+
+// In the largest squares that fit. The last in each direction may overlap the one before it.
+template <class D>
+void transpose_in(D d, ConstView a, View c) {
+  constexpr std::size_t side = hn::MaxLanes(D());
+  if constexpr (side > 1) {
+    if (std::min(a.rows, a.columns) < side) {
+      transpose_in(hn::CappedTag<float, (side > 4 ? side / 2 : 1)>(), a, c);
+      return;
+    }
+  }
+  for (std::size_t next_row = 0; next_row < a.rows; next_row += side) {
+    const std::size_t i = std::min(next_row, a.rows - side);
+    for (std::size_t next_column = 0; next_column < a.columns; next_column += side) {
+      const std::size_t j = std::min(next_column, a.columns - side);
+      transpose_square(d, &a(i, j), a.stride, &c(j, i), c.stride);
+    }
   }
 }
+
+void transpose(ConstView a, View c) { transpose_in(Floats(), a, c); }
 
 }  // namespace
 }  // namespace rankstream::kernels::HWY_NAMESPACE

@@ -103,7 +103,7 @@ TEST_P(Product, GivesAnEntryTheSameBitsInAnyCompany) {
 }
 
 TEST_P(Product, SumsAndTransposesRows) {
-  for (const std::size_t rows : {1, 2, 4, 7, 13}) {
+  for (const std::size_t rows : {1, 2, 4, 7, 13, 16, 37}) {
     for (const std::size_t columns : {1, 4, 10, 17, 100}) {
       const FloatMatrix a = dice_.matrix(rows, columns);
       FloatMatrix sums(1, columns);
