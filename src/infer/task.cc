@@ -31,7 +31,7 @@ ClassSample sample_classes(const spec::TargetColumns& targets, const RowList& ro
   struct Tally {
     std::size_t position = 0;
     std::size_t rows = 0;
-    std::size_t seen = 0;
+    std::size_t place = 0;  // The rows seen times those wanted, modulo all of them.
   };
   NumberMap<Tally> tallies;
   for (std::size_t k = 0; const auto& [value, count] : counts) tallies[value] = {k++, count};
@@ -41,7 +41,10 @@ ClassSample sample_classes(const spec::TargetColumns& targets, const RowList& ro
     const double value = targets.table->at(row, targets.columns[0]);
     if (tallies.find(value) == nullptr) continue;
     Tally& tally = tallies[value];
-    if (tally.seen++ * each % tally.rows >= each) continue;
+    const bool wanted = tally.place < each;
+    tally.place += each;
+    if (tally.place >= tally.rows) tally.place %= tally.rows;
+    if (!wanted) continue;
     sample.rows.push_back(row);
     sample.classes.push_back(tally.position);
   }

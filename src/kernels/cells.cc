@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 #include <type_traits>
 #include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cells.cc"
+#include <hwy/aligned_allocator.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -138,64 +140,80 @@ void scale_cells(ArrayView::Pointer cells, std::size_t count, const Affine& affi
 // number for every column, over at most 256 rows.
 struct ByteTotals {
   std::uint16_t* sums;
-  std::uint16_t* high_squares;  // The upper bytes of the squares, and the lower.
-  std::uint16_t* low_squares;
+  std::uint16_t* high_squares;  // The upper bytes of the squares.
+  std::uint16_t* squares;       // These overflow, but with the upper bytes they tell the rest.
   std::uint16_t* highest;
   std::uint16_t* lowest;
 };
 
+constexpr std::size_t byte_rows = 8;
+
 // This takes the columns from `first` on that fill one vector of 16-bit numbers. Meanwhile it asks
 // for the same columns of the `later` rows.
 template <class D>
-HWY_INLINE void add_bytes(D d, std::span<const std::uint8_t* const> rows,
-                          const std::uint8_t* const* later, std::size_t first, ByteTotals totals) {
+HWY_INLINE void add_bytes(D d, const std::uint8_t* const* rows, const std::uint8_t* const* later,
+                          std::size_t first, ByteTotals totals) {
   auto sums = hn::LoadU(d, totals.sums + first);
   auto high_squares = hn::LoadU(d, totals.high_squares + first);
-  auto low_squares = hn::LoadU(d, totals.low_squares + first);
+  auto squares = hn::LoadU(d, totals.squares + first);
   auto highest = hn::LoadU(d, totals.highest + first);
   auto lowest = hn::LoadU(d, totals.lowest + first);
-  for (const std::uint8_t* row : rows) {
-    __builtin_prefetch(*later++ + first);
-    const auto x = hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::uint8_t, D>(), row + first));
+  for (std::size_t i = 0; i < byte_rows; ++i) {
+    __builtin_prefetch(later[i] + first);
+    const auto x = hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::uint8_t, D>(), rows[i] + first));
     const auto square = hn::Mul(x, x);
     sums = hn::Add(sums, x);
     high_squares = hn::Add(high_squares, hn::ShiftRight<8>(square));
-    low_squares = hn::Add(low_squares, hn::And(square, hn::Set(d, 255)));
+    squares = hn::Add(squares, square);
     highest = hn::Max(highest, x);
     lowest = hn::Min(lowest, x);
   }
   hn::StoreU(sums, d, totals.sums + first);
   hn::StoreU(high_squares, d, totals.high_squares + first);
-  hn::StoreU(low_squares, d, totals.low_squares + first);
+  hn::StoreU(squares, d, totals.squares + first);
   hn::StoreU(highest, d, totals.highest + first);
   hn::StoreU(lowest, d, totals.lowest + first);
 }
 
+// Of a multiple of `byte_rows` rows, and at most 65,536, whose squares then fit 32 bits.
 void add_unweighted_bytes(std::span<const WeightedRow> rows, std::size_t count,
                           const Totals& totals) {
-  constexpr std::size_t at_once = 8;
-  std::array<const std::uint8_t*, 256 + at_once> starts{};
-  for (std::size_t i = 0; i < rows.size() + at_once; ++i)
-    starts[i] = std::get<const std::uint8_t*>(rows[std::min(i, rows.size() - 1)].cells);
-  std::vector<std::uint16_t> numbers(5 * count);
-  const ByteTotals found{numbers.data(), &numbers[count], &numbers[2 * count], &numbers[3 * count],
-                         &numbers[4 * count]};
+  constexpr std::size_t lookahead = 2 * byte_rows;
+  const std::size_t stride = round_up(count, 2 * vector_floats);
+  const auto numbers = hwy::AllocateAligned<std::uint16_t>(5 * stride);
+  if (!numbers) throw std::bad_alloc();
+  std::fill_n(numbers.get(), 4 * stride, 0);
+  std::uint16_t* const all = numbers.get();
+  const ByteTotals found{all, all + stride, all + 2 * stride, all + 3 * stride, all + 4 * stride};
   std::fill_n(found.lowest, count, 255);
-  for (std::size_t i = 0; i < rows.size(); i += at_once) {
-    const auto some = std::span(starts).subspan(i, std::min(at_once, rows.size() - i));
-    each<std::uint16_t>(count, [&](auto d, std::size_t j) HWY_ATTR {
-      add_bytes(d, some, &starts[i + at_once], j, found);
-    });
+  std::vector<std::uint32_t> sums(count);
+  std::vector<std::uint32_t> squares(count);
+  for (std::size_t i = 0; i < rows.size(); i += byte_rows) {
+    std::array<const std::uint8_t*, byte_rows> own{};
+    std::array<const std::uint8_t*, byte_rows> later{};
+    for (std::size_t k = 0; k < byte_rows; ++k) {
+      own[k] = std::get<const std::uint8_t*>(rows[i + k].cells);
+      later[k] =
+          std::get<const std::uint8_t*>(rows[std::min(i + k + lookahead, rows.size() - 1)].cells);
+    }
+    each<std::uint16_t>(count, [&](auto d, std::size_t j)
+                                   HWY_ATTR { add_bytes(d, own.data(), later.data(), j, found); });
+    if ((i + byte_rows) % 256 != 0 && i + byte_rows < rows.size()) continue;
+    for (std::size_t j = 0; j < count; ++j) {
+      const std::uint32_t high = 256U * found.high_squares[j];
+      sums[j] += found.sums[j];
+      squares[j] += high + static_cast<std::uint16_t>(found.squares[j] - high);
+    }
+    std::fill_n(all, 3 * stride, 0);
   }
   const auto weight = static_cast<double>(rows.size());
   for (std::size_t j = 0; j < count; ++j) {
     const double shift = totals.shift[j];
-    const double sum = found.sums[j];
+    const double sum = sums[j];
     const double most = found.highest[j];
     totals.weight[j] += weight;
     totals.sum[j] += sum - weight * shift;
-    totals.squares[j] +=
-        256 * found.high_squares[j] + found.low_squares[j] + shift * (weight * shift - 2 * sum);
+    totals.squares[j] += squares[j] + shift * (weight * shift - 2 * sum);
     totals.lowest[j] = std::min<double>(totals.lowest[j], found.lowest[j]);
     totals.highest[j] = std::max(totals.highest[j], most);
     totals.fraction[j] = std::max(totals.fraction[j], most * (most - 1));
@@ -215,12 +233,14 @@ void add_group(std::span<const WeightedRow> rows, std::size_t count, const Total
 void add_cells(std::span<const WeightedRow> rows, std::size_t count, const Totals& totals) {
   const bool whole = std::holds_alternative<const std::uint8_t*>(rows[0].cells) &&
                      std::ranges::all_of(rows, [](auto& row) { return row.weight == 1; });
-  // Sums of 256 bytes fit 16 bits. A dozen rows are as many streams as the prefetcher follows.
-  const std::size_t at_once = whole ? 256 : 12;
-  for (std::size_t first = 0; first < rows.size(); first += at_once) {
-    const auto group = rows.subspan(first, std::min(at_once, rows.size() - first));
-    (whole ? add_unweighted_bytes : add_group)(group, count, totals);
+  while (whole && rows.size() >= byte_rows) {
+    const std::size_t some = std::min<std::size_t>(rows.size() / byte_rows * byte_rows, 65536);
+    add_unweighted_bytes(rows.first(some), count, totals);
+    rows = rows.subspan(some);
   }
+  constexpr std::size_t at_once = 12;  // As many streams as the prefetcher follows.
+  for (std::size_t first = 0; first < rows.size(); first += at_once)
+    add_group(rows.subspan(first, std::min(at_once, rows.size() - first)), count, totals);
 }
 
 float squared_length(const float* values, std::size_t count) {

@@ -21,7 +21,7 @@ double add_rows(const Subset& subset, Range range, const kernels::Totals& totals
   const ArrayView& cells = subset.table.cells;
   const bool bytes = !subset.table.sparse && !subset.table.stored && subset.fences.empty() &&
                      std::holds_alternative<const std::uint8_t*>(cells.data);
-  std::size_t at_once = bytes ? 256 : 96;
+  std::size_t at_once = bytes ? 2048 : 96;
   if (subset.table.sparse) at_once = 12;  // Such rows are spelled out.
   std::vector<std::vector<double>> scratch(at_once);
   std::vector<kernels::WeightedRow> rows(at_once);

@@ -66,6 +66,36 @@ TEST_P(Cells, AddUpWithWeightsAndGaps) {
   }
 }
 
+// A column of 255s fills each width of sum as far as it can go.
+TEST_P(Cells, AddUpBytesExactly) {
+  test::Dice dice(5);
+  for (const auto& [rows, count] : {std::pair{7U, 3U}, {259U, 83U}, {1000U, 32U}, {70001U, 9U}}) {
+    std::vector<std::uint8_t> bytes(std::size_t{rows} * count);
+    for (std::size_t i = 0; i < bytes.size(); ++i)
+      bytes[i] = static_cast<std::uint8_t>(i % count == 1 ? 255 : 3 + dice.below(250));
+    const std::vector<double> shift(bytes.begin(), bytes.begin() + count);
+    std::vector<std::vector<double>> expected(6, std::vector<double>(count));
+    expected[3] = shift;
+    std::vector<std::vector<double>> totals = expected;
+    std::vector<WeightedRow> listed;
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+      const std::size_t j = i % count;
+      const double x = bytes[i];
+      if (j == 0) listed.push_back({&bytes[i], 1});
+      expected[0][j] += 1;
+      expected[1][j] += x - shift[j];
+      expected[2][j] += (x - shift[j]) * (x - shift[j]);
+      expected[3][j] = std::min(expected[3][j], x);
+      expected[4][j] = std::max(expected[4][j], x);
+      expected[5][j] = std::max(expected[5][j], x * (x - 1));
+    }
+    add_cells(listed, count,
+              {shift.data(), totals[0].data(), totals[1].data(), totals[2].data(), totals[3].data(),
+               totals[4].data(), totals[5].data()});
+    EXPECT_EQ(totals, expected) << rows << " rows";
+  }
+}
+
 TEST_P(Cells, HaveASquaredLength) {
   for (std::size_t count = 0; count < 70; ++count) {
     EXPECT_EQ(squared_length(std::vector<float>(count, -3).data(), count), 9 * count);
