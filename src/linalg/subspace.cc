@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <utility>
 
 #include "linalg/blas_threads.h"
 #include "linalg/lapack.h"
@@ -32,11 +34,39 @@ FloatMatrix row_major(const std::vector<T>& values, std::size_t rows, std::size_
   return matrix;
 }
 
+// Cholesky QR takes a third of the time of Householder's, but squares the condition number. So it
+// is done in double precision, and only where that leaves the result as exact as a float.
+std::optional<FloatMatrix> cholesky_qr(ConstView columns) {
+  const int m = size(columns.rows);
+  const int n = size(columns.columns);
+  std::vector<double> turned(columns.rows * columns.columns);
+  for (std::size_t i = 0; i < columns.rows; ++i)
+    std::copy_n(columns.row(i), columns.columns, &turned[i * columns.columns]);
+  std::vector<double> factor(columns.columns * columns.columns);
+  cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, n, m, 1.0, turned.data(), n, 0.0,
+              factor.data(), n);
+  double inverse_condition = 0;
+  if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'L', n, factor.data(), n) != 0 ||
+      LAPACKE_dtrcon(LAPACK_COL_MAJOR, '1', 'L', 'N', n, factor.data(), n, &inverse_condition) !=
+          0 ||
+      inverse_condition < 1e-5)
+    return std::nullopt;
+  cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, n, m, 1.0,
+              factor.data(), n, turned.data(), n);
+  FloatMatrix q(columns.rows, columns.columns);
+  for (std::size_t i = 0; i < columns.rows; ++i) {
+    std::transform(&turned[i * columns.columns], &turned[i * columns.columns] + columns.columns,
+                   q.view().row(i), [](double x) { return static_cast<float>(x); });
+  }
+  return q;
+}
+
 }  // namespace
 
 FloatMatrix orthonormalize(ConstView columns) {
   if (columns.columns == 0) return {columns.rows, 0};
   const OneBlasThread guard;
+  if (std::optional<FloatMatrix> q = cholesky_qr(columns)) return std::move(*q);
   const int m = size(columns.rows);
   const int n = size(columns.columns);
   std::vector<float> reflectors = column_major<float>(columns);

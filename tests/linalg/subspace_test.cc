@@ -54,6 +54,22 @@ TEST(Subspace, FindsPlantedSingularVectors) {
   }
 }
 
+// Column k is the first wave plus a little of wave k, so the waves are the answer, up to sign.
+TEST(Subspace, StaysOrthonormalHoweverAlikeTheColumnsAre) {
+  const FloatMatrix expected = waves(200, 24);
+  for (const float little : {1.0F, 1e-2F, 1e-3F, 3e-4F, 1e-4F, 1e-5F, 1e-6F}) {
+    FloatMatrix columns = expected;
+    for (std::size_t i = 0; i < columns.rows(); ++i) {
+      for (std::size_t k = 1; k < columns.columns(); ++k)
+        columns(i, k) = expected(i, 0) + little * expected(i, k);
+    }
+    const FloatMatrix q = orthonormalize(columns);
+    expect_orthonormal(q);
+    for (std::size_t k = 0; k < q.columns(); ++k)
+      EXPECT_NEAR(std::abs(overlap(q, k, expected, k)), 1, 1e-5 + 1e-7 / little) << little;
+  }
+}
+
 TEST(Subspace, CompletesZeroAndDependentColumns) {
   expect_orthonormal(orthonormalize(FloatMatrix(50, 37)));
   expect_orthonormal(leading_directions(FloatMatrix(20, 3), 7).vectors);
