@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -48,8 +49,12 @@ RemainderCheck::RemainderCheck(const TrainContext& context, const StreamedNetwor
 void RemainderCheck::add_rows(Rows rows, Group& group) const {
   const std::size_t units = network_.reduced.weights(0).columns;
   // The processes add their sums up, so only one of them may start from the old sum.
-  if (group.outside.empty() || !context_.processes.is_root())
-    group.outside = FloatMatrix(context_.features(), units);
+  bool add = !group.outside.empty() && context_.processes.is_root();
+  if (!add) {
+    group.outside = rows.count > 0 ? FloatMatrix::for_overwrite(context_.features(), units)
+                                   : FloatMatrix(context_.features(), units);
+    group.inside = FloatMatrix(network_.basis.columns, units);
+  }
   backprop::Pass pass(network_.projected, network_.reduced, context_.activations(),
                       *context_.objective);
   pass.use(network_.reduced);
@@ -58,12 +63,13 @@ void RemainderCheck::add_rows(Rows rows, Group& group) const {
   in_blocks(rows, pass.block_rows(), [&](Rows some) {
     const ConstView deltas = pass.first_deltas(some);
     block->load(some);
-    block->multiply_transposed(deltas, group.outside, true);
+    block->multiply_transposed(deltas, group.outside, std::exchange(add, true));
     for (std::size_t i = 0; i < some.count; ++i) {
       group.squares +=
           double{kernels::squared_length(deltas.row(i), units)} * block->squared_length(i);
     }
   });
+  blend(1, group.inside, 1, split_off(network_.basis, group.outside));
 }
 
 RemainderEstimate RemainderCheck::sample(std::size_t rows) {
@@ -76,13 +82,10 @@ RemainderEstimate RemainderCheck::sample(std::size_t rows) {
     add_rows({0, own.size(), own.data()}, groups_[g]);
     groups_[g].rows += static_cast<double>(range.count);
   });
-  for (Group& group : groups_) context_.processes.sum_matrices({&group.outside, 1});
-  context_.pool.run(groups_.size(), [&](std::size_t g) {
-    Group& group = groups_[g];
-    FloatMatrix inside = split_off(network_.basis, group.outside);
-    if (!group.inside.empty()) blend(1, inside, 1, group.inside);
-    group.inside = std::move(inside);
-  });
+  for (Group& group : groups_) {
+    context_.processes.sum_matrices({&group.outside, 1});
+    context_.processes.sum_matrices({&group.inside, 1});
+  }
   RemainderEstimate estimate = judge();
   for (double* value : {&estimate.error, &estimate.lower, &estimate.upper, &estimate.drift})
     *value = context_.processes.from_root(*value);
@@ -115,43 +118,55 @@ double RemainderCheck::batch_norm(ConstView inside, ConstView outside, double ro
   return signal + noise * std::max(1.0 / reference_batch - 1 / rows, 0.0);
 }
 
+// Sets the mean and the variances of a few features, which stay in the cache meanwhile.
+void RemainderCheck::compare_groups(Range features, double rows, RemainderEstimate& estimate,
+                                    Spread& spread) const {
+  const auto own = [&](auto view) { return view.row_range(features.first, features.count); };
+  const View mean = own(estimate.mean.view());
+  FloatMatrix data_mean(features.count, mean.columns);
+  for (const Group& group : groups_)
+    blend(1, data_mean, static_cast<float>(1 / rows), own(group.outside.view()));
+  std::ranges::copy(data_mean.storage(), mean.data);
+  // A given start has weights outside the basis, and their L2 term is left out of the steps too.
+  if (context_.given_start)
+    blend(1, mean, static_cast<float>(context_.settings.l2), own(network_.fixed));
+
+  FloatMatrix difference = data_mean;
+  for (std::size_t g = 0; g < groups_.size(); ++g) {
+    const Group& group = groups_[g];
+    if (group.rows == 0) continue;
+    copy(data_mean, difference);
+    blend(-1, difference, static_cast<float>(1 / group.rows), own(group.outside.view()));
+    spread.along[g] += dot(difference, mean);
+    const double weight =
+        group.rows / static_cast<double>(std::max<std::size_t>(groups_.size() - 1, 1));
+    for (std::size_t i = 0; i < features.count; ++i) {
+      const double square = kernels::squared_length(difference.view().row(i), mean.columns);
+      estimate.variance[features.first + i] += weight * square;
+      spread.squares[g] += square;
+    }
+  }
+}
+
 RemainderEstimate RemainderCheck::judge() const {
   double rows = 0;
   for (const Group& group : groups_) rows += group.rows;
-  RemainderEstimate estimate{.mean = FloatMatrix(context_.features(), groups_[0].outside.columns()),
+  const std::size_t units = groups_[0].outside.columns();
+  RemainderEstimate estimate{.mean = FloatMatrix::for_overwrite(context_.features(), units),
                              .variance = std::vector<double>(context_.features())};
-  for (const Group& group : groups_) {
-    blend(1, estimate.mean, static_cast<float>(1 / rows), group.outside);
-  }
-  const FloatMatrix without_l2 = context_.given_start ? estimate.mean : FloatMatrix();
-  const ConstView data_mean = context_.given_start ? without_l2 : estimate.mean;
-  // A given start has weights outside the basis, and their L2 term is left out of the steps too.
-  if (context_.given_start) {
-    blend(1, estimate.mean, static_cast<float>(context_.settings.l2), network_.fixed);
-  }
-
-  const std::size_t count = groups_.size();
-  std::vector<double> along(count);
-  std::vector<std::vector<double>> by_feature(count, estimate.variance);
-  context_.pool.run(count, [&](std::size_t g) {
-    const Group& group = groups_[g];
-    FloatMatrix difference(1, data_mean.columns);
-    for (std::size_t i = 0; i < data_mean.rows && group.rows > 0; ++i) {
-      copy(data_mean.row_range(i, 1), difference);
-      blend(-1, difference, static_cast<float>(1 / group.rows),
-            group.outside.view().row_range(i, 1));
-      along[g] += dot(difference, estimate.mean.view().row_range(i, 1));
-      by_feature[g][i] = kernels::squared_length(difference.view().data, difference.columns());
-    }
+  const std::vector<double> zeros(groups_.size());
+  std::vector<Spread> spreads(context_.pool.parts(), {zeros, zeros});
+  context_.pool.run(spreads.size(), [&](std::size_t part) {
+    const Range own = share(context_.features(), spreads.size(), part);
+    constexpr std::size_t cached_floats = 2048;
+    in_blocks({own.first, own.count}, divide_up(cached_floats, units), [&](Rows some) {
+      compare_groups({some.first, some.count}, rows, estimate, spreads[part]);
+    });
   });
-  std::vector<double> squares(count);
-  for (std::size_t g = 0; g < count; ++g) {
-    const double weight =
-        groups_[g].rows / static_cast<double>(std::max<std::size_t>(count - 1, 1));
-    for (std::size_t i = 0; i < estimate.variance.size(); ++i) {
-      estimate.variance[i] += weight * by_feature[g][i];
-      squares[g] += by_feature[g][i];
-    }
+  auto [along, squares] = spreads[0];
+  for (const Spread& spread : std::span(spreads).subspan(1)) {
+    std::ranges::transform(along, spread.along, along.begin(), std::plus());
+    std::ranges::transform(squares, spread.squares, squares.begin(), std::plus());
   }
 
   const double unsampled = 1 - rows / static_cast<double>(context_.total_rows);

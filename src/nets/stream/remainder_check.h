@@ -52,7 +52,16 @@ class RemainderCheck {
     double rows = 0;
   };
 
+  /// For each group, of its mean's difference from the sample's: the inner product with the
+  /// sample's mean, and the square.
+  struct Spread {
+    std::vector<double> along;
+    std::vector<double> squares;
+  };
+
   void add_rows(Rows rows, Group& group) const;
+  void compare_groups(Range features, double rows, RemainderEstimate& estimate,
+                      Spread& spread) const;
   [[nodiscard]] FloatMatrix mean_inside(double rows) const;
   [[nodiscard]] double batch_norm(ConstView inside, ConstView outside, double rows) const;
   [[nodiscard]] double squared_leak(ConstView inside) const;
