@@ -71,6 +71,7 @@ std::string Communicator::from_root(std::string text) {
 }
 
 void Communicator::merge(std::span<Occurrences> occurrences) {
+  if (count() == 1) return;
   std::vector<double> counts;
   std::vector<double> firsts;
   for (const Occurrences& seen : occurrences) {

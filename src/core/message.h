@@ -24,6 +24,8 @@ struct Message {
 
   std::string text;
   std::string option;  ///< The first that it names.
+
+  bool operator==(const Message&) const = default;
 };
 
 }  // namespace rankstream

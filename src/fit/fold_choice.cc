@@ -27,7 +27,7 @@ std::vector<double> read_groups(const Dataset::Contents& data, std::size_t colum
     for (const std::string& variant : level.variants) group_of.emplace(variant, group);
   }
   // NA may be a region, whose rows must not be spread over the folds.
-  const double gap = data.table.columns[column].marker.empty() ? NAN : -1;
+  const double gap = data.table.columns[column].remarks->marker.empty() ? NAN : -1;
   std::vector<double> groups;
   for (const std::size_t row : rows) {
     double cell = data.table.at(row, column);
@@ -149,7 +149,7 @@ void FoldChoice::settle_times(const std::vector<std::size_t>& inputs) {
 std::vector<std::size_t> FoldChoice::with_ignored_names(std::vector<std::size_t> inputs) const {
   for (std::size_t j = 0; j < data_.table.columns.size(); ++j) {
     const table::Column& about = data_.table.columns[j];
-    if (!about.name.empty() && about.problem.text.empty() &&
+    if (!about.name.empty() && about.remarks->problem.text.empty() &&
         !std::ranges::binary_search(data_.spec.inputs, j) &&
         std::ranges::count(data_.spec.targets, j) == 0 && relations_.only_names(j))
       inputs.push_back(j);
@@ -172,8 +172,8 @@ void FoldChoice::settle_groups(std::vector<std::size_t>& inputs) {
   const std::optional<std::size_t> column =
       options_.groups ? one_column(data_, *options_.groups, "`groups`")
                       : relations_.find_groups(with_ignored_names(inputs), keys_.times);
-  if (!column ||
-      (!options_.groups && (inputs == std::vector{*column} || table.columns[*column].unlisted > 0)))
+  if (!column || (!options_.groups &&
+                  (inputs == std::vector{*column} || table.columns[*column].remarks->unlisted > 0)))
     return;
   FoldKeys grouped{.groups = read_groups(data_, *column, rows_)};
   if (!options_.groups && most_folds(grouped) < fewest_) return;

@@ -190,7 +190,7 @@ class InputInference {
   bool admit(std::size_t column, std::size_t input) {
     const table::Column& about = table_.columns[column];
     about.require_usable();
-    if (!about.doubt.text.empty()) warnings_.add("{}", about.doubt);
+    if (!about.remarks->doubt.text.empty()) warnings_.add("{}", about.remarks->doubt);
     if (profile_.summaries[column].empty) {
       leave_out(column, "has no values, so it is left out.");
       return false;
@@ -209,19 +209,20 @@ class InputInference {
   bool admit_text(std::size_t column, std::size_t input) {
     const table::Column& about = table_.columns[column];
     spec::Texts texts{find_levels(training_, column, case_of(data_, table_, column))};
-    const std::size_t distinct = texts.levels.size() + about.unlisted_levels;
-    std::size_t rows = about.unlisted;
+    const std::size_t distinct = texts.levels.size() + about.remarks->unlisted_levels;
+    std::size_t rows = about.remarks->unlisted;
     for (const spec::Level& level : texts.levels) rows += level.rows;
     // An estimate must be clear of the line, or the limit would decide what the model is.
     const bool unique =
-        distinct >= fewest_identifiers && distinct * 2 > rows + about.unlisted_levels / 4;
+        distinct >= fewest_identifiers && distinct * 2 > rows + about.remarks->unlisted_levels / 4;
     const bool declared = is_among(data_.categorical, column);
     texts.has_levels = !unique || declared || is_among(data_.kept, column);
     texts.has_words =
         !declared && (options_.rich || !texts.has_levels) && is_free_text(texts.levels, unique);
     if (!texts.has_levels && !texts.has_words) {
-      leave_out_identifier(column, fmt::format("{}{} distinct texts in {} rows",
-                                               about.unlisted > 0 ? "about " : "", distinct, rows));
+      leave_out_identifier(
+          column, fmt::format("{}{} distinct texts in {} rows",
+                              about.remarks->unlisted > 0 ? "about " : "", distinct, rows));
       return false;
     }
     if (!texts.has_levels && !options_.rich) {
@@ -323,13 +324,13 @@ bool counts_rows(const Table& table, std::size_t column) {
 
 void require_listed(const Table& table, std::size_t column) {
   const table::Column& about = table.columns[column];
-  if (about.unlisted == 0) return;
+  if (about.remarks->unlisted == 0) return;
   std::size_t bytes = 0;
-  for (const table::Column& each : table.columns) bytes += each.level_bytes;
+  for (const table::Column& each : table.columns) bytes += each.remarks->level_bytes;
   refuse(
       "{}, {}: has about {} distinct texts, more than the memory limit leaves room for. Give "
       "`memory_limit={}M`, or give the column to `ignore`.",
-      table.source, table.column_name(column), about.levels.size() + about.unlisted_levels,
+      table.source, table.column_name(column), about.levels.size() + about.remarks->unlisted_levels,
       spec::memory_for_levels(bytes + bytes / 8) / mebibyte + 1);
 }
 

@@ -74,7 +74,7 @@ std::vector<spec::Label> find_classes(const Dataset::Contents& data, const RowLi
       classes.push_back({targets.spell(value), value});
     return classes;
   }
-  if (!column.doubt.text.empty()) warnings.add("{}", column.doubt);
+  if (!column.remarks->doubt.text.empty()) warnings.add("{}", column.remarks->doubt);
   for (const spec::Level& level : find_levels({*targets.table, rows}, targets.columns[0],
                                               case_of(data, *targets.table, targets.columns[0]))) {
     if (!classes.empty() && io::fold(classes.back().text) == io::fold(level.spelling)) {
@@ -105,8 +105,8 @@ void check_classes(const spec::TargetColumns& targets, const std::vector<spec::L
     refuse("{}: every label is {}, so there is nothing to learn. Name the target with `target`.",
            targets.name(0), in_quotes(classes.at(0).text));
   constexpr std::size_t many = 20;
-  if (classes.size() > many && !targets.column(0).doubt.text.empty())
-    refuse("{}", targets.column(0).doubt);
+  if (classes.size() > many && !targets.column(0).remarks->doubt.text.empty())
+    refuse("{}", targets.column(0).remarks->doubt);
   if (classes.size() > most_classes || (classes.size() > many && classes.size() * 10 > rows * 9)) {
     refuse(
         "{}: has {}{} distinct labels in {} rows, too many for classes. Name another column with "
@@ -195,11 +195,11 @@ RowList usable_rows(const Dataset::Contents& data, std::size_t row_bytes, Warnin
     const table::Column& target = table.columns[targets.columns[0]];
     warnings.add("{}: skipped {} without a target, the first on {}.{}", table.source,
                  counted(table.rows() - rows.size(), "row"), table.row_name(first),
-                 target.kind != table::Kind::text || target.marker.empty()
+                 target.kind != table::Kind::text || target.remarks->marker.empty()
                      ? Message()
                      : message(" The label {} is taken for a gap. If it is a class, list only the "
                                "true gaps with `dialect.missing`.",
-                               in_quotes(target.marker)));
+                               in_quotes(target.remarks->marker)));
   }
   if (!data.weights.empty()) {
     std::erase_if(rows, [&](std::size_t row) { return data.weights[row] == 0; });

@@ -200,7 +200,8 @@ double misfit(const DataSpec& spec, const Table& table, const Match& layout) {
   const auto check = [&](const Field& field, std::size_t column, Extent usual) {
     if (column == absent) return;
     const table::Column& read = table.columns[column];
-    if (!read.problem.text.empty() || (read.kind == Kind::text) != (field.kind == Kind::text))
+    if (!read.remarks->problem.text.empty() ||
+        (read.kind == Kind::text) != (field.kind == Kind::text))
       worst = 1;
     // New values may lie somewhat outside the old ones. Where text is expected, any cell passes.
     const double slack = (usual.highest - usual.lowest) / 4;
@@ -268,8 +269,8 @@ void require_inputs(const DataSpec& spec, const Table& table, const Match& match
     const std::size_t place = match.inputs[i];
     if (place == absent) {
       if (!match.has_zeros) lacking.push_back(in_quotes(spec.input_name(i)));
-    } else if (!table.columns[place].problem.text.empty()) {
-      refuse("{}", table.columns[place].problem);
+    } else if (!table.columns[place].remarks->problem.text.empty()) {
+      refuse("{}", table.columns[place].remarks->problem);
     } else if ((table.columns[place].kind == Kind::text) != (field.kind == Kind::text)) {
       refuse("{}, {}: holds {}, but held {} in training. Give the columns as they were then.",
              table.source, table.column_name(place), field.kind == Kind::text ? "numbers" : "text",

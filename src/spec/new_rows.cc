@@ -95,7 +95,7 @@ bool is_read_otherwise(const table::Column& column, const Field& field) {
     return std::tuple(reading.decimal.value_or('.'), reading.date_order, reading.zone, reading.unit,
                       reading.literal);
   };
-  return column.kind != field.kind || !column.problem.text.empty() ||
+  return column.kind != field.kind || !column.remarks->problem.text.empty() ||
          habits(*column.reading) != habits(*field.reading);
 }
 

@@ -43,8 +43,8 @@ std::optional<double> TargetColumns::truth(std::size_t row, std::size_t k) const
 
 std::string TargetColumns::spell(double cell) const {
   if (column(0).kind == Kind::text) return column(0).levels[static_cast<std::size_t>(cell)];
-  const auto found = column(0).spellings.find(cell);
-  return found != column(0).spellings.end() ? found->second : table::spell_number(cell);
+  const auto found = column(0).remarks->spellings.find(cell);
+  return found != column(0).remarks->spellings.end() ? found->second : table::spell_number(cell);
 }
 
 RowList rows_with_targets(const TargetColumns& targets, RowList rows) {
@@ -78,7 +78,8 @@ void require_numbers(const TargetColumns& targets) {
   for (std::size_t k = 0; k < targets.columns.size(); ++k) {
     const table::Column& column = targets.column(k);
     if (column.values.size() == column.levels.size()) continue;
-    if (!column.doubt.text.empty()) refuse("{} Regression needs numbers.", column.doubt);
+    if (!column.remarks->doubt.text.empty())
+      refuse("{} Regression needs numbers.", column.remarks->doubt);
     refuse(
         "{}: holds text, but regression needs numbers. Name another column with `target`, or "
         "classify this one alone.",

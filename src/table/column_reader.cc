@@ -192,13 +192,14 @@ double ColumnReader::read_other(std::string_view cell, std::size_t line) {
   return gap;
 }
 
-void ColumnReader::list_levels(Column& column) const {
-  column.unlisted = unlisted_;
-  column.unlisted_levels = std::min(unlisted_levels_.value(), unlisted_);
-  column.level_bytes = listed_bytes_ + unlisted_bytes_ / std::max<std::size_t>(unlisted_, 1) *
-                                           column.unlisted_levels;
-  column.levels.resize(levels_.size());
-  for (const auto& [level, code] : levels_) column.levels[code] = level;
+std::vector<std::string> ColumnReader::list_levels(Remarks& remarks) const {
+  remarks.unlisted = unlisted_;
+  remarks.unlisted_levels = std::min(unlisted_levels_.value(), unlisted_);
+  remarks.level_bytes = listed_bytes_ + unlisted_bytes_ / std::max<std::size_t>(unlisted_, 1) *
+                                            remarks.unlisted_levels;
+  std::vector<std::string> levels(levels_.size());
+  for (const auto& [level, code] : levels_) levels[code] = level;
+  return levels;
 }
 
 }  // namespace rankstream::table

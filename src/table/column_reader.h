@@ -41,7 +41,8 @@ class ColumnReader {
   /// The days of a number such as 20210131.
   double read_compact(double number, std::size_t line);
 
-  void list_levels(Column& column) const;
+  /// Notes those that found no room in `remarks`.
+  [[nodiscard]] std::vector<std::string> list_levels(Remarks& remarks) const;
 
  private:
   struct Hash {

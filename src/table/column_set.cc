@@ -113,14 +113,15 @@ double* ColumnSet::read_vector(std::size_t j, std::string_view cell, std::size_t
 }
 
 void ColumnSet::add_misfit(std::size_t j, std::size_t line) {
-  Message& problem = table_.columns[starts_[j]].problem;
-  if (!problem.text.empty()) return;
-  problem = message(
+  Shared<Remarks>& remarks = table_.columns[starts_[j]].remarks;
+  if (!remarks->problem.text.empty()) return;
+  const Message problem = message(
       "{}, {} {}, column {}: is not a vector of {} like those above it. Give all one length, or "
       "give the column to `ignore`.",
       table_.source, table_.line_word, line,
       states_[j].source.name.empty() ? std::to_string(j + 1) : in_quotes(states_[j].source.name),
       counted(states_[j].source.length, "number"));
+  remarks.set(&Remarks::problem, problem);
 }
 
 bool ColumnSet::revise(bool whole) {
@@ -154,14 +155,13 @@ void ColumnSet::finish(std::size_t j) {
       state.kind.value_or(seen.dates.count > seen.numbers.count ? Kind::date : Kind::number);
   if (state.assumed.compact) column.kind = Kind::date;
   if (state.assumed.text) column.kind = Kind::text;
-  column.marker = seen.marker;
-  column.problem = std::move(state.problem);
-  column.doubt = std::move(state.doubt);
+  Remarks remarks{std::move(state.problem), std::move(state.doubt), seen.marker};
   column.type = state.source.type;
   if (!column.type && state.source.typing != Typing::none) column.type = CellType::text;
   column.truths = seen.truths > 0;
   column.bounds = seen.bounds.count > 0;
-  readers_[j].list_levels(column);
+  column.levels = readers_[j].list_levels(remarks);
+  column.remarks = remarks;
   if (!state.rule.kind && column.kind != Kind::date) state.reading.date_order.reset();
   if (!state.rule.kind && column.kind != Kind::number) state.reading.decimal.reset();
   // A level such as NA is one in new rows too, in any format. Other such texts are gaps there.
@@ -178,8 +178,9 @@ void ColumnSet::finish(std::size_t j) {
   for (const auto& [spelling, rows] : seen.spellings) {
     if (rows <= most[spelling.first]) continue;
     most[spelling.first] = rows;
-    column.spellings[spelling.first] = spelling.second;
+    remarks.spellings[spelling.first] = spelling.second;
   }
+  column.remarks = remarks;
   for (const std::string& level : column.levels) {
     const std::optional<double> value =
         parse_value(trim(level), state.assumed.decimal, state.reading.unit);

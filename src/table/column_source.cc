@@ -103,9 +103,10 @@ class ColumnsReader {
       const std::size_t index = columns_.columns_of({j, 1}).first;
       Column& column = table_.columns[index];
       const bool needed = columns_.state(j).rule.target || columns_.state(j).rule.kind;
-      (needed ? column.problem : column.doubt) = message(
+      const Message unreadable = message(
           "{}, {}: holds {}, which cannot be read. Convert it to numbers or texts to use it.",
           table_.source, table_.column_name(index), source_.columns[j].unusable_type);
+      column.remarks.set(needed ? &Remarks::problem : &Remarks::doubt, unreadable);
     }
     for (const std::string& habit : columns_.habits())
       table_.description += table_.description.empty() ? "" : ", " + habit;

@@ -234,7 +234,7 @@ Table read_libsvm(const io::Bytes& file, const Request& request, const std::stri
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
     table.columns[j].name = std::to_string(table.place_of(j) + lowest);
   }
-  table.columns.back() = {.name = "label", .spellings = labels.spellings()};
+  table.columns.back() = {.name = "label", .remarks = Remarks{.spellings = labels.spellings()}};
   const bool labelled = !labels.spellings().empty();
   if (labels.several() || (labelled && request.target_names.size() > 1))
     table.labels = std::make_shared<const Table>(labels.table(file, lines, request.target_names));

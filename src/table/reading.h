@@ -1,12 +1,12 @@
 #pragma once
 
 #include <array>
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "core/shared.h"
 #include "rankstream/dialect.h"
 
 namespace rankstream::table {
@@ -46,19 +46,7 @@ struct Reading {
   bool operator==(const Reading&) const = default;
 };
 
-/// Wide tables have few distinct readings, so columns share them. Null is the default.
-class SharedReading {
- public:
-  SharedReading() = default;
-  SharedReading(const Reading& reading)
-      : reading_(reading == plain ? nullptr : std::make_shared<const Reading>(reading)) {}
-
-  const Reading& operator*() const { return reading_ ? *reading_ : plain; }
-  const Reading* operator->() const { return &**this; }
-
- private:
-  static inline const Reading plain;
-  std::shared_ptr<const Reading> reading_;
-};
+/// Wide tables have few distinct readings, so columns share them.
+using SharedReading = Shared<Reading>;
 
 }  // namespace rankstream::table

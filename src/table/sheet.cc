@@ -224,7 +224,7 @@ Table read_sheet(SheetText text, Request request, const std::string& source) {
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
     Column& column = table.columns[j];
     if (auto found = problems.extract(text.first_column() + table.origin_of(j)))
-      column.problem = std::move(found.mapped());
+      column.remarks.set(&Remarks::problem, found.mapped());
     std::ranges::replace(column.name, '\r', '\n');
     for (std::string& level : column.levels) std::ranges::replace(level, '\r', '\n');
   }

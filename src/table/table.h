@@ -18,31 +18,38 @@
 
 namespace rankstream::table {
 
-struct Column {
-  std::string name = {};
-  Kind kind = Kind::number;
-  /// For text: every distinct cell, exactly as written. The table holds indices into this.
-  std::vector<std::string> levels = {};
-  /// For a target of numbers: how each value was mostly written, such as +1 or 10%.
-  std::map<double, std::string> spellings = {};
-  /// For a target whose texts are all numbers too: the value of each level.
-  std::vector<double> values = {};
-  SharedReading reading = {};
-  std::optional<CellType> type = {};  ///< If its source has types.
-  bool truths = false;                ///< Its numbers were written as true and false.
-  bool bounds = false;                ///< Some were written as bounds, such as <0.6.
+/// What few columns have. It is kept apart, as a wide table's set-up passes over its columns often.
+struct Remarks {
   /// Why the column cannot be used, and a doubt about it. Neither matters if it is left out.
   Message problem = {};
   Message doubt = {};
   std::string marker = {};  ///< The first text, such as NA, that was taken for a gap.
+  /// For a target of numbers: how each value was mostly written, such as +1 or 10%.
+  std::map<double, std::string> spellings = {};
 
   /// Cells whose text found no room in `levels`. They read as missing.
   std::size_t unlisted = 0;
   std::size_t unlisted_levels = 0;  ///< About how many distinct texts those have.
   std::size_t level_bytes = 0;      ///< The room that listing all its texts takes.
 
+  bool operator==(const Remarks&) const = default;
+};
+
+struct Column {
+  std::string name = {};
+  Kind kind = Kind::number;
+  /// For text: every distinct cell, exactly as written. The table holds indices into this.
+  std::vector<std::string> levels = {};
+  /// For a target whose texts are all numbers too: the value of each level.
+  std::vector<double> values = {};
+  SharedReading reading = {};
+  Shared<Remarks> remarks = {};
+  std::optional<CellType> type = {};  ///< If its source has types.
+  bool truths = false;                ///< Its numbers were written as true and false.
+  bool bounds = false;                ///< Some were written as bounds, such as <0.6.
+
   void require_usable() const {
-    if (!problem.text.empty()) refuse("{}", problem);
+    if (!remarks->problem.text.empty()) refuse("{}", remarks->problem);
   }
 };
 

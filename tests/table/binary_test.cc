@@ -74,7 +74,7 @@ TEST(Libsvm, KeepsIndicesAndLabels) {
                                   {"2", "0", "0.5", "1"},
                                   {"0", "0", "0", "-1"},
                                   {"0", "10", "0", "1"}}));
-  EXPECT_EQ(table.columns[3].spellings.at(1), "+1");
+  EXPECT_EQ(table.columns[3].remarks->spellings.at(1), "+1");
   EXPECT_EQ(table.row_name(0), "line 2");
   EXPECT_EQ(table.row_name(2), "line 4");
   EXPECT_EQ(grid_of(parse("1 0:4 1:5\n"))[0], (std::vector<std::string>{"0", "1", "label"}));

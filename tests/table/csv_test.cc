@@ -149,7 +149,7 @@ TEST(Csv, HeedsEvidenceThatComesLate) {
   const Table table = parse(file + "0,5;8;01/13/1970\n");
   EXPECT_EQ(grid_of(table)[1], (std::vector<std::string>{"1200", "7", "1"}));
   EXPECT_EQ(table.columns[1].kind, Kind::text);
-  EXPECT_THAT(table.columns[1].doubt.text, HasSubstr("line 50002"));
+  EXPECT_THAT(table.columns[1].remarks->doubt.text, HasSubstr("line 50002"));
 }
 
 TEST(Csv, KeepsWholePixelsInBytes) {
