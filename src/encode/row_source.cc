@@ -2,60 +2,54 @@
 
 #include <algorithm>
 
-#include "kernels/bfloat16.h"
 #include "kernels/cells.h"
 
 namespace rankstream::encode {
 namespace {
 
-template <class T>
-ConstView copy_rows(BasicView<const T> matrix, Rows rows, View scratch) {
-  constexpr std::size_t lookahead = 8;
-  for (std::size_t i = 0; i < rows.count + lookahead; ++i) {
-    for (std::size_t j = 0; i < rows.count && j < matrix.columns; j += 64 / sizeof(T))
-      __builtin_prefetch(matrix.row(rows[i]) + j);
-    if (i < lookahead) continue;
-    const T* from = matrix.row(rows[i - lookahead]);
-    if constexpr (std::is_same_v<T, float>) {
-      std::copy_n(from, matrix.columns, scratch.row(i - lookahead));
-    } else {
-      kernels::widen_bfloat16(from, matrix.columns, scratch.row(i - lookahead));
-    }
-  }
-  return scratch.row_range(0, rows.count);
-}
-
 class MatrixBlock final : public FloatBlock {
  public:
-  MatrixBlock(ConstView matrix, BasicView<const std::uint16_t> halves, std::size_t capacity)
+  MatrixBlock(ConstView matrix, const kernels::Halves& halves, std::size_t capacity)
       : matrix_(matrix), halves_(halves), scratch_(capacity, matrix.columns) {}
 
   void read(Rows rows) override {
-    hold(halves_.data != nullptr ? copy_rows(halves_, rows, scratch_)
-                                 : gather(matrix_, rows, scratch_));
+    if (halves_.bits.data == nullptr) {
+      hold(gather(matrix_, rows, scratch_));
+      return;
+    }
+    kernels::widen(halves_, rows, scratch_);
+    hold(scratch_.view().row_range(0, rows.count));
   }
 
  private:
   ConstView matrix_;
-  BasicView<const std::uint16_t> halves_;
+  kernels::Halves halves_;
   FloatMatrix scratch_;
 };
 
 class ProductBlock final : public FloatBlock {
  public:
-  ProductBlock(const RowSource& all, ConstView m, std::size_t capacity)
-      : block_(all.open(capacity)), m_(m), products_(capacity, m.columns) {}
+  ProductBlock(const RowSource& all, ConstView m, const RowProduct& product, std::size_t capacity)
+      : block_(product ? nullptr : all.open(capacity)),
+        m_(m),
+        product_(product),
+        products_(capacity, m.columns) {}
 
   void read(Rows rows) override {
     const View out = products_.view().row_range(0, rows.count);
-    block_->load(rows);
-    block_->multiply(m_, out, {});
+    if (product_) {
+      product_(rows, out);
+    } else {
+      block_->load(rows);
+      block_->multiply(m_, out, {});
+    }
     hold(out);
   }
 
  private:
   std::unique_ptr<RowBlock> block_;
   ConstView m_;
+  const RowProduct& product_;
   FloatMatrix products_;
 };
 
@@ -90,7 +84,7 @@ void FloatBlock::add_squares(float* sums) const {
 }
 
 std::unique_ptr<RowBlock> ProductSource::open(std::size_t capacity) const {
-  return std::make_unique<ProductBlock>(all_, m_, capacity);
+  return std::make_unique<ProductBlock>(all_, m_, product_, capacity);
 }
 
 std::unique_ptr<RowBlock> MatrixSource::open(std::size_t capacity) const {
@@ -98,8 +92,15 @@ std::unique_ptr<RowBlock> MatrixSource::open(std::size_t capacity) const {
 }
 
 ConstView gather(ConstView matrix, Rows rows, View scratch) {
-  return rows.list == nullptr ? matrix.row_range(rows.first, rows.count)
-                              : copy_rows(matrix, rows, scratch);
+  if (rows.list == nullptr) return matrix.row_range(rows.first, rows.count);
+  constexpr std::size_t lookahead = 8;
+  for (std::size_t i = 0; i < rows.count + lookahead; ++i) {
+    for (std::size_t j = 0; i < rows.count && j < matrix.columns; j += vector_floats)
+      __builtin_prefetch(matrix.row(rows[i]) + j);
+    if (i >= lookahead)
+      std::copy_n(matrix.row(rows[i - lookahead]), matrix.columns, scratch.row(i - lookahead));
+  }
+  return scratch.row_range(0, rows.count);
 }
 
 }  // namespace rankstream::encode

@@ -9,6 +9,7 @@
 
 #include "core/rows.h"
 #include "core/shape.h"
+#include "kernels/halves.h"
 #include "kernels/product.h"
 #include "kernels/sparse.h"
 
@@ -92,12 +93,12 @@ class FloatBlock : public RowBlock {
   ConstView rows_;
 };
 
-/// The rows of a matrix of floats, or of their upper halves.
+/// The rows of a matrix of floats, or of 16-bit numbers.
 class MatrixSource final : public RowSource {
  public:
   explicit MatrixSource(ConstView matrix) : matrix_(matrix) {}
-  explicit MatrixSource(BasicView<const std::uint16_t> halves)
-      : matrix_{nullptr, halves.rows, halves.columns}, halves_(halves) {}
+  explicit MatrixSource(const kernels::Halves& halves)
+      : matrix_{nullptr, halves.bits.rows, halves.bits.columns}, halves_(halves) {}
 
   [[nodiscard]] std::size_t rows() const override { return matrix_.rows; }
   [[nodiscard]] std::size_t features() const override { return matrix_.columns; }
@@ -105,7 +106,7 @@ class MatrixSource final : public RowSource {
 
  private:
   ConstView matrix_;
-  BasicView<const std::uint16_t> halves_;
+  kernels::Halves halves_;
 };
 
 /// The listed rows of another source. Both must outlive it.
@@ -131,11 +132,12 @@ class SubsetSource final : public RowSource {
   std::span<const std::uint32_t> rows_;
 };
 
-/// Another source's rows times a matrix, multiplied in float32 as they are loaded. Both must
-/// outlive it.
+/// Another source's rows times a matrix, multiplied as they are loaded: in float32, or with
+/// `integers` by its `integer_product`. Both must outlive it.
 class ProductSource final : public RowSource {
  public:
-  ProductSource(const RowSource& all, ConstView m) : all_(all), m_(m) {}
+  ProductSource(const RowSource& all, ConstView m, bool integers = false)
+      : all_(all), m_(m), product_(integers ? all.integer_product(m) : nullptr) {}
 
   [[nodiscard]] std::size_t rows() const override { return all_.rows(); }
   [[nodiscard]] std::size_t features() const override { return m_.columns; }
@@ -144,6 +146,7 @@ class ProductSource final : public RowSource {
  private:
   const RowSource& all_;
   ConstView m_;
+  RowProduct product_;
 };
 
 /// The chosen rows of `matrix`: in place if they are a run, and else copied into `scratch`.

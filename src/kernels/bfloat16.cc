@@ -1,7 +1,5 @@
 #include "kernels/bfloat16.h"
 
-#include <bit>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/bfloat16.cc"
 #include <hwy/foreach_target.h>
@@ -48,32 +46,6 @@ void paired_product(ConstView a, bool transposed, ConstView b, View c, const Epi
   }
 }
 
-void narrow_to_bfloat16(const float* values, std::size_t count, std::uint16_t* halves) {
-  const hn::RebindToUnsigned<Floats> words;
-  const hn::Rebind<std::uint16_t, Floats> narrow;
-  std::size_t j = 0;
-  for (; j + lanes <= count; j += lanes) {
-    const auto bits =
-        hn::Add(hn::BitCast(words, hn::LoadU(Floats(), values + j)), hn::Set(words, 0x8000U));
-    const auto upper = hn::BitCast(hn::RebindToSigned<Floats>(), hn::ShiftRight<16>(bits));
-    hn::StoreU(hn::DemoteTo(narrow, upper), narrow, halves + j);
-  }
-  for (; j < count; ++j)
-    halves[j] =
-        static_cast<std::uint16_t>((std::bit_cast<std::uint32_t>(values[j]) + 0x8000U) >> 16U);
-}
-
-void widen_bfloat16(const std::uint16_t* halves, std::size_t count, float* values) {
-  const hn::RebindToUnsigned<Floats> words;
-  std::size_t j = 0;
-  for (; j + lanes <= count; j += lanes) {
-    const auto narrow = hn::LoadU(hn::Rebind<std::uint16_t, Floats>(), halves + j);
-    hn::StoreU(hn::BitCast(Floats(), hn::ShiftLeft<16>(hn::PromoteTo(words, narrow))), Floats(),
-               values + j);
-  }
-  for (; j < count; ++j) values[j] = std::bit_cast<float>(std::uint32_t{halves[j]} << 16U);
-}
-
 }  // namespace
 }  // namespace rankstream::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -83,16 +55,6 @@ namespace rankstream::kernels {
 
 HWY_EXPORT(is_native);
 HWY_EXPORT(paired_product);
-HWY_EXPORT(narrow_to_bfloat16);
-HWY_EXPORT(widen_bfloat16);
-
-void narrow_to_bfloat16(const float* values, std::size_t count, std::uint16_t* halves) {
-  HWY_DYNAMIC_DISPATCH(narrow_to_bfloat16)(values, count, halves);
-}
-
-void widen_bfloat16(const std::uint16_t* halves, std::size_t count, float* values) {
-  HWY_DYNAMIC_DISPATCH(widen_bfloat16)(halves, count, values);
-}
 
 bool has_bfloat16() { return HWY_DYNAMIC_DISPATCH(is_native)(); }
 

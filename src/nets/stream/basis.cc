@@ -1,6 +1,7 @@
 #include "nets/stream/basis.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <utility>
 
@@ -106,8 +107,14 @@ void for_each_part(const TrainContext& context, std::size_t columns,
   const Rows all = context.source().all();
   const std::size_t parts = context.pool.parts_for(
       static_cast<double>(all.count) * context.costs.product(columns), all.count);
-  context.pool.run(parts,
-                   [&](std::size_t part) { action(all.slice(share(all.count, parts, part))); });
+  // Fresh pages can cost one thread far more than another, so each takes a piece when it is free.
+  constexpr std::size_t piece_rows = 4096;
+  const std::size_t pieces = round_up(divide_up(all.count, piece_rows), parts);
+  std::atomic<std::size_t> next = 0;
+  context.pool.run(parts, [&](std::size_t /*part*/) {
+    for (std::size_t piece = next++; piece < pieces; piece = next++)
+      action(all.slice(share(all.count, pieces, piece)));
+  });
 }
 
 void project_rows(const TrainContext& context, ConstView m, View out) {

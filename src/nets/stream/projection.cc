@@ -2,26 +2,35 @@
 
 #include <utility>
 
-#include "kernels/bfloat16.h"
 #include "nets/stream/basis.h"
 
 namespace rankstream::stream {
 
-BasicView<std::uint16_t> ProjectedRows::halves() {
+using kernels::HalfFormat;
+
+HalfFormat ProjectedRows::half_format() const {
+  const Scale scale = context_.settings.scale;
+  return !context_.given_start && (scale == Scale::standard || scale == Scale::shared)
+             ? HalfFormat::float16
+             : HalfFormat::bfloat16;
+}
+
+kernels::Halves ProjectedRows::halves(Range columns) {
   const View floats = storage_;
-  return {reinterpret_cast<std::uint16_t*>(floats.data), floats.rows, capacity_, 2 * floats.stride};
+  return {{reinterpret_cast<std::uint16_t*>(floats.data) + columns.first, floats.rows,
+           columns.count, 2 * floats.stride},
+          half_format()};
 }
 
 void ProjectedRows::round_columns(ConstView columns, std::size_t first) {
-  const auto out = halves().column_range(first, columns.columns);
+  const kernels::Halves out = halves({first, columns.columns});
   const encode::RowProduct product = row_product(context_, columns);
   for_each_part(context_, columns.columns, [&](Rows own) {
     constexpr std::size_t at_once = 416;
     FloatMatrix exact = FloatMatrix::for_overwrite(at_once, columns.columns);
     in_blocks(own, at_once, [&](Rows rows) {
       product(rows, exact);
-      for (std::size_t i = 0; i < rows.count; ++i)
-        kernels::narrow_to_bfloat16(exact.view().row(i), out.columns, out.row(rows[i]));
+      kernels::narrow(exact.view().row_range(0, rows.count), out, rows.first);
     });
   });
 }
@@ -44,11 +53,15 @@ bool ProjectedRows::borrow(ConstView basis) {
 }
 
 // A column comes out the same whether or not others are computed with it, and the form follows from
-// the rank alone. So a resumed run has the same numbers.
-void ProjectedRows::follow(ConstView basis) {
+// the rank and the settings alone. So a resumed run has the same numbers.
+void ProjectedRows::follow(ConstView basis, bool may_round) {
   if (borrow(basis)) return;
   const std::size_t rank = basis.columns;
-  const bool rounded = rank > 0 && context_.memory.must_round(rank);
+  constexpr std::size_t cached_rows = 16384;  // Fewer stay in the cache as floats too.
+  // Scores need the rows projected again, which is cheap only in integers.
+  const bool pays = may_round && context_.costs.in_integers() &&
+                    half_format() == HalfFormat::float16 && context_.total_rows >= cached_rows;
+  const bool rounded = rank > 0 && (pays || context_.memory.must_round(rank));
   if (rank > capacity_ || rank == 0 || rounded != rounded_) {
     storage_ = {};
     rounded_ = rounded;
@@ -62,7 +75,7 @@ void ProjectedRows::follow(ConstView basis) {
   const ConstView added = basis.column_range(kept, rank - kept);
   if (rounded) {
     round_columns(added, kept);
-    source_ = std::make_unique<encode::MatrixSource>(halves().column_range(0, rank));
+    source_ = std::make_unique<encode::MatrixSource>(halves({0, rank}));
   } else {
     project_rows(context_, added, storage_.view().column_range(kept, rank - kept));
     source_ = std::make_unique<encode::MatrixSource>(storage_.view().column_range(0, rank));

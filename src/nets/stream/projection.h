@@ -8,23 +8,26 @@
 
 namespace rankstream::stream {
 
-/// This process's rows in the coordinates of a basis that grows. They are floats where there is
-/// room, and else the upper halves of floats (bfloat16), which err by at most 0.4%. While
-/// the basis is that of the prepared data, its rows are used where they lie.
+/// This process's rows in the coordinates of a basis that grows. They are floats, or 16-bit
+/// numbers where that is quicker or there is no room. While the basis is that of the prepared data,
+/// its rows are used where they lie.
 class ProjectedRows {
  public:
   explicit ProjectedRows(const TrainContext& context) : context_(context) {}
 
   /// The columns that were there before must still lead `basis`. An empty one frees the memory.
-  void follow(ConstView basis);
+  /// `may_round` allows float16 even where floats would fit.
+  void follow(ConstView basis, bool may_round = false);
 
   [[nodiscard]] const encode::RowSource& source() const { return *source_; }
   [[nodiscard]] bool is_rounded() const { return rounded_; }
+  /// Standardised rows lie well within the range of float16, whose errors are the smaller.
+  [[nodiscard]] kernels::HalfFormat half_format() const;
 
  private:
   [[nodiscard]] bool borrow(ConstView basis);
   void round_columns(ConstView columns, std::size_t first);
-  [[nodiscard]] BasicView<std::uint16_t> halves();
+  [[nodiscard]] kernels::Halves halves(Range columns);
 
   const TrainContext& context_;
   FloatMatrix storage_;

@@ -120,18 +120,18 @@ double total_loss(const TrainContext& context, const backprop::Examples& example
 }
 
 // Each row's error is mostly its own, so that of the mean over all the rows is far smaller.
-bool integers_give_loss(const TrainContext& context, const backprop::Examples& examples,
-                        const Parameters& parameters) {
+bool losses_agree(const TrainContext& context, const backprop::Examples& quick,
+                  const backprop::Examples& exact, const Parameters& parameters) {
   constexpr std::size_t sampled = 512;
-  if (examples.rows->rows() < 16 * sampled) return false;
+  const std::size_t count = exact.rows->rows();
+  if (count < 16 * sampled) return false;
   RowList rows(sampled);
   for (std::size_t i = 0; i < sampled; ++i)
-    rows[i] = static_cast<std::uint32_t>(i * examples.rows->rows() / sampled);
+    rows[i] = static_cast<std::uint32_t>(i * count / sampled);
   std::array<double, 2> losses{};
   context.pool.run(losses.size(), [&](std::size_t i) {
-    backprop::Examples own = examples;
-    own.precision = i == 0 ? StepPrecision::float32 : StepPrecision::int16;
-    backprop::Pass pass(own, parameters, context.activations(), *context.objective);
+    backprop::Pass pass(i == 0 ? exact : quick, parameters, context.activations(),
+                        *context.objective);
     pass.use(parameters);
     losses[i] = pass.loss({0, sampled, rows.data()});
   });

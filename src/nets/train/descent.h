@@ -77,9 +77,10 @@ using ScoreListener = std::function<void(std::size_t first, View scores)>;
                                 const model::Parameters& parameters,
                                 const ScoreListener& listener = {});
 
-/// Whether int16 products give the loss of some rows as float32 does, to 3 parts in 10,000.
-[[nodiscard]] bool integers_give_loss(const TrainContext& context,
-                                      const backprop::Examples& examples,
-                                      const model::Parameters& parameters);
+/// Whether two forms of the same rows give a sample of them the same loss, to 3 parts in 10,000.
+/// Of few rows it is false, as the answer would save nothing.
+[[nodiscard]] bool losses_agree(const TrainContext& context, const backprop::Examples& quick,
+                                const backprop::Examples& exact,
+                                const model::Parameters& parameters);
 
 }  // namespace rankstream::training

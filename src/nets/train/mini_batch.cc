@@ -78,17 +78,20 @@ class MiniBatch final : public Scheme {
   }
 
   [[nodiscard]] double loss(const ScoreListener& listener) override {
-    const auto mean = [&](backprop::Examples examples, const Parameters& at) {
-      examples.precision = StepPrecision::float32;
-      if (!listener && check_precision() == StepPrecision::int16 &&
-          integers_give_loss(context_, examples, at))
-        examples.precision = StepPrecision::int16;
-      return total_loss(context_, examples, at, listener) /
-             static_cast<double>(context_.total_rows);
-    };
-    if (streamed() && projection_.is_rounded()) return mean(context_.data.examples(), weights());
     if (!streamed()) catch_up(context_, state_);
-    return mean(examples_, trained());
+    backprop::Examples exact{examples_.rows, examples_.targets, examples_.offsets};
+    backprop::Examples quick = exact;
+    quick.precision = check_precision();
+    std::optional<encode::ProductSource> projected_again;
+    if (streamed() && projection_.is_rounded())
+      exact.rows =
+          &projected_again.emplace(context_.source(), used_basis(), context_.costs.in_integers());
+    const bool worth_trying = projected_again
+                                  ? projection_.half_format() == kernels::HalfFormat::float16
+                                  : quick.precision != exact.precision;
+    const bool agree = !listener && worth_trying && losses_agree(context_, quick, exact, trained());
+    return total_loss(context_, agree ? quick : exact, trained(), listener) /
+           static_cast<double>(context_.total_rows);
   }
 
   [[nodiscard]] Parameters release_weights() override {
@@ -209,7 +212,7 @@ class MiniBatch final : public Scheme {
     const bool coarse = may_unround() && stream::projects_in_bytes(context_);
     if (!coarse && !coarse_basis_.empty()) projection_.follow({});
     coarse_basis_ = coarse ? kernels::round_to_bytes(state_.basis) : FloatMatrix();
-    projection_.follow(used_basis());
+    projection_.follow(used_basis(), may_unround());
     offsets_ = {};
     if (streamed()) examples_.rows = &projection_.source();
     if (streamed() && context_.given_start) {
