@@ -4,7 +4,7 @@ function(rankstream_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   # Highway includes a kernel's file again for each instruction set.
-  list(FILTER sources EXCLUDE REGEX "/src/kernels/[a-z0-9_]+\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/src/(kernels/[a-z0-9_]+|core/matrix_sums)\\.cc$")
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME name)
