@@ -46,6 +46,17 @@ def test_the_loss_is_that_of_the_saved_network(images, precision, tested):
         assert net.training["log_loss"] == pytest.approx(again["log_loss"], rel=1e-5)
 
 
+def test_a_regression_takes_no_short_cut_to_its_loss(images):
+    x = images[0]
+    y = x[:, :50].mean(axis=1)
+    alone, tested = (
+        rankstream.train(x, y, hidden=256, epochs=2, test=test)
+        for test in (None, (x[:100], y[:100]))
+    )
+    assert tested.rank
+    assert tested.loss == pytest.approx(alone.loss, rel=1e-7)
+
+
 def test_a_rounded_basis_is_as_accurate_and_its_lean_counts_as_error(images):
     x, y = images
     rounded, exact = (

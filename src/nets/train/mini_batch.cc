@@ -86,10 +86,12 @@ class MiniBatch final : public Scheme {
     if (streamed() && projection_.is_rounded())
       exact.rows =
           &projected_again.emplace(context_.source(), used_basis(), context_.costs.in_integers());
-    const bool worth_trying = projected_again
-                                  ? projection_.half_format() == kernels::HalfFormat::float16
-                                  : quick.precision != exact.precision;
-    const bool agree = !listener && worth_trying && losses_agree(context_, quick, exact, trained());
+    // A few rows can hold most of a close regression's loss, and a sample would miss them.
+    const bool worth_trying =
+        !listener && context_.settings.task != Task::regress &&
+        quick.precision == StepPrecision::int16 &&
+        (!projected_again || projection_.half_format() == kernels::HalfFormat::float16);
+    const bool agree = worth_trying && losses_agree(context_, quick, exact, trained());
     return total_loss(context_, agree ? quick : exact, trained(), listener) /
            static_cast<double>(context_.total_rows);
   }
