@@ -10,7 +10,8 @@ namespace rankstream::training {
 
 /// For large layers. Each thread takes some rows as far as the deltas, and then some of the weights
 /// through the gradient of all the rows and the update. A piece of gradient is used while it is in
-/// the cache, and none passes between cores.
+/// the cache, and none passes between cores. Sharing out the units would keep the weights on one
+/// core too, but on two cores that is no quicker.
 class SplitDescent final : public Stepper {
  public:
   SplitDescent(const TrainContext& context, const backprop::Examples& examples,
