@@ -64,7 +64,7 @@ FloatMatrix FloatMatrix::column(std::size_t rows) {
 }
 
 FloatMatrix::FloatMatrix(std::size_t rows, std::size_t columns) {
-  // Smaller blocks are mostly recycled, and calloc is slower on them than malloc and a fill.
+  // A block this large comes as fresh pages, which calloc need not touch.
   constexpr std::size_t fresh_floats = 8 * huge_page;
   const bool fresh = rows * stride_for(columns) >= fresh_floats;
   allocate(rows, columns, fresh);
