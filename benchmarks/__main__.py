@@ -7,9 +7,11 @@ import argparse
 import os
 import platform
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
+import rankstream
 from benchmarks import (
     approximation,
     compiled,
@@ -72,6 +74,9 @@ def main() -> None:
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
 
+    # Some cases go past the training values, or ask for a tolerance out of reach, on purpose.
+    for category in rankstream.DataWarning, rankstream.ToleranceWarning:
+        warnings.simplefilter("ignore", category)
     # JAX has no setting for its threads.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
     peers = (f"{name} {version(name)}" for name in ("torch", "jax", "scikit-learn", "catboost"))
