@@ -57,6 +57,31 @@ def test_a_regression_takes_no_short_cut_to_its_loss(images):
     assert tested.loss == pytest.approx(alone.loss, rel=1e-7)
 
 
+@pytest.fixture(scope="module")
+def repeated_bytes():
+    """Thirty columns, each 24 times, and a target that is exactly linear in them."""
+    random = np.random.default_rng(0)
+    causes = random.integers(0, 256, (20_000, 30), np.uint8)
+    return causes.repeat(24, axis=1), causes @ random.normal(size=30)
+
+
+@pytest.mark.filterwarnings("ignore::rankstream.ToleranceWarning")
+def test_a_nearly_perfect_regression_reports_the_loss_of_the_saved_network(repeated_bytes):
+    x, y = repeated_bytes
+    net = rankstream.train(x, y, hidden=[], epochs=30, rank=32)
+    square = np.mean((net.predict(x) - y) ** 2)
+    assert square < 1e-7 * y.var()
+    assert net.loss == pytest.approx(square / y.var() / 2, rel=0.01, abs=0)
+    assert net.training["rmse"] == pytest.approx(np.sqrt(square), rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rounding_is_given_up_when_the_loss_falls_after_the_last_check(repeated_bytes, seed):
+    net = rankstream.train(*repeated_bytes, hidden=256, epochs=4, seed=seed)
+    assert net.rank
+    assert net.tolerance_met
+
+
 def test_a_rounded_basis_is_as_accurate_and_its_lean_counts_as_error(images):
     x, y = images
     rounded, exact = (

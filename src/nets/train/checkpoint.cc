@@ -36,6 +36,7 @@ void for_each_counter(AnyState& state, const Visit& visit) {
   visit("/gain", state.counters.gain);
   visit("/rounding", state.counters.rounding);
   visit("/unrounded", state.counters.unrounded);
+  visit("/loss_at_rounding", state.counters.loss_at_rounding);
   visit("/decay_clock", state.counters.decay_clock.l2);
   visit("/weight_decay_clock", state.counters.decay_clock.decay);
   visit("/judged_epoch", state.plateau.epoch);

@@ -50,7 +50,12 @@ class MiniBatch final : public Scheme {
     if (streamed()) ++counters_.streamed_steps;
     if (counters_.step == context_.steps()) return;
     if (streamed() && counters_.step == counters_.next_search) search();
-    if ((streamed() || may_unround()) && counters_.step >= counters_.next_check) check();
+    if ((streamed() || may_unround()) && counters_.step >= counters_.next_check) {
+      check();
+    } else if (rounding_may_have_grown()) {
+      measure_rounding();
+      unround_if_too_coarse();
+    }
   }
 
   // The reported bound is the one users act on, so the sample widens until it decides the matter.
@@ -79,6 +84,9 @@ class MiniBatch final : public Scheme {
 
   [[nodiscard]] double loss(const ScoreListener& listener) override {
     if (!streamed()) catch_up(context_, state_);
+    const auto rows = static_cast<double>(context_.total_rows);
+    if (streamed() && context_.costs.in_integers() && is_close_regression())
+      return total_loss(context_, context_.data.examples(), weights(), listener) / rows;
     backprop::Examples exact{examples_.rows, examples_.targets, examples_.offsets};
     backprop::Examples quick = exact;
     quick.precision = check_precision();
@@ -92,8 +100,7 @@ class MiniBatch final : public Scheme {
         quick.precision == StepPrecision::int16 &&
         (!projected_again || projection_.half_format() == kernels::HalfFormat::float16);
     const bool agree = worth_trying && losses_agree(context_, quick, exact, trained());
-    return total_loss(context_, agree ? quick : exact, trained(), listener) /
-           static_cast<double>(context_.total_rows);
+    return total_loss(context_, agree ? quick : exact, trained(), listener) / rows;
   }
 
   [[nodiscard]] Parameters release_weights() override {
@@ -111,6 +118,19 @@ class MiniBatch final : public Scheme {
   [[nodiscard]] Parameters& trained() { return streamed() ? state_.reduced : state_.dense; }
   [[nodiscard]] bool rounds() const { return examples_.precision != StepPrecision::float32; }
   [[nodiscard]] bool may_unround() const { return rounds() && context_.settings.auto_precision; }
+
+  // Its loss may show a projection in integers, which adds about 1e-9 of the targets' variance.
+  [[nodiscard]] bool is_close_regression() const {
+    return context_.settings.task == Task::regress &&
+           counters_.recent_loss < 1e-4 * counters_.usual_loss;
+  }
+
+  // Rounding errs by as much as before, while the gradient shrinks with the root of the loss.
+  [[nodiscard]] bool rounding_may_have_grown() const {
+    return may_unround() && 2 * counters_.recent_loss < counters_.loss_at_rounding &&
+           counters_.rounding * std::sqrt(counters_.loss_at_rounding) >
+               rounding_share * context_.tolerance() * std::sqrt(counters_.recent_loss);
+  }
 
   [[nodiscard]] StepPrecision check_precision() const {
     return rounds() ? stream::sampling_precision(context_.settings) : StepPrecision::float32;
@@ -229,6 +249,7 @@ class MiniBatch final : public Scheme {
 
   void measure_rounding() {
     counters_.rounding = 0;
+    counters_.loss_at_rounding = counters_.recent_loss;
     if (!rounds() && !projection_.is_rounded() && !context_.costs.in_integers()) return;
     const encode::ProductSource exact(context_.source(), used_basis());
     const Parameters at = streamed() ? state_.reduced : weights();
@@ -238,6 +259,14 @@ class MiniBatch final : public Scheme {
          examples_,
          {streamed() ? &exact : examples_.rows, examples_.targets, examples_.offsets}},
         counters_.checks);
+  }
+
+  void unround_if_too_coarse() {
+    if (!may_unround() || counters_.rounding <= rounding_share * context_.tolerance()) return;
+    counters_.unrounded = true;
+    counters_.rounding = 0;
+    if (!streamed()) counters_.error = 0;
+    rebuild_caches();
   }
 
   // The remainder lies outside the basis and rounding inside it, so their squares add.
@@ -259,12 +288,7 @@ class MiniBatch final : public Scheme {
     if (may_unround()) measure_rounding();
     RemainderEstimate estimate = streamed() ? estimate_remainder() : RemainderEstimate{};
     record(estimate);
-    if (may_unround() && counters_.rounding > rounding_share * context_.tolerance()) {
-      counters_.unrounded = true;
-      counters_.rounding = 0;
-      if (!streamed()) counters_.error = 0;
-      rebuild_caches();
-    }
+    unround_if_too_coarse();
     estimate.error = std::hypot(estimate.error, counters_.rounding);
     const std::size_t rank = state_.basis.columns();
     const auto [wanted, quiet] = streamed()

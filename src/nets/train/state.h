@@ -25,9 +25,10 @@ struct Counters {
   std::size_t next_check = 0;
   std::size_t next_search = 0;  ///< 0 if no more is planned.
   std::size_t searches = 0;
-  double gain = 0;         ///< The most that a search has found.
-  double rounding = 0;     ///< The part of `error` that is due to it.
-  bool unrounded = false;  ///< Rounding cost too much of the tolerance, and has been given up.
+  double gain = 0;              ///< The most that a search has found.
+  double rounding = 0;          ///< The part of `error` that is due to it.
+  bool unrounded = false;       ///< Rounding cost too much of the tolerance, and has been given up.
+  double loss_at_rounding = 0;  ///< `recent_loss` when `rounding` was measured.
   optim::DecayClock decay_clock = {};  ///< For sparse steps.
 };
 
