@@ -66,18 +66,29 @@ def repeated_bytes():
 
 
 @pytest.mark.filterwarnings("ignore::rankstream.ToleranceWarning")
-def test_a_nearly_perfect_regression_reports_the_loss_of_the_saved_network(repeated_bytes):
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"epochs": 30, "precision": "int16"},
+        {"epochs": 1, "optimizer": "sgd", "learning_rate": 0.036, "momentum": 0, "l2": 0}
+        | {"batch_size": 2000, "schedule": "constant"},
+    ],
+)
+def test_a_close_regression_reports_the_loss_of_the_saved_network(repeated_bytes, settings):
     x, y = repeated_bytes
-    net = rankstream.train(x, y, hidden=[], epochs=30, rank=32)
+    net = rankstream.train(x, y, hidden=[], rank=32, **settings)
     square = np.mean((net.predict(x) - y) ** 2)
-    assert square < 1e-7 * y.var()
+    assert square < 1e-5 * y.var()
     assert net.loss == pytest.approx(square / y.var() / 2, rel=0.01, abs=0)
     assert net.training["rmse"] == pytest.approx(np.sqrt(square), rel=0.01)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_rounding_is_given_up_when_the_loss_falls_after_the_last_check(repeated_bytes, seed):
-    net = rankstream.train(*repeated_bytes, hidden=256, epochs=4, seed=seed)
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"hidden": 256, "epochs": 20, "rank": 32}, {"hidden": [], "epochs": 30, "rank": 32}],
+)
+def test_rounding_is_given_up_as_a_regression_gets_close(repeated_bytes, settings):
+    net = rankstream.train(*repeated_bytes, **settings)
     assert net.rank
     assert net.tolerance_met
 

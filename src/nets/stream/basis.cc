@@ -90,9 +90,9 @@ FloatMatrix split_off(ConstView basis, View weights) {
   return coefficients;
 }
 
-encode::RowProduct row_product(const TrainContext& context, ConstView m) {
+encode::RowProduct row_product(const TrainContext& context, ConstView m, bool exact) {
   const encode::RowSource& source = context.source();
-  if (context.costs.in_integers()) return source.integer_product(m);
+  if (!exact && context.costs.in_integers()) return source.integer_product(m);
   return [&source, m](Rows all, View out) {
     const auto block = source.open(source.block_rows());
     in_blocks(all, source.block_rows(), [&](Rows rows) {
@@ -117,15 +117,15 @@ void for_each_part(const TrainContext& context, std::size_t columns,
   });
 }
 
-void project_rows(const TrainContext& context, ConstView m, View out) {
-  const encode::RowProduct product = row_product(context, m);
+void project_rows(const TrainContext& context, ConstView m, View out, bool exact) {
+  const encode::RowProduct product = row_product(context, m, exact);
   for_each_part(context, m.columns,
                 [&](Rows rows) { product(rows, out.row_range(rows.first, rows.count)); });
 }
 
-FloatMatrix project_rows(const TrainContext& context, ConstView m) {
+FloatMatrix project_rows(const TrainContext& context, ConstView m, bool exact) {
   FloatMatrix projected = FloatMatrix::for_overwrite(context.source().rows(), m.columns);
-  project_rows(context, m, projected);
+  project_rows(context, m, projected, exact);
   return projected;
 }
 

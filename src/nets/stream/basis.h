@@ -18,14 +18,16 @@ void add_expansion(ConstView basis, ConstView coefficients, float scale, View we
 /// Takes the part inside the basis out of W, and returns its coordinates.
 FloatMatrix split_off(ConstView basis, View weights);
 
-/// The product of this process's rows with `m`, which must outlive it.
-[[nodiscard]] encode::RowProduct row_product(const TrainContext& context, ConstView m);
+/// The product of this process's rows with `m`, which must outlive it. It is taken in integers
+/// where the run allows that, unless it is to be `exact`.
+[[nodiscard]] encode::RowProduct row_product(const TrainContext& context, ConstView m, bool exact);
 /// Shares this process's rows out among as many threads as a product with `columns` is worth.
 void for_each_part(const TrainContext& context, std::size_t columns,
                    const std::function<void(Rows)>& action);
 /// out = X m for this process's rows.
-void project_rows(const TrainContext& context, ConstView m, View out);
-[[nodiscard]] FloatMatrix project_rows(const TrainContext& context, ConstView m);
+void project_rows(const TrainContext& context, ConstView m, View out, bool exact = false);
+[[nodiscard]] FloatMatrix project_rows(const TrainContext& context, ConstView m,
+                                       bool exact = false);
 
 struct Principal {
   FloatMatrix basis;

@@ -24,7 +24,7 @@ kernels::Halves ProjectedRows::halves(Range columns) {
 
 void ProjectedRows::round_columns(ConstView columns, std::size_t first) {
   const kernels::Halves out = halves({first, columns.columns});
-  const encode::RowProduct product = row_product(context_, columns);
+  const encode::RowProduct product = row_product(context_, columns, exact_);
   for_each_part(context_, columns.columns, [&](Rows own) {
     constexpr std::size_t at_once = 416;
     FloatMatrix exact = FloatMatrix::for_overwrite(at_once, columns.columns);
@@ -54,8 +54,9 @@ bool ProjectedRows::borrow(ConstView basis) {
 
 // A column comes out the same whether or not others are computed with it, and the form follows from
 // the rank and the settings alone. So a resumed run has the same numbers.
-void ProjectedRows::follow(ConstView basis, bool may_round) {
+void ProjectedRows::follow(ConstView basis, bool may_round, bool exact) {
   if (borrow(basis)) return;
+  if (std::exchange(exact_, exact) != exact) filled_ = 0;
   const std::size_t rank = basis.columns;
   constexpr std::size_t cached_rows = 16384;  // Fewer stay in the cache as floats too.
   // Scores need the rows projected again, which is cheap only in integers.
@@ -77,7 +78,7 @@ void ProjectedRows::follow(ConstView basis, bool may_round) {
     round_columns(added, kept);
     source_ = std::make_unique<encode::MatrixSource>(halves({0, rank}));
   } else {
-    project_rows(context_, added, storage_.view().column_range(kept, rank - kept));
+    project_rows(context_, added, storage_.view().column_range(kept, rank - kept), exact);
     source_ = std::make_unique<encode::MatrixSource>(storage_.view().column_range(0, rank));
   }
 }

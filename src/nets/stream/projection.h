@@ -16,8 +16,8 @@ class ProjectedRows {
   explicit ProjectedRows(const TrainContext& context) : context_(context) {}
 
   /// The columns that were there before must still lead `basis`. An empty one frees the memory.
-  /// `may_round` allows float16 even where floats would fit.
-  void follow(ConstView basis, bool may_round = false);
+  /// `may_round` allows float16 even where floats would fit, and `exact` forbids integer products.
+  void follow(ConstView basis, bool may_round = false, bool exact = false);
 
   [[nodiscard]] const encode::RowSource& source() const { return *source_; }
   [[nodiscard]] bool is_rounded() const { return rounded_; }
@@ -32,6 +32,7 @@ class ProjectedRows {
   const TrainContext& context_;
   FloatMatrix storage_;
   bool rounded_ = false;
+  bool exact_ = false;
   std::size_t capacity_ = 0;
   std::size_t filled_ = 0;
   std::unique_ptr<encode::RowSource> whole_;  ///< The shared rows, if `source_` is a subset.

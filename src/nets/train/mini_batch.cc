@@ -85,15 +85,15 @@ class MiniBatch final : public Scheme {
   [[nodiscard]] double loss(const ScoreListener& listener) override {
     if (!streamed()) catch_up(context_, state_);
     const auto rows = static_cast<double>(context_.total_rows);
-    if (streamed() && context_.costs.in_integers() && is_close_regression())
+    if (streamed() && integers_ && is_close_regression())
       return total_loss(context_, context_.data.examples(), weights(), listener) / rows;
     backprop::Examples exact{examples_.rows, examples_.targets, examples_.offsets};
     backprop::Examples quick = exact;
     quick.precision = check_precision();
     std::optional<encode::ProductSource> projected_again;
     if (streamed() && projection_.is_rounded())
-      exact.rows =
-          &projected_again.emplace(context_.source(), used_basis(), context_.costs.in_integers());
+      exact.rows = &projected_again.emplace(context_.source(), used_basis(),
+                                            context_.costs.in_integers() && !counters_.unrounded);
     // A few rows can hold most of a close regression's loss, and a sample would miss them.
     const bool worth_trying =
         !listener && context_.settings.task != Task::regress &&
@@ -117,19 +117,38 @@ class MiniBatch final : public Scheme {
   [[nodiscard]] bool streamed() const { return !state_.reduced.empty(); }
   [[nodiscard]] Parameters& trained() { return streamed() ? state_.reduced : state_.dense; }
   [[nodiscard]] bool rounds() const { return examples_.precision != StepPrecision::float32; }
-  [[nodiscard]] bool may_unround() const { return rounds() && context_.settings.auto_precision; }
+  [[nodiscard]] bool rounds_by_choice() const {
+    return rounds() && context_.settings.auto_precision;
+  }
+  [[nodiscard]] bool in_integers() const { return streamed() && integers_ && !counters_.unrounded; }
+
+  // A shared projection is not this run's to make again.
+  [[nodiscard]] bool may_unround() const {
+    return context_.settings.auto_precision &&
+           (rounds() || (in_integers() && !context_.data.projection));
+  }
 
   // Its loss may show a projection in integers, which adds about 1e-9 of the targets' variance.
   [[nodiscard]] bool is_close_regression() const {
-    return context_.settings.task == Task::regress &&
-           counters_.recent_loss < 1e-4 * counters_.usual_loss;
+    if (context_.settings.task != Task::regress) return false;
+    backprop::Pass pass({examples_.rows, examples_.targets, examples_.offsets}, state_.reduced,
+                        context_.activations(), *context_.objective);
+    pass.use(state_.reduced);
+    const std::size_t rows = std::min<std::size_t>(examples_.rows->rows(), 512);
+    const double excess =
+        pass.loss({0, rows}) - 1e-4 * counters_.usual_loss * static_cast<double>(rows);
+    return context_.processes.total(excess) < 0;
   }
 
-  // Rounding errs by as much as before, while the gradient shrinks with the root of the loss.
+  // Rounding errs by as much as before, while the gradient shrinks with the root of the loss. A
+  // measurement may be half of the truth, and after a large fall it says little.
   [[nodiscard]] bool rounding_may_have_grown() const {
-    return may_unround() && 2 * counters_.recent_loss < counters_.loss_at_rounding &&
-           counters_.rounding * std::sqrt(counters_.loss_at_rounding) >
-               rounding_share * context_.tolerance() * std::sqrt(counters_.recent_loss);
+    if (!may_unround() || counters_.recent_loss <= 0) return false;
+    const double earlier =
+        counters_.loss_at_rounding > 0 ? counters_.loss_at_rounding : counters_.usual_loss;
+    const double fall = earlier / counters_.recent_loss;
+    return fall > 10 || (fall > 2 && 2 * counters_.rounding * std::sqrt(fall) >
+                                         rounding_share * context_.tolerance());
   }
 
   [[nodiscard]] StepPrecision check_precision() const {
@@ -231,14 +250,14 @@ class MiniBatch final : public Scheme {
     examples_ = context_.data.examples();
     examples_.precision = step_precision(context_, counters_);
     // The network is trained on the rounded basis and made from it, so that only its gradient errs.
-    const bool coarse = may_unround() && stream::projects_in_bytes(context_);
+    const bool coarse = rounds_by_choice() && stream::projects_in_bytes(context_);
     if (!coarse && !coarse_basis_.empty()) projection_.follow({});
     coarse_basis_ = coarse ? kernels::round_to_bytes(state_.basis) : FloatMatrix();
-    projection_.follow(used_basis(), may_unround());
+    projection_.follow(used_basis(), rounds_by_choice(), counters_.unrounded);
     offsets_ = {};
     if (streamed()) examples_.rows = &projection_.source();
     if (streamed() && context_.given_start) {
-      offsets_ = project_rows(context_, state_.dense.weights(0));
+      offsets_ = project_rows(context_, state_.dense.weights(0), counters_.unrounded);
       examples_.offsets = offsets_;
     }
     backprop::Examples masked = examples_;  // Checks and losses are those of the whole network.
@@ -250,7 +269,7 @@ class MiniBatch final : public Scheme {
   void measure_rounding() {
     counters_.rounding = 0;
     counters_.loss_at_rounding = counters_.recent_loss;
-    if (!rounds() && !projection_.is_rounded() && !context_.costs.in_integers()) return;
+    if (!rounds() && !projection_.is_rounded() && !integers_) return;
     const encode::ProductSource exact(context_.source(), used_basis());
     const Parameters at = streamed() ? state_.reduced : weights();
     counters_.rounding = stream::rounding_error(
@@ -339,6 +358,8 @@ class MiniBatch final : public Scheme {
   }
 
   const stream::RankPolicy& policy_;
+  // On any process, so that all of them measure rounding together.
+  bool integers_ = context_.processes.most(context_.costs.in_integers() ? 1 : 0) > 0;
   std::uint64_t dropout_key_ = Random(context_.settings.seed, Stream::dropout).bits();
   model::Dropout dropout_{.rate = static_cast<float>(context_.settings.dropout),
                           .first_row = context_.data.first_row};
